@@ -1,0 +1,35 @@
+# One Makefile for the whole tree; each folder lists its own files in local.mk.
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+# Above the core, only the public headers are on the include path.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+CORE_CPPFLAGS = $(AM_CPPFLAGS) -I. -I$(srcdir) -DLM_NO_OPERAND_MACROS
+# The product's sources also take $(STRICT_CFLAGS), which CI sets to -Wconversion -Werror.
+BASE_CFLAGS = -std=c11 -Wall -Wextra -fvisibility=hidden
+AM_CFLAGS = $(BASE_CFLAGS) $(STRICT_CFLAGS)
+PUBLIC_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,defs
+
+include_HEADERS = include/lazymat.h
+pkginclude_HEADERS = include/lazymat/operands.h
+pkgconfig_DATA = lazymat.pc
+
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+
+include matrix/cpu/local.mk
+include matrix/local.mk
+include io/local.mk
+include nn/local.mk
+include cli/local.mk
+include bench/local.mk
+include examples/local.mk
+include docs/local.mk
+include tests/local.mk

@@ -1,0 +1,39 @@
+AC_PREREQ([2.69])
+AC_INIT([lazymat], [0.1.0])
+AC_CONFIG_SRCDIR([include/lazymat.h])
+AC_CONFIG_AUX_DIR([build-aux/autotools])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects nostdinc tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_CHECK_SIZEOF([void *])
+AS_IF([test "$ac_cv_sizeof_void_p" != 8], [AC_MSG_ERROR([lazymat needs a 64-bit target])])
+
+AC_OPENMP
+AS_IF([test -z "$OPENMP_CFLAGS"],
+      [AC_MSG_ERROR([the compiler has no OpenMP (for clang, install libomp-dev)])])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+
+PKG_CHECK_MODULES([BLAS], [openblas])
+PKG_CHECK_MODULES([IO], [zlib libpng jansson])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+LM_CPU_KERNELS
+LM_CUDA
+LM_BENCH_PEERS
+
+AC_CONFIG_FILES([Makefile lazymat.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([CUDA: $lm_cuda_summary])

@@ -1,0 +1,419 @@
+/* lazymat: dense matrix maths in C11, on the CPU or the GPU.
+ *
+ * An lm_mat is a window on storage; an lm_expr is a recipe that a statement evaluates. Wherever a
+ * function below takes an lm_expr, a macro of the same name also takes an lm_mat or a C number.
+ *
+ * 1. Ownership. Free what lm_new, lm_from_*, LM_MATRIX, lm_wrap, lm_eval and the loaders return,
+ *    and never a view. A statement spends every expression node that it reaches, also when it
+ *    fails. Spent expressions and freed matrices give LM_ERR_STALE.
+ * 2. Aliasing is safe. A statement acts as if its right side were computed in full first.
+ * 3. Errors travel. A bad operation gives a bad expression, and the statement returns the first
+ *    error. Errors of arguments, shapes, compilation and memory leave the target unchanged. Errors
+ *    that depend on the data leave it unspecified, and surface by the next host read or lm_sync.
+ *
+ * Any thread may call, and storage that nobody is writing can be shared. Expressions, recording and
+ * the last error belong to a thread. Indices start at 0. */
+#ifndef LAZYMAT_H
+#define LAZYMAT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#if defined(__GNUC__)
+#define LM_API __attribute__((visibility("default")))
+#define LM_MUST_USE __attribute__((warn_unused_result))
+#define LM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else
+#define LM_API
+#define LM_MUST_USE
+#define LM_PRINTF(format_at, first_at)
+#endif
+#define LM_BUILDER LM_API LM_MUST_USE
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Types ---------------------------------------------------------------------------------- */
+
+/* LM_UNTYPED is the type of numbers, generators and arg-reductions, which take the type of what
+ * they meet (else f64). No matrix has it. */
+typedef enum { LM_UNTYPED = 0, LM_F32 = 1, LM_F64 = 2 } lm_type;
+
+typedef enum { LM_CPU = 0, LM_GPU = 1 } lm_device;
+
+typedef enum {
+    LM_OK = 0,
+    LM_ERR_ARGUMENT = 1,   /* a null pointer, an invalid matrix, a value that makes no sense */
+    LM_ERR_SHAPE = 2,      /* shapes that do not fit, or a size past the limits */
+    LM_ERR_TYPE = 3,       /* f32 met f64, or f32 cannot hold an index exactly */
+    LM_ERR_INDEX = 4,      /* an index or a window outside its matrix */
+    LM_ERR_STALE = 5,      /* a spent expression, or a freed matrix or generator */
+    LM_ERR_BUSY = 6,       /* the matrix is mapped */
+    LM_ERR_MEMORY = 7,     /* out of memory, or past lm_set_memory_limit */
+    LM_ERR_DEVICE = 8,     /* no GPU, or the GPU failed */
+    LM_ERR_COMPILE = 9,    /* a generated kernel did not compile */
+    LM_ERR_RECORDING = 10, /* not allowed while recording, or only while recording */
+    LM_ERR_FILE = 11,      /* a file could not be opened, read or written */
+    LM_ERR_FORMAT = 12,    /* a file's contents are damaged or of another kind */
+    LM_ERR_DIVERGED = 13   /* training reached NaN or infinity */
+} lm_status;
+
+/* A matrix or a view of one. Copy it freely: copies name the same storage. All zero is invalid. */
+typedef struct {
+    uint64_t opaque[8];
+} lm_mat;
+
+/* A recipe. It reads its operands when it is evaluated, not when it is built. */
+typedef struct {
+    uint64_t opaque[2];
+} lm_expr;
+
+typedef struct lm_rng lm_rng;
+typedef struct lm_program lm_program;
+
+/* ---- Make ----------------------------------------------------------------------------------- */
+/* On failure these report the error and return an invalid matrix, which passes it on when used.
+ * A matrix holds at most 2^48 elements; a dimension may be 0. */
+
+/* A matrix of zeros. */
+LM_BUILDER lm_mat lm_new(lm_type type, int64_t rows, int64_t cols);
+
+/* A copy of `data`, which points to floats for LM_F32 and to doubles for LM_F64. */
+LM_BUILDER lm_mat lm_from_row_major(lm_type type, int64_t rows, int64_t cols, const void *data);
+LM_BUILDER lm_mat lm_from_col_major(lm_type type, int64_t rows, int64_t cols, const void *data);
+
+/* A matrix of either type from `count` doubles, row by row; count must be rows * cols.
+ * LM_MATRIX(type, rows, cols, 1, 2, ...) does the counting. */
+LM_BUILDER lm_mat lm_from_values(lm_type type, int64_t rows, int64_t cols, const double *values,
+                                 size_t count);
+
+/* A matrix on the caller's column-major buffer, which lies in the memory of `where` and has its
+ * columns `col_stride` >= rows elements apart. The buffer is never padded, moved or released, and
+ * always holds the truth: a statement that runs on the other device copies it over and, if it
+ * writes, back. To keep the data on the other device, copy it once with lm_eval. */
+LM_BUILDER lm_mat lm_wrap(lm_type type, int64_t rows, int64_t cols, void *data, int64_t col_stride,
+                          lm_device where);
+
+/* A new matrix that holds the value of x. */
+LM_BUILDER lm_mat lm_eval(lm_expr x);
+
+/* Frees a matrix and makes its views stale. Like free(NULL), it ignores an invalid matrix. */
+LM_API lm_status lm_free(lm_mat m);
+
+/* Whether m was made without error and is not yet freed. */
+LM_API bool lm_valid(lm_mat m);
+
+/* ---- Ask ------------------------------------------------------------------------------------ */
+/* lm_rows, lm_cols and lm_type_of spend nothing. A bad operand is 0 x 0 and LM_UNTYPED. */
+
+LM_API int64_t lm_rows(lm_expr x);
+LM_API int64_t lm_cols(lm_expr x);
+LM_API lm_type lm_type_of(lm_expr x);
+LM_API int64_t lm_mat_rows(lm_mat m);
+LM_API int64_t lm_mat_cols(lm_mat m);
+LM_API lm_type lm_mat_type_of(lm_mat m);
+
+/* Prints m row by row in aligned columns, to six significant digits. */
+LM_API lm_status lm_print(FILE *stream, lm_mat m);
+
+/* ---- View ----------------------------------------------------------------------------------- */
+/* Views cost nothing, can be written to, and are never freed. */
+
+LM_BUILDER lm_mat lm_block(lm_mat m, int64_t row, int64_t col, int64_t rows, int64_t cols);
+LM_BUILDER lm_mat lm_row(lm_mat m, int64_t i);
+LM_BUILDER lm_mat lm_col(lm_mat m, int64_t j);
+
+/* The main diagonal, as a column. */
+LM_BUILDER lm_mat lm_diagonal(lm_mat m);
+
+/* The rows x cols view whose element (i, j) is m(row + i * row_step, col + j * col_step).
+ * A step may be negative, but not 0. */
+LM_BUILDER lm_mat lm_slice(lm_mat m, int64_t row, int64_t col, int64_t rows, int64_t cols,
+                           int64_t row_step, int64_t col_step);
+
+/* lm_transpose gives a view of a matrix, and an expression of an expression. */
+LM_BUILDER lm_expr lm_transpose(lm_expr x);
+LM_BUILDER lm_mat lm_mat_transpose(lm_mat m);
+
+/* ---- Host ----------------------------------------------------------------------------------- */
+/* These act in order with the statements around them. When the GPU holds the truth, a window of up
+ * to a quarter of the matrix crosses the bus alone; reading a larger one brings the whole matrix
+ * to the host, where later reads find it. */
+
+/* Element (i, j), or NaN on error. */
+LM_API double lm_get(lm_mat m, int64_t i, int64_t j);
+LM_API lm_status lm_set(lm_mat m, int64_t i, int64_t j, double value);
+
+/* Copy m to or from a tight array of m's own type. */
+LM_API lm_status lm_to_row_major(lm_mat m, void *data);
+LM_API lm_status lm_to_col_major(lm_mat m, void *data);
+LM_API lm_status lm_set_row_major(lm_mat m, const void *data);
+LM_API lm_status lm_set_col_major(lm_mat m, const void *data);
+
+typedef enum { LM_READ = 1, LM_WRITE = 2, LM_READ_WRITE = 3 } lm_access;
+
+/* Element (i, j) is at data[i * row_stride + j * col_stride], counted in elements. */
+typedef struct {
+    void *data;
+    int64_t row_stride, col_stride;
+    void *stream; /* the cudaStream_t that lazymat works on; NULL for LM_CPU */
+} lm_mapping;
+
+/* Waits for pending work and lends m's memory on `where`. With LM_WRITE alone, the window's
+ * contents are unspecified until the caller writes them. Until lm_unmap, whatever conflicts gives
+ * LM_ERR_BUSY: writing or freeing any part of the storage and, if the mapping writes, reading it.
+ * Read mappings may overlap in time; each needs its own lm_unmap. */
+LM_API lm_status lm_map(lm_mat m, lm_device where, lm_access access, lm_mapping *mapping);
+LM_API lm_status lm_unmap(lm_mat m);
+
+/* ---- Evaluate ------------------------------------------------------------------------------- */
+
+/* m = x, m += x and so on, element by element. x broadcasts to m; m is never resized. */
+LM_API lm_status lm_assign(lm_mat m, lm_expr x);
+LM_API lm_status lm_add_assign(lm_mat m, lm_expr x);
+LM_API lm_status lm_sub_assign(lm_mat m, lm_expr x);
+LM_API lm_status lm_mul_assign(lm_mat m, lm_expr x);
+LM_API lm_status lm_div_assign(lm_mat m, lm_expr x);
+
+/* The value of a 1 x 1 operand, or NaN on error. */
+LM_API double lm_value(lm_expr x);
+
+/* Spends an expression without evaluating it, and drops any error that it carries. */
+LM_API void lm_discard(lm_expr x);
+
+/* Waits for all pending work, and returns any error that it met. */
+LM_API lm_status lm_sync(void);
+
+/* The operands that the macros make of a matrix and of a number. */
+LM_BUILDER lm_expr lm_expr_of_mat(lm_mat m);
+LM_BUILDER lm_expr lm_expr_of_number(double value);
+
+/* ---- Generate ------------------------------------------------------------------------------- */
+/* Generators take no memory. In f32, an index above 2^24 is an error. */
+
+LM_BUILDER lm_expr lm_constant(int64_t rows, int64_t cols, double value);
+LM_BUILDER lm_expr lm_zeros(int64_t rows, int64_t cols);
+LM_BUILDER lm_expr lm_ones(int64_t rows, int64_t cols);
+LM_BUILDER lm_expr lm_identity(int64_t n);
+LM_BUILDER lm_expr lm_row_index(int64_t rows, int64_t cols); /* element (i, j) is i */
+LM_BUILDER lm_expr lm_col_index(int64_t rows, int64_t cols); /* element (i, j) is j */
+
+/* Each random node takes its generator's next Philox stream when its statement runs, depth first
+ * and left to right, so a seed gives the same uniform bits on every device and thread count. */
+LM_BUILDER lm_expr lm_uniform(lm_rng *rng, int64_t rows, int64_t cols); /* in (0, 1) */
+LM_BUILDER lm_expr lm_normal(lm_rng *rng, int64_t rows, int64_t cols);  /* mean 0, variance 1 */
+LM_BUILDER lm_expr lm_permutation(lm_rng *rng, int64_t n); /* 0 .. n - 1 shuffled, as a column */
+
+typedef struct {
+    uint64_t seed;
+    uint64_t stream; /* the next one to be taken; a new generator starts at 0 */
+} lm_rng_state;
+
+/* NULL on error. */
+LM_BUILDER lm_rng *lm_rng_new(uint64_t seed);
+LM_API void lm_rng_free(lm_rng *rng);
+LM_API lm_status lm_rng_get_state(const lm_rng *rng, lm_rng_state *state);
+LM_API lm_status lm_rng_set_state(lm_rng *rng, lm_rng_state state);
+
+/* ---- Elementwise ---------------------------------------------------------------------------- */
+/* A dimension of 1 broadcasts, but one operand must have the result's shape. Mixing f32 and f64 is
+ * an error. Comparisons give 0 or 1. NaN propagates through lm_minimum and lm_maximum. */
+
+LM_BUILDER lm_expr lm_add(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_sub(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_mul(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_div(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_pow(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_minimum(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_maximum(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_lt(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_le(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_gt(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_ge(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_eq(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_ne(lm_expr a, lm_expr b);
+
+/* a where the condition is not 0, else b. A NaN in the branch not taken does no harm. */
+LM_BUILDER lm_expr lm_where(lm_expr condition, lm_expr a, lm_expr b);
+
+LM_BUILDER lm_expr lm_neg(lm_expr x);
+LM_BUILDER lm_expr lm_abs(lm_expr x);
+LM_BUILDER lm_expr lm_sign(lm_expr x); /* -1, 0, 1 or NaN */
+LM_BUILDER lm_expr lm_square(lm_expr x);
+LM_BUILDER lm_expr lm_sqrt(lm_expr x);
+LM_BUILDER lm_expr lm_recip(lm_expr x);
+LM_BUILDER lm_expr lm_exp(lm_expr x);
+LM_BUILDER lm_expr lm_log(lm_expr x);
+LM_BUILDER lm_expr lm_log1p(lm_expr x);
+LM_BUILDER lm_expr lm_sin(lm_expr x);
+LM_BUILDER lm_expr lm_cos(lm_expr x);
+LM_BUILDER lm_expr lm_tanh(lm_expr x);
+LM_BUILDER lm_expr lm_sigmoid(lm_expr x);  /* 1 / (1 + exp(-x)) */
+LM_BUILDER lm_expr lm_softplus(lm_expr x); /* log(1 + exp(x)), without overflow */
+LM_BUILDER lm_expr lm_floor(lm_expr x);
+LM_BUILDER lm_expr lm_cast(lm_expr x, lm_type type);
+
+/* ---- Reduce --------------------------------------------------------------------------------- */
+/* Sums are at least as accurate as pairwise ones, and run in a fixed order. NaN propagates through
+ * min and max; in an arg-reduction the first NaN, else the first of equals, wins. Of no elements,
+ * the sum is 0, the mean NaN and logsumexp -infinity; min, max and their args are errors. */
+
+/* 1 x 1 */
+LM_BUILDER lm_expr lm_sum(lm_expr x);
+LM_BUILDER lm_expr lm_mean(lm_expr x);
+LM_BUILDER lm_expr lm_min(lm_expr x);
+LM_BUILDER lm_expr lm_max(lm_expr x);
+LM_BUILDER lm_expr lm_norm(lm_expr x);  /* Frobenius; the squares are taken in f64 */
+LM_BUILDER lm_expr lm_trace(lm_expr x); /* the sum of the main diagonal */
+
+/* The sum of a * b, for equal shapes or for two vectors of equal length. */
+LM_BUILDER lm_expr lm_dot(lm_expr a, lm_expr b);
+
+/* One value per column: 1 x cols */
+LM_BUILDER lm_expr lm_colwise_sum(lm_expr x);
+LM_BUILDER lm_expr lm_colwise_mean(lm_expr x);
+LM_BUILDER lm_expr lm_colwise_min(lm_expr x);
+LM_BUILDER lm_expr lm_colwise_max(lm_expr x);
+LM_BUILDER lm_expr lm_colwise_argmin(lm_expr x);
+LM_BUILDER lm_expr lm_colwise_argmax(lm_expr x);
+LM_BUILDER lm_expr lm_colwise_logsumexp(lm_expr x);
+
+/* One value per row: rows x 1 */
+LM_BUILDER lm_expr lm_rowwise_sum(lm_expr x);
+LM_BUILDER lm_expr lm_rowwise_mean(lm_expr x);
+LM_BUILDER lm_expr lm_rowwise_min(lm_expr x);
+LM_BUILDER lm_expr lm_rowwise_max(lm_expr x);
+LM_BUILDER lm_expr lm_rowwise_argmin(lm_expr x);
+LM_BUILDER lm_expr lm_rowwise_argmax(lm_expr x);
+LM_BUILDER lm_expr lm_rowwise_logsumexp(lm_expr x);
+
+/* ---- Arrange -------------------------------------------------------------------------------- */
+/* Indices and labels are a row or a column of whole numbers, of either type. One that is out of
+ * range, fractional or NaN gives LM_ERR_INDEX, as an error that depends on the data. */
+
+/* x with each dimension of 1 repeated, up to rows x cols. */
+LM_BUILDER lm_expr lm_broadcast(lm_expr x, int64_t rows, int64_t cols);
+
+/* The elements of x in column-major order, as rows x cols. */
+LM_BUILDER lm_expr lm_reshape(lm_expr x, int64_t rows, int64_t cols);
+
+/* Column j is column indices[j] of x. */
+LM_BUILDER lm_expr lm_take_cols(lm_expr x, lm_expr indices);
+
+/* rows x count: column c is the sum of the columns j of x that have labels[j] == c. */
+LM_BUILDER lm_expr lm_sum_cols_by(lm_expr x, lm_expr labels, int64_t count);
+
+/* ---- Products ------------------------------------------------------------------------------- */
+
+/* The matrix product. Each dimension, and each operand's stride, must be below 2^31. */
+LM_BUILDER lm_expr lm_matmul(lm_expr a, lm_expr b);
+
+/* Element (i, j) is the squared distance between column i of a and column j of b, from their
+ * differences, so that nearby points far from the origin keep their digits. */
+LM_BUILDER lm_expr lm_sqdist(lm_expr a, lm_expr b);
+
+typedef enum {
+    LM_MATMUL_DEFAULT = 0, /* f32 products have f32 accuracy */
+    LM_MATMUL_TF32 = 1     /* a GPU may round f32 operands to 11 bits: relative errors near 3e-4 */
+} lm_matmul_mode;
+
+/* Process-wide. It leaves f64 products and the CPU as they are. */
+LM_API lm_status lm_set_matmul_mode(lm_matmul_mode mode);
+LM_API lm_matmul_mode lm_get_matmul_mode(void);
+
+/* ---- Replay --------------------------------------------------------------------------------- */
+/* Statements between begin and end are recorded, not run. A replay acts as if they were issued
+ * again, on the current device: handles, C numbers and view offsets are fixed, matrix contents are
+ * live, and random draws move on. On a GPU it is one graph launch.
+ *
+ * While recording, lm_eval, lm_value, lm_free, host access, generator states, lm_sync and changing
+ * the device or the matmul mode are errors, and lm_replay adds its program's statements. */
+
+LM_API lm_status lm_record_begin(void);
+
+/* NULL if any error was reported on this thread since lm_record_begin. */
+LM_BUILDER lm_program *lm_record_end(void);
+
+/* LM_ERR_STALE, with nothing run, if one of the program's matrices or generators was freed. */
+LM_API lm_status lm_replay(lm_program *program);
+LM_API void lm_program_free(lm_program *program);
+
+/* ---- Run time ------------------------------------------------------------------------------- */
+
+/* The device that statements run on: process-wide, and it moves nothing by itself. At the start it
+ * is LAZYMAT_DEVICE (cpu or gpu), else the GPU if the build and the machine have one. If the
+ * variable asks for a GPU that is missing, all work fails with the reason until this is called. */
+LM_API lm_status lm_set_device(lm_device device);
+LM_API lm_device lm_get_device(void);
+
+/* Caps the memory that the pool takes for matrices and temporaries on the device that statements
+ * run on. 0 lifts the cap. */
+LM_API lm_status lm_set_memory_limit(size_t bytes);
+
+/* Gives the pool's unused memory back to the system. */
+LM_API lm_status lm_release_memory(void);
+
+typedef struct {
+    uint64_t uploads, upload_bytes;     /* host to GPU */
+    uint64_t downloads, download_bytes; /* GPU to host */
+    uint64_t kernels;  /* maps, reductions and products that statements and replays have run */
+    uint64_t compiles; /* kernels compiled, or loaded from the disk cache */
+    uint64_t system_allocations; /* times that a pool, host or GPU, asked for memory */
+    /* On the device that statements run on: */
+    uint64_t bytes_in_use;   /* by matrices and temporaries, with their padding */
+    uint64_t peak_bytes;     /* the most in use, since the start or lm_reset_stats */
+    uint64_t bytes_reserved; /* in use, or kept by the pool for reuse */
+    uint64_t graph_builds;   /* times that a program was turned into a GPU graph */
+} lm_stats;
+
+/* Fills the first `size` bytes of *stats, so that the struct can grow. */
+LM_API void lm_read_stats(lm_stats *stats, size_t size);
+
+static inline lm_stats lm_get_stats(void)
+{
+    lm_stats stats;
+    lm_read_stats(&stats, sizeof stats);
+    return stats;
+}
+
+/* Sets the counts to 0, and the peak to what is in use now. */
+LM_API void lm_reset_stats(void);
+
+/* Facts about the build and the machine, as text: "version", "device", "gpu" (its name, or why
+ * there is none), "cuda", "cpu_kernels", "threads", "blas", "blas_core" and "blas_threading".
+ * The text lasts until this thread's next call; an unknown name gives NULL.
+ * lm_info_name lists the names from index 0, and gives NULL after the last. */
+LM_API const char *lm_info(const char *name);
+LM_API const char *lm_info_name(int index);
+
+/* ---- Errors --------------------------------------------------------------------------------- */
+
+/* This thread's latest error: "" and LM_OK if there was none. Success does not clear it. */
+LM_API const char *lm_last_error(void);
+LM_API lm_status lm_last_status(void);
+
+/* The enumerator's name, such as "LM_ERR_SHAPE". */
+LM_API const char *lm_status_name(lm_status status);
+
+/* Replaces the handler that prints each error to stderr as one line; NULL brings that one back.
+ * It is process-wide, runs on the thread that met the error, and may call lazymat. */
+typedef void (*lm_error_handler)(lm_status status, const char *message, void *context);
+LM_API void lm_on_error(lm_error_handler handler, void *context);
+
+/* For code built on lazymat: reports an error as the library's own are reported, and returns
+ * `status`. lm_invalid gives the invalid matrix that carries this thread's latest error. */
+LM_API lm_status lm_raise(lm_status status, const char *format, ...) LM_PRINTF(2, 3);
+LM_BUILDER lm_mat lm_invalid(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifndef LM_NO_OPERAND_MACROS
+#include <lazymat/operands.h>
+#endif
+
+#endif

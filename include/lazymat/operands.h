@@ -1,0 +1,157 @@
+/* The macros that let a matrix, an expression or a C number stand wherever a function of lazymat.h
+ * takes an lm_expr. Each evaluates its arguments once and calls the function of the same name.
+ * Names that end in an underscore are private. */
+#ifndef LAZYMAT_OPERANDS_H
+#define LAZYMAT_OPERANDS_H
+
+#include <lazymat.h>
+
+#ifdef __cplusplus
+extern "C++" {
+
+inline lm_expr lm_operand(lm_expr x) { return x; }
+inline lm_expr lm_operand(lm_mat m) { return lm_expr_of_mat(m); }
+template <class Number> inline lm_expr lm_operand(Number v)
+{
+    return lm_expr_of_number(static_cast<double>(v));
+}
+
+inline int64_t lm_rows(lm_mat m) { return lm_mat_rows(m); }
+inline int64_t lm_cols(lm_mat m) { return lm_mat_cols(m); }
+inline lm_type lm_type_of(lm_mat m) { return lm_mat_type_of(m); }
+inline int64_t lm_rows(double) { return 1; }
+inline int64_t lm_cols(double) { return 1; }
+inline lm_type lm_type_of(double) { return LM_UNTYPED; }
+LM_MUST_USE inline lm_mat lm_transpose(lm_mat m) { return lm_mat_transpose(m); }
+LM_MUST_USE inline lm_expr lm_transpose(double v) { return lm_expr_of_number(v); }
+
+template <class... Numbers>
+LM_MUST_USE inline lm_mat lm_matrix_(lm_type type, int64_t rows, int64_t cols, Numbers... numbers)
+{
+    const double values[] = {static_cast<double>(numbers)...};
+    return lm_from_values(type, rows, cols, values, sizeof...(numbers));
+}
+}
+
+#define LM_MATRIX(type, rows, cols, ...) lm_matrix_(type, rows, cols, __VA_ARGS__)
+
+#else
+
+static inline lm_expr lm_same_(lm_expr x) { return x; }
+static inline lm_expr lm_float_(float v) { return lm_expr_of_number((double)v); }
+static inline lm_expr lm_signed_(long long v) { return lm_expr_of_number((double)v); }
+static inline lm_expr lm_unsigned_(unsigned long long v) { return lm_expr_of_number((double)v); }
+static inline int64_t lm_number_extent_(double v) { return (void)v, 1; }
+static inline lm_type lm_number_type_(double v) { return (void)v, LM_UNTYPED; }
+
+/* clang-format off */
+#define LM_PICK_(x, of_mat, of_expr, of_number) \
+    _Generic((x), lm_mat: (of_mat), lm_expr: (of_expr), default: (of_number))(x)
+#define LM_OF_NUMBER_(x)                                                            \
+    _Generic((x), float: lm_float_, long: lm_signed_, long long: lm_signed_,        \
+             unsigned long: lm_unsigned_, unsigned long long: lm_unsigned_,         \
+             default: lm_expr_of_number)
+/* clang-format on */
+#define LM_OPERAND_(x) LM_PICK_(x, lm_expr_of_mat, lm_same_, LM_OF_NUMBER_(x))
+#define LM_ROWS_(x) LM_PICK_(x, lm_mat_rows, lm_rows, lm_number_extent_)
+#define LM_COLS_(x) LM_PICK_(x, lm_mat_cols, lm_cols, lm_number_extent_)
+#define LM_TYPE_OF_(x) LM_PICK_(x, lm_mat_type_of, lm_type_of, lm_number_type_)
+#define LM_TRANSPOSE_(x) LM_PICK_(x, lm_mat_transpose, lm_transpose, lm_expr_of_number)
+
+/* _Generic repeats its argument's text, which nesting would multiply, so bind it to a name. */
+#if defined(__GNUC__)
+#define LM_NAME_(counter) lm_bound_##counter##_
+#define LM_BIND_AS_(use, x, counter)         \
+    __extension__({                          \
+        __auto_type LM_NAME_(counter) = (x); \
+        use(LM_NAME_(counter));              \
+    })
+#define LM_BIND_(use, x) LM_BIND_AS_(use, x, __COUNTER__)
+#else
+#define LM_BIND_(use, x) use(x)
+#endif
+
+/* The lm_expr of any operand, for functions of your own that take one. */
+#define lm_operand(x) LM_BIND_(LM_OPERAND_, x)
+
+#define lm_rows(x) LM_BIND_(LM_ROWS_, x)
+#define lm_cols(x) LM_BIND_(LM_COLS_, x)
+#define lm_type_of(x) LM_BIND_(LM_TYPE_OF_, x)
+#define lm_transpose(x) LM_BIND_(LM_TRANSPOSE_, x)
+
+#define LM_MATRIX(type, rows, cols, ...)                            \
+    lm_from_values(type, rows, cols, (const double[]){__VA_ARGS__}, \
+                   sizeof((const double[]){__VA_ARGS__}) / sizeof(double))
+
+#endif
+
+#define lm_eval(x) lm_eval(lm_operand(x))
+#define lm_value(x) lm_value(lm_operand(x))
+#define lm_discard(x) lm_discard(lm_operand(x))
+#define lm_assign(m, x) lm_assign(m, lm_operand(x))
+#define lm_add_assign(m, x) lm_add_assign(m, lm_operand(x))
+#define lm_sub_assign(m, x) lm_sub_assign(m, lm_operand(x))
+#define lm_mul_assign(m, x) lm_mul_assign(m, lm_operand(x))
+#define lm_div_assign(m, x) lm_div_assign(m, lm_operand(x))
+
+#define lm_add(a, b) lm_add(lm_operand(a), lm_operand(b))
+#define lm_sub(a, b) lm_sub(lm_operand(a), lm_operand(b))
+#define lm_mul(a, b) lm_mul(lm_operand(a), lm_operand(b))
+#define lm_div(a, b) lm_div(lm_operand(a), lm_operand(b))
+#define lm_pow(a, b) lm_pow(lm_operand(a), lm_operand(b))
+#define lm_minimum(a, b) lm_minimum(lm_operand(a), lm_operand(b))
+#define lm_maximum(a, b) lm_maximum(lm_operand(a), lm_operand(b))
+#define lm_lt(a, b) lm_lt(lm_operand(a), lm_operand(b))
+#define lm_le(a, b) lm_le(lm_operand(a), lm_operand(b))
+#define lm_gt(a, b) lm_gt(lm_operand(a), lm_operand(b))
+#define lm_ge(a, b) lm_ge(lm_operand(a), lm_operand(b))
+#define lm_eq(a, b) lm_eq(lm_operand(a), lm_operand(b))
+#define lm_ne(a, b) lm_ne(lm_operand(a), lm_operand(b))
+#define lm_where(c, a, b) lm_where(lm_operand(c), lm_operand(a), lm_operand(b))
+#define lm_neg(x) lm_neg(lm_operand(x))
+#define lm_abs(x) lm_abs(lm_operand(x))
+#define lm_sign(x) lm_sign(lm_operand(x))
+#define lm_square(x) lm_square(lm_operand(x))
+#define lm_sqrt(x) lm_sqrt(lm_operand(x))
+#define lm_recip(x) lm_recip(lm_operand(x))
+#define lm_exp(x) lm_exp(lm_operand(x))
+#define lm_log(x) lm_log(lm_operand(x))
+#define lm_log1p(x) lm_log1p(lm_operand(x))
+#define lm_sin(x) lm_sin(lm_operand(x))
+#define lm_cos(x) lm_cos(lm_operand(x))
+#define lm_tanh(x) lm_tanh(lm_operand(x))
+#define lm_sigmoid(x) lm_sigmoid(lm_operand(x))
+#define lm_softplus(x) lm_softplus(lm_operand(x))
+#define lm_floor(x) lm_floor(lm_operand(x))
+#define lm_cast(x, type) lm_cast(lm_operand(x), type)
+
+#define lm_sum(x) lm_sum(lm_operand(x))
+#define lm_mean(x) lm_mean(lm_operand(x))
+#define lm_min(x) lm_min(lm_operand(x))
+#define lm_max(x) lm_max(lm_operand(x))
+#define lm_norm(x) lm_norm(lm_operand(x))
+#define lm_trace(x) lm_trace(lm_operand(x))
+#define lm_dot(a, b) lm_dot(lm_operand(a), lm_operand(b))
+#define lm_colwise_sum(x) lm_colwise_sum(lm_operand(x))
+#define lm_colwise_mean(x) lm_colwise_mean(lm_operand(x))
+#define lm_colwise_min(x) lm_colwise_min(lm_operand(x))
+#define lm_colwise_max(x) lm_colwise_max(lm_operand(x))
+#define lm_colwise_argmin(x) lm_colwise_argmin(lm_operand(x))
+#define lm_colwise_argmax(x) lm_colwise_argmax(lm_operand(x))
+#define lm_colwise_logsumexp(x) lm_colwise_logsumexp(lm_operand(x))
+#define lm_rowwise_sum(x) lm_rowwise_sum(lm_operand(x))
+#define lm_rowwise_mean(x) lm_rowwise_mean(lm_operand(x))
+#define lm_rowwise_min(x) lm_rowwise_min(lm_operand(x))
+#define lm_rowwise_max(x) lm_rowwise_max(lm_operand(x))
+#define lm_rowwise_argmin(x) lm_rowwise_argmin(lm_operand(x))
+#define lm_rowwise_argmax(x) lm_rowwise_argmax(lm_operand(x))
+#define lm_rowwise_logsumexp(x) lm_rowwise_logsumexp(lm_operand(x))
+
+#define lm_broadcast(x, rows, cols) lm_broadcast(lm_operand(x), rows, cols)
+#define lm_reshape(x, rows, cols) lm_reshape(lm_operand(x), rows, cols)
+#define lm_take_cols(x, indices) lm_take_cols(lm_operand(x), lm_operand(indices))
+#define lm_sum_cols_by(x, labels, count) lm_sum_cols_by(lm_operand(x), lm_operand(labels), count)
+#define lm_matmul(a, b) lm_matmul(lm_operand(a), lm_operand(b))
+#define lm_sqdist(a, b) lm_sqdist(lm_operand(a), lm_operand(b))
+
+#endif

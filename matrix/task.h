@@ -1,0 +1,107 @@
+/* A task is one kernel's worth of work, with real addresses and strides: all that a back end sees
+ * of a statement. No task is empty, and its output overlaps an input only in a map, and then at the
+ * same (i, j). */
+#ifndef LMI_TASK_H
+#define LMI_TASK_H
+
+#include <lazymat.h>
+
+#include "matrix/shared/accumulator.h"
+#include "matrix/shared/input.h"
+#include "matrix/shared/scalar_ops.h"
+
+/* Together these keep a kernel's arguments under CUDA's 4096 bytes. */
+enum { LMI_MAX_CODE = 250, LMI_MAX_INPUTS = 56, LMI_MAX_NUMBERS = 120 };
+
+/* Below, A is inputs[a] and B is inputs[b], each at its position for (i, j). */
+typedef enum {
+#define LMI_OPCODE(NAME, name, operands, formula) LMI_OP_##NAME,
+    LMI_SCALAR_OPS(LMI_OPCODE) /* of the results of instructions a, b and c, all of its own type */
+#undef LMI_OPCODE
+    LMI_OP_CAST,     /* the result of instruction a, which has the other type */
+    LMI_OP_NUMBER,   /* numbers[a] */
+    LMI_OP_LOAD,     /* A[0] */
+    LMI_OP_POSITION, /* A's position */
+    LMI_OP_UNIFORM,  /* uniform number b (0 or 1) of A's position; see philox.h */
+    LMI_OP_PERMUTE,  /* lmi_permuted of A's position and A.extent */
+    LMI_OP_TAKE,     /* A[k * dk], for k = B[0], of type c and checked against A.extent */
+    LMI_OP_RESHAPE,  /* A[p % extent * dk + p / extent * dl], for B's position p; A.di = A.dj = 0 */
+    LMI_OP_SQDIST    /* the sum over k < A.extent of (A[k * A.dk] - B[k * B.dk])^2 */
+} lmi_opcode;
+
+enum { LMI_SCALAR_OP_COUNT = LMI_OP_CAST };
+
+/* Fields that an opcode does not use are 0. */
+typedef struct {
+    uint8_t op, type, a, b, c;
+} lmi_instruction;
+
+/* Straight-line code for element (i, j) of a rows x cols domain. Its last instruction gives the
+ * value. The domain is turned so that i is the direction in which memory runs (the output's in a
+ * map, most inputs' in a reduction), and flattened to one column where all strides allow. */
+typedef struct {
+    int64_t rows, cols;
+    const lmi_instruction *code;
+    const lmi_input *inputs;
+    const lmi_number *numbers;
+    int length, input_count, number_count;
+} lmi_formula;
+
+/* Element (i, j) is data[i * di + j * dj]. */
+typedef struct {
+    void *data;
+    int64_t di, dj;
+    lm_type type;
+} lmi_array;
+
+typedef enum {
+    LMI_OVER_I,  /* one result per j, at out(0, j) */
+    LMI_OVER_J,  /* one result per i, at out(i, 0) */
+    LMI_OVER_ALL /* one result; never an arg-reduction or logsumexp */
+} lmi_over;
+
+/* out = alpha op(a) op(b) + beta out, as BLAS takes it: out.di is 1 and out.dj is ldc. With
+ * beta == 0, out may hold NaN. */
+typedef struct {
+    const void *a, *b;
+    int m, n, k, lda, ldb;
+    bool transpose_a, transpose_b, tf32;
+    double alpha, beta;
+} lmi_product;
+
+/* out(i, c) = the sum of x(i, j) over the j with labels(j, 0) == c, for c < count. */
+typedef struct {
+    lmi_array x, labels;
+    int64_t rows, cols, count;
+} lmi_group_sum;
+
+typedef enum { LMI_MAP, LMI_REDUCE, LMI_PRODUCT, LMI_GROUP_SUM } lmi_task_kind;
+
+typedef struct {
+    lmi_task_kind kind;
+    lmi_array out; /* of the formula's type in a map; of either type in a reduction */
+    union {
+        struct {
+            lmi_formula formula;
+            lmi_reduction reduction;
+            lmi_over over;
+        };
+        lmi_product product;
+        lmi_group_sum group_sum;
+    };
+    int lane;     /* tasks of different lanes may run at the same time */
+    void *kernel; /* the back end's own, from prepare to run */
+} lmi_task;
+
+static inline size_t lmi_type_size(lm_type type) { return type == LM_F32 ? 4 : 8; }
+
+/* How many of a, b and c name earlier instructions. */
+static inline int lmi_operand_count(lmi_opcode op)
+{
+#define LMI_COUNT(NAME, name, operands, formula) operands,
+    static const uint8_t counts[] = {LMI_SCALAR_OPS(LMI_COUNT)};
+#undef LMI_COUNT
+    return op < LMI_OP_CAST ? counts[op] : op == LMI_OP_CAST;
+}
+
+#endif
