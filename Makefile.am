@@ -7,7 +7,7 @@ CORE_CPPFLAGS = $(AM_CPPFLAGS) -I. -I$(srcdir) -DLM_NO_OPERAND_MACROS
 # The product's sources also take $(STRICT_CFLAGS), which CI sets to -Wconversion -Werror.
 BASE_CFLAGS = -std=c11 -Wall -Wextra -fvisibility=hidden
 AM_CFLAGS = $(BASE_CFLAGS) $(STRICT_CFLAGS)
-PUBLIC_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,defs
+PUBLIC_LINK = -version-info 0:0:0 -no-undefined -Wl,-z,defs
 
 include_HEADERS = include/lazymat.h
 pkginclude_HEADERS = include/lazymat/operands.h
