@@ -1,0 +1,217 @@
+/* Neural networks: layers, losses, optimisers, minibatch training and autoencoders.
+ *
+ * Samples are columns. A model has one type, f32 or f64, and takes matrices of that type. Errors
+ * are reported as in lazymat.h; a function that fails returns its status, NULL, NaN or an invalid
+ * matrix. Threads may share a model that nobody is training. */
+#ifndef LAZYMAT_NN_H
+#define LAZYMAT_NN_H
+
+#include <lazymat.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Choices -------------------------------------------------------------------------------- */
+
+typedef enum {
+    LM_IDENTITY = 0,
+    LM_SIGMOID = 1,
+    LM_TANH = 2,
+    LM_RELU = 3,
+    LM_SOFTMAX = 4 /* over the units of each sample */
+} lm_activation;
+
+/* "identity", "sigmoid", "tanh", "relu" or "softmax"; NULL after the last. */
+LM_API const char *lm_activation_name(lm_activation activation);
+
+/* A loss is summed over a sample's outputs y and targets t, and averaged over the samples. */
+typedef enum {
+    LM_SQUARED_ERROR = 0, /* (y - t)^2 / 2 */
+    /* After LM_SIGMOID, -t log y - (1 - t) log(1 - y), for targets in 0..1. After LM_SOFTMAX,
+     * -t log y, for targets in 0..1 that sum to 1. Both are computed from the last layer's values
+     * before its activation, so they stay finite when y rounds to 0 or 1. */
+    LM_CROSS_ENTROPY = 1
+} lm_loss;
+
+/* How a weight w follows its gradient g. */
+typedef enum {
+    LM_SGD = 0, /* v = momentum v + g; w -= rate v */
+    /* At step t: m = momentum m + (1 - momentum) g; v = beta2 v + (1 - beta2) g^2;
+     * w -= rate sqrt(1 - beta2^t) / (1 - momentum^t) m / (sqrt(v) + epsilon) */
+    LM_ADAM = 1
+} lm_optimizer;
+
+typedef enum {
+    LM_CONSTANT_RATE = 0,
+    LM_COSINE_RATE = 1 /* step t = 0, 1, ... of T takes rate (1 + cos(pi t / T)) / 2 */
+} lm_schedule;
+
+/* ---- Training options ----------------------------------------------------------------------- */
+
+/* Where a run stands. Counts start at 1; an epoch has ended when step == steps. */
+typedef struct {
+    int64_t stage, stages; /* the layer being trained, when layers take turns; else 1 of 1 */
+    int64_t epoch, epochs; /* within the stage */
+    int64_t step, steps;   /* minibatches, within the epoch */
+    double loss;           /* the mean over this epoch's samples so far, each before its step */
+} lm_progress;
+
+/* Return true to go on. On false the run ends with LM_OK, and the model keeps what it has learned.
+ * The callback may evaluate and save the model. */
+typedef bool (*lm_progress_callback)(const lm_progress *progress, void *context);
+
+/* Start from lm_train_defaults() and change what you need. A NULL pointer means the defaults. */
+typedef struct {
+    size_t size; /* set by lm_train_defaults, so that the struct can grow */
+
+    int64_t epochs; /* 10 */
+    int64_t batch;  /* 128; an epoch's last minibatch takes the samples that are left */
+    uint64_t seed;  /* 0; decides the order of the samples, which is new in each epoch */
+
+    lm_optimizer optimizer; /* LM_ADAM */
+    lm_schedule schedule;   /* LM_COSINE_RATE */
+    double rate;            /* 0, which picks one to suit the optimiser and the model */
+    double momentum;        /* 0.9; from 0 to below 1 */
+    double beta2, epsilon;  /* Adam's: 0.999 and 1e-8 */
+
+    lm_progress_callback progress; /* NULL */
+    void *context;                 /* passed to the callback */
+    int64_t report_every; /* 100 steps, and each epoch's end. Only a report waits for the device. */
+} lm_train_options;
+
+LM_API void lm_train_options_init(lm_train_options *options, size_t size);
+
+static inline lm_train_options lm_train_defaults(void)
+{
+    lm_train_options options;
+    lm_train_options_init(&options, sizeof options);
+    return options;
+}
+
+/* LM_ERR_ARGUMENT if a value is NaN or infinite, with `name` and its place in the message.
+ * Training checks its data in this way. */
+LM_API lm_status lm_check_finite(lm_mat samples, const char *name);
+
+/* ---- Networks ------------------------------------------------------------------------------- */
+
+/* A chain of layers, numbered from 0. */
+typedef struct lm_net lm_net;
+
+/* A network with no layers yet. The seed decides the first weights of those that are added. */
+LM_BUILDER lm_net *lm_net_new(lm_type type, int64_t inputs, uint64_t seed);
+LM_API void lm_net_free(lm_net *net);
+
+/* Appends the layer y = activation(W x + b), where W is units x the outputs so far. b starts at 0,
+ * and W uniform with variance 2 / (inputs + units), or 2 / inputs for LM_RELU. At most 256. */
+LM_API lm_status lm_net_add_dense(lm_net *net, int64_t units, lm_activation activation);
+
+LM_API lm_type lm_net_type(const lm_net *net);
+LM_API int64_t lm_net_inputs(const lm_net *net);
+LM_API int64_t lm_net_outputs(const lm_net *net);
+LM_API int lm_net_layers(const lm_net *net);
+
+/* Views of a layer's W and b: read them, write to them, and do not free them. */
+LM_BUILDER lm_mat lm_net_weights(const lm_net *net, int layer);
+LM_BUILDER lm_mat lm_net_bias(const lm_net *net, int layer);
+
+/* A new matrix of outputs, one column for each column of `inputs`. */
+LM_BUILDER lm_mat lm_net_predict(const lm_net *net, lm_mat inputs);
+
+LM_API double lm_net_loss(const lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets);
+
+/* Back-propagates, and writes the gradients of lm_net_loss to the caller's matrices. Each array has
+ * an entry for every layer, of the shape of that layer's W or b. */
+LM_API lm_status lm_net_gradients(const lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets,
+                                  const lm_mat *weight_gradients, const lm_mat *bias_gradients);
+
+/* Trains on shuffled minibatches, from the present weights and with a fresh optimiser. If the loss
+ * or a weight stops being finite, it gives LM_ERR_DIVERGED and puts back the weights with which
+ * that epoch began. */
+LM_API lm_status lm_net_train(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets,
+                              const lm_train_options *options);
+
+/* One safetensors file of the kind "net", written atomically. */
+LM_API lm_status lm_net_save(const lm_net *net, const char *path);
+LM_BUILDER lm_net *lm_net_load(const char *path);
+
+/* ---- Single steps --------------------------------------------------------------------------- */
+
+/* A recorded training step and its optimiser's state, for a loop of your own. */
+typedef struct lm_trainer lm_trainer;
+
+/* Each step trains on what `inputs` and `targets` hold at that time, as one batch; they may be the
+ * same matrix. They and the network must outlive the trainer. Of the options it uses the optimiser,
+ * rate, momentum, beta2 and epsilon. */
+LM_BUILDER lm_trainer *lm_trainer_new(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets,
+                                      const lm_train_options *options);
+LM_API void lm_trainer_free(lm_trainer *trainer);
+
+/* One replay: it does not wait for the device, and so does not look for NaN. */
+LM_API lm_status lm_trainer_step(lm_trainer *trainer);
+
+/* Records the step again with another rate, and keeps the optimiser's state. */
+LM_API lm_status lm_trainer_set_rate(lm_trainer *trainer, double rate);
+
+/* ---- Autoencoders --------------------------------------------------------------------------- */
+
+/* A network that learns to give back its input through hidden layers: 784 inputs with the hidden
+ * sizes {1000, 500} make 784-1000-500-1000-784, whose code has 500 values. The output layer is
+ * linear and the loss LM_SQUARED_ERROR. The network sees (x - mean) / scale, so data may have any
+ * range; the functions below take and give data in its own units. */
+typedef struct lm_autoencoder lm_autoencoder;
+
+/* Start from lm_autoencoder_defaults(). A NULL pointer means the defaults. */
+typedef struct {
+    size_t size;              /* set by lm_autoencoder_defaults, so that the struct can grow */
+    uint64_t seed;            /* 0; decides the first weights */
+    lm_activation activation; /* LM_TANH; of the hidden layers */
+    /* false: one scale for all features, which suits pixels and keeps their weight in the error.
+     * true: each feature by its own deviation, which suits features in different units. */
+    bool standardize;
+} lm_autoencoder_options;
+
+LM_API void lm_autoencoder_options_init(lm_autoencoder_options *options, size_t size);
+
+static inline lm_autoencoder_options lm_autoencoder_defaults(void)
+{
+    lm_autoencoder_options options;
+    lm_autoencoder_options_init(&options, sizeof options);
+    return options;
+}
+
+/* An untrained autoencoder that takes its type, input size, mean and scale from `data`. `hidden`
+ * lists `depth` sizes, from the input to the code. */
+LM_BUILDER lm_autoencoder *lm_autoencoder_new(lm_mat data, const int64_t *hidden, int depth,
+                                              const lm_autoencoder_options *options);
+LM_API void lm_autoencoder_free(lm_autoencoder *model);
+
+/* Trains all layers together, as lm_net_train does, on a scaled copy of the data. */
+LM_API lm_status lm_autoencoder_train(lm_autoencoder *model, lm_mat data,
+                                      const lm_train_options *options);
+
+/* Trains from the outside in: each encoding layer and its mirror learn, for options->epochs, to
+ * give back the codes of the layer before. lm_autoencoder_train can then tune the whole. */
+LM_API lm_status lm_autoencoder_train_layers(lm_autoencoder *model, lm_mat data,
+                                             const lm_train_options *options);
+
+/* New matrices, with a column for each column given. Reconstructing is encoding, then decoding. */
+LM_BUILDER lm_mat lm_autoencoder_encode(const lm_autoencoder *model, lm_mat data);
+LM_BUILDER lm_mat lm_autoencoder_decode(const lm_autoencoder *model, lm_mat codes);
+LM_BUILDER lm_mat lm_autoencoder_reconstruct(const lm_autoencoder *model, lm_mat data);
+
+/* The mean, over all elements, of the squared difference between data and its reconstruction. */
+LM_API double lm_autoencoder_mse(const lm_autoencoder *model, lm_mat data);
+
+/* The network inside, which the model owns. Rows of its first weights are receptive fields. */
+LM_API const lm_net *lm_autoencoder_net(const lm_autoencoder *model);
+
+/* One safetensors file of the kind "autoencoder", with the mean and scale, written atomically. */
+LM_API lm_status lm_autoencoder_save(const lm_autoencoder *model, const char *path);
+LM_BUILDER lm_autoencoder *lm_autoencoder_load(const char *path);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
