@@ -19,10 +19,11 @@ check_LTLIBRARIES =
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
+check_DATA =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = quickstart build-aux/install-packages
 
 include matrix/cpu/local.mk
 include matrix/local.mk
