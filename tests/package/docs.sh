@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# The manual's C blocks compile, run and print what it says, and its names and links exist.
+# shellcheck source=tests/package/common.bash
+. "${srcdir:?}/tests/package/common.bash"
+
+pages=("$srcdir/README.md" "$srcdir"/docs/*.md)
+
+# PAGE-LINE.c for each block of C, and PAGE-LINE.output for a block of output that follows it.
+awk '
+    FNR == 1 { page = FILENAME; sub(/.*\//, "", page) }
+    /^```c$/ { block = page "-" FNR; file = block ".c"; next }
+    /^```output$/ { file = block ".output"; next }
+    /^```/ { close(file); file = ""; next }
+    file { print >file }' "${pages[@]}"
+
+for source in *.c; do
+    block=${source%.c}
+    compile "$CC -std=c11" -Wall -Wextra -Wpedantic -Werror -c "$source" || fail "$block"
+    grep -q '^int main' "$source" || continue
+    link_program "$CC" program "$source"
+    # A program needs files if it takes arguments, or loads something and saves nothing.
+    if ! grep -q '^int main(void)' "$source" ||
+        { grep -qE 'lm_\w*load\w*\(' "$source" && ! grep -qE 'lm_\w*save\w*\(' "$source"; }; then
+        [[ ! -f $block.output ]] || fail "$block cannot run, so its output cannot be checked"
+        echo "compiled $block"
+        continue
+    fi
+    ./program >printed 2>errors || fail "$block: $(cat errors)"
+    if [[ -f $block.output ]]; then
+        cat errors printed | diff "$block.output" - || fail "$block prints something else"
+    elif grep '^lazymat:' errors; then
+        fail "$block meets an error"
+    fi
+    echo "ran $block"
+done
+
+# A block that opens with "c FILE" quotes the library's source.
+while IFS=$'\t' read -r file line; do
+    grep -qF -- "$line" "$srcdir/$file" || fail "$file no longer has: $line"
+done < <(awk '/^```/ { file = $1 == "```c" ? $2 : ""; next } file && NF { print file "\t" $0 }' \
+    "${pages[@]}")
+
+# A name that ends in an underscore, as in lm_from_*, stands for a family.
+cat "$includedir"/lazymat.h "$includedir"/lazymat/*.h | grep -oE '\b(lm|LM)_\w+' | sort -u >public
+for page in "${pages[@]}"; do
+    while read -r name; do
+        grep -qx "${name/%_/_.*}" public || grep -rqw "$name" "$srcdir"/{matrix,memmgr,build-aux} ||
+            fail "$page mentions $name, which does not exist"
+    done < <(grep -oE '\b(lm|LM)_\w+' "$page" | sort -u)
+    while read -r target; do
+        [[ -e $(dirname "$page")/$target ]] || fail "$page links to $target, which does not exist"
+    done < <(grep -oP '\]\(\K[\w./-]+(?=[#)])' "$page")
+done

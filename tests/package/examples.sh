@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# The examples reach answers that are known without lazymat.
+# shellcheck source=tests/package/common.bash
+. "${srcdir:?}/tests/package/common.bash"
+
+run() { "$builddir/examples/$1" "${@:2}" | tee printed || fail "examples/$1"; }
+
+# expect CONDITION: in awk, over the "name: value" lines that the last example printed.
+expect() {
+    local values
+    mapfile -t values < <(sed -nE 's/^(\w+): (-?[0-9.]+)$/-v\n\1=\2/p' printed)
+    ! grep -qiE 'nan|inf' printed || fail "a result is not finite"
+    awk "${values[@]}" "function near(x, y, by) { return x != \"\" && (x - y) ^ 2 <= by ^ 2 }
+        BEGIN { exit !($1) }" || fail "$1"
+}
+
+# Tolerances on random results are about five standard errors.
+run monte_carlo
+expect 'near(pi, 3.14159, 0.008)'
+
+# The starting wave is an eigenvector of the stencil.
+run heat
+expect 'near(centre, (1 - 0.8 * (1 - cos(atan2(0, -1) / 64))) ^ 500, 1e-9)'
+
+run kmeans
+expect 'near(largest_error, 0, 0.16) && near(mean_squared_distance, 2, 0.18)'
+
+run logistic_regression
+expect 'near(largest_error, 0, 0.15) && near(transfers, 0, 0)'
+
+# An IDX file of 8192 images of 4 x 4 pixels, each with one bright row.
+{
+    printf '\0\0\10\3\0\0\40\0\0\0\0\4\0\0\0\4'
+    printf '####................####................####................####%.0s' {1..2048} |
+        tr '#.' '\377\0'
+} >rows.idx
+run autoencoder rows.idx rows.png
+# Predicting the mean would give 3/16.
+expect 'mse_before > 0.1 && near(mse_after, 0, 0.02)'
+[[ $(head -c 4 rows.png | tail -c 3) == PNG ]] || fail "the autoencoder drew no picture"

@@ -1,0 +1,70 @@
+/* What the operand macros do at run time. This file is both C and C++. */
+#include <lazymat.h>
+
+static int failures, evaluations;
+
+static void check(bool holds, const char *text)
+{
+    if (!holds)
+        fprintf(stderr, "false: %s\n", text);
+    failures += !holds;
+}
+#define CHECK(condition) check(condition, #condition)
+#define COUNTED(x) (count_evaluation(), x)
+
+static void count_evaluation(void) { evaluations++; }
+
+static void numbers_of_every_type_are_operands(void)
+{
+    enum { SEVEN = 7 };
+    const bool yes = true;
+    const signed char tiny = -3;
+    const unsigned short small = 65535;
+    const int64_t large = -(INT64_C(1) << 40);
+    const size_t size = (size_t)1 << 63;
+    CHECK(lm_value(lm_add(yes, tiny)) == -2);
+    CHECK(lm_value(lm_add(small, SEVEN)) == 65542);
+    CHECK(lm_value(lm_mul(0.5f, 4000000000U)) == 2e9);
+    CHECK(lm_value(lm_div(size, large)) == -8388608);
+    CHECK(lm_value(lm_sub(1LL, 3ULL)) == -2);
+    CHECK(lm_value(0.1) == 0.1);
+    CHECK(lm_value(lm_transpose(2.5)) == 2.5);
+    CHECK(lm_rows(2) == 1 && lm_cols(2.5) == 1 && lm_type_of(2.5f) == LM_UNTYPED);
+}
+
+static void matrices_and_expressions_are_operands(const lm_mat A)
+{
+    const lm_mat view = lm_transpose(A);
+    CHECK(lm_rows(view) == 3 && lm_cols(view) == 2 && lm_type_of(view) == LM_F32);
+    CHECK(lm_get(view, 2, 1) == 6);
+
+    const lm_expr recipe = lm_transpose(lm_mul(A, 2));
+    CHECK(lm_rows(recipe) == 3 && lm_cols(recipe) == 2 && lm_type_of(recipe) == LM_F32);
+    CHECK(lm_value(lm_sum(lm_sub(recipe, view))) == 21);
+    CHECK(lm_value(lm_sum(lm_where(lm_gt(A, 4), A, -1))) == 7);
+    CHECK(lm_value(lm_sum(lm_operand(A))) == 21);
+    CHECK(lm_value((lm_neg)(lm_expr_of_number(3))) == -3);
+}
+
+static void arguments_are_evaluated_once(const lm_mat A)
+{
+    const lm_mat B = LM_MATRIX(COUNTED(LM_F32), COUNTED(1), COUNTED(2), COUNTED(1.5), COUNTED(2));
+    CHECK(evaluations == 5);
+    CHECK(lm_assign(COUNTED(B), lm_where(COUNTED(1), COUNTED(lm_neg(B)), COUNTED(B))) == LM_OK);
+    CHECK(evaluations == 9);
+    CHECK(lm_get(B, 0, 0) == -1.5);
+    CHECK(lm_rows(COUNTED(A)) + lm_cols(lm_transpose(COUNTED(A))) == 4);
+    CHECK(lm_type_of(COUNTED(A)) == LM_F32);
+    CHECK(evaluations == 12);
+    lm_free(B);
+}
+
+int main(void)
+{
+    const lm_mat A = LM_MATRIX(LM_F32, 2, 3, 1, 2, 3, 4, 5, 6);
+    numbers_of_every_type_are_operands();
+    matrices_and_expressions_are_operands(A);
+    arguments_are_evaluated_once(A);
+    lm_free(A);
+    return failures != 0;
+}

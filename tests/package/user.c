@@ -1,0 +1,24 @@
+/* A user's program, in both C and C++, that needs each of the public libraries. */
+#include <lazymat.h>
+#include <lazymat/io.h>
+#include <lazymat/nn.h>
+
+int main(void)
+{
+    lm_net *net = lm_net_new(LM_F64, 2, 1);
+    const lm_mat weights = LM_MATRIX(LM_F64, 2, 2, 1, 2, 3, 4), x = LM_MATRIX(LM_F64, 2, 1, 1, 2);
+    lm_net_add_dense(net, 2, LM_IDENTITY);
+    lm_assign(lm_net_weights(net, 0), weights);
+
+    const lm_mat y = lm_net_predict(net, x);
+    lm_write_npy("y.npy", y);
+    const lm_mat copy = lm_read_matrix("y.npy", LM_F64);
+    printf("%s %g %g\n", lm_info("version"), lm_get(copy, 0, 0), lm_get(copy, 1, 0));
+
+    lm_free(copy);
+    lm_free(y);
+    lm_free(x);
+    lm_free(weights);
+    lm_net_free(net);
+    return lm_last_status() != LM_OK;
+}
