@@ -200,6 +200,9 @@ LM_BUILDER lm_mat lm_autoencoder_encode(const lm_autoencoder *model, lm_mat data
 LM_BUILDER lm_mat lm_autoencoder_decode(const lm_autoencoder *model, lm_mat codes);
 LM_BUILDER lm_mat lm_autoencoder_reconstruct(const lm_autoencoder *model, lm_mat data);
 
+/* A new row with each sample's mean squared error of reconstruction; outliers have large ones. */
+LM_BUILDER lm_mat lm_autoencoder_errors(const lm_autoencoder *model, lm_mat data);
+
 /* The mean, over all elements, of the squared difference between data and its reconstruction. */
 LM_API double lm_autoencoder_mse(const lm_autoencoder *model, lm_mat data);
 

@@ -1,0 +1,133 @@
+#include "arguments.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
+{
+    const error_t error = argp_parse(argp, argc, argv, flags, NULL, input);
+    if (error)
+        lm_raise(LM_ERR_ARGUMENT, "cannot read the arguments: %s", strerror(error));
+    return !error;
+}
+
+bool cli_parse(const struct argp *argp, int argc, char **argv, void *input)
+{
+    return parse(argp, argc, argv, 0, input);
+}
+
+typedef struct {
+    const cli_menu *menu;
+    const cli_command *command;
+    int place;
+    char name[64];
+} selection;
+
+static error_t select_command(int key, char *text, struct argp_state *state)
+{
+    selection *s = state->input;
+    if (key == ARGP_KEY_NO_ARGS)
+        argp_error(state, "the %s is missing", s->menu->noun);
+    if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    s->command = s->menu->commands;
+    while (s->command->name && strcmp(s->command->name, text) != 0)
+        s->command++;
+    if (!s->command->name)
+        argp_error(state, "there is no %s '%s'", s->menu->noun, text);
+    snprintf(s->name, sizeof s->name, "%s %s", state->name, text);
+    s->place = state->next - 1;
+    state->next = state->argc; /* the rest is the command's */
+    return 0;
+}
+
+bool cli_dispatch(const cli_menu *menu, int argc, char **argv)
+{
+    const struct argp argp = {.parser = select_command, .args_doc = menu->usage, .doc = menu->help};
+    selection s = {.menu = menu};
+    if (!parse(&argp, argc, argv, ARGP_IN_ORDER, &s) || !s.command)
+        return false;
+    char *const word = argv[s.place];
+    argv[s.place] = s.name;
+    const bool ok = s.command->run(argc - s.place, argv + s.place);
+    argv[s.place] = word;
+    return ok;
+}
+
+/* Reads the digits at *text, and moves past them. */
+static bool scan_unsigned(const char **text, uint64_t *value)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    errno = 0;
+    *value = strtoull(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+static bool scan_count(const char **text, int64_t *count)
+{
+    uint64_t value = 0;
+    const bool ok = scan_unsigned(text, &value) && value >= 1 && value <= INT32_MAX;
+    *count = (int64_t)value;
+    return ok;
+}
+
+uint64_t cli_unsigned(struct argp_state *state, const char *flag, const char *text)
+{
+    uint64_t value = 0;
+    const char *rest = text;
+    if (!scan_unsigned(&rest, &value) || *rest)
+        argp_error(state, "%s takes a whole number from 0 to 2^64 - 1, not '%s'", flag, text);
+    return value;
+}
+
+int64_t cli_count(struct argp_state *state, const char *flag, const char *text)
+{
+    int64_t count;
+    const char *rest = text;
+    if (!scan_count(&rest, &count) || *rest)
+        argp_error(state, "%s takes a whole number from 1 to 2^31 - 1, not '%s'", flag, text);
+    return count;
+}
+
+int cli_counts(struct argp_state *state, const char *flag, const char *text, int64_t *counts,
+               int most)
+{
+    const char *rest = text;
+    for (int n = 0; n < most && scan_count(&rest, &counts[n]); n++) {
+        if (*rest == '\0')
+            return n + 1;
+        if (*rest++ != ',')
+            break;
+    }
+    argp_error(state, "%s takes up to %d sizes from 1 to 2^31 - 1, such as 1000,500, not '%s'",
+               flag, most, text);
+    return 0;
+}
+
+double cli_number(struct argp_state *state, const char *flag, const char *text)
+{
+    char *end;
+    const double value = strtod(text, &end);
+    if (end == text || *end || !isfinite(value))
+        argp_error(state, "%s takes a number such as 0.01, not '%s'", flag, text);
+    return value;
+}
+
+int cli_choice(struct argp_state *state, const char *flag, const char *text, const char *choices)
+{
+    int place = 0;
+    for (const char *choice = choices; *choice; place++) {
+        const size_t length = strcspn(choice, "|");
+        if (length == strlen(text) && strncmp(choice, text, length) == 0)
+            return place;
+        choice += length + (choice[length] == '|');
+    }
+    argp_error(state, "%s takes %s, not '%s'", flag, choices, text);
+    return 0;
+}

@@ -1,0 +1,36 @@
+/* Reading the command line, on top of argp. A bad value ends the program with status 2. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include "cli.h"
+
+/* argp_parse, with its rare failures reported. */
+bool cli_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+typedef struct {
+    const char *name;
+    bool (*run)(int argc, char **argv);
+} cli_command;
+
+typedef struct {
+    const char *noun;            /* what the first argument names, for messages */
+    const char *usage, *help;    /* argp's args_doc and doc */
+    const cli_command *commands; /* ends with a NULL name */
+} cli_menu;
+
+/* Runs the command that the first argument names, on the arguments after it. */
+bool cli_dispatch(const cli_menu *menu, int argc, char **argv);
+
+/* The value `text` of the option `flag`. */
+int64_t cli_count(struct argp_state *state, const char *flag, const char *text); /* 1 or more */
+uint64_t cli_unsigned(struct argp_state *state, const char *flag, const char *text);
+double cli_number(struct argp_state *state, const char *flag, const char *text); /* finite */
+
+/* The place of `text` in `choices`, such as "sgd|adam". */
+int cli_choice(struct argp_state *state, const char *flag, const char *text, const char *choices);
+
+/* Counts with commas between them; returns how many. */
+int cli_counts(struct argp_state *state, const char *flag, const char *text, int64_t *counts,
+               int most);
+
+#endif

@@ -1,0 +1,32 @@
+/* The subcommands, and the kinds of model that they know. Functions that return bool have reported
+ * the cause of a failure; bad usage exits with status 2. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include <argp.h>
+
+#include <lazymat/io.h>
+#include <lazymat/nn.h>
+
+/* argv[0] is the command so far, such as "lazymat train". */
+bool cli_info(int argc, char **argv);
+bool cli_train(int argc, char **argv);
+bool cli_predict(int argc, char **argv);
+
+/* What `lazymat predict` was asked for. */
+typedef struct {
+    const char *model, *data, *output;
+    bool codes, errors;
+} cli_request;
+
+/* Each kind has a file of its own, a line in train.c and a line in predict.c. */
+bool cli_train_autoencoder(int argc, char **argv);
+bool cli_predict_autoencoder(const cli_request *request);
+bool cli_predict_net(const cli_request *request);
+
+/* Writes a result with a column for each sample where the request says, and frees it. The CSV's
+ * header is the names, or else the prefix and a number. */
+bool cli_write_prediction(const cli_request *request, lm_mat result, const char *prefix,
+                          const char *const *names);
+
+#endif

@@ -1,0 +1,66 @@
+#include "files.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static lm_status check_samples(lm_mat samples, const char *path, int64_t features,
+                               const char *owner)
+{
+    if (features == 0 || lm_rows(samples) == features)
+        return lm_check_finite(samples, path);
+    return lm_raise(LM_ERR_SHAPE, "%s: a sample has %" PRId64 " values, but %" PRId64 " in %s",
+                    path, lm_rows(samples), features, owner);
+}
+
+lm_dataset *cli_read_samples(const char *path, lm_type type, int64_t features, const char *owner)
+{
+    lm_dataset_options options = lm_dataset_defaults();
+    options.type = type;
+    lm_dataset *data = lm_dataset_read(path, &options);
+    if (!data || check_samples(lm_dataset_samples(data), path, features, owner) == LM_OK)
+        return data;
+    lm_dataset_free(data);
+    return NULL;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool cli_check_output(const char *path, const char *input, const char *other_input)
+{
+    if (!path)
+        return true;
+    if (!same_file(path, input) && !same_file(path, other_input))
+        return lm_check_writable(path) == LM_OK;
+    lm_raise(LM_ERR_FILE, "%s: the output would replace an input", path);
+    return false;
+}
+
+static bool refuse_folder(const char *path, int error)
+{
+    lm_raise(LM_ERR_FILE, "%s: cannot make the folder: %s", path, strerror(error));
+    return false;
+}
+
+bool cli_make_folder(const char *path)
+{
+    const size_t length = strlen(path);
+    if (length == 0 || length >= PATH_MAX)
+        return refuse_folder(path, length ? ENAMETOOLONG : ENOENT);
+    for (size_t end = 1; end <= length; end++) {
+        if (path[end] != '/' && path[end] != '\0')
+            continue;
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%.*s", (int)end, path);
+        if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+            return refuse_folder(folder, errno);
+    }
+    return true;
+}

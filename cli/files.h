@@ -1,0 +1,17 @@
+/* The command's inputs and outputs, checked before any long work starts. */
+#ifndef CLI_FILES_H
+#define CLI_FILES_H
+
+#include "cli.h"
+
+/* Finite samples of `features` values each, or NULL. `owner` names what decides that number, and 0
+ * features accepts any. */
+lm_dataset *cli_read_samples(const char *path, lm_type type, int64_t features, const char *owner);
+
+/* Whether `path` can be written and is neither of the inputs. Any of the three may be NULL. */
+bool cli_check_output(const char *path, const char *input, const char *other_input);
+
+/* Makes the folder and those above it, where they are missing. */
+bool cli_make_folder(const char *path);
+
+#endif

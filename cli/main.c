@@ -1,0 +1,51 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "arguments.h"
+#include "progress.h"
+
+static const cli_command commands[] = {
+    {"info", cli_info}, {"train", cli_train}, {"predict", cli_predict}, {0}};
+
+static const cli_menu menu = {
+    .noun = "command",
+    .usage = "COMMAND [ARGUMENT...]",
+    .help = "Train and run models, on the CPU or the GPU.\n\n"
+            "Commands, each with a --help of its own:\n"
+            "  info       show the devices, the BLAS, the threads and the versions\n"
+            "  train      train a model on a file of samples\n"
+            "  predict    run a saved model on a file of samples"
+            "\vExample:\n"
+            "  lazymat train autoencoder images.npy -o model.safetensors\n"
+            "  lazymat predict model.safetensors new.npy -o reconstructions.csv\n\n"
+            "The GPU is used if there is one; LAZYMAT_DEVICE=cpu or gpu decides instead.\n"
+            "The exit status is 0, 1 for a failure, or 2 for bad usage.",
+    .commands = commands,
+};
+
+static void print_version(FILE *stream, struct argp_state *state)
+{
+    (void)state;
+    fprintf(stream, "lazymat %s\n", lm_info("version"));
+}
+
+static void print_error(lm_status status, const char *message, void *context)
+{
+    (void)status, (void)context;
+    cli_progress_break();
+    fprintf(stderr, "lazymat: %s\n", message);
+}
+
+int main(int argc, char **argv)
+{
+    argp_err_exit_status = 2;
+    argp_program_version_hook = print_version;
+    lm_on_error(print_error, NULL);
+    if (!cli_dispatch(&menu, argc, argv))
+        return EXIT_FAILURE;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return EXIT_SUCCESS;
+    lm_raise(LM_ERR_FILE, "cannot write the results: %s", strerror(errno));
+    return EXIT_FAILURE;
+}

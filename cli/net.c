@@ -1,0 +1,21 @@
+/* lazymat predict on a network that a program saved with lm_net_save. */
+#include "files.h"
+
+bool cli_predict_net(const cli_request *request)
+{
+    if (request->codes || request->errors) {
+        lm_raise(LM_ERR_ARGUMENT, "%s: --codes and --errors need an autoencoder, and this is a net",
+                 request->model);
+        return false;
+    }
+    lm_net *net = lm_net_load(request->model);
+    if (!net)
+        return false;
+    lm_dataset *data =
+        cli_read_samples(request->data, lm_net_type(net), lm_net_inputs(net), request->model);
+    const bool ok = data && cli_write_prediction(
+                                request, lm_net_predict(net, lm_dataset_samples(data)), "y", NULL);
+    lm_dataset_free(data);
+    lm_net_free(net);
+    return ok;
+}

@@ -1,0 +1,89 @@
+#include "optimizer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool rate_changes(const lm_train_options *o)
+{
+    return o->optimizer == LM_ADAM || o->schedule != LM_CONSTANT_RATE;
+}
+
+lm_status lmn_optimizer_init(lmn_optimizer *optimizer, const lm_mat *parameters, int count,
+                             const lm_train_options *options, double total_steps)
+{
+    *optimizer = (lmn_optimizer){.options = *options, .total_steps = total_steps, .count = count};
+    optimizer->slots = lmn_allocate((size_t)count, sizeof *optimizer->slots);
+    if (!optimizer->slots)
+        return LM_ERR_MEMORY;
+
+    lmn_store *store = &optimizer->store;
+    optimizer->steps_done = lmn_store_new(store, LM_F64, 1, 1);
+    optimizer->rate = lmn_store_new(store, lm_type_of(parameters[0]), 1, 1);
+    for (int p = 0; p < count; p++) {
+        lmn_slot *slot = &optimizer->slots[p];
+        slot->w = parameters[p];
+        if (options->optimizer == LM_ADAM) {
+            slot->g = lmn_store_like(store, slot->w);
+            slot->m = lmn_store_like(store, slot->w);
+        }
+        if (options->optimizer == LM_ADAM || options->momentum > 0)
+            slot->v = lmn_store_like(store, slot->w);
+    }
+    return store->status;
+}
+
+void lmn_optimizer_free(lmn_optimizer *optimizer)
+{
+    lmn_store_free(&optimizer->store);
+    free(optimizer->slots);
+}
+
+lm_status lmn_optimizer_advance(const lmn_optimizer *optimizer)
+{
+    const lm_train_options *o = &optimizer->options;
+    if (!rate_changes(o))
+        return LM_OK;
+
+    lm_expr rate = lm_operand(o->rate);
+    if (o->schedule == LM_COSINE_RATE) {
+        const lm_expr angle = lm_mul(M_PI / optimizer->total_steps, optimizer->steps_done);
+        rate = lm_mul(rate, lm_mul(0.5, lm_add(1, lm_cos(angle))));
+    }
+    if (o->optimizer == LM_ADAM) {
+        const lm_expr t = lm_add(optimizer->steps_done, 1);
+        rate = lm_mul(rate, lm_div(lm_sqrt(lm_sub(1, lm_pow(o->beta2, t))),
+                                   lm_sub(1, lm_pow(o->momentum, t))));
+    }
+    LMN_TRY(lm_assign(optimizer->rate, lm_cast(rate, lm_type_of(optimizer->rate))));
+    return lm_add_assign(optimizer->steps_done, 1);
+}
+
+/* w -= rate direction. A C number, unlike a matrix, folds into a product. */
+static lm_status descend(const lmn_optimizer *optimizer, lm_mat w, lm_expr direction)
+{
+    if (rate_changes(&optimizer->options))
+        return lm_sub_assign(w, lm_mul(optimizer->rate, direction));
+    return lm_sub_assign(w, lm_mul(optimizer->options.rate, direction));
+}
+
+static lm_status running_mean(lm_mat mean, double decay, lm_expr x)
+{
+    return lm_assign(mean, lm_add(lm_mul(decay, mean), lm_mul(1 - decay, x)));
+}
+
+lm_status lmn_optimizer_update(const lmn_optimizer *optimizer, int p, lm_expr gradient)
+{
+    const lm_train_options *o = &optimizer->options;
+    const lmn_slot *s = &optimizer->slots[p];
+    if (o->optimizer == LM_ADAM) {
+        LMN_TRY(lm_assign(s->g, gradient));
+        LMN_TRY(running_mean(s->m, o->momentum, lm_operand(s->g)));
+        LMN_TRY(running_mean(s->v, o->beta2, lm_square(s->g)));
+        return descend(optimizer, s->w, lm_div(s->m, lm_add(lm_sqrt(s->v), o->epsilon)));
+    }
+    if (o->momentum > 0) {
+        LMN_TRY(lm_assign(s->v, lm_add(lm_mul(o->momentum, s->v), gradient)));
+        return descend(optimizer, s->w, lm_operand(s->v));
+    }
+    return descend(optimizer, s->w, gradient);
+}

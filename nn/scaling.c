@@ -1,0 +1,65 @@
+#include "scaling.h"
+
+#include <math.h>
+
+#include "net.h"
+
+/* Rounding can take the mean of equal values off them, and would give a constant feature a tiny
+ * deviation to divide by. Clamping keeps it exact. */
+static lm_expr feature_means(lm_mat data)
+{
+    const lm_expr mean = lm_cast(lm_rowwise_mean(lm_cast(data, LM_F64)), lm_type_of(data));
+    return lm_minimum(lm_maximum(mean, lm_rowwise_min(data)), lm_rowwise_max(data));
+}
+
+static lm_status fit_scale(lm_mat scale, lm_mat variance, bool each_feature)
+{
+    double mean_variance;
+    LMN_TRY(lmn_value(lm_mean(variance), &mean_variance));
+    if (!isfinite(mean_variance))
+        return lm_raise(LM_ERR_ARGUMENT,
+                        "the data's values are too large: their variance overflows");
+    const double shared = mean_variance > 0 ? sqrt(mean_variance) : 1;
+    if (!each_feature)
+        return lm_assign(scale, shared);
+    const lm_expr deviation = lm_cast(lm_sqrt(variance), lm_type_of(scale));
+    return lm_assign(scale, lm_where(lm_gt(deviation, 0), deviation, shared));
+}
+
+lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature)
+{
+    scaling->mean = lm_eval(feature_means(data));
+    LMN_TRY(lmn_made(scaling->mean));
+    scaling->scale = lm_new(lm_type_of(data), lm_rows(data), 1);
+    LMN_TRY(lmn_made(scaling->scale));
+    const lm_mat variance =
+        lm_eval(lm_rowwise_mean(lm_square(lm_cast(lm_sub(data, scaling->mean), LM_F64))));
+    LMN_TRY(lmn_made(variance));
+    const lm_status status = fit_scale(scaling->scale, variance, each_feature);
+    lm_free(variance);
+    return status;
+}
+
+lm_status lmn_scaling_restore(lmn_scaling *scaling, const lm_model_file *file, const char *path,
+                              lm_type type, int64_t features)
+{
+    double least;
+    scaling->mean = lmn_restore_matrix(file, path, "input.mean", type, features, 1);
+    LMN_TRY(lmn_made(scaling->mean));
+    scaling->scale = lmn_restore_matrix(file, path, "input.scale", type, features, 1);
+    LMN_TRY(lmn_made(scaling->scale));
+    LMN_TRY(lmn_value(lm_min(scaling->scale), &least));
+    return least > 0 ? LM_OK : lm_raise(LM_ERR_FORMAT, "%s: input.scale is not above 0", path);
+}
+
+lm_status lmn_scaling_store(const lmn_scaling *scaling, lm_model_file *file)
+{
+    LMN_TRY(lm_model_file_add_matrix(file, "input.mean", scaling->mean));
+    return lm_model_file_add_matrix(file, "input.scale", scaling->scale);
+}
+
+void lmn_scaling_free(lmn_scaling *scaling)
+{
+    lm_free(scaling->mean);
+    lm_free(scaling->scale);
+}

@@ -1,0 +1,33 @@
+/* The preprocessing that brings data of any range to a network: (x - mean) / scale. */
+#ifndef LMN_SCALING_H
+#define LMN_SCALING_H
+
+#include <lazymat/io.h>
+
+#include "support.h"
+
+/* Two columns, with a row for each feature. */
+typedef struct {
+    lm_mat mean, scale;
+} lmn_scaling;
+
+/* The features' means, and the root of their mean variance or, with `each_feature`, their own
+ * deviations. Free the scaling also after these fail. */
+lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature);
+lm_status lmn_scaling_restore(lmn_scaling *scaling, const lm_model_file *file, const char *path,
+                              lm_type type, int64_t features);
+
+lm_status lmn_scaling_store(const lmn_scaling *scaling, lm_model_file *file);
+void lmn_scaling_free(lmn_scaling *scaling);
+
+static inline lm_expr lmn_scale(const lmn_scaling *scaling, lm_mat x)
+{
+    return lm_div(lm_sub(x, scaling->mean), scaling->scale);
+}
+
+static inline lm_expr lmn_unscale(const lmn_scaling *scaling, lm_expr y)
+{
+    return lm_add(lm_mul(y, scaling->scale), scaling->mean);
+}
+
+#endif

@@ -1,0 +1,159 @@
+#include "support.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *lmn_allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count, size);
+    if (!memory)
+        lm_raise(LM_ERR_MEMORY, "out of memory for a model's %zu bytes", count * size);
+    return memory;
+}
+
+lm_mat lmn_result(lm_mat m, lm_status status)
+{
+    if (status == LM_OK)
+        return m;
+    lm_free(m);
+    return lm_invalid();
+}
+
+lm_status lmn_value(lm_expr x, double *value)
+{
+    *value = NAN;
+    const lm_mat m = lm_eval(lm_cast(x, LM_F64));
+    LMN_TRY(lmn_made(m));
+    const lm_status status = lm_to_col_major(m, value);
+    lm_free(m);
+    return status;
+}
+
+lm_expr lmn_nan_unless_finite(lm_mat m) { return lm_sum(lm_sub(m, m)); }
+
+lm_rng *lmn_rng_at(lm_rng_state state)
+{
+    lm_rng *rng = lm_rng_new(state.seed);
+    if (!rng || lm_rng_set_state(rng, state) == LM_OK)
+        return rng;
+    lm_rng_free(rng);
+    return NULL;
+}
+
+/* ---- Stores --------------------------------------------------------------------------------- */
+
+lm_mat lmn_store_new(lmn_store *store, lm_type type, int64_t rows, int64_t cols)
+{
+    if (store->status != LM_OK)
+        return lm_invalid();
+    lm_mat *matrices = realloc(store->matrices, (store->count + 1) * sizeof *matrices);
+    if (!matrices) {
+        store->status = lm_raise(LM_ERR_MEMORY, "out of memory for a model's list of matrices");
+        return lm_invalid();
+    }
+    const lm_mat m = lm_new(type, rows, cols);
+    store->matrices = matrices;
+    store->matrices[store->count++] = m;
+    store->status = lmn_made(m);
+    return m;
+}
+
+lm_mat lmn_store_like(lmn_store *store, lm_mat m)
+{
+    return lmn_store_new(store, lm_type_of(m), lm_rows(m), lm_cols(m));
+}
+
+void lmn_store_free(lmn_store *store)
+{
+    for (size_t k = 0; k < store->count; k++)
+        lm_free(store->matrices[k]);
+    free(store->matrices);
+    *store = (lmn_store){0};
+}
+
+/* ---- Samples -------------------------------------------------------------------------------- */
+
+lm_status lmn_check_valid(lm_mat m) { return lm_valid(m) ? LM_OK : lmn_made(lm_eval(m)); }
+
+static const char *type_name(lm_type type) { return type == LM_F32 ? "f32" : "f64"; }
+
+lm_status lmn_check_samples(const char *caller, const char *name, lm_mat samples, lm_type type,
+                            int64_t rows)
+{
+    LMN_TRY(lmn_check_valid(samples));
+    if (lm_type_of(samples) != type)
+        return lm_raise(LM_ERR_TYPE, "%s: the %s are %s but the model is %s (lm_cast converts)",
+                        caller, name, type_name(lm_type_of(samples)), type_name(type));
+    if (lm_rows(samples) != rows)
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: the %s are %" PRId64 " x %" PRId64 " but the model takes %" PRId64
+                        " rows, with a column for each sample",
+                        caller, name, lm_rows(samples), lm_cols(samples), rows);
+    return LM_OK;
+}
+
+lm_status lmn_check_not_empty(const char *caller, lm_mat samples)
+{
+    if (lm_rows(samples) > 0 && lm_cols(samples) > 0)
+        return LM_OK;
+    return lm_raise(LM_ERR_SHAPE, "%s: there is no data in a %" PRId64 " x %" PRId64 " matrix",
+                    caller, lm_rows(samples), lm_cols(samples));
+}
+
+static lm_expr is_not_finite(lm_mat m) { return lm_cast(lm_ne(lm_sub(m, m), 0), LM_F64); }
+
+lm_status lm_check_finite(lm_mat samples, const char *name)
+{
+    double probe, row, col;
+    LMN_TRY(lmn_require(name, __func__, "name"));
+    LMN_TRY(lmn_value(lmn_nan_unless_finite(samples), &probe));
+    if (!isnan(probe))
+        return LM_OK;
+    LMN_TRY(lmn_value(lm_rowwise_argmax(lm_colwise_max(is_not_finite(samples))), &col));
+    LMN_TRY(lmn_value(lm_colwise_argmax(is_not_finite(lm_col(samples, (int64_t)col))), &row));
+    const bool is_nan = isnan(lm_get(samples, (int64_t)row, (int64_t)col));
+    return lm_raise(LM_ERR_ARGUMENT, "%s: value %.0f of sample %.0f is %s (counting from 0)", name,
+                    row, col, is_nan ? "NaN" : "infinite");
+}
+
+lm_mat lmn_chunk(lm_mat m, int64_t first)
+{
+    const int64_t left = lm_cols(m) - first;
+    return lm_block(m, 0, first, lm_rows(m), left < LMN_CHUNK ? left : LMN_CHUNK);
+}
+
+lm_mat lmn_apply(lmn_function function, const void *model, lm_mat samples, int64_t rows)
+{
+    const lm_mat result = lm_new(lm_type_of(samples), rows, lm_cols(samples));
+    lm_status status = lmn_made(result);
+    for (int64_t j = 0; j < lm_cols(samples) && status == LM_OK; j += LMN_CHUNK)
+        status = lm_assign(lmn_chunk(result, j), function(model, lmn_chunk(samples, j)));
+    return lmn_result(result, status);
+}
+
+/* ---- Options that can grow ------------------------------------------------------------------ */
+
+void lmn_options_init(void *options, size_t size, const void *defaults, size_t defaults_size)
+{
+    if (!options || size < sizeof size)
+        return;
+    memset(options, 0, size);
+    memcpy(options, defaults, size < defaults_size ? size : defaults_size);
+    memcpy(options, &size, sizeof size);
+}
+
+lm_status lmn_options_read(const char *caller, void *options, size_t size, const void *given)
+{
+    if (!given)
+        return LM_OK;
+    size_t given_size;
+    memcpy(&given_size, given, sizeof given_size);
+    if (given_size < sizeof given_size)
+        return lm_raise(LM_ERR_ARGUMENT,
+                        "%s: the options have no size: start from their _defaults() function",
+                        caller);
+    memcpy(options, given, given_size < size ? given_size : size);
+    return LM_OK;
+}

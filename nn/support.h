@@ -1,0 +1,88 @@
+/* What every model needs around its maths: passing errors on, owning matrices, checking samples. */
+#ifndef LMN_SUPPORT_H
+#define LMN_SUPPORT_H
+
+#include <lazymat/nn.h>
+
+#define LMN_TRY(call)                    \
+    do {                                 \
+        const lm_status tried_ = (call); \
+        if (tried_ != LM_OK)             \
+            return tried_;               \
+    } while (0)
+
+/* Zeroed memory, or NULL with the error reported. */
+void *lmn_allocate(size_t count, size_t size);
+
+/* LM_ERR_ARGUMENT if the pointer is NULL. */
+static inline lm_status lmn_require(const void *pointer, const char *caller, const char *name)
+{
+    if (pointer)
+        return LM_OK;
+    lm_raise(LM_ERR_ARGUMENT, "%s: the %s is NULL", caller, name);
+    return LM_ERR_ARGUMENT;
+}
+
+/* The status of the call that has just returned m. */
+static inline lm_status lmn_made(lm_mat m) { return lm_valid(m) ? LM_OK : lm_last_status(); }
+
+/* m if the work of filling it went well; else it is freed. */
+lm_mat lmn_result(lm_mat m, lm_status status);
+
+/* lm_value for results that may be NaN without an error. */
+lm_status lmn_value(lm_expr x, double *value);
+
+/* A 1 x 1 that is 0 if all of m is finite, else NaN. */
+lm_expr lmn_nan_unless_finite(lm_mat m);
+
+/* A new generator in the given state, or NULL. */
+lm_rng *lmn_rng_at(lm_rng_state state);
+
+/* ---- Stores --------------------------------------------------------------------------------- */
+
+/* Matrices that are freed together. All zero is empty. After a failure a store makes nothing more,
+ * so its status needs checking only once. */
+typedef struct {
+    lm_mat *matrices;
+    size_t count;
+    lm_status status;
+} lmn_store;
+
+lm_mat lmn_store_new(lmn_store *store, lm_type type, int64_t rows, int64_t cols);
+lm_mat lmn_store_like(lmn_store *store, lm_mat m);
+void lmn_store_free(lmn_store *store);
+
+/* ---- Samples -------------------------------------------------------------------------------- */
+
+/* Reports again the error that an invalid or freed matrix carries. */
+lm_status lmn_check_valid(lm_mat m);
+
+/* Whether `samples` has the type and the number of rows that a model takes. */
+lm_status lmn_check_samples(const char *caller, const char *name, lm_mat samples, lm_type type,
+                            int64_t rows);
+lm_status lmn_check_not_empty(const char *caller, lm_mat samples);
+
+static inline lm_mat lmn_first_cols(lm_mat m, int64_t cols)
+{
+    return lm_block(m, 0, 0, lm_rows(m), cols);
+}
+
+/* Models evaluate this many samples at a time, which bounds their temporaries. */
+enum { LMN_CHUNK = 2048 };
+
+/* The chunk of m that starts at column `first`. */
+lm_mat lmn_chunk(lm_mat m, int64_t first);
+
+/* A new matrix of `rows` rows that holds function(model, samples), taken chunk by chunk. */
+typedef lm_expr (*lmn_function)(const void *model, lm_mat samples);
+lm_mat lmn_apply(lmn_function function, const void *model, lm_mat samples, int64_t rows);
+
+/* ---- Options that can grow ------------------------------------------------------------------ */
+
+/* Option structs start with their size. This fills one of the caller's size from the defaults. */
+void lmn_options_init(void *options, size_t size, const void *defaults, size_t defaults_size);
+
+/* Lays the caller's options, which may be NULL, over `options`, which holds the defaults. */
+lm_status lmn_options_read(const char *caller, void *options, size_t size, const void *given);
+
+#endif
