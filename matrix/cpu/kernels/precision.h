@@ -1,0 +1,92 @@
+/* The element type T, chosen by BITS, and the vectors of the instruction set being compiled. */
+#ifndef LMI_CPU_PRECISION_H
+#define LMI_CPU_PRECISION_H
+
+#include <float.h>
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#if BITS == 32
+typedef float T;
+typedef double other_type;
+typedef uint32_t bits;
+#define BY_PRECISION(f32, f64) (f32)
+#define LIBM(name) name##f
+#else
+typedef double T;
+typedef float other_type;
+typedef uint64_t bits;
+#define BY_PRECISION(f32, f64) (f64)
+#define LIBM(name) name
+#endif
+
+#if defined(__AVX512F__)
+#define VECTOR_BITS 512
+#elif defined(__AVX2__)
+#define VECTOR_BITS 256
+#else
+#define VECTOR_BITS 128
+#endif
+#define LANES (VECTOR_BITS / BITS)
+
+typedef T vector __attribute__((vector_size(VECTOR_BITS / 8), aligned(sizeof(T)), may_alias));
+
+#define INLINE static inline __attribute__((always_inline))
+#define SIMD _Pragma("omp simd")
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* Runs a statement for every k < count, in whole vectors and then one masked vector: a scalar tail
+ * would cost as much as the rest of a short tile. */
+#define FOR_EACH(k, count, statement)                    \
+    do {                                                 \
+        ptrdiff_t start = 0;                             \
+        for (; start + LANES <= (count); start += LANES) \
+            FOR_LANES(k, LANES, statement);              \
+        const int left = (int)((count)-start);           \
+        if (left > 0)                                    \
+            FOR_LANES(k, left, statement);               \
+    } while (0)
+
+#define FOR_LANES(k, active, statement)           \
+    SIMD for (int lane = 0; lane < LANES; lane++) \
+    {                                             \
+        if (lane < (active)) {                    \
+            const ptrdiff_t k = start + lane;     \
+            statement;                            \
+        }                                         \
+    }
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define EXPORTED(prefix) JOIN(prefix, LMI_INSTRUCTION_SET)
+
+INLINE bits to_bits(T x)
+{
+    const union {
+        T number;
+        bits word;
+    } both = {.number = x};
+    return both.word;
+}
+
+INLINE T from_bits(bits word)
+{
+    const union {
+        T number;
+        bits word;
+    } both = {.word = word};
+    return both.number;
+}
+
+/* The compiler may not contract by itself, or vector and scalar code could round differently. */
+INLINE T multiply_add(T a, T b, T c)
+{
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(FP_FAST_FMA)
+    return LIBM(fma)(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+#endif

@@ -1,0 +1,15 @@
+/* The table of one precision and one instruction set. */
+#include "matrix/cpu/kernels/elementwise.h"
+#include "matrix/cpu/kernels/folds.h"
+#include "matrix/cpu/kernels/sources.h"
+
+const lmi_typed_kernels EXPORTED(JOIN(JOIN(lmi_f, BITS), _)) = {
+    .elementwise = {ELEMENTWISE_LOOPS},
+    .source = source,
+    .fill = fill,
+    .gather = gather,
+    .scatter = scatter,
+    .fold_columns = fold_columns,
+    .add_across = add_across,
+    .add_one = add_one,
+};

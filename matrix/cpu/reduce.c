@@ -1,0 +1,253 @@
+/* The results are cut into bands, and the elements behind a band into parts; one part of one band
+ * is a unit of work. The cuts depend on the task alone, so any number of threads gives the same
+ * bits. */
+#include <string.h>
+
+#include "matrix/cpu/interpreter.h"
+#include "matrix/cpu/tasks.h"
+
+enum {
+    PART_ELEMENTS = 1 << 15, /* enough to hide the cost of merging */
+    SHORT_COLUMN = 16        /* up to this length, vectors run across the columns instead */
+};
+
+typedef struct {
+    lmi_reduction op;
+    lmi_over over;
+    lmi_array out;           /* result r is its element (r, 0) */
+    int64_t results, length; /* `length` elements go into each result */
+    int band;                /* results in a band */
+    int64_t bands, parts;
+    int64_t tiles; /* that the parts of a band share out */
+    lmi_accumulator_tile *partial;
+    lmi_routine routine;
+} reduce_job;
+
+typedef struct {
+    int64_t first_result, first_tile, end_tile;
+    int results;
+} unit;
+
+static lmi_accumulators accumulators_in(lmi_accumulator_tile *tile)
+{
+    return (lmi_accumulators){tile->value, tile->extra};
+}
+
+static void fold_all(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
+{
+    const lmi_routine *routine = &job->routine;
+    lmi_tile tile = lmi_tile_number(routine, work.first_tile);
+    for (int64_t t = work.first_tile; t < work.end_tile;
+         t++, tile = lmi_tile_after(routine, tile)) {
+        const void *x = lmi_evaluate(routine, scratch, &tile, scratch->results[0]);
+        lmi_typed(routine->kernels, routine->type)
+            ->fold_columns(job->op, into, x, tile.rows * tile.cols, 1, 0);
+    }
+}
+
+static void fold_down(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
+{
+    const lmi_routine *routine = &job->routine;
+    for (int r = 0; r < work.results; r += routine->tile_cols)
+        for (int64_t t = work.first_tile; t < work.end_tile; t++) {
+            const lmi_tile tile =
+                lmi_tile_at(routine, t * routine->tile_rows, work.first_result + r);
+            const void *x = lmi_evaluate(routine, scratch, &tile, scratch->results[0]);
+            lmi_typed(routine->kernels, routine->type)
+                ->fold_columns(job->op, lmi_accumulators_from(into, r), x, tile.rows, tile.cols,
+                               tile.i);
+        }
+}
+
+/* In the next two, each place in a tile has an accumulator of its own. */
+static void add_tiles(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
+{
+    static _Alignas(LMI_CACHE_LINE) char zeros[LMI_TILE_BYTES];
+    const lmi_routine *routine = &job->routine;
+    for (int64_t t = work.first_tile; t < work.end_tile;) {
+        const void *summands[LMI_SUMMANDS];
+        lmi_tile tile = lmi_tile_at(routine, work.first_result, t * routine->tile_cols);
+        const int cols = tile.cols; /* a narrower last tile waits for the next round */
+        for (int s = 0; s < LMI_SUMMANDS; s++) {
+            const bool fits = t < work.end_tile && tile.j + cols <= job->length;
+            summands[s] = fits ? lmi_evaluate(routine, scratch, &tile, scratch->results[s]) : zeros;
+            t += fits;
+            tile.j += cols;
+        }
+        lmi_typed(routine->kernels, routine->type)->add_across(into, summands, tile.rows * cols);
+    }
+}
+
+static void select_from_tiles(const reduce_job *job, lmi_scratch *scratch, unit work,
+                              lmi_accumulators into)
+{
+    const lmi_routine *routine = &job->routine;
+    for (int64_t t = work.first_tile; t < work.end_tile; t++) {
+        const lmi_tile tile = lmi_tile_at(routine, work.first_result, t * routine->tile_cols);
+        const int count = tile.rows * tile.cols;
+        lmi_values x = {lmi_evaluate(routine, scratch, &tile, scratch->results[0]), 1};
+        if (routine->type == LM_F32) {
+            routine->kernels->f64->elementwise[LMI_OP_CAST](scratch->converted, &x, &x, &x, count);
+            x.data = scratch->converted;
+        }
+        routine->kernels->absorb(job->op, into, x.data, tile.j, count);
+    }
+    if (lmi_is_arg(job->op)) /* so far, an index is that of its tile's first column */
+        for (int j = 1; j < routine->tile_cols; j++)
+            for (int i = 0; i < work.results; i++)
+                into.extra[i + j * work.results] += j;
+}
+
+static void fold_across(const reduce_job *job, lmi_scratch *scratch, unit work,
+                        lmi_accumulators into)
+{
+    if (lmi_is_sum(job->op))
+        add_tiles(job, scratch, work, into);
+    else
+        select_from_tiles(job, scratch, work, into);
+    for (int cols = job->routine.tile_cols; cols > 1; cols -= cols / 2)
+        job->routine.kernels->merge(job->op, into,
+                                    lmi_accumulators_from(into, (cols - cols / 2) * work.results),
+                                    cols / 2 * work.results);
+}
+
+static int results_from(const reduce_job *job, int64_t first)
+{
+    return (int)lmi_least(job->band, job->results - first);
+}
+
+static void store_band(const reduce_job *job, int64_t first, lmi_accumulators band)
+{
+    const int count = results_from(job, first);
+    job->routine.kernels->finish(job->op, band, job->length, count);
+    lmi_store_results(lmi_element(&job->out, first, 0), job->out.type, job->out.di, band.value,
+                      count);
+}
+
+/* Neighbouring units are the same part of neighbouring bands. */
+static unit unit_number(const reduce_job *job, int64_t number)
+{
+    if (job->parts == 1)
+        return (unit){number * job->band, 0, job->tiles, results_from(job, number * job->band)};
+    const int64_t first = number % job->bands * job->band, part = number / job->bands;
+    return (unit){first, job->tiles * part / job->parts, job->tiles * (part + 1) / job->parts,
+                  results_from(job, first)};
+}
+
+static bool reduce_units(const void *argument, lmi_scratch *scratch, int64_t first, int64_t end)
+{
+    const reduce_job *job = argument;
+    const lmi_routine *routine = &job->routine;
+    const lmi_accumulators into = accumulators_in(&scratch->accumulators);
+    lmi_routine_start(routine, scratch);
+    for (int64_t number = first; number < end; number++) {
+        const unit work = unit_number(job, number);
+        const int copies = job->over == LMI_OVER_J ? routine->tile_cols : 1;
+        routine->kernels->clear(job->op, into, work.results * copies);
+        if (job->over == LMI_OVER_ALL)
+            fold_all(job, scratch, work, into);
+        else if (job->over == LMI_OVER_I)
+            fold_down(job, scratch, work, into);
+        else
+            fold_across(job, scratch, work, into);
+        if (job->parts == 1) {
+            store_band(job, work.first_result, into);
+        } else {
+            memcpy(job->partial[number].value, into.value, (size_t)work.results * sizeof(double));
+            memcpy(job->partial[number].extra, into.extra, (size_t)work.results * sizeof(double));
+        }
+    }
+    return !scratch->bad_index;
+}
+
+static void merge_parts(const reduce_job *job)
+{
+    for (int64_t band = 0; band < job->bands; band++) {
+        const lmi_accumulators into = accumulators_in(&job->partial[band]);
+        for (int64_t part = 1; part < job->parts; part++)
+            job->routine.kernels->merge(job->op, into,
+                                        accumulators_in(&job->partial[band + part * job->bands]),
+                                        results_from(job, band * job->band));
+        store_band(job, band * job->band, into);
+    }
+}
+
+static void cut_into_units(reduce_job *job)
+{
+    const lmi_routine *routine = &job->routine;
+    const int64_t rows = routine->formula->rows, cols = routine->formula->cols;
+    if (job->over == LMI_OVER_ALL) {
+        job->results = job->band = 1;
+        job->length = rows * cols;
+        job->tiles = routine->tiles;
+    } else if (job->over == LMI_OVER_I) {
+        const int64_t tiles_across = lmi_clamp(PART_ELEMENTS / (rows * routine->tile_cols), 1,
+                                               LMI_MAX_TILE / routine->tile_cols);
+        job->results = cols;
+        job->band = (int)tiles_across * routine->tile_cols;
+        job->length = rows;
+        job->tiles = routine->tiles_down;
+    } else {
+        job->results = rows;
+        job->band = routine->tile_rows;
+        job->length = cols;
+        job->tiles = lmi_pieces(cols, routine->tile_cols);
+    }
+    job->bands = lmi_pieces(job->results, job->band);
+    const int64_t wanted = results_from(job, 0) * job->length / PART_ELEMENTS;
+    job->parts = wanted < 2 || job->bands > LMI_MAX_PARTS
+                     ? 1
+                     : lmi_least(lmi_least(wanted, job->tiles), LMI_MAX_PARTS / job->bands);
+}
+
+static lm_status reduce(const lmi_kernels *kernels, const lmi_formula *formula, lmi_reduction op,
+                        lmi_over over, lmi_array out)
+{
+    reduce_job job;
+    job.op = op;
+    job.over = over;
+    job.out = out;
+    /* Across the columns, a wide tile has many accumulators to merge: it must be used often. */
+    lmi_routine_init(&job.routine, kernels, formula,
+                     over == LMI_OVER_J ? lmi_pieces(formula->cols, 2 * LMI_SUMMANDS)
+                                        : formula->cols);
+    cut_into_units(&job);
+    const int64_t units = job.bands * job.parts;
+    const double elements = (double)job.results * (double)job.length;
+    lmi_team *team =
+        lmi_team_for(job.routine.cost + (op == LMI_LOGSUMEXP ? 10 * elements : 0), units);
+    if (!team)
+        return LM_ERR_MEMORY;
+    job.partial = team->parts;
+    const lm_status status = lmi_team_run(team, reduce_units, &job, units);
+    if (job.parts > 1)
+        merge_parts(&job);
+    return status;
+}
+
+static lm_status reduce_turned(const lmi_kernels *kernels, const lmi_task *task, lmi_array out)
+{
+    lmi_input inputs[LMI_MAX_INPUTS];
+    lmi_formula turned = task->formula;
+    turned.rows = task->formula.cols;
+    turned.cols = task->formula.rows;
+    turned.inputs = inputs;
+    for (int k = 0; k < turned.input_count; k++) {
+        inputs[k] = task->formula.inputs[k];
+        inputs[k].di = task->formula.inputs[k].dj;
+        inputs[k].dj = task->formula.inputs[k].di;
+    }
+    return reduce(kernels, &turned, task->reduction, LMI_OVER_J, out);
+}
+
+lm_status lmi_cpu_reduce(const lmi_kernels *kernels, const lmi_task *task)
+{
+    const lmi_formula *formula = &task->formula;
+    lmi_array out = task->out;
+    if (task->over == LMI_OVER_I) {
+        out.di = out.dj;
+        if (formula->rows <= SHORT_COLUMN && formula->cols > formula->rows)
+            return reduce_turned(kernels, task, out);
+    }
+    return reduce(kernels, formula, task->reduction, task->over, out);
+}

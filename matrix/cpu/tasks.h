@@ -1,0 +1,30 @@
+/* One function for each kind of task, with lmi_cpu_run's contract. */
+#ifndef LMI_CPU_TASKS_H
+#define LMI_CPU_TASKS_H
+
+#include "matrix/cpu/kernels.h"
+
+lm_status lmi_cpu_map(const lmi_kernels *kernels, const lmi_task *task);
+lm_status lmi_cpu_reduce(const lmi_kernels *kernels, const lmi_task *task);
+lm_status lmi_cpu_group_sum(const lmi_kernels *kernels, const lmi_task *task);
+lm_status lmi_cpu_product(const lmi_kernels *kernels, const lmi_task *task);
+
+static inline void *lmi_element(const lmi_array *array, int64_t i, int64_t j)
+{
+    return (char *)array->data +
+           (i * array->di + j * array->dj) * (int64_t)lmi_type_size(array->type);
+}
+
+/* Stores f64 results `step` elements apart, in the given type. */
+static inline void lmi_store_results(void *to, lm_type type, int64_t step, const double *results,
+                                     int count)
+{
+    if (type == LM_F32)
+        for (int k = 0; k < count; k++)
+            ((float *)to)[k * step] = (float)results[k];
+    else
+        for (int k = 0; k < count; k++)
+            ((double *)to)[k * step] = results[k];
+}
+
+#endif
