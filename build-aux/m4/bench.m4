@@ -1,2 +1,5 @@
-# LM_BENCH_PEERS: the optional peers of the benchmarks.
-AC_DEFUN([LM_BENCH_PEERS], [:])
+# LM_BENCH_PEERS: the optional peers that `make bench-peers` builds. Call it after LM_CUDA.
+AC_DEFUN([LM_BENCH_PEERS], [
+PKG_CHECK_MODULES([EIGEN], [eigen3 >= 3.4], [have_eigen=yes], [have_eigen=no])
+AM_CONDITIONAL([HAVE_EIGEN], [test "$have_eigen" = yes])
+])

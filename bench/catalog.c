@@ -1,0 +1,99 @@
+#include "catalog.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_NAME = 128 };
+
+static const workload *const tables[] = {array_workloads, product_workloads, autoencoder_workloads,
+                                         pool_workloads};
+
+static const struct {
+    const char *name, *summary, *members;
+} groups[] = {
+    {"standard", "the workloads that are compared with other libraries",
+     "chain_256 chain_8192 copy_8192 sqerr_8192 colsum_8192 rowsum_8192 addt_8192 block_8192 "
+     "gemm_f32_1001 gemm_f32_4001 gemm_f32_4096 gemm_tf32_1001 gemm_tf32_4001 gemm_tf32_4096 "
+     "gemm_f64_1001 gemm_f64_4001 gemm_f64_4096 muladd_4 "
+     "autoencoder_1000_b128 autoencoder_4000_b128 pool_100000 alloc_4096"},
+    {"sweep_sizes", "maps, reductions and products from 4 x 4 to 4096 x 4096",
+     "chain_4..4096 sqerr_4..4096 colsum_4..4096 rowsum_4..4096 addt_4..4096 block_8..4096 "
+     "gemm_f32_4..4096 gemm_f64_4..4096"},
+    {"sweep_hidden", "autoencoders of 125 to 8000 hidden units", "autoencoder_125..8000_b128"},
+    {"sweep_depth", "autoencoders of 1 to 8 hidden layers", "autoencoder_1000_b128_d1..8_i784"},
+    {"sweep_inputs", "autoencoders of 196 to 12544 inputs", "autoencoder_1000_b128_d1_i196..12544"},
+    {"sweeps", "all four sweeps", "sweep_sizes sweep_hidden sweep_depth sweep_inputs"},
+};
+
+const workload *find_workload(const char *name, int64_t numbers[MAX_NAME_NUMBERS])
+{
+    for (size_t t = 0; t < COUNT_OF(tables); t++)
+        for (const workload *kind = tables[t]; kind->pattern; kind++)
+            if (match_name(kind->pattern, name, numbers))
+                return kind;
+    return NULL;
+}
+
+static bool for_each_member(const char *members, void (*visit)(const char *, void *), void *context)
+{
+    while (*members) {
+        char name[MAX_NAME];
+        size_t length = strcspn(members, " ");
+        snprintf(name, sizeof name, "%.*s", (int)length, members);
+        if (!for_each_workload(name, visit, context))
+            return false;
+        members += length + (members[length] == ' ');
+    }
+    return true;
+}
+
+static bool for_each_in_range(const char *request, const char *dots,
+                              void (*visit)(const char *, void *), void *context)
+{
+    const char *start = dots, *rest = dots + 2;
+    while (start > request && isdigit((unsigned char)start[-1]))
+        start--;
+    int prefix = (int)(start - request);
+    int64_t first = read_number(&start), last = read_number(&rest);
+    if (first == 0 || last < first || *rest == '.')
+        return false;
+    for (int64_t number = first; number <= last; number *= 2) {
+        char name[MAX_NAME];
+        snprintf(name, sizeof name, "%.*s%lld%s", prefix, request, (long long)number, rest);
+        if (!for_each_workload(name, visit, context))
+            return false;
+    }
+    return true;
+}
+
+bool for_each_workload(const char *request, void (*visit)(const char *name, void *context),
+                       void *context)
+{
+    if (strlen(request) >= MAX_NAME)
+        return false;
+    for (size_t g = 0; g < COUNT_OF(groups); g++)
+        if (strcmp(request, groups[g].name) == 0)
+            return for_each_member(groups[g].members, visit, context);
+    const char *dots = strstr(request, "..");
+    if (dots)
+        return for_each_in_range(request, dots, visit, context);
+
+    int64_t numbers[MAX_NAME_NUMBERS];
+    if (!find_workload(request, numbers))
+        return false;
+    if (visit)
+        visit(request, context);
+    return true;
+}
+
+void print_catalog(FILE *stream)
+{
+    fputs("Workloads, with a number for each capital; matrices are N x N, f32 unless named:\n",
+          stream);
+    for (size_t t = 0; t < COUNT_OF(tables); t++)
+        for (const workload *kind = tables[t]; kind->pattern; kind++)
+            fprintf(stream, "  %-23s %s\n", kind->pattern, kind->summary);
+    fputs("\nGroups:\n", stream);
+    for (size_t g = 0; g < COUNT_OF(groups); g++)
+        fprintf(stream, "  %-23s %s\n", groups[g].name, groups[g].summary);
+}

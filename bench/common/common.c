@@ -1,0 +1,95 @@
+#include "common.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static char reason[512];
+
+void note_failure(const char *format, ...)
+{
+    if (!failure()) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(reason, sizeof reason, format, arguments);
+        va_end(arguments);
+    }
+}
+
+const char *failure(void) { return reason[0] ? reason : NULL; }
+
+void clear_failure(void) { reason[0] = '\0'; }
+
+void *allocate(int64_t count, size_t size)
+{
+    void *memory = calloc((size_t)count, size);
+    if (!memory)
+        note_failure("no host memory for %lld values of %zu bytes", (long long)count, size);
+    return memory;
+}
+
+int64_t read_number(const char **text)
+{
+    size_t digits = strspn(*text, "0123456789");
+    if (digits == 0 || digits > 9 || **text == '0')
+        return 0;
+    int64_t number = strtoll(*text, NULL, 10);
+    *text += digits;
+    return number;
+}
+
+bool match_name(const char *pattern, const char *name, int64_t numbers[MAX_NAME_NUMBERS])
+{
+    memset(numbers, 0, MAX_NAME_NUMBERS * sizeof *numbers);
+    for (int count = 0; *pattern; pattern++) {
+        if (isupper((unsigned char)*pattern)) {
+            numbers[count] = read_number(&name);
+            if (numbers[count++] == 0)
+                return false;
+        } else if (*pattern != *name++) {
+            return false;
+        }
+    }
+    return *name == '\0';
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static double time_loop(const timed_work *work, int steps)
+{
+    double start = now();
+    for (int i = 0; i < steps; i++)
+        work->step(work->context);
+    if (work->sync)
+        work->sync();
+    return (now() - start) / steps;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+void warm_up(const timed_work *work) { time_loop(work, 2); }
+
+double time_step(const timed_work *work)
+{
+    double seconds[5] = {time_loop(work, 1)};
+    bool slow = seconds[0] > 0.25;
+    int steps = slow ? 1 : (int)fmax(1, fmin(2000, 0.05 / time_loop(work, 2)));
+    size_t loops = slow ? 3 : 5;
+    for (size_t i = slow ? 1 : 0; i < loops; i++)
+        seconds[i] = time_loop(work, steps);
+    qsort(seconds, loops, sizeof *seconds, ascending);
+    return seconds[loops / 2];
+}

@@ -1,0 +1,79 @@
+/* What each workload must compute, as plain loops in double. A check that fails calls
+ * note_failure(). Large results are sampled: their corners, and places spread over the rest. */
+#ifndef BENCH_REFERENCE_H
+#define BENCH_REFERENCE_H
+
+#include "common.h"
+
+typedef struct {
+    int64_t row, col, rows, cols;
+} window;
+
+/* A matrix of any library, on any device. */
+typedef struct {
+    const void *matrix;
+    int64_t rows, cols;
+    void (*read)(const void *matrix, window part, double *column_major);
+} readable;
+
+/* Operands a and b, of N x N, and the result c. */
+typedef struct {
+    readable a, b, c;
+    double epsilon; /* of the arithmetic that made c */
+} outcome;
+
+void check_chain(outcome x);  /* c = tanh(a / 2 + b) exp(-|a|) + b^2 */
+void check_copy(outcome x);   /* c = a */
+void check_addt(outcome x);   /* c = a + b' */
+void check_block(outcome x);  /* c = a block of a + a block of b */
+void check_sqerr(outcome x);  /* c = sum (a - b)^2 */
+void check_colsum(outcome x); /* c(j) = sum over i of a(i, j) */
+void check_rowsum(outcome x); /* c(i) = sum over j of a(i, j) */
+void check_gemm(outcome x);   /* c = a b */
+void check_muladd(outcome x); /* c = a b + c, once, from c = b */
+
+/* Where the blocks of block_N begin, and their side: 8000 at N = 8192. Below N = 8 there is none,
+ * and that is a failure. */
+enum { BLOCK_A_ROW = 5, BLOCK_A_COL = 3, BLOCK_B_ROW = 1, BLOCK_B_COL = 7 };
+int64_t block_side(int64_t n);
+
+/* The epsilon at which a TF32 product of side n passes. */
+double tf32_epsilon(int64_t n);
+
+/* An autoencoder: `depth` tanh layers of `hidden` units, then a linear one. It starts from normal
+ * weights and zero biases, and follows the gradient of |y - x|^2 / 2, averaged over the batch. */
+#define AUTOENCODER_RATE 0.001
+#define AUTOENCODER_WEIGHT_SCALE 0.01
+#define AUTOENCODER_NAME "autoencoder_H_bB"
+#define AUTOENCODER_FULL_NAME "autoencoder_H_bB_dD_iI"
+
+typedef struct {
+    int64_t hidden, batch, inputs;
+    int layers; /* depth + 1 */
+} autoencoder_shape;
+
+enum { MAX_LAYERS = 65 };
+
+/* From the numbers in either name. Too deep a network is a failure. */
+autoencoder_shape autoencoder_shape_of(const int64_t *numbers);
+int64_t layer_inputs(autoencoder_shape shape, int layer);
+int64_t layer_units(autoencoder_shape shape, int layer);
+
+typedef struct {
+    readable first_weights; /* the first bias is 0 */
+    readable weights, bias; /* after one step */
+} stepped_layer;
+
+/* So that plain loops can follow a step quickly, column j of the batch that is checked must repeat
+ * column j % DISTINCT_SAMPLES. */
+enum { DISTINCT_SAMPLES = 7 };
+void check_autoencoder_step(const stepped_layer *layers, int count, const readable *batch);
+
+/* For the checks themselves. */
+enum { SAMPLED_PLACES = 64 };
+void sampled_place(const readable *m, int index, int64_t *row, int64_t *col);
+double read_element(const readable *m, int64_t row, int64_t col);
+double *read_window(const readable *m, window part); /* free it; NULL after a failure */
+void expect_element(const readable *m, int64_t row, int64_t col, double wanted, double tolerance);
+
+#endif

@@ -1,0 +1,156 @@
+#!/usr/bin/env python3
+"""Run lazymat and the peers that this machine has, and print them side by side as Markdown.
+
+examples:
+  bench/compare.py --csv all.csv
+  bench/compare.py --sides lazymat-gpu,torch --workloads 'chain_*,addt_8192'
+  bench/compare.py --from all.csv
+  bench/compare.py --from all.csv --sides lazymat-gpu --csv newer.csv
+"""
+
+import argparse
+import csv
+import fnmatch
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from goals import workloads_of
+from results import TIME, Record, Results, read_records
+from sides import Side, all_sides, machine_facts, run_side, why_absent
+from tables import report
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add(
+        "--build",
+        type=Path,
+        default="build",
+        metavar="DIR",
+        help="the build folder (build)",
+    )
+    add(
+        "--sides",
+        metavar="PATTERNS",
+        help=f"run only these of: {', '.join(all_sides(Path()))}",
+    )
+    add("--workloads", metavar="PATTERNS", help="run only these")
+    add(
+        "--csv",
+        type=Path,
+        metavar="FILE",
+        help="append raw results to FILE as they come",
+    )
+    add(
+        "--from",
+        dest="saved",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="start from saved results, and run only what --sides or --workloads asks for",
+    )
+    add(
+        "--timeout",
+        type=float,
+        default=300,
+        metavar="SECONDS",
+        help="for each side (300)",
+    )
+    return parser
+
+
+def select(names: list[str], patterns: str | None, kind: str) -> list[str]:
+    """The names that fit any of the comma-separated shell patterns."""
+    if patterns is None:
+        return names
+    chosen: set[str] = set()
+    for pattern in patterns.split(","):
+        if not (fitting := fnmatch.filter(names, pattern)):
+            raise ValueError(
+                f"no {kind} fits '{pattern}'; there are: {', '.join(names)}"
+            )
+        chosen.update(fitting)
+    return [name for name in names if name in chosen]
+
+
+def plan(options: argparse.Namespace) -> list[tuple[Side, list[str]]]:
+    if options.saved and options.sides is None and options.workloads is None:
+        return []
+    sides = all_sides(options.build.resolve())
+    known = sorted(
+        {name for side in sides.values() for name in workloads_of(side.peer)}
+    )
+    wanted = select(known, options.workloads, "workload")
+    runs = []
+    for name in select(list(sides), options.sides, "side"):
+        workloads = [each for each in workloads_of(sides[name].peer) if each in wanted]
+        # A side that was asked for by name is tried in any case, so that its absence is a failure.
+        asked_for = name in (options.sides or "").split(",")
+        if workloads and not asked_for and (reason := why_absent(sides[name])):
+            print(f"leaving out {name}: {reason}", file=sys.stderr)
+        elif workloads:
+            runs.append((sides[name], workloads))
+    if not runs:
+        raise ValueError("nothing to run: see --build, --sides and --workloads")
+    return runs
+
+
+def measure(
+    runs: list[tuple[Side, list[str]]], options: argparse.Namespace
+) -> Iterator[Record]:
+    yield from machine_facts(options.build.resolve())
+    for side, workloads in runs:
+        start = time.monotonic()
+        for record in run_side(side, workloads, options.timeout):
+            if record.metric == TIME:
+                print(
+                    f"{record.peer}: {record.workload} {record.value}", file=sys.stderr
+                )
+            yield record
+        print(f"{side.peer} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+
+
+def run_and_save(
+    runs: list[tuple[Side, list[str]]], options: argparse.Namespace
+) -> list[Record]:
+    records = []
+    with open(
+        options.csv or os.devnull, "a", newline="", encoding="utf-8", buffering=1
+    ) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        if os.fstat(file.fileno()).st_size == 0:
+            writer.writerow(Record._fields)
+        for record in measure(runs, options):
+            writer.writerow(record)
+            records.append(record)
+    return records
+
+
+def main() -> int:
+    parser = make_parser()
+    options = parser.parse_args()
+    try:
+        runs = plan(options)
+    except ValueError as error:
+        parser.error(str(error))
+    try:
+        saved = [record for path in options.saved for record in read_records(path)]
+        if options.csv and options.csv.is_file() and options.csv.stat().st_size:
+            read_records(options.csv)  # never append to a file of another kind
+        fresh = run_and_save(runs, options) if runs else []
+    except (OSError, ValueError, csv.Error) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 1
+    print(report(Results(saved + fresh)))
+    return 1 if Results(fresh).failures() else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,103 @@
+#include "measure.h"
+
+#include "catalog.h"
+
+#include <math.h>
+#include <string.h>
+
+static measurement limits[LIMIT_COUNT];
+
+const char *limit_workload(limit_kind limit)
+{
+    static const char *const names[LIMIT_COUNT][2] = {
+        [MEMORY_LIMIT] = {[LM_CPU] = "copy_8192", [LM_GPU] = "copy_8192"},
+        [F32_LIMIT] = {[LM_CPU] = "gemm_f32_2048", [LM_GPU] = "gemm_f32_4096"},
+        [TF32_LIMIT] = {[LM_CPU] = "gemm_tf32_2048", [LM_GPU] = "gemm_tf32_4096"},
+        [F64_LIMIT] = {[LM_CPU] = "gemm_f64_2048", [LM_GPU] = "gemm_f64_4096"},
+    };
+    return names[limit][lm_get_device()];
+}
+
+measurement known_limit(limit_kind limit) { return limits[limit]; }
+
+typedef struct {
+    const workload *kind;
+    job run;
+} running;
+
+static void step(void *context)
+{
+    running *active = context;
+    active->kind->step(&active->run);
+}
+
+static void sync_device(void) { lm_sync(); }
+
+static void time_steps(running *active, measurement *result)
+{
+    timed_work work = {step, sync_device, active};
+    warm_up(&work);
+    if (failure())
+        return;
+    lm_reset_stats();
+    double seconds = time_step(&work);
+    lm_stats stats = lm_get_stats();
+    result->microseconds = 1e6 * seconds;
+    result->transfers = (double)(stats.uploads + stats.downloads);
+    result->allocations = (double)stats.system_allocations;
+    result->compiles = (double)stats.compiles;
+    if (active->kind->limit != NO_LIMIT) {
+        result->value = 1e-9 * active->run.work / seconds;
+        result->unit = active->kind->limit == MEMORY_LIMIT ? "GB/s" : "GFLOP/s";
+    }
+}
+
+static void run_job(running *active, measurement *result)
+{
+    job *run = &active->run;
+    run->rng = lm_rng_new(1);
+    active->kind->prepare(run);
+    *result = (measurement){
+        NAN, run->unit ? run->value : NAN, run->unit ? run->unit : "", NAN, NAN, NAN, NAN};
+    if (!failure() && active->kind->step)
+        time_steps(active, result);
+    if (!failure())
+        active->kind->check(run);
+
+    if (active->kind->release)
+        active->kind->release(run);
+    lm_free(run->a);
+    lm_free(run->b);
+    lm_free(run->c);
+    lm_rng_free(run->rng);
+    lm_release_memory();
+}
+
+bool measure(const char *name, bool with_limit, measurement *result)
+{
+    clear_failure();
+    running active = {0};
+    active.kind = find_workload(name, active.run.numbers);
+    if (!active.kind) {
+        note_failure("no such workload");
+        return false;
+    }
+    run_job(&active, result);
+    limit_kind limit = active.kind->limit;
+    if (failure() || !with_limit || limit == NO_LIMIT)
+        return !failure();
+
+    if (limits[limit].value == 0) {
+        measurement best = *result;
+        if (strcmp(name, limit_workload(limit)) != 0 &&
+            !measure(limit_workload(limit), false, &best)) {
+            /* The workload's own figures stand, without their share. */
+            fprintf(stderr, "lazymat-bench: no limit, since %s failed: %s\n", limit_workload(limit),
+                    failure());
+            best.value = NAN;
+        }
+        limits[limit] = best;
+    }
+    result->percent_of_limit = 100 * result->value / limits[limit].value;
+    return true;
+}

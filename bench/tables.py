@@ -1,0 +1,135 @@
+"""Results as Markdown."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from goals import ARRAY_PEERS, BOUNDS, CUDA, GPU, RACES, Bound, Race, workloads_of
+from results import Results
+
+
+def rounded(value: float) -> str:
+    """Three significant digits or more, with no exponent."""
+    decimals = 2 - math.floor(math.log10(value)) if 0 < value < math.inf else 0
+    return f"{value:.{max(0, decimals)}f}"
+
+
+def markdown(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |"
+        for line in lines
+    )
+
+
+def absence(results: Results, workload: str, peers: Iterable[str]) -> str:
+    return (
+        "failed" if any(results.failed(workload, peer) for peer in peers) else "not run"
+    )
+
+
+def time_cell(results: Results, workload: str, peer: str) -> str:
+    time = results.number(workload, peer)
+    return absence(results, workload, [peer]) if time is None else rounded(time)
+
+
+def race_row(results: Results, race: Race) -> list[str]:
+    name = race.workload
+    ours = results.number(name, race.ours)
+    times = {peer: time for peer in race.peers if (time := results.number(name, peer))}
+    best = min(times, key=times.__getitem__, default=None)
+    ratio, verdict = "", "not measured"
+    if ours and best:
+        ratio = f"{times[best] / ours:.2f}"
+        verdict = "met" if times[best] / ours >= race.least_ratio else "**not met**"
+        missing = [peer for peer in race.peers if peer not in times]
+        if missing and verdict == "met":
+            verdict = f"open: no figure for {', '.join(missing)}"
+    return [
+        name,
+        race.ours.removeprefix("lazymat "),
+        time_cell(results, name, race.ours),
+        best or ", ".join(race.peers),
+        rounded(times[best]) if best else absence(results, name, race.peers),
+        ratio,
+        race.goal,
+        verdict if race.goal else "",
+    ]
+
+
+def bound_row(results: Results, bound: Bound) -> list[str]:
+    found = [
+        results.number(bound.workload, bound.ours, metric) for metric in bound.metrics
+    ]
+    values = [value for value in found if value is not None]
+    measured, verdict = absence(results, bound.workload, [bound.ours]), "not measured"
+    if len(values) == len(found):
+        measured = ", ".join(f"{value:.4g}" for value in values)
+        verdict = "met" if max(values) <= bound.most else "**not met**"
+    goal = f"at most {bound.most:g}" if bound.most else "none"
+    return [
+        bound.workload,
+        bound.ours.removeprefix("lazymat "),
+        measured,
+        bound.unit,
+        goal,
+        verdict,
+    ]
+
+
+def gpu_row(results: Results, name: str, peers: Sequence[str]) -> list[str]:
+    cells = [
+        time_cell(results, name, peer) if results.text(name, peer) else ""
+        for peer in peers
+    ]
+    speed, unit = results.number(name, GPU, "value"), results.text(name, GPU, "unit")
+    share = results.number(name, GPU, "percent_of_limit")
+    return [
+        name,
+        *cells,
+        f"{rounded(speed)} {unit}" if speed else "",
+        f"{share:.0f}%" if share else "",
+    ]
+
+
+def report(results: Results) -> str:
+    parts = [
+        "\n".join(
+            f"- {name}: {'; '.join(values)}" for name, values in results.facts.items()
+        )
+    ]
+    if any(len(results.facts.get(name, [])) > 1 for name in ("GPU", "CPU")):
+        parts.append(
+            "**These results come from different machines, so their ratios do not count.**"
+        )
+    parts += [
+        "Times are in microseconds. The ratio is the fastest peer's time over lazymat's.",
+        markdown(
+            (
+                "workload",
+                "on",
+                "lazymat",
+                "peer",
+                "its time",
+                "ratio",
+                "goal",
+                "verdict",
+            ),
+            (race_row(results, race) for race in RACES),
+        ),
+        markdown(
+            ("workload", "on", "lazymat", "unit", "goal", "verdict"),
+            (bound_row(results, bound) for bound in BOUNDS),
+        ),
+    ]
+    peers = (GPU, CUDA, *ARRAY_PEERS)
+    names = [
+        name for name in workloads_of(GPU) if any(results.text(name, p) for p in peers)
+    ]
+    if names:
+        headings = ("workload", *peers, "lazymat's speed", "of the limit")
+        parts.append(
+            markdown(headings, (gpu_row(results, name, peers) for name in names))
+        )
+    if failures := results.failures():
+        parts.append(markdown(("workload", "side", "what went wrong"), failures))
+    return "\n\n".join(part for part in parts if part)

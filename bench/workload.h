@@ -1,0 +1,46 @@
+/* A workload of lazymat-bench. To add one, write its functions in a file of workloads/, and list
+ * that file's table in catalog.c. Errors of lazymat reach note_failure() by themselves. */
+#ifndef BENCH_WORKLOAD_H
+#define BENCH_WORKLOAD_H
+
+#include "common/reference.h"
+
+#include <lazymat.h>
+
+/* What bounds a workload's speed, and so whether its work is in bytes or in flops. */
+typedef enum { NO_LIMIT, MEMORY_LIMIT, F32_LIMIT, TF32_LIMIT, F64_LIMIT, LIMIT_COUNT } limit_kind;
+
+/* One run of a workload. */
+typedef struct {
+    int64_t numbers[MAX_NAME_NUMBERS]; /* from the name */
+    lm_rng *rng;
+
+    /* Set by prepare: */
+    lm_mat a, b, c; /* freed after the run */
+    void *state;    /* anything else, for release to free */
+    double work;    /* bytes or flops in a step */
+    double value;   /* a figure other than a speed, if unit is set */
+    const char *unit;
+} job;
+
+typedef struct {
+    const char *pattern; /* see match_name; NULL ends a table */
+    const char *summary;
+    limit_kind limit;
+    void (*prepare)(job *);
+    void (*step)(job *);    /* NULL if there is nothing to time */
+    void (*check)(job *);   /* after the timed steps */
+    void (*release)(job *); /* optional; also called if prepare failed */
+} workload;
+
+extern const workload array_workloads[], product_workloads[], autoencoder_workloads[],
+    pool_workloads[];
+
+/* An N x N matrix of normal values, for the first number in the name. */
+lm_mat random_square(const job *run, lm_type type);
+
+/* For the checks of reference.h. The matrix must outlive the result. */
+readable readable_of(const lm_mat *m);
+outcome outcome_of(const job *run);
+
+#endif

@@ -1,0 +1,56 @@
+/* Products of N x N matrices. */
+#include "../workload.h"
+
+static void prepare(job *run, lm_type type)
+{
+    int64_t n = run->numbers[0];
+    run->a = random_square(run, type);
+    run->b = random_square(run, type);
+    run->c = lm_new(type, n, n);
+    run->work = 2 * (double)n * (double)n * (double)n;
+}
+
+static void prepare_f32(job *run) { prepare(run, LM_F32); }
+static void prepare_f64(job *run) { prepare(run, LM_F64); }
+
+static void prepare_tf32(job *run)
+{
+    lm_set_matmul_mode(LM_MATMUL_TF32);
+    prepare(run, LM_F32);
+}
+
+static void release_tf32(job *run)
+{
+    (void)run;
+    lm_set_matmul_mode(LM_MATMUL_DEFAULT);
+}
+
+static void gemm(job *run) { lm_assign(run->c, lm_matmul(run->a, run->b)); }
+static void muladd(job *run) { lm_assign(run->c, lm_add(lm_matmul(run->a, run->b), run->c)); }
+
+static void verify_gemm(job *run) { check_gemm(outcome_of(run)); }
+
+static void verify_tf32(job *run)
+{
+    outcome result = outcome_of(run);
+    if (lm_get_device() == LM_GPU)
+        result.epsilon = tf32_epsilon(run->numbers[0]);
+    check_gemm(result);
+}
+
+static void verify_muladd(job *run)
+{
+    lm_assign(run->c, run->b);
+    muladd(run);
+    check_muladd(outcome_of(run));
+}
+
+const workload product_workloads[] = {
+    {"gemm_f32_N", "C = A B", F32_LIMIT, prepare_f32, gemm, verify_gemm, NULL},
+    {"gemm_tf32_N", "C = A B with TF32 allowed; the CPU runs f32", TF32_LIMIT, prepare_tf32, gemm,
+     verify_tf32, release_tf32},
+    {"gemm_f64_N", "C = A B in f64", F64_LIMIT, prepare_f64, gemm, verify_gemm, NULL},
+    {"muladd_N", "C = A B + C; at N = 4, the cost of a statement", F32_LIMIT, prepare_f32, muladd,
+     verify_muladd, NULL},
+    {0},
+};

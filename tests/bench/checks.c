@@ -1,0 +1,109 @@
+/* The benchmarks' checks accept results worked out by hand, and refuse wrong ones. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "bench/common/reference.h"
+
+typedef struct {
+    int64_t rows, cols;
+    double values[81]; /* column-major */
+} plain;
+
+static void read_plain(const void *matrix, window part, double *values)
+{
+    const plain *m = matrix;
+    for (int64_t j = 0; j < part.cols; j++)
+        for (int64_t i = 0; i < part.rows; i++)
+            *values++ = m->values[part.row + i + (part.col + j) * m->rows];
+}
+
+static readable readable_of(const plain *m) { return (readable){m, m->rows, m->cols, read_plain}; }
+
+static bool accepts(void (*check)(outcome), const plain *a, const plain *b, const plain *c)
+{
+    clear_failure();
+    check((outcome){readable_of(a), readable_of(b), readable_of(c), FLT_EPSILON});
+    return !failure();
+}
+
+/* An error of TF32's size in any one element must show, and so must a NaN. */
+static void accepts_only(void (*check)(outcome), const plain *a, const plain *b, plain right)
+{
+    assert_true(accepts(check, a, b, &right));
+    for (int64_t k = 0; k < right.rows * right.cols; k++) {
+        plain wrong = right;
+        wrong.values[k] *= 1.0003;
+        assert_false(accepts(check, a, b, &wrong));
+        wrong.values[k] = NAN;
+        assert_false(accepts(check, a, b, &wrong));
+        assert_non_null(strstr(failure(), "wrong result"));
+    }
+}
+
+static void maps_sums_and_products(void **state)
+{
+    (void)state;
+    const plain a = {2, 2, {1, 3, 2, 4}}, b = {2, 2, {5, 7, 6, 8}};
+    accepts_only(check_copy, &a, &b, a);
+    accepts_only(check_addt, &a, &b, (plain){2, 2, {6, 9, 9, 12}});
+    accepts_only(check_sqerr, &a, &b, (plain){1, 1, {64}});
+    accepts_only(check_colsum, &a, &b, (plain){1, 2, {4, 6}});
+    accepts_only(check_rowsum, &a, &b, (plain){2, 1, {3, 7}});
+    accepts_only(check_gemm, &a, &b, (plain){2, 2, {19, 43, 22, 50}});
+    accepts_only(check_muladd, &a, &b, (plain){2, 2, {24, 50, 28, 58}});
+    accepts_only(check_chain, &(plain){1, 1, {-1}}, &(plain){1, 1, {2}},
+                 (plain){1, 1, {tanh(1.5) / M_E + 4}});
+}
+
+static void blocks(void **state)
+{
+    (void)state;
+    plain counting = {9, 9, {0}};
+    for (int k = 0; k < 81; k++)
+        counting.values[k] = k;
+    /* (5, 3) holds 32 and (1, 7) holds 64. */
+    accepts_only(check_block, &counting, &counting, (plain){2, 2, {96, 98, 114, 116}});
+    assert_int_equal(block_side(9), 2);
+    assert_int_equal(block_side(8192), 8000);
+}
+
+/* A 1-1-1 network on the one sample x = 1, so that y = w2 tanh(w1). */
+static void autoencoder_step(void **state)
+{
+    (void)state;
+    const double w1 = 0.5, w2 = 0.25, h = tanh(w1), e = w2 * h - 1, d = e * w2 * (1 - h * h);
+    const double first[] = {w1, 0, w2, 0}, gradient[] = {d, d, e * h, e};
+    const plain x = {1, 1, {1}}, first_w1 = {1, 1, {w1}}, first_w2 = {1, 1, {w2}};
+    for (int wrong = -1; wrong < 4; wrong++) {
+        plain after[4];
+        for (int p = 0; p < 4; p++) {
+            double rate = AUTOENCODER_RATE * (p == wrong ? 1.01 : 1);
+            after[p] = (plain){1, 1, {first[p] - rate * gradient[p]}};
+        }
+        const stepped_layer layers[] = {
+            {readable_of(&first_w1), readable_of(&after[0]), readable_of(&after[1])},
+            {readable_of(&first_w2), readable_of(&after[2]), readable_of(&after[3])},
+        };
+        readable batch = readable_of(&x);
+        clear_failure();
+        check_autoencoder_step(layers, 2, &batch);
+        assert_int_equal(failure() != NULL, wrong >= 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(maps_sums_and_products),
+        cmocka_unit_test(blocks),
+        cmocka_unit_test(autoencoder_step),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,77 @@
+#!/bin/bash
+# lazymat-bench at tiny sizes, on the default device: the form of its output, and bad usage.
+# shellcheck source=/dev/null
+source "${srcdir:?}/tests/bench/expect.bash"
+bench=${builddir:?}/bench/lazymat-bench
+number='[0-9]+(\.[0-9]+)?'
+
+maps=(chain_67 copy_5 sqerr_67 colsum_67 rowsum_67 addt_67 block_67)
+products=(gemm_f32_67 gemm_tf32_67 gemm_f64_5 muladd_4 autoencoder_5_b3 autoencoder_9_b20_d2_i11)
+run 0 "$bench" --csv --no-limits "${maps[@]}" "${products[@]}" pool_2000 alloc_4096
+lines out 16
+lines err 0
+has out '^workload,device,microseconds,value,unit,percent_of_limit,transfers,allocations,compiles$'
+# Warm steps make no transfer, allocation or compile.
+for name in "${maps[@]}"; do
+    has out "^$name,[cg]pu,$number,$number,GB/s,,0,[0-9]+,0$"
+done
+for name in "${products[@]}"; do
+    has out "^$name,[cg]pu,$number,$number,GFLOP/s,,0,[0-9]+,0$"
+done
+has out "^pool_2000,[cg]pu,,$number,bytes/byte,,,,$"
+has out "^alloc_4096,[cg]pu,$number,,,,0,[0-9]+,0$"
+# Speed times time is the work: three matrices of floats, and 2 n^3 flops.
+awk -F, 'function near(work) { found += ($3 * $4 * 1000 / work - 1) ^ 2 < 1e-6 }
+    $1 == "chain_67" { near(3 * 4 * 67 ^ 2) }
+    $1 == "gemm_f32_67" { near(2 * 67 ^ 3) }
+    END { exit found != 2 }' out || fail "a speed does not fit its time"
+
+run 0 "$bench" --device cpu gemm_f32_4..8
+has out '^device: cpu .*BLAS core: '
+has out '^workload +microseconds +value +% of limit +transfers +allocations +compiles$'
+has out "^gemm_f32_8 +$number +$number GFLOP/s +$number +0 +[0-9]+ +0$"
+has out "^limit: $number GFLOP/s, from gemm_f32_2048$"
+
+run 0 "$bench" --list autoencoder_3..12_b1..2
+[[ $(xargs <out) == "$(echo autoencoder_{3,6,12}_b{1,2})" ]] || fail "ranges do not double"
+run 0 "$bench" --list
+has out '^chain_8192$'
+run 0 "$bench" --list sweeps
+has out '^gemm_f64_4096$'
+has out '^autoencoder_1000_b128_d8_i784$'
+run 0 "$bench" --help
+has out '^  gemm_tf32_N '
+has out '^Example: lazymat-bench '
+run 0 env LAZYMAT_DEVICE=cpu "$bench" --info
+has out '^device: cpu$'
+
+# Bad usage is refused before anything runs.
+for name in chain chain_ chain_0 chain_-4 chain_4x chain_08 chain_12345678901234567890 chain_8..4 \
+    chain_..4 chain_4.. chain_1..2..4 gemm_f16_8 autoencoder_8 '' "chain_$(printf '4%.0s' {1..300})"; do
+    run 2 "$bench" copy_4 "$name"
+    has err "no workload or group is named '$name'"
+    lines out 0
+done
+run 2 "$bench" --bogus
+has err 'bogus'
+run 2 "$bench" --device tpu
+has err "cpu or gpu, not 'tpu'"
+
+# A workload that cannot run says why, and the others go on.
+run 1 "$bench" --csv --no-limits block_7 chain_999999999 autoencoder_2_b2_d999_i2 copy_4
+has err '^lazymat-bench: block_7: .*at least 8'
+has err '^lazymat-bench: chain_999999999: .*999999999'
+has err '^lazymat-bench: autoencoder_2_b2_d999_i2: at most 64'
+has out '^copy_4,'
+lines out 2
+
+# A GPU that is asked for is never replaced by the CPU.
+run 1 env CUDA_VISIBLE_DEVICES= "$bench" --device gpu copy_4
+has err 'LM_ERR_DEVICE'
+lines out 0
+run 1 env CUDA_VISIBLE_DEVICES= LAZYMAT_DEVICE=gpu "$bench" copy_4
+has err 'LM_ERR_DEVICE'
+
+status=0
+"$bench" --list >/dev/full 2>err || status=$?
+((status == 1)) || fail "a full disk went unnoticed"

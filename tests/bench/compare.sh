@@ -1,0 +1,73 @@
+#!/bin/bash
+# bench/compare.py: verdicts from made-up figures, peers that fail, and one real run.
+# shellcheck source=/dev/null
+source "${srcdir:?}/tests/bench/expect.bash"
+if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
+    echo "skipped: this needs Python 3.10"
+    exit 77
+fi
+compare=(python3 -B "$srcdir/bench/compare.py")
+
+cat >saved.csv <<'END'
+workload,peer,metric,value
+,,GPU,Card A
+gemm_f32_4001,lazymat GPU,microseconds,104
+gemm_f32_4001,CUDA C,microseconds,100
+gemm_f64_4001,lazymat GPU,microseconds,106
+gemm_f64_4001,CUDA C,microseconds,100
+addt_8192,lazymat GPU,microseconds,100
+addt_8192,PyTorch eager,microseconds,400
+addt_8192,CuPy,microseconds,200
+addt_8192,JAX,microseconds,"failed: a, b"
+pool_100000,lazymat GPU,microseconds,
+pool_100000,lazymat GPU,value,1.2
+END
+run 0 "${compare[@]}" --from saved.csv
+has out '^- GPU: Card A$'
+has out '^\| gemm_f32_4001 \| GPU \| 104 \| CUDA C \| 100 \| 0.96 \| within 5% \| met \|$'
+has out '^\| gemm_f64_4001 .* 0.94 .*not met'
+has out '^\| addt_8192 .* CuPy \| 200 \| 2.00 .* open: no figure for .*JAX'
+has out '^\| chain_8192 .*not run.*not measured'
+has out '^\| pool_100000 \| GPU \| 1.2 .*not met'
+has out '^\| addt_8192 \| JAX \| failed: a, b \|$'
+
+printf '%s\n' workload,peer,metric,value ',,GPU,Card B' \
+    'gemm_f64_4001,lazymat GPU,microseconds,50' >later.csv
+run 0 "${compare[@]}" --from saved.csv --from later.csv
+has out '^\| gemm_f64_4001 .* 2.00 .* met \|$'
+has out 'different machines'
+
+# What a run prints is what its CSV rebuilds.
+run 0 "${compare[@]}" --build "${builddir:?}" --sides lazymat-2 --workloads 'muladd_*' --csv run.csv
+has run.csv '^muladd_4,lazymat 2 threads,microseconds,[0-9.]+$'
+has out '^- BLAS core: '
+mv out first
+run 0 "${compare[@]}" --from run.csv
+cmp first out || fail "the saved results give another table"
+
+# A peer that dies keeps the rows that it gave, and the rest say why.
+mkdir -p mock/bench
+cat >mock/bench/peer-eigen <<'END'
+#!/bin/sh
+printf 'workload,peer,microseconds\nchain_4096,Eigen,%s\n' "$OMP_NUM_THREADS"
+echo 'out of luck' >&2
+exit 1
+END
+printf '#!/bin/sh\nexec sleep 60\n' >mock/bench/peer-cublas
+chmod +x mock/bench/*
+run 1 "${compare[@]}" --build mock --sides lazymat-2,eigen-2 --workloads chain_4096,addt_4096
+has out '^\| chain_4096 \| 2 threads \| failed \| Eigen 2 threads \| 2.00 \|'
+has out '^\| addt_4096 \| Eigen 2 threads \| failed: out of luck \|$'
+run 1 "${compare[@]}" --build mock --sides cublas --workloads alloc_4096 --timeout 0.1
+has out '^\| alloc_4096 \| CUDA C \| failed: stopped after 0.1 s \|$'
+
+run 2 "${compare[@]}" --sides numpy
+has err "no side fits 'numpy'"
+run 2 "${compare[@]}" --workloads chain_5
+has err "no workload fits 'chain_5'"
+run 1 "${compare[@]}" --from missing.csv
+has err 'missing.csv'
+echo precious >other.csv
+run 1 "${compare[@]}" --build mock --sides eigen-2 --csv other.csv
+has err 'other.csv: the first line'
+lines other.csv 1
