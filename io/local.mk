@@ -1,0 +1,20 @@
+pkginclude_HEADERS += include/lazymat/io.h
+
+# The objects stand apart from the installed library, so that tests can link them with the core's.
+noinst_LTLIBRARIES += io/libio.la
+io_libio_la_SOURCES = \
+    io/array.c io/array.h \
+    io/common.c io/common.h \
+    io/csv_write.c \
+    io/dataset.c \
+    io/formats.c io/formats.h \
+    io/idx.c \
+    io/model_file.c \
+    io/npy.c \
+    io/png_write.c \
+    io/safetensors.c io/safetensors.h \
+    io/sink.c io/sink.h \
+    io/source.c io/source.h \
+    io/window.c io/window.h
+io_libio_la_CPPFLAGS = $(AM_CPPFLAGS) $(IO_CFLAGS)
+io_libio_la_LIBADD = $(IO_LIBS) -lm

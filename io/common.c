@@ -1,0 +1,62 @@
+#include "common.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+enum { SUBJECT_SHOWN = 200, CAUSE_SHOWN = 280 };
+
+void lmio_report(lm_status status, const char *subject, const char *format, ...)
+{
+    /* A long path loses its start, so that the file's name and the cause are always shown. */
+    const size_t length = strlen(subject);
+    const size_t skipped = length > SUBJECT_SHOWN ? length - SUBJECT_SHOWN : 0;
+    char line[SUBJECT_SHOWN + CAUSE_SHOWN];
+    const int used = snprintf(line, sizeof line, "%s%s: ", skipped ? "..." : "", subject + skipped);
+
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + used, sizeof line - (size_t)used, format, arguments);
+    va_end(arguments);
+
+    for (char *c = line; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = '?';
+    lm_raise(status, "%s", line);
+}
+
+lm_status lmio_check_path(const char *path)
+{
+    if (path && *path)
+        return LM_OK;
+    return lm_raise(LM_ERR_ARGUMENT, "the file's name is %s", path ? "empty" : "NULL");
+}
+
+void lmio_options_init(void *options, size_t size, const void *defaults, size_t our_size)
+{
+    if (!options || size < sizeof size)
+        return;
+    memset(options, 0, size);
+    memcpy(options, defaults, size < our_size ? size : our_size);
+    memcpy(options, &size, sizeof size);
+}
+
+lm_status lmio_options_take(void *ours, size_t our_size, const void *given,
+                            const char *defaults_name)
+{
+    if (!given)
+        return LM_OK;
+    size_t size;
+    memcpy(&size, given, sizeof size);
+    if (size < sizeof size)
+        return lm_raise(LM_ERR_ARGUMENT, "the options must start from %s()", defaults_name);
+    memcpy(ours, given, size < our_size ? size : our_size);
+    return LM_OK;
+}
+
+locale_t lmio_locale_use_c(void)
+{
+    const locale_t c = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return c ? uselocale(c) : c;
+}
+
+void lmio_locale_restore(locale_t previous) { freelocale(uselocale(previous)); }

@@ -1,0 +1,48 @@
+#include "formats.h"
+
+#include <string.h>
+
+/* What people are likely to hand over by mistake. */
+static const struct {
+    const char *start, *description;
+} signatures[] = {
+    {"PK\x03\x04", "a zip archive, such as .npz; unpack it first"},
+    {"\x1f\x8b", "gzipped twice; unpack it once"},
+    {"BZh", "compressed with bzip2; unpack it first"},
+    {"\xfd\x37zXZ", "compressed with xz; unpack it first"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
+    {"\x89PNG", "a PNG picture"},
+    {"\xff\xd8\xff", "a JPEG picture"},
+    {"II*", "a TIFF picture"},
+    {"\x89HDF", "an HDF5 file"},
+    {"MATLAB", "a MATLAB file"},
+    {"\x93NUMPY", "a .npy array"},
+    {"\xef\xbb\xbf", "text"},
+    {"\xff\xfe", "text"},
+};
+
+static const char *describe(const unsigned char magic[LMIO_MAGIC_SIZE])
+{
+    for (size_t k = 0; k < LMIO_COUNT(signatures); k++)
+        if (memcmp(magic, signatures[k].start, strlen(signatures[k].start)) == 0)
+            return signatures[k].description;
+    if (lmio_is_idx(magic))
+        return "an IDX array";
+    if (lmio_is_safetensors(magic))
+        return "a model file";
+    for (int k = 0; k < LMIO_MAGIC_SIZE; k++)
+        if (magic[k] > '~' || (magic[k] < ' ' && (magic[k] < '\t' || magic[k] > '\r')))
+            return NULL;
+    return "text";
+}
+
+void lmio_report_other_format(const lmio_source *source, const char *wanted)
+{
+    const unsigned char *magic = source->magic;
+    const char *description = describe(magic);
+    if (description)
+        lmio_report(LM_ERR_FORMAT, source->path, "not %s: it seems to be %s", wanted, description);
+    else
+        lmio_report(LM_ERR_FORMAT, source->path, "not %s: it starts with %02x %02x %02x %02x",
+                    wanted, magic[0], magic[1], magic[2], magic[3]);
+}

@@ -1,0 +1,331 @@
+/* Model files: safetensors whose metadata names the kind of model and its format's version. */
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "safetensors.h"
+
+#define RESERVED "lazymat."
+#define KIND_KEY RESERVED "kind"
+#define VERSION_KEY RESERVED "version"
+
+struct lm_model_file {
+    json_t *texts;
+    json_t *tensors;             /* by name; the values are null while building */
+    lmio_named_matrix *matrices; /* the names are the keys of `tensors`; `m` is set by building */
+    size_t count, capacity;
+    int version;
+
+    bool opened;
+    lmio_source source;
+
+    lm_status failure; /* the first in building */
+    char cause[256];
+};
+
+static const char *subject(const lm_model_file *file)
+{
+    return file && file->opened ? file->source.path : "model file";
+}
+
+static const char *find_text(const lm_model_file *file, const char *key)
+{
+    return file && key ? json_string_value(json_object_get(file->texts, key)) : NULL;
+}
+
+static lm_status append(lm_model_file *file, const char *name, lm_mat m)
+{
+    if (file->count == file->capacity) {
+        const size_t capacity = 2 * file->capacity + 8;
+        lmio_named_matrix *grown = realloc(file->matrices, capacity * sizeof *grown);
+        if (!grown)
+            return LMIO_NO_MEMORY(subject(file));
+        file->matrices = grown;
+        file->capacity = capacity;
+    }
+    file->matrices[file->count++] = (lmio_named_matrix){name, m};
+    return LM_OK;
+}
+
+void lm_model_file_free(lm_model_file *file)
+{
+    if (!file)
+        return;
+    if (file->opened)
+        lmio_source_close(&file->source);
+    json_decref(file->texts);
+    json_decref(file->tensors);
+    free(file->matrices);
+    free(file);
+}
+
+/* ---- Building ------------------------------------------------------------------------------- */
+
+static lm_status check_utf8(const char *text)
+{
+    json_error_t error;
+    json_t *string = json_pack_ex(&error, 0, "s", text);
+    json_decref(string);
+    if (string)
+        return LM_OK;
+    if (error.text[0] && json_error_code(&error) == json_error_invalid_utf8)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, subject(NULL), "'%.80s' is not UTF-8", text);
+    return LMIO_NO_MEMORY(subject(NULL));
+}
+
+/* Takes over `value`. */
+static lm_status insert(json_t *object, const char *key, json_t *value)
+{
+    lm_status status = check_utf8(key);
+    if (!status && json_object_get(object, key))
+        status = LMIO_FAIL(LM_ERR_ARGUMENT, subject(NULL), "'%.80s' was added twice", key);
+    if (!status && json_object_set(object, key, value) != 0)
+        status = LMIO_NO_MEMORY(subject(NULL));
+    json_decref(value);
+    return status;
+}
+
+static lm_status insert_text(lm_model_file *file, const char *key, const char *text)
+{
+    const lm_status status = check_utf8(text);
+    return status ? status : insert(file->texts, key, json_string(text));
+}
+
+/* With 15 digits if they read back exactly, so that 0.1 stays 0.1. */
+static lm_status insert_number(lm_model_file *file, const char *key, double number)
+{
+    if (!isfinite(number))
+        return LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "'%.80s' is not finite", key);
+    const locale_t previous = lmio_locale_use_c();
+    if (!previous)
+        return LMIO_NO_MEMORY(subject(file));
+    char text[32];
+    snprintf(text, sizeof text, "%.15g", number);
+    if (strtod(text, NULL) != number)
+        snprintf(text, sizeof text, "%.17g", number);
+    lmio_locale_restore(previous);
+    return insert_text(file, key, text);
+}
+
+lm_model_file *lm_model_file_new(const char *kind, int version)
+{
+    if (!kind || !*kind || version < 1) {
+        lmio_report(LM_ERR_ARGUMENT, __func__, "it needs a kind, and a version of at least 1");
+        return NULL;
+    }
+    lm_model_file *file = malloc(sizeof *file);
+    if (file)
+        *file =
+            (lm_model_file){.texts = json_object(), .tensors = json_object(), .version = version};
+    if (!file || !file->texts || !file->tensors)
+        (void)LMIO_NO_MEMORY(__func__);
+    else if (!insert_text(file, KIND_KEY, kind) && !insert_number(file, VERSION_KEY, version))
+        return file;
+    lm_model_file_free(file);
+    return NULL;
+}
+
+static lm_status check_building(const lm_model_file *file)
+{
+    /* Callers need not check lm_model_file_new, so its lack of memory is passed on. */
+    if (!file && lm_last_status() == LM_ERR_MEMORY)
+        return LMIO_NO_MEMORY(subject(file));
+    if (!file)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "it is NULL");
+    if (file->opened)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "it was opened for reading");
+    return LM_OK;
+}
+
+static lm_status check_addition(const lm_model_file *file, const char *name)
+{
+    const lm_status status = check_building(file);
+    if (status)
+        return status;
+    if (!name)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "a name is NULL");
+    if (strncmp(name, RESERVED, strlen(RESERVED)) == 0 || strcmp(name, LMIO_METADATA) == 0)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "the name '%.80s' is reserved", name);
+    return LM_OK;
+}
+
+static lm_status remember(lm_model_file *file, lm_status status)
+{
+    if (status && file && !file->failure) {
+        file->failure = status;
+        snprintf(file->cause, sizeof file->cause, "%s", lm_last_error());
+    }
+    return status;
+}
+
+lm_status lm_model_file_add_matrix(lm_model_file *file, const char *name, lm_mat m)
+{
+    lm_status status = check_addition(file, name);
+    if (!status && !lm_valid(m))
+        status = LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "'%.80s' is an invalid matrix", name);
+    if (!status)
+        status = insert(file->tensors, name, json_null());
+    if (!status)
+        status = append(file, json_object_iter_key(json_object_iter_at(file->tensors, name)), m);
+    return remember(file, status);
+}
+
+lm_status lm_model_file_add_text(lm_model_file *file, const char *key, const char *text)
+{
+    lm_status status = check_addition(file, key);
+    if (!status && !text)
+        status = LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "the text of '%.80s' is NULL", key);
+    return remember(file, status ? status : insert_text(file, key, text));
+}
+
+lm_status lm_model_file_add_number(lm_model_file *file, const char *key, double number)
+{
+    const lm_status status = check_addition(file, key);
+    return remember(file, status ? status : insert_number(file, key, number));
+}
+
+lm_status lm_model_file_write(const lm_model_file *file, const char *path)
+{
+    lm_status status = check_building(file);
+    if (!status)
+        status = lmio_check_path(path);
+    if (status)
+        return status;
+    if (file->failure)
+        return LMIO_FAIL(file->failure, path, "not written, after this error: %s", file->cause);
+    return lmio_safetensors_write(path, file->texts, file->matrices, file->count);
+}
+
+/* ---- Reading -------------------------------------------------------------------------------- */
+
+static lm_status check_envelope(lm_model_file *file, const char *kind, int newest_version)
+{
+    const char *found = find_text(file, KIND_KEY);
+    if (!found && !kind)
+        return LM_OK;
+    if (!found)
+        return LMIO_FAIL(LM_ERR_FORMAT, subject(file),
+                         "a safetensors file, but not a lazymat model: it names no kind");
+    if (kind && strcmp(found, kind) != 0)
+        return LMIO_FAIL(LM_ERR_FORMAT, subject(file), "a model of the kind '%.80s', not '%.80s'",
+                         found, kind);
+    int64_t version = 0;
+    const lm_status status = lm_model_file_integer(file, VERSION_KEY, 1, INT_MAX, &version);
+    file->version = (int)version;
+    if (!status && kind && version > newest_version)
+        return LMIO_FAIL(LM_ERR_FORMAT, subject(file),
+                         "it needs a newer lazymat: its '%.80s' format has version %d, and this "
+                         "one reads up to version %d",
+                         kind, file->version, newest_version);
+    return status;
+}
+
+lm_model_file *lm_model_file_open(const char *path, const char *kind, int newest_version)
+{
+    lm_model_file *file = calloc(1, sizeof *file);
+    if (!file) {
+        (void)LMIO_NO_MEMORY(path ? path : __func__);
+        return NULL;
+    }
+    file->opened = true;
+    lm_status status = lmio_source_open(&file->source, path);
+    if (!status)
+        status = lmio_safetensors_read_header(&file->source, &file->texts, &file->tensors);
+    if (!status)
+        status = check_envelope(file, kind, newest_version);
+    if (!status)
+        status = lmio_safetensors_begin_body(&file->source, file->tensors);
+    for (void *it = json_object_iter(file->tensors); it && !status;
+         it = json_object_iter_next(file->tensors, it))
+        status = append(file, json_object_iter_key(it), (lm_mat){{0}});
+    if (!status)
+        return file;
+    lm_model_file_free(file);
+    return NULL;
+}
+
+const char *lm_model_file_kind(const lm_model_file *file)
+{
+    const char *kind = find_text(file, KIND_KEY);
+    return kind ? kind : "";
+}
+
+int lm_model_file_version(const lm_model_file *file) { return file ? file->version : 0; }
+
+bool lm_model_file_has_matrix(const lm_model_file *file, const char *name)
+{
+    return file && name && json_object_get(file->tensors, name);
+}
+
+bool lm_model_file_has_text(const lm_model_file *file, const char *key)
+{
+    return find_text(file, key);
+}
+
+const char *lm_model_file_matrix_name(const lm_model_file *file, int64_t index)
+{
+    return file && index >= 0 && (size_t)index < file->count ? file->matrices[index].name : NULL;
+}
+
+lm_mat lm_model_file_matrix(const lm_model_file *file, const char *name, lm_type type)
+{
+    if (!file || !file->opened || !name)
+        lmio_report(LM_ERR_ARGUMENT, __func__, "it needs an opened file and a name");
+    else if (!lm_model_file_has_matrix(file, name))
+        lmio_report(LM_ERR_FORMAT, subject(file), "it has no matrix '%.80s'", name);
+    else
+        return lmio_safetensors_read_matrix(&file->source, name,
+                                            json_object_get(file->tensors, name), type);
+    return lm_invalid();
+}
+
+const char *lm_model_file_text(const lm_model_file *file, const char *key)
+{
+    const char *text = find_text(file, key);
+    if (!file || !key)
+        lmio_report(LM_ERR_ARGUMENT, subject(file), "the file or the key is NULL");
+    else if (!text)
+        lmio_report(LM_ERR_FORMAT, subject(file), "it has no metadata '%.80s'", key);
+    return text;
+}
+
+lm_status lm_model_file_number(const lm_model_file *file, const char *key, double *number)
+{
+    if (!file || !key || !number)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, __func__, "an argument is NULL");
+    const char *text = lm_model_file_text(file, key);
+    if (!text)
+        return LM_ERR_FORMAT;
+    const locale_t previous = lmio_locale_use_c();
+    if (!previous)
+        return LMIO_NO_MEMORY(subject(file));
+    char *end;
+    const double value = strtod(text, &end);
+    lmio_locale_restore(previous);
+    if (end == text || *end || !isfinite(value))
+        return LMIO_FAIL(LM_ERR_FORMAT, subject(file), "'%.80s' is \"%.40s\", not a finite number",
+                         key, text);
+    *number = value;
+    return LM_OK;
+}
+
+lm_status lm_model_file_integer(const lm_model_file *file, const char *key, int64_t least,
+                                int64_t most, int64_t *integer)
+{
+    if (!integer)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, __func__, "an argument is NULL");
+    double value = 0;
+    const lm_status status = lm_model_file_number(file, key, &value);
+    if (status)
+        return status;
+    const int64_t exact = (INT64_C(1) << 53) - 1; /* beyond it, parsing may have rounded */
+    least = least < -exact ? -exact : least;
+    most = most > exact ? exact : most;
+    if (value != floor(value) || value < (double)least || value > (double)most)
+        return LMIO_FAIL(LM_ERR_FORMAT, subject(file),
+                         "'%.80s' is %.40s, not a whole number from %" PRId64 " to %" PRId64, key,
+                         find_text(file, key), least, most);
+    *integer = (int64_t)value;
+    return LM_OK;
+}

@@ -1,0 +1,202 @@
+/* Matrices as pictures. A single picture is a grid of one tile. */
+#include <errno.h>
+#include <math.h>
+#include <png.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "window.h"
+
+enum {
+    MAX_SIDE = 1000000, /* what libpng reads and writes by default */
+    MAX_PIXELS = 1 << 28,
+    GAP_GREY = 128
+};
+
+static const lm_png_options defaults = {
+    .range = LM_RANGE_FIXED, .black = 0, .white = 1, .zoom = 1, .tiles_per_row = 0, .gap = 1};
+
+void lm_png_options_init(lm_png_options *options, size_t size)
+{
+    lmio_options_init(options, size, &defaults, sizeof defaults);
+}
+
+typedef struct {
+    const lmio_window *m;
+    bool tiled; /* each column is a tile; otherwise the matrix is the only one */
+    lm_image_layout tile;
+    lm_png_options options;
+    int64_t tiles, across; /* in all, and in a row of the grid */
+    int64_t height, width; /* of the picture, in pixels */
+} grid;
+
+static double value_at(const grid *g, int64_t tile, int64_t y, int64_t x, int64_t channel)
+{
+    if (!g->tiled)
+        return lmio_window_at(g->m, y, x);
+    const int64_t pixel = y * g->tile.width + x;
+    return lmio_window_at(g->m,
+                          g->tile.planar ? channel * g->tile.height * g->tile.width + pixel
+                                         : pixel * g->tile.channels + channel,
+                          tile);
+}
+
+/* ---- Shades --------------------------------------------------------------------------------- */
+
+typedef struct {
+    double black, white;
+} range;
+
+/* Over `count` columns from `first`. */
+static range measure(const grid *g, int64_t first, int64_t count)
+{
+    double least = INFINITY, most = -INFINITY;
+    for (int64_t j = first; j < first + count; j++) {
+        for (int64_t i = 0; i < g->m->rows; i++) {
+            const double value = lmio_window_at(g->m, i, j);
+            if (isfinite(value)) {
+                least = fmin(least, value);
+                most = fmax(most, value);
+            }
+        }
+    }
+    if (least > most)
+        return (range){0, 0};
+    const double reach = fmax(-least, most);
+    return g->options.range == LM_RANGE_EACH_CENTERED ? (range){-reach, reach}
+                                                      : (range){least, most};
+}
+
+static unsigned char shade(double value, range r)
+{
+    /* Halves, so that no difference overflows. The one value of an empty range is grey. */
+    const double share = value == r.black && value == r.white
+                             ? 0.5
+                             : (value / 2 - r.black / 2) / (r.white / 2 - r.black / 2);
+    return share >= 1 ? 255 : share > 0 ? (unsigned char)lround(share * 255) : 0;
+}
+
+static void draw_tile(const grid *g, int64_t tile, range r, unsigned char *pixels)
+{
+    const int64_t zoom = g->options.zoom, channels = g->tile.channels;
+    const int64_t height = g->tile.height * zoom, width = g->tile.width * zoom;
+    const int64_t top = tile / g->across * (height + g->options.gap);
+    const int64_t left = tile % g->across * (width + g->options.gap);
+    for (int64_t y = 0; y < height; y++) {
+        unsigned char *line = pixels + ((top + y) * g->width + left) * channels;
+        for (int64_t x = 0; x < width; x++)
+            for (int64_t c = 0; c < channels; c++)
+                line[x * channels + c] = shade(value_at(g, tile, y / zoom, x / zoom, c), r);
+    }
+}
+
+static void draw(const grid *g, unsigned char *pixels)
+{
+    const bool fixed = g->options.range == LM_RANGE_FIXED;
+    const bool each = g->tiled && !fixed && g->options.range != LM_RANGE_WHOLE;
+    const range shared =
+        fixed || each ? (range){g->options.black, g->options.white} : measure(g, 0, g->m->cols);
+    for (int64_t tile = 0; tile < g->tiles; tile++)
+        draw_tile(g, tile, each ? measure(g, tile, 1) : shared, pixels);
+}
+
+/* ---- The grid ------------------------------------------------------------------------------- */
+
+static lm_status check_options(const lm_png_options *o, const char *path)
+{
+    if ((unsigned)o->range > LM_RANGE_EACH_CENTERED)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, path, "unknown range %d", (int)o->range);
+    if (o->range == LM_RANGE_FIXED &&
+        (!isfinite(o->black) || !isfinite(o->white) || o->black == o->white))
+        return LMIO_FAIL(LM_ERR_ARGUMENT, path,
+                         "black (%g) and white (%g) must be finite, and differ", o->black,
+                         o->white);
+    if (o->zoom < 1 || o->gap < 0 || o->gap > MAX_SIDE || o->tiles_per_row < 0)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, path,
+                         "zoom (%" PRId64 ") must be at least 1, gap (%" PRId64
+                         ") from 0 to %d, and tiles_per_row (%" PRId64 ") at least 0",
+                         o->zoom, o->gap, MAX_SIDE, o->tiles_per_row);
+    return LM_OK;
+}
+
+/* Sizes are worked out in doubles, which cannot overflow and are exact within the limits. */
+static lm_status lay_out(grid *g, const char *path)
+{
+    const lm_image_layout t = g->tile;
+    if (g->m->rows == 0 || g->m->cols == 0)
+        return LMIO_FAIL(LM_ERR_SHAPE, path, "an empty matrix makes no picture");
+    if (t.channels != 1 && t.channels != 3)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, path, "pictures have 1 or 3 channels, not %" PRId64,
+                         t.channels);
+    if (g->tiled && (t.height < 1 ||
+                     (double)t.height * (double)t.width * (double)t.channels != (double)g->m->rows))
+        return LMIO_FAIL(LM_ERR_SHAPE, path,
+                         "columns of %" PRId64 " values are not images of %" PRId64 " x %" PRId64
+                         " x %" PRId64,
+                         g->m->rows, t.height, t.width, t.channels);
+
+    const double tiles = (double)g->tiles, wanted = (double)g->options.tiles_per_row;
+    const double zoom = (double)g->options.zoom, gap = (double)g->options.gap;
+    const double square = ceil(sqrt(tiles * (double)t.height / (double)t.width));
+    const double across = fmin(wanted > 0 ? wanted : square, tiles);
+    const double width = across * ((double)t.width * zoom + gap) - gap;
+    const double height = ceil(tiles / across) * ((double)t.height * zoom + gap) - gap;
+    if (width > MAX_SIDE || height > MAX_SIDE || width * height > MAX_PIXELS)
+        return LMIO_FAIL(LM_ERR_SHAPE, path,
+                         "a picture %.0f wide and %.0f high is past the limits of %d a side and "
+                         "2^28 pixels",
+                         width, height, MAX_SIDE);
+    g->across = (int64_t)across;
+    g->width = (int64_t)width;
+    g->height = (int64_t)height;
+    return LM_OK;
+}
+
+typedef struct {
+    const lm_image_layout *layout; /* NULL for a single picture */
+    const lm_png_options *options;
+} request;
+
+static lm_status write_picture(lmio_sink *sink, const lmio_window *m, const void *context)
+{
+    const request *asked = context;
+    grid g = {.m = m, .tiled = asked->layout, .options = defaults};
+    g.tile = asked->layout ? *asked->layout : (lm_image_layout){m->rows, m->cols, 1, false};
+    g.tiles = g.tiled ? m->cols : 1;
+    lm_status status =
+        lmio_options_take(&g.options, sizeof g.options, asked->options, "lm_png_defaults");
+    if (!status)
+        status = check_options(&g.options, sink->path);
+    if (!status)
+        status = lay_out(&g, sink->path);
+    if (status)
+        return status;
+
+    const size_t size = (size_t)(g.height * g.width * g.tile.channels);
+    unsigned char *pixels = malloc(size);
+    if (!pixels)
+        return LMIO_NO_MEMORY(sink->path);
+    memset(pixels, GAP_GREY, size);
+    draw(&g, pixels);
+
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = (png_uint_32)g.width,
+                       .height = (png_uint_32)g.height,
+                       .format = g.tile.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY};
+    if (!png_image_write_to_stdio(&image, sink->stream, 0, pixels, 0, NULL))
+        status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s",
+                           ferror(sink->stream) ? strerror(errno) : image.message);
+    free(pixels);
+    return status;
+}
+
+lm_status lm_write_png(const char *path, lm_mat m, const lm_png_options *options)
+{
+    return lmio_write_matrix(path, m, write_picture, &(request){NULL, options});
+}
+
+lm_status lm_write_png_tiles(const char *path, lm_mat images, lm_image_layout layout,
+                             const lm_png_options *options)
+{
+    return lmio_write_matrix(path, images, write_picture, &(request){&layout, options});
+}

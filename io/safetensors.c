@@ -1,0 +1,244 @@
+#include "safetensors.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats.h"
+#include "window.h"
+
+/* The format allows 100 MB, but parsed JSON can take 100 times the memory of its text. */
+enum { MAX_HEADER = 4 << 20, ALIGNMENT = 8 };
+
+/* ---- Reading -------------------------------------------------------------------------------- */
+
+static uint64_t header_length(const unsigned char magic[LMIO_MAGIC_SIZE])
+{
+    uint64_t length;
+    memcpy(&length, magic, sizeof length);
+    return le64toh(length);
+}
+
+bool lmio_is_safetensors(const unsigned char magic[LMIO_MAGIC_SIZE])
+{
+    return header_length(magic) >= strlen("{}") && header_length(magic) <= 100000000;
+}
+
+static lm_status parse_json(lmio_source *source, json_t **header)
+{
+    const uint64_t length = header_length(source->magic);
+    if (length > MAX_HEADER)
+        return LMIO_FAIL(LM_ERR_FORMAT, source->path,
+                         "the header claims %" PRIu64 " bytes; the limit is %d", length,
+                         MAX_HEADER);
+    unsigned char *text;
+    const lm_status status = lmio_source_read_header(source, (int64_t)length, &text);
+    if (status)
+        return status;
+    json_error_t error;
+    *header = json_loadb((const char *)text, length, JSON_REJECT_DUPLICATES, &error);
+    free(text);
+    if (json_is_object(*header))
+        return LM_OK;
+    if (!*header && (!error.text[0] || json_error_code(&error) == json_error_out_of_memory))
+        return LMIO_NO_MEMORY(source->path);
+    return LMIO_FAIL(LM_ERR_FORMAT, source->path, "damaged safetensors header: %s",
+                     *header ? "it is not an object" : error.text);
+}
+
+lm_status lmio_safetensors_read_header(lmio_source *source, json_t **metadata, json_t **tensors)
+{
+    if (!lmio_is_safetensors(source->magic)) {
+        lmio_report_other_format(source, "a model file");
+        return LM_ERR_FORMAT;
+    }
+    const lm_status status = parse_json(source, tensors);
+    if (status)
+        return status;
+    json_t *found = json_object_get(*tensors, LMIO_METADATA);
+    *metadata = found && !json_is_null(found) ? json_incref(found) : json_object();
+    json_object_del(*tensors, LMIO_METADATA);
+    if (!*metadata)
+        return LMIO_NO_MEMORY(source->path);
+    if (!json_is_object(*metadata))
+        return LMIO_FAIL(LM_ERR_FORMAT, source->path, "the metadata is not an object");
+
+    const char *key;
+    json_t *value;
+    json_object_foreach(*metadata, key, value)
+    {
+        if (!json_is_string(value))
+            return LMIO_FAIL(LM_ERR_FORMAT, source->path, "metadata '%.80s' is not text", key);
+    }
+    return LM_OK;
+}
+
+typedef struct {
+    int64_t begin, end;
+    const char *name;
+} span;
+
+static bool is_size(const json_t *value)
+{
+    return json_is_integer(value) && json_integer_value(value) >= 0;
+}
+
+/* A tensor of an unknown number type is no error until somebody asks for it. */
+static lm_status parse_tensor(const json_t *tensor, const char *path, lmio_array *array, span *at)
+{
+    const char *dtype = json_string_value(json_object_get(tensor, "dtype"));
+    const json_t *shape = json_object_get(tensor, "shape");
+    const json_t *offsets = json_object_get(tensor, "data_offsets");
+    const json_t *begin = json_array_get(offsets, 0), *end = json_array_get(offsets, 1);
+    at->begin = json_integer_value(begin);
+    at->end = json_integer_value(end);
+    *array = (lmio_array){.offset = at->begin};
+    if (!dtype || !json_is_array(shape) || json_array_size(offsets) != 2 || !is_size(begin) ||
+        !is_size(end) || at->end < at->begin)
+        return LMIO_FAIL(LM_ERR_FORMAT, path, "'%.80s' lacks a valid dtype, shape or data_offsets",
+                         at->name);
+
+    for (size_t axis = 0; axis < json_array_size(shape); axis++) {
+        const json_t *extent = json_array_get(shape, axis);
+        if (!is_size(extent))
+            return LMIO_FAIL(LM_ERR_FORMAT, path, "'%.80s' has an invalid shape", at->name);
+        const lm_status status = lmio_array_add_axis(array, json_integer_value(extent), path);
+        if (status)
+            return status;
+    }
+    while (array->number < LMIO_NUMBERS &&
+           strcmp(lmio_numbers[array->number].safetensors_name, dtype) != 0)
+        array->number++;
+    if (array->number < LMIO_NUMBERS && lmio_array_bytes(array) != at->end - at->begin)
+        return LMIO_FAIL(LM_ERR_FORMAT, path,
+                         "the shape of '%.80s' needs %" PRId64
+                         " bytes, but its offsets span %" PRId64,
+                         at->name, lmio_array_bytes(array), at->end - at->begin);
+    return LM_OK;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const span *a = left, *b = right;
+    if (a->begin != b->begin)
+        return a->begin < b->begin ? -1 : 1;
+    return (a->end > b->end) - (a->end < b->end);
+}
+
+lm_status lmio_safetensors_begin_body(lmio_source *source, json_t *tensors)
+{
+    span *spans = calloc(json_object_size(tensors) + 1, sizeof *spans);
+    if (!spans)
+        return LMIO_NO_MEMORY(source->path);
+    lm_status status = LM_OK;
+    size_t count = 0;
+    int64_t largest = 0, covered = 0;
+    for (void *it = json_object_iter(tensors); it && !status;
+         it = json_object_iter_next(tensors, it)) {
+        lmio_array array;
+        spans[count].name = json_object_iter_key(it);
+        status = parse_tensor(json_object_iter_value(it), source->path, &array, &spans[count++]);
+        if (!status && array.number < LMIO_NUMBERS) {
+            const int64_t bytes = lmio_array_result_bytes(&array, LM_UNTYPED);
+            largest = bytes > largest ? bytes : largest;
+        }
+    }
+    qsort(spans, count, sizeof *spans, compare_spans);
+    for (size_t k = 0; k < count && !status; k++) {
+        if (spans[k].begin != covered)
+            status = LMIO_FAIL(LM_ERR_FORMAT, source->path, "the data of '%.80s' %s", spans[k].name,
+                               spans[k].begin < covered ? "overlaps another's" : "follows a gap");
+        covered = spans[k].end;
+    }
+    free(spans);
+    return status ? status : lmio_source_begin_body(source, covered, largest);
+}
+
+lm_mat lmio_safetensors_read_matrix(const lmio_source *source, const char *name,
+                                    const json_t *tensor, lm_type type)
+{
+    lmio_array array;
+    if (parse_tensor(tensor, source->path, &array, &(span){.name = name}))
+        return lm_invalid();
+    if (array.number < LMIO_NUMBERS)
+        return lmio_array_read(&array, source, name, (lmio_conversion){.type = type});
+    lmio_report(LM_ERR_FORMAT, source->path, "'%.80s' has the unsupported type %.20s", name,
+                json_string_value(json_object_get(tensor, "dtype")));
+    return lm_invalid();
+}
+
+/* ---- Writing -------------------------------------------------------------------------------- */
+
+/* Matrices are stored widest type first, so that each one is aligned. */
+static const lmio_number stored_types[] = {LMIO_F64, LMIO_F32};
+
+static lmio_number number_of(lm_mat m) { return lm_type_of(m) == LM_F32 ? LMIO_F32 : LMIO_F64; }
+
+/* NULL when out of memory. */
+static char *make_header(json_t *metadata, const lmio_named_matrix *matrices, size_t count)
+{
+    json_t *header = json_pack("{sO}", LMIO_METADATA, metadata);
+    bool complete = header;
+    json_int_t begin = 0;
+    for (size_t t = 0; t < LMIO_COUNT(stored_types); t++) {
+        const lmio_number_facts *facts = &lmio_numbers[stored_types[t]];
+        for (size_t k = 0; k < count && complete; k++) {
+            if (number_of(matrices[k].m) != stored_types[t])
+                continue;
+            const json_int_t rows = lm_rows(matrices[k].m), cols = lm_cols(matrices[k].m);
+            const json_int_t end = begin + rows * cols * facts->size;
+            json_t *tensor = json_pack("{sss[II]s[II]}", "dtype", facts->safetensors_name, "shape",
+                                       rows, cols, "data_offsets", begin, end);
+            complete = json_object_set_new(header, matrices[k].name, tensor) == 0;
+            begin = end;
+        }
+    }
+    const size_t length = complete ? json_dumpb(header, NULL, 0, JSON_COMPACT) : 0;
+    char *text = length ? calloc(length + 1, 1) : NULL;
+    if (text && json_dumpb(header, text, length, JSON_COMPACT) != length) {
+        free(text);
+        text = NULL;
+    }
+    json_decref(header);
+    return text;
+}
+
+static lm_status write_contents(lmio_sink *sink, const char *header,
+                                const lmio_named_matrix *matrices, size_t count)
+{
+    const size_t length = (strlen(header) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (length > MAX_HEADER)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, sink->path,
+                         "the names and texts take %zu bytes; the limit is %d", length, MAX_HEADER);
+    lmio_sink_write(sink, &(uint64_t){htole64(length)}, sizeof(uint64_t));
+    lmio_sink_print(sink, "%-*s", (int)length, header);
+    for (size_t t = 0; t < LMIO_COUNT(stored_types); t++) {
+        for (size_t k = 0; k < count; k++) {
+            if (number_of(matrices[k].m) != stored_types[t])
+                continue;
+            lmio_window window;
+            const lm_status status = lmio_window_map(&window, matrices[k].m);
+            if (status)
+                return status;
+            lmio_window_write_rows(&window, sink);
+            lm_unmap(matrices[k].m);
+        }
+    }
+    return LM_OK;
+}
+
+lm_status lmio_safetensors_write(const char *path, json_t *metadata,
+                                 const lmio_named_matrix *matrices, size_t count)
+{
+    lmio_sink sink;
+    lm_status status = lmio_sink_open(&sink, path);
+    if (status)
+        return status;
+    char *header = make_header(metadata, matrices, count);
+    if (header)
+        status = write_contents(&sink, header, matrices, count);
+    else
+        status = LMIO_NO_MEMORY(path);
+    free(header);
+    return lmio_sink_close(&sink, status);
+}

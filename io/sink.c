@@ -1,0 +1,233 @@
+#include "sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_LINKS = 40 };
+
+static lm_status fail(const lmio_sink *sink, int error)
+{
+    return LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s", strerror(error));
+}
+
+/* ---- Where a path leads --------------------------------------------------------------------- */
+
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* The path of `name` in the folder that holds `path`. False, with errno set, if it is too long. */
+static bool beside(const char *path, const char *name, char result[static PATH_MAX])
+{
+    const int kept = name[0] == '/' ? 0 : (int)(last_part(path) - path);
+    if (snprintf(result, PATH_MAX, "%.*s%s", kept, path, name) < PATH_MAX)
+        return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
+/* N if the link is this process's /proc/self/fd/N, as /dev/stdout and /dev/fd/N are; else -1. */
+static int descriptor_of_link(const char *link)
+{
+    char folder[PATH_MAX], real[PATH_MAX], ours[PATH_MAX];
+    if (!beside(link, ".", folder) || !realpath(folder, real) || !realpath("/proc/self/fd", ours))
+        return -1;
+    return strcmp(real, ours) == 0 ? (int)strtol(last_part(link), NULL, 10) : -1;
+}
+
+typedef struct {
+    enum { NEW_FILE, OLD_FILE, SPECIAL_FILE, OPEN_DESCRIPTOR } kind;
+    struct stat old; /* of an OLD_FILE */
+    int descriptor;  /* of an OPEN_DESCRIPTOR */
+} destination;
+
+/* Fills sink->target. Unlike realpath, it also follows a link to a file that does not exist yet. */
+static bool follow_links(lmio_sink *sink, int *descriptor)
+{
+    char link[PATH_MAX], next[PATH_MAX];
+    if (!beside("", sink->path, sink->target))
+        return false;
+    for (int followed = 0; followed < MAX_LINKS; followed++) {
+        const ssize_t length = readlink(sink->target, link, sizeof link - 1);
+        *descriptor = length < 0 ? -1 : descriptor_of_link(sink->target);
+        if (length < 0 || *descriptor >= 0)
+            return true;
+        link[length] = '\0';
+        if (!beside(sink->target, link, next))
+            return false;
+        memcpy(sink->target, next, strlen(next) + 1);
+    }
+    errno = ELOOP;
+    return false;
+}
+
+static lm_status find_destination(lmio_sink *sink, const char *path, destination *to)
+{
+    *sink = (lmio_sink){.path = path};
+    *to = (destination){.kind = NEW_FILE};
+    const lm_status status = lmio_check_path(path);
+    if (status)
+        return status;
+    if (!follow_links(sink, &to->descriptor))
+        return fail(sink, errno);
+    if (to->descriptor >= 0) {
+        to->kind = OPEN_DESCRIPTOR;
+        return (fcntl(to->descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY ? fail(sink, EBADF) : LM_OK;
+    }
+    if (stat(path, &to->old) != 0)
+        return errno == ENOENT ? LM_OK : fail(sink, errno);
+    if (S_ISDIR(to->old.st_mode))
+        return fail(sink, EISDIR);
+    to->kind = S_ISREG(to->old.st_mode) ? OLD_FILE : SPECIAL_FILE;
+    /* Renaming would replace even a read-only file. */
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 ? LM_OK : fail(sink, errno);
+}
+
+/* ---- Opening -------------------------------------------------------------------------------- */
+
+/* As far as the user's rights and the file system allow; the file stays private otherwise. */
+static void inherit_permissions(int descriptor, const struct stat *old)
+{
+    mode_t mode = old->st_mode & ACCESSPERMS;
+    if (fchown(descriptor, old->st_uid, old->st_gid) != 0 &&
+        fchown(descriptor, (uid_t)-1, old->st_gid) != 0)
+        mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3; /* another group gains nothing */
+    fchmod(descriptor, mode);
+}
+
+/* Not mkstemp, whose files ignore the umask. */
+static int create_temporary(lmio_sink *sink, const destination *to)
+{
+    static atomic_uint serial;
+    const mode_t mode = to->kind == OLD_FILE ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+    int descriptor = -1;
+    do {
+        char name[64];
+        snprintf(name, sizeof name, ".lazymat-%d-%u.tmp", (int)getpid(), serial++);
+        if (beside(sink->target, name, sink->temporary))
+            descriptor = open(sink->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    } while (descriptor < 0 && errno == EEXIST);
+    if (descriptor >= 0 && to->kind == OLD_FILE)
+        inherit_permissions(descriptor, &to->old);
+    return descriptor;
+}
+
+static lm_status open_destination(lmio_sink *sink, const destination *to)
+{
+    int descriptor;
+    if (to->kind == OPEN_DESCRIPTOR) {
+        /* A duplicate shares the position, so output that was redirected to a file keeps its order.
+         */
+        if (to->descriptor == STDOUT_FILENO)
+            fflush(stdout);
+        descriptor = fcntl(to->descriptor, F_DUPFD_CLOEXEC, 0);
+    } else if (to->kind == SPECIAL_FILE) {
+        descriptor = open(sink->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    } else {
+        descriptor = create_temporary(sink, to);
+    }
+    if (descriptor < 0 && to->kind == OLD_FILE)
+        return LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot make its replacement in its folder: %s",
+                         strerror(errno));
+    if (descriptor < 0)
+        return fail(sink, errno);
+
+    sink->stream = fdopen(descriptor, "w");
+    if (sink->stream)
+        return LM_OK;
+    close(descriptor);
+    if (sink->temporary[0])
+        unlink(sink->temporary);
+    return LMIO_NO_MEMORY(sink->path);
+}
+
+lm_status lmio_sink_open(lmio_sink *sink, const char *path)
+{
+    destination to;
+    const lm_status status = find_destination(sink, path, &to);
+    return status ? status : open_destination(sink, &to);
+}
+
+lm_status lm_check_writable(const char *path)
+{
+    lmio_sink sink;
+    destination to;
+    lm_status status = find_destination(&sink, path, &to);
+    /* Opening a named pipe would wait for its reader, and closing it would end the reader's input.
+     */
+    if (status || to.kind == SPECIAL_FILE || to.kind == OPEN_DESCRIPTOR)
+        return status;
+    status = open_destination(&sink, &to);
+    if (!status) {
+        fclose(sink.stream);
+        unlink(sink.temporary);
+    }
+    return status;
+}
+
+/* ---- Writing -------------------------------------------------------------------------------- */
+
+static void note_failure(lmio_sink *sink) { sink->error = errno ? errno : EIO; }
+
+void lmio_sink_write(lmio_sink *sink, const void *bytes, size_t size)
+{
+    if (!sink->error && fwrite(bytes, 1, size, sink->stream) != size)
+        note_failure(sink);
+}
+
+void lmio_sink_print(lmio_sink *sink, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!sink->error && vfprintf(sink->stream, format, arguments) < 0)
+        note_failure(sink);
+    va_end(arguments);
+}
+
+lm_status lmio_sink_flush(lmio_sink *sink)
+{
+    if (!sink->error && fflush(sink->stream) != 0)
+        note_failure(sink);
+    return sink->error ? fail(sink, sink->error) : LM_OK;
+}
+
+/* Makes the rename outlast a power cut. The new file is in place by now, so a folder that cannot
+ * be synchronised is no reason to report a failure. */
+static void sync_folder(const char *path)
+{
+    char folder[PATH_MAX];
+    const int descriptor = beside(path, ".", folder) ? open(folder, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor >= 0) {
+        (void)fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+lm_status lmio_sink_close(lmio_sink *sink, lm_status status)
+{
+    const bool replacing = sink->temporary[0];
+    if (!status)
+        status = lmio_sink_flush(sink);
+    if (!status && replacing && fsync(fileno(sink->stream)) != 0)
+        status = fail(sink, errno);
+    if (fclose(sink->stream) != 0 && !status)
+        status = fail(sink, errno);
+    if (!replacing)
+        return status;
+
+    if (!status && rename(sink->temporary, sink->target) != 0)
+        status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot replace: %s", strerror(errno));
+    if (status)
+        unlink(sink->temporary);
+    else
+        sync_folder(sink->target);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* A file being written. A regular file is written under another name and then renamed, so that its
+ * path always holds either the old contents or all of the new. */
+#ifndef IO_SINK_H
+#define IO_SINK_H
+
+#include <limits.h>
+
+#include "common.h"
+
+typedef struct {
+    const char *path; /* as the caller gave it, for messages */
+    FILE *stream;
+    int error;                /* the first failed write's errno; writes after it do nothing */
+    char target[PATH_MAX];    /* `path` with its links followed */
+    char temporary[PATH_MAX]; /* "" when the stream goes straight to the target */
+} lmio_sink;
+
+lm_status lmio_sink_open(lmio_sink *sink, const char *path);
+
+void lmio_sink_write(lmio_sink *sink, const void *bytes, size_t size);
+void lmio_sink_print(lmio_sink *sink, const char *format, ...) LM_PRINTF(2, 3);
+
+/* Flushes, and reports the first failed write. It suits a sink made around the caller's stream. */
+lm_status lmio_sink_flush(lmio_sink *sink);
+
+/* Ends an opened sink. The new file takes the old one's place only if `status` is LM_OK and every
+ * write succeeded. Returns the first failure. */
+lm_status lmio_sink_close(lmio_sink *sink, lm_status status);
+
+#endif

@@ -1,0 +1,36 @@
+/* A file being read, gzipped or not: first its header, in order, then its body, in any order. */
+#ifndef IO_SOURCE_H
+#define IO_SOURCE_H
+
+#include <zlib.h>
+
+#include "common.h"
+
+enum { LMIO_MAGIC_SIZE = 8 };
+
+typedef struct {
+    char *path;
+    unsigned char magic[LMIO_MAGIC_SIZE]; /* the first bytes, which opening has read */
+
+    gzFile stream;
+    int descriptor;      /* the stream's own */
+    int64_t file_size;   /* -1 for a pipe or a device */
+    int64_t header_size; /* bytes read in order so far */
+    unsigned char *body; /* held here when it cannot be read in place */
+} lmio_source;
+
+/* A source must be closed, even if opening failed. */
+lm_status lmio_source_open(lmio_source *source, const char *path);
+void lmio_source_close(lmio_source *source);
+
+/* The header's next `size` bytes, in a block that the caller frees, with a NUL after them. */
+lm_status lmio_source_read_header(lmio_source *source, int64_t size, unsigned char **bytes);
+
+/* Ends the header, and checks that exactly `size` bytes follow and that the machine could hold them
+ * and the `result_size` bytes made from them. It takes memory only for bytes that have arrived. */
+lm_status lmio_source_begin_body(lmio_source *source, int64_t size, int64_t result_size);
+
+lm_status lmio_source_read_body(const lmio_source *source, int64_t offset, size_t size,
+                                void *bytes);
+
+#endif
