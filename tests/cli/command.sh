@@ -1,0 +1,170 @@
+#!/usr/bin/env bash
+# The command from end to end, on small generated files and the default device.
+set -euo pipefail
+: "${srcdir:?}" "${builddir:?}"
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+lazymat=$builddir/cli/lazymat
+models=$srcdir/tests/nn/models
+
+fail() {
+    printf 'FAILED: %s\n' "$*" >&2
+    tail -n 20 out err >&2
+    exit 1
+}
+
+# exits STATUS ARGUMENT...: leaves stdout in "out" and stderr in "err".
+exits() {
+    local status=0
+    "$lazymat" "${@:2}" >out 2>err || status=$?
+    ((status == $1)) || fail "lazymat ${*:2} exited with $status, not $1"
+}
+
+has() { grep -qE -- "$2" "$1" || fail "$1 lacks '$2'"; }
+result() { sed -n "s/^$1: //p" out; }
+holds() { awk "BEGIN { exit !($1) }" || fail "not true: $1"; }
+near() { holds "($1) / ($2) > 0.9999 && ($1) / ($2) < 1.0001"; }
+
+# refuses STATUS MESSAGE ARGUMENT...: it says why, before any training and with no results.
+refuses() {
+    exits "$1" "${@:3}"
+    has err "$2"
+    if [[ -s out ]] || grep -q loss err; then fail "lazymat ${*:3} started work"; fi
+}
+
+bytes() { printf '%b' "$(printf '\\x%02x' "$@")"; }
+
+# idx TYPE EXTENT...: the header of an IDX file.
+idx() {
+    bytes 0 0 "$1" $(($# - 1))
+    for extent in "${@:2}"; do bytes 0 0 $((extent / 256)) $((extent % 256)); done
+}
+
+# bars COUNT OFFSET: 4 x 6 images of one bright row across one bright column.
+bars() {
+    local pixels=() k p
+    for ((k = $2; k < $1 + $2; k++)); do
+        for ((p = 0; p < 24; p++)); do
+            pixels+=($((120 * (p / 6 == k % 4) + 135 * (p % 6 == k / 4 % 6))))
+        done
+    done
+    idx 8 "$1" 4 6
+    bytes "${pixels[@]}"
+}
+
+bars 50 0 | gzip >train.gz
+bars 10 7 >test.idx
+{ idx 11 3 2 && bytes 0 11 0 21 117 48 0 21 0 12 0 21; } >table.idx # a wide and a constant column
+{ idx 13 1 2 && bytes 0 0 0 0 127 192 0 0; } >nan.idx
+head -c 100 test.idx >short.idx
+train=(train autoencoder train.gz --hidden 16 --batch 16)
+
+echo "help and information"
+for command in '' info train 'train autoencoder' predict; do
+    read -ra words <<<"$command"
+    exits 0 "${words[@]}" --help
+    has out "^Usage: lazymat $command"
+    has out '^Example:'
+done
+exits 0 --version
+has out '^lazymat [0-9]+\.[0-9]+'
+exits 0 info
+has out '^blas: .'
+device=$(result device)
+
+echo "training"
+exits 0 "${train[@]}" --test test.idx --epochs 100 --seed 1 -o new/model --pictures new/pictures
+[[ $(cut -d: -f1 out | xargs) == 'device train_mse test_mse seconds' ]] || fail "the results' names"
+has out "^device: $device$"
+has err '^epoch 100/100  loss [0-9]'
+holds "$(wc -l <err) == 20"
+test_mse=$(result test_mse)
+holds "$test_mse < 0.002 && $(result train_mse) < 0.002" # the pixels' variance is 0.08
+size_of() { od -An -tu4 --endian=big -j16 -N8 "new/pictures/$1.png" | xargs; }
+[[ $(size_of reconstructions) == '618 82' ]] || fail "10 x 2 tiles: $(size_of reconstructions)"
+[[ -n $(size_of receptive_fields) ]] || fail "no receptive fields"
+
+exits 0 "${train[@]}" --epochs 100 --seed 1 -o again --quiet
+cmp new/model again || fail "the same seed gave another model"
+[[ ! -s err ]] || fail "--quiet showed progress"
+
+echo "each option changes the model"
+exits 0 "${train[@]}" --epochs 2 -o plain
+for option in --seed=2 --batch=8 --optimizer=sgd --rate=0.003 --schedule=constant --momentum=0 \
+    --activation=relu --standardize --precision=f64; do
+    exits 0 "${train[@]}" --epochs 2 "$option" -o changed
+    ! cmp -s plain changed || fail "$option did nothing"
+done
+exits 0 "${train[@]}" --hidden 16,10 --epochs 40 --layerwise
+has err '^layer 2/2  epoch 40/40'
+layerwise_mse=$(result train_mse)
+exits 0 "${train[@]}" --hidden 16,10 --epochs 40 --layerwise --finetune-epochs 60
+holds "$(result train_mse) < $layerwise_mse && $layerwise_mse < 0.04"
+
+echo "a tiny unscaled table, with the default epochs"
+exits 0 train autoencoder table.idx --hidden 4
+has err '^epoch 2000/2000'
+holds "$(result train_mse) < 1e4" # the variance is 1e8
+
+echo "prediction"
+exits 0 predict new/model test.idx
+has out '^x0,x1,.*,x23$'
+bars 10 7 | od -An -tu1 -v -j16 -w24 | paste - <(tail -n +2 out | tr , ' ') >pairs
+near "$test_mse" "$(awk '{ for (i = 1; i <= 24; i++) s += ($i / 255 - $(i + 24))^2 }
+    END { print s / 240 }' pairs)"
+mv out printed.csv
+exits 0 predict new/model test.idx -o written.csv
+cmp printed.csv written.csv || fail "-o wrote something else"
+exits 0 predict new/model test.idx --errors
+has out '^mse$'
+near "$test_mse" "$(awk 'NR > 1 { s += $1 } END { print s / 10 }' out)"
+exits 0 predict new/model test.idx --codes -o codes.npy
+has codes.npy "'shape': \(10, 16\)"
+exits 0 predict "$models/autoencoder-1.safetensors" table.idx --codes
+near "$(sed -n 2p out)" 0.46211716 # tanh(0.5)
+exits 0 predict "$models/net-1.safetensors" table.idx
+[[ $(xargs <out) == 'y0,y1 -1.75,1 2.25,-1 -1.75,1' ]] || fail "the net's outputs"
+
+echo "bad usage"
+refuses 2 'command is missing'
+refuses 2 "no command 'fit'" fit
+refuses 2 "no kind of model 'forest'" train forest train.gz
+refuses 2 'DATA is missing' train autoencoder
+refuses 2 'second DATA' "${train[@]}" test.idx
+for option in --hidden={,0,8\,,8x4,-8,99999999999} --epochs={0,1.5} --seed={-1,18446744073709551616} \
+    --rate={0,nan,0\,1} --momentum=1 --optimizer=sg --finetune-epochs=1 --test-labels=x --colour; do
+    refuses 2 "${option%%=*}" "${train[@]}" "$option"
+done
+refuses 2 'DATA is missing' predict new/model
+refuses 2 'one of' predict new/model test.idx --codes --errors
+refuses 2 'CSV or .npy' predict new/model test.idx -o out.png
+
+echo "failures"
+refuses 1 'missing.npy.*No such file' train autoencoder missing.npy
+refuses 1 'short.idx' train autoencoder short.idx
+refuses 1 'nan.idx: value 1 of sample 0 is NaN' train autoencoder nan.idx
+refuses 1 'table.idx: a sample has 2 values, but 24 in train.gz' "${train[@]}" --test table.idx
+refuses 1 'nowhere/model' "${train[@]}" -o nowhere/model
+refuses 1 'replace an input' "${train[@]}" -o ./train.gz
+refuses 1 'test.idx' "${train[@]}" --pictures test.idx
+refuses 1 'needs images' train autoencoder table.idx --pictures pictures
+refuses 1 'a sample has 2 values, but 24 in new/model' predict new/model table.idx
+refuses 1 'test.idx' predict test.idx new/model
+refuses 1 'replace an input' predict new/model test.idx -o new/model
+refuses 1 'need an autoencoder' predict "$models/net-1.safetensors" table.idx --codes
+exits 1 "${train[@]}" --optimizer sgd --rate 1000 -o again
+has err 'diverged.*lower rate'
+cmp new/model again || fail "a diverged run replaced the model"
+! "$lazymat" info >/dev/full 2>err || fail "a full disk went unnoticed"
+if [[ $device == cpu && -z ${LAZYMAT_DEVICE:-} ]]; then
+    LAZYMAT_DEVICE=gpu refuses 1 'GPU|CUDA' "${train[@]}"
+    LAZYMAT_DEVICE=gpu exits 1 info
+fi
+
+if command -v script >/dev/null; then
+    echo "a bar on a terminal"
+    script -qec "$(printf '%q ' "$lazymat" "${train[@]}" --epochs 3)" /dev/null </dev/null >out
+    has out $'\r''\[#+\] 100%  epoch 3/3'
+fi

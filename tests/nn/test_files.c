@@ -1,0 +1,175 @@
+/* Saved models. The files in models/ were written by earlier releases and must always load. */
+#include <lazymat/io.h>
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/nn/reference.h"
+
+static char scratch[32];
+
+static int make_scratch(void **state)
+{
+    (void)state;
+    snprintf(scratch, sizeof scratch, "nn-model-XXXXXX");
+    const int descriptor = mkstemp(scratch);
+    return descriptor < 0 || close(descriptor) != 0;
+}
+
+static int remove_scratch(void **state)
+{
+    (void)state;
+    return unlink(scratch);
+}
+
+static void a_network_comes_back_exactly(void **state)
+{
+    (void)state;
+    for (lm_activation f = LM_IDENTITY; lm_activation_name(f); f++) {
+        const reference r = reference_new(f, LM_SIGMOID, LM_SQUARED_ERROR);
+        const twin t = twin_new(&r, f % 2 ? LM_F32 : LM_F64);
+        assert_ok(lm_net_save(t.net, scratch));
+        lm_net *loaded = lm_net_load(scratch);
+        assert_int_equal(lm_net_type(loaded), lm_net_type(t.net));
+        assert_parameters_near(loaded, r.parameters, f % 2 ? 1e-7 : 0);
+        assert_near(lm_net_loss(loaded, r.loss, t.inputs, t.targets),
+                    lm_net_loss(t.net, r.loss, t.inputs, t.targets), 0);
+        lm_net_free(loaded);
+
+        assert_ok(lm_set(lm_net_bias(t.net, 1), 0, 0, NAN));
+        assert_fails(lm_net_save(t.net, scratch), LM_ERR_DIVERGED, "layer.1.bias");
+        loaded = lm_net_load(scratch);
+        assert_parameters_near(loaded, r.parameters, 1e-7);
+        lm_net_free(loaded);
+        twin_free(t);
+    }
+}
+
+static void an_autoencoder_comes_back_and_trains_on_the_same_way(void **state)
+{
+    (void)state;
+    const lm_mat data = planar_samples(LM_F32, 5, 9);
+    assert_ok(lm_add_assign(data, lm_row_index(5, 9)));
+    lm_autoencoder_options options = lm_autoencoder_defaults();
+    options.standardize = true;
+    lm_autoencoder *model = lm_autoencoder_new(data, (const int64_t[]){4, 3}, 2, &options);
+    assert_ok(lm_autoencoder_save(model, scratch));
+    lm_autoencoder *loaded = lm_autoencoder_load(scratch);
+    assert_ok(lm_autoencoder_train(model, data, NULL));
+    assert_ok(lm_autoencoder_train(loaded, data, NULL));
+    assert_near(lm_autoencoder_mse(loaded, data), lm_autoencoder_mse(model, data), 0);
+    assert_refused(!lm_net_load(scratch), LM_ERR_FORMAT, "autoencoder");
+    assert_fails(lm_autoencoder_save(model, "no-such-folder/model"), LM_ERR_FILE, "no-such-folder");
+    assert_int_equal(truncate(scratch, 100), 0);
+    assert_refused(!lm_autoencoder_load(scratch), LM_ERR_FORMAT, scratch);
+    lm_autoencoder_free(model);
+    lm_autoencoder_free(loaded);
+    lm_free(data);
+}
+
+static const char *kept_model(const char *name)
+{
+    static char path[PATH_MAX];
+    const char *source = getenv("srcdir");
+    snprintf(path, sizeof path, "%s/tests/nn/models/%s.safetensors", source ? source : ".", name);
+    return path;
+}
+
+/* Both files hold tanh([1 -2] x + 0.5), then [2; -1] h + [0.25; 0]. The net is f64. The
+ * autoencoder is f32, with the mean [10; 20] and the scale [2; 4]. */
+static void version_1_files_still_load(void **state)
+{
+    (void)state;
+    const double h = tanh(0.5 - 2 * 0.25 + 0.5);
+    lm_net *net = lm_net_load(kept_model("net-1"));
+    const lm_mat x = LM_MATRIX(LM_F64, 2, 1, 0.5, 0.25), y = lm_net_predict(net, x);
+    assert_near(lm_get(y, 0, 0), 2 * h + 0.25, 1e-14);
+    assert_near(lm_get(y, 1, 0), -h, 1e-14);
+
+    lm_autoencoder *model = lm_autoencoder_load(kept_model("autoencoder-1"));
+    const lm_mat data = LM_MATRIX(LM_F32, 2, 1, 11, 21);
+    const lm_mat back = lm_autoencoder_reconstruct(model, data);
+    assert_near(lm_get(back, 0, 0), 10 + 2 * (2 * h + 0.25), 1e-5);
+    assert_near(lm_get(back, 1, 0), 20 - 4 * h, 1e-5);
+    const lm_mat all[] = {x, y, data, back};
+    for (int k = 0; k < 4; k++)
+        lm_free(all[k]);
+    lm_net_free(net);
+    lm_autoencoder_free(model);
+}
+
+/* Loads a copy of the kept autoencoder in which `key` has the text or the matrix instead. */
+static lm_status load_changed(int version, const char *key, const char *text, lm_mat matrix)
+{
+    static const char *const texts[] = {"layers", "layer.0.kind", "layer.0.activation",
+                                        "layer.1.kind", "layer.1.activation"};
+    lm_model_file *good = lm_model_file_open(kept_model("autoencoder-1"), NULL, 0);
+    lm_model_file *copy = lm_model_file_new("autoencoder", version);
+    for (int k = 0; k < 5; k++)
+        lm_model_file_add_text(
+            copy, texts[k], strcmp(key, texts[k]) != 0 ? lm_model_file_text(good, texts[k]) : text);
+    lm_mat matrices[6];
+    for (int k = 0; k < 6; k++) {
+        const char *name = lm_model_file_matrix_name(good, k);
+        matrices[k] = lm_model_file_matrix(good, name, LM_UNTYPED);
+        lm_model_file_add_matrix(copy, name, strcmp(key, name) != 0 ? matrices[k] : matrix);
+    }
+    assert_ok(lm_model_file_write(copy, scratch));
+    for (int k = 0; k < 6; k++)
+        lm_free(matrices[k]);
+    lm_free(matrix);
+    lm_model_file_free(good);
+    lm_model_file_free(copy);
+
+    lm_autoencoder *model = lm_autoencoder_load(scratch);
+    const lm_status status = model ? LM_OK : lm_last_status();
+    lm_autoencoder_free(model);
+    return status;
+}
+
+static void files_that_make_no_sense_are_refused(void **state)
+{
+    (void)state;
+    const uint64_t in_use = lm_get_stats().bytes_in_use;
+    const lm_mat none = {0};
+    assert_ok(load_changed(1, "", NULL, none));
+    assert_fails(load_changed(2, "", NULL, none), LM_ERR_FORMAT, "version");
+    const char *const texts[][3] = {{"layers", "1", "mirror"},
+                                    {"layers", "3", "layer.2.kind"},
+                                    {"layers", "1000000", "layers"},
+                                    {"layer.1.kind", "spline", "'spline'"},
+                                    {"layer.0.activation", "swish", "'swish'"}};
+    for (int k = 0; k < 5; k++)
+        assert_fails(load_changed(1, texts[k][0], texts[k][1], none), LM_ERR_FORMAT, texts[k][2]);
+    const struct {
+        const char *name, *message;
+        lm_mat value;
+    } matrices[] = {{"layer.1.weights", "2 x 3", lm_new(LM_F32, 2, 3)},
+                    {"layer.0.weights", "1 x 0", lm_new(LM_F32, 1, 0)},
+                    {"layer.1.bias", "1 x 1", lm_new(LM_F32, 1, 1)},
+                    {"layer.1.bias", "another type", lm_new(LM_F64, 2, 1)},
+                    {"layer.0.bias", "NaN", LM_MATRIX(LM_F32, 1, 1, NAN)},
+                    {"input.mean", "3 x 1", lm_new(LM_F32, 3, 1)},
+                    {"input.scale", "above 0", lm_new(LM_F32, 2, 1)}};
+    for (int k = 0; k < 7; k++)
+        assert_fails(load_changed(1, matrices[k].name, NULL, matrices[k].value), LM_ERR_FORMAT,
+                     matrices[k].message);
+    assert_int_equal(lm_get_stats().bytes_in_use, in_use);
+}
+
+#define WITH_SCRATCH(test) cmocka_unit_test_setup_teardown(test, make_scratch, remove_scratch)
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    const struct CMUnitTest tests[] = {
+        WITH_SCRATCH(a_network_comes_back_exactly),
+        WITH_SCRATCH(an_autoencoder_comes_back_and_trains_on_the_same_way),
+        cmocka_unit_test(version_1_files_still_load),
+        WITH_SCRATCH(files_that_make_no_sense_are_refused),
+    };
+    return HARNESS_RUN(argv, tests);
+}
