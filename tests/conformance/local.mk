@@ -1,0 +1,101 @@
+# One program per topic, so that `make -j check` shares them out; the slowest on a GPU come first.
+check_LTLIBRARIES += tests/conformance/libsupport.la
+tests_conformance_libsupport_la_SOURCES = \
+    tests/conformance/support/mirror.c \
+    tests/conformance/support/mirror.h \
+    tests/conformance/support/operations.c \
+    tests/conformance/support/operations.h \
+    tests/conformance/support/philox.c \
+    tests/conformance/support/philox.h \
+    tests/conformance/support/predict.c \
+    tests/conformance/support/statement.c \
+    tests/conformance/support/statement.h \
+    tests/conformance/support/suite.c \
+    tests/conformance/support/suite.h
+tests_conformance_libsupport_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_libsupport_la_CFLAGS = $(TEST_CFLAGS)
+
+CONFORMANCE_LIBS = tests/conformance/libsupport.la $(TEST_LIBS)
+CONFORMANCE_TESTS = \
+    tests/conformance/trees \
+    tests/conformance/reductions \
+    tests/conformance/elementwise \
+    tests/conformance/products \
+    tests/conformance/aliasing \
+    tests/conformance/arranging \
+    tests/conformance/generators \
+    tests/conformance/views \
+    tests/conformance/kernels \
+    tests/conformance/replay \
+    tests/conformance/host \
+    tests/conformance/memory \
+    tests/conformance/threads \
+    tests/conformance/errors \
+    tests/conformance/making \
+    tests/conformance/huge
+check_PROGRAMS += $(CONFORMANCE_TESTS)
+TESTS += $(CONFORMANCE_TESTS)
+
+tests_conformance_aliasing_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_aliasing_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_aliasing_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_arranging_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_arranging_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_arranging_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_elementwise_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_elementwise_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_elementwise_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_errors_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_errors_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_errors_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_generators_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_generators_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_generators_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_host_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_host_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_host_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_huge_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_huge_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_huge_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_kernels_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_kernels_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_kernels_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_making_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_making_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_making_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_memory_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_memory_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_memory_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_products_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_products_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_products_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_reductions_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_reductions_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_reductions_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_replay_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_replay_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_replay_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_threads_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_threads_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_threads_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_trees_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_trees_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_trees_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_views_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_views_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_views_LDADD = $(CONFORMANCE_LIBS)

@@ -1,0 +1,145 @@
+/* A short tour of every kind of kernel at awkward sizes, made to run under a memory checker:
+ *
+ *   LAZYMAT_POOL=off LAZYMAT_TEST_BACKEND=gpu compute-sanitizer tests/conformance/kernels
+ *
+ * Each form costs a compile, so most run in one type only. */
+#include "tests/conformance/support/statement.h"
+
+static node *difference(layout how, int64_t rows, int64_t cols)
+{
+    return binary(SUB, any(rows, cols), any_in(how, rows, cols));
+}
+
+TEST(contiguous_maps)
+{
+    const int64_t shapes[][2] = {{1, 1}, {3, 1}, {1027, 1}, {63, 3}, {65, 67}, {128, 3}};
+    for (int s = 0; s < COUNT(shapes); s++)
+        check(difference(WHOLE, shapes[s][0], shapes[s][1]));
+    check_update(sample(67, 3), ADD, leaf(sample(67, 3)));
+    assert_filled(EVAL(zeros(67, 66)), 0);
+}
+
+/* The views end where their allocations do, so that an overrun is caught. */
+TEST(misaligned_maps)
+{
+    for (int64_t offset = 1; offset < 4; offset++) {
+        const mirror a = block_of(sample(64, 3), offset, 0, 64 - offset, 3);
+        check_assign(a, difference(WHOLE, 64 - offset, 3));
+        check(binary(SUB, any(64 - offset, 3), leaf(a)));
+    }
+}
+
+TEST_IN(LM_F32, strided_and_broadcast_maps)
+{
+    check_into(STEPPED, difference(REVERSED, 67, 5));
+    check_into(DIAGONAL, difference(DIAGONAL, 67, 1));
+    check(binary(SUB, binary(MUL, any(67, 5), any(67, 1)), binary(MUL, any(1, 5), any(1, 1))));
+    check(binary(SUB, any(2, 70001), any(1, 70001)));
+    check(binary(SUB, cast(any(67, 5), LM_F64), generated(COL_INDEX, 67, 5)));
+}
+
+TEST(transposed_maps)
+{
+    check(difference(TRANSPOSED, 33, 31));
+    check(difference(TRANSPOSED, 129, 67));
+    check(difference(TRANSPOSED, 3, 257));
+}
+
+TEST_IN(LM_F32, gathers_and_distances)
+{
+    node *chosen = leaf(with_integers(sample_of(LM_F64, WHOLE, 35, 1), 0, 8));
+    check(binary(TAKE_COLS, any(67, 9), chosen));
+    check(resized(RESHAPE, any_in(BLOCK, 66, 5), 10, 33));
+    check(binary(SQDIST, any(5, 67), any(5, 35)));
+    check(unary(COLWISE_MIN, binary(SQDIST, any(131, 9), any(131, 35))));
+    assert_ok(lm_set(chosen->matrix.m, 34, 0, 9));
+    assert_fails(synced(lm_assign(zeros(67, 35), lm_take_cols(zeros(67, 9), chosen->matrix.m))),
+                 LM_ERR_INDEX, "lm_take_cols");
+}
+
+TEST(random_numbers)
+{
+    mirror_rng *rng = mirror_rng_new(1);
+    check(uniform(rng, 67, 5));
+    const lm_mat column = zeros(1001, 1);
+    assert_ok(lm_assign(column, lm_normal(rng->rng, 1001, 1)));
+    double squares = 0, sum = 0;
+    const double *normal = values_of(column);
+    assert_ok(lm_assign(column, lm_permutation(rng->rng, 1001)));
+    const double *order = values_of(column);
+    for (int k = 0; k < 1001; k++) {
+        squares += normal[k] * normal[k];
+        sum += order[k] * order[k];
+    }
+    assert_near(squares / 1001, 1, 5 * sqrt(2.0 / 1001));
+    assert_exactly(sum, 1000.0 * 1001 * 2001 / 6);
+}
+
+/* Few and many outputs, of short and long runs. */
+static void check_reduction(operation op)
+{
+    const int64_t shapes[][2] = {{3, 5}, {67, 259}, {3, 20011}, {20011, 3}, {1025, 131}};
+    for (int s = 0; s < COUNT(shapes); s++)
+        check(unary(op, any(shapes[s][0], shapes[s][1])));
+}
+
+TEST_IN(LM_F32, sums)
+{
+    check_reduction(SUM);
+    check_reduction(COLWISE_SUM);
+    check_reduction(ROWWISE_SUM);
+}
+
+TEST_IN(LM_F64, searches)
+{
+    check_reduction(COLWISE_ARGMAX);
+    check_reduction(ROWWISE_LOGSUMEXP);
+    check(unary(ROWWISE_ARGMIN, any(3, 20011)));
+    check(unary(COLWISE_LOGSUMEXP, any(10, 259)));
+    check(unary(MAX, difference(TRANSPOSED, 67, 35)));
+    check(unary(NORM, any_in(NESTED, 67, 35)));
+}
+
+TEST(grouped_sums)
+{
+    const int64_t sizes[][3] = {{67, 35, 9}, {1, 4099, 3}, {3, 259, 1025}};
+    for (int s = 0; s < COUNT(sizes); s++) {
+        node *labels = leaf(with_integers(sample(sizes[s][1], 1), 0, sizes[s][2] - 1));
+        check(sum_cols_by(any(sizes[s][0], sizes[s][1]), labels, sizes[s][2]));
+    }
+}
+
+TEST(products)
+{
+    check(binary(MATMUL, any(65, 67), any(67, 66)));
+    check(binary(MATMUL, any_in(TRANSPOSED, 3, 259), any(259, 1)));
+    check_update(sample_in(BLOCK, 33, 5), ADD, binary(MATMUL, any_in(BLOCK, 33, 7), any(7, 5)));
+}
+
+TEST_IN(LM_F32, a_padded_product)
+{
+    enum { N = 1001 };
+    assert_ok(lm_set_matmul_mode(LM_MATMUL_TF32));
+    const lm_mat a = filled(N, N, 2);
+    assert_filled(EVAL(lm_matmul(a, lm_transpose(a))), 4 * N);
+}
+
+TEST_IN(LM_F32, windows_that_cross_the_bus)
+{
+    const mirror a = sample(67, 35);
+    assert_ok(lm_mul_assign(a.m, 1));
+    const mirror window = with_range(slice_of(a, 66, 34, 5, 3, -2, -3), 5, 6);
+    assert_elements(window.m, element_of(window, i, j)->value);
+    assert_mirrored(a);
+}
+
+TEST_IN(LM_F32, a_replay)
+{
+    const mirror x = sample(67, 35), w = sample(9, 67);
+    const statement statements[] = {
+        {x, ASSIGN, uniform(mirror_rng_new(2), 67, 35)},
+        {sample(9, 1), ASSIGN, unary(ROWWISE_SUM, binary(MATMUL, leaf(w), leaf(x)))},
+        {sample(1, 1), ASSIGN, unary(SUM, any(20011, 3))},
+    };
+    check_replays(recorded(statements, COUNT(statements)), 2, statements, COUNT(statements));
+}

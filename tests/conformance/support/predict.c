@@ -1,0 +1,143 @@
+/* The naive evaluator: every node in full, depth first and left to right, with an error bound. */
+#include "tests/conformance/support/philox.h"
+#include "tests/conformance/support/statement.h"
+
+static const estimate exact_zero = {0, 0};
+
+/* A dimension of 1 broadcasts. */
+static estimate at(const node *n, int64_t i, int64_t j)
+{
+    return n->elements[(n->rows == 1 ? 0 : i) + (n->cols == 1 ? 0 : j) * n->rows];
+}
+
+static run all_of(const node *n) { return (run){n->elements, n->rows * n->cols, 1}; }
+static run col_of(const node *n, int64_t j) { return (run){n->elements + j * n->rows, n->rows, 1}; }
+static run row_of(const node *n, int64_t i) { return (run){n->elements + i, n->cols, n->rows}; }
+
+static estimate dot(lm_type type, const node *a, const node *b)
+{
+    const int64_t count = a->rows * a->cols;
+    estimate *terms = scratch(count, sizeof *terms);
+    for (int64_t k = 0; k < count; k++)
+        terms[k] = estimate_elementwise(MUL, type, a->elements[k], b->elements[k]);
+    return estimate_sum(type, (run){terms, count, 1});
+}
+
+static void add_by_label(node *n, lm_type type)
+{
+    const node *x = n->operands[0], *labels = n->operands[1];
+    estimate *terms = scratch(x->cols, sizeof *terms);
+    int64_t *members = scratch(x->cols, sizeof *members);
+    for (int64_t c = 0; c < n->cols; c++) {
+        int64_t count = 0;
+        bool in_doubt = false;
+        for (int64_t j = 0; j < x->cols; j++) {
+            const estimate label = labels->elements[j];
+            if (fabs(label.value - (double)c) <= label.error) {
+                members[count++] = j;
+                in_doubt |= label.error > 0;
+            }
+        }
+        for (int64_t i = 0; i < n->rows; i++) {
+            for (int64_t k = 0; k < count; k++)
+                terms[k] = at(x, i, members[k]);
+            n->elements[i + c * n->rows] =
+                in_doubt ? (estimate){0, INFINITY} : estimate_sum(type, (run){terms, count, 1});
+        }
+    }
+}
+
+static estimate source_element(const node *n, lm_type type, int64_t i, int64_t j)
+{
+    /* clang-format off */
+    switch (n->op) {
+    case LEAF: return *element_of(n->matrix, i, j);
+    case IDENTITY: return (estimate){i == j, 0};
+    case ROW_INDEX: return (estimate){(double)i, 0};
+    case COL_INDEX: return (estimate){(double)j, 0};
+    case UNIFORM: break;
+    default: return (estimate){rounded(type, n->number), 0};
+    }
+    /* clang-format on */
+    const lm_rng_state state = n->rng->state;
+    return (estimate){expected_uniform(type, state.seed, state.stream, i + j * n->rows), 0};
+}
+
+static estimate unary_element(const node *n, lm_type type, const node *x, int64_t i, int64_t j)
+{
+    if (is_elementwise(n->op))
+        return estimate_elementwise(n->op, type, at(x, i, j), exact_zero);
+    if (is_reduction(n->op))
+        return operations[n->op].fold(type, is_colwise(n->op)   ? col_of(x, j)
+                                            : is_rowwise(n->op) ? row_of(x, i)
+                                                                : all_of(x));
+    const run diagonal = {x->elements, x->rows < x->cols ? x->rows : x->cols, x->rows + 1};
+    /* clang-format off */
+    switch (n->op) {
+    case TRACE: return estimate_sum(type, diagonal);
+    case TRANSPOSE: return at(x, j, i);
+    case CAST: return estimate_cast(type, at(x, i, j));
+    case RESHAPE: return x->elements[i + j * n->rows];
+    default: return at(x, i, j);
+    }
+    /* clang-format on */
+}
+
+static estimate element(const node *n, lm_type type, int64_t i, int64_t j)
+{
+    const node *a = n->operands[0], *b = n->operands[1], *c = n->operands[2];
+    if (!a)
+        return source_element(n, type, i, j);
+    if (!b)
+        return unary_element(n, type, a, i, j);
+    if (c)
+        return estimate_where(at(a, i, j), at(b, i, j), at(c, i, j));
+    switch (n->op) {
+    case DOT:
+        return dot(type, a, b);
+    case MATMUL:
+        return estimate_inner_product(type, row_of(a, i), col_of(b, j));
+    case SQDIST:
+        return estimate_squared_distance(type, col_of(a, i), col_of(b, j));
+    case TAKE_COLS:
+        if (b->elements[j].error > 0)
+            return (estimate){0, INFINITY};
+        return at(a, i, (int64_t)b->elements[j].value);
+    default:
+        return estimate_elementwise(n->op, type, at(a, i, j), at(b, i, j));
+    }
+}
+
+/* An untyped node takes the type that it meets. Indices, and what an arg-reduction searches, meet
+ * nothing. */
+static void evaluate(node *n, lm_type met, int walk)
+{
+    if (n->walk == walk)
+        return;
+    const lm_type type = n->type != LM_UNTYPED ? n->type : met;
+    for (int k = 0; k < 3 && n->operands[k]; k++) {
+        const bool is_index = k == 1 && (n->op == TAKE_COLS || n->op == SUM_COLS_BY);
+        evaluate(n->operands[k], is_index || is_arg(n->op) ? LM_F64 : type, walk);
+    }
+    n->walk = walk;
+    if (!n->elements)
+        n->elements = scratch(n->rows * n->cols, sizeof *n->elements);
+    if (n->op == SUM_COLS_BY) {
+        add_by_label(n, type);
+        return;
+    }
+    for (int64_t j = 0; j < n->cols; j++)
+        for (int64_t i = 0; i < n->rows; i++)
+            n->elements[i + j * n->rows] = element(n, type, i, j);
+    if (n->op == UNIFORM)
+        n->rng->state.stream++;
+}
+
+void predict(statement s)
+{
+    node *value = s.op == ASSIGN ? s.value : binary(s.op, leaf(s.target), s.value);
+    evaluate(value, s.target.storage->type, start_walk());
+    for (int64_t j = 0; j < s.target.cols; j++)
+        for (int64_t i = 0; i < s.target.rows; i++)
+            *element_of(s.target, i, j) = at(value, i, j);
+}
