@@ -1,0 +1,28 @@
+# libcore holds the objects, so that tests can reach inside; liblazymat is what users link.
+noinst_LTLIBRARIES += matrix/libcore.la
+matrix_libcore_la_SOURCES = \
+    memmgr/buffer.c memmgr/buffer.h memmgr/bus.c memmgr/bus.h \
+    memmgr/host.c memmgr/host.h memmgr/pool.c memmgr/pool.h \
+    matrix/access.c matrix/bind.c matrix/bind.h matrix/build_elementwise.c matrix/build_shaped.c \
+    matrix/error.c matrix/error.h matrix/formula.c matrix/gpu.h matrix/graph.c matrix/graph.h \
+    matrix/handle.c matrix/handle.h matrix/info.c matrix/list.h matrix/node.c matrix/node.h \
+    matrix/plan.c matrix/plan.h matrix/planner.c matrix/planner.h matrix/print.c \
+    matrix/program.c matrix/program.h matrix/rng.c matrix/rng.h matrix/run.c matrix/run.h \
+    matrix/runtime.c matrix/runtime.h matrix/statement.c matrix/steps.c \
+    matrix/storage.c matrix/storage.h matrix/sums.c matrix/task.h matrix/thread.c matrix/thread.h \
+    matrix/view.c matrix/window.c matrix/window.h $(SHARED_WITH_KERNELS)
+matrix_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
+matrix_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
+matrix_libcore_la_LIBADD = matrix/cpu/libcpu.la
+
+# In the order in which they include each other.
+SHARED_WITH_KERNELS = matrix/shared/portable.h matrix/shared/scalar_ops.h matrix/shared/input.h \
+    matrix/shared/philox.h matrix/shared/accumulator.h
+
+lib_LTLIBRARIES += liblazymat.la
+liblazymat_la_SOURCES =
+liblazymat_la_LIBADD = matrix/libcore.la
+# Threads run our destructors when they end, and libgomp crashes if it is unloaded.
+liblazymat_la_LDFLAGS = $(PUBLIC_LINK) $(OPENMP_CFLAGS) -Wl,-z,nodelete
+
+include matrix/cuda/local.mk

@@ -67,6 +67,7 @@ typedef struct {
     int m, n, k, lda, ldb;
     bool transpose_a, transpose_b, tf32;
     double alpha, beta;
+    int padded_m, padded_n, padded_k; /* at least m, n and k; see lmi_product_fringe */
 } lmi_product;
 
 /* out(i, c) = the sum of x(i, j) over the j with labels(j, 0) == c, for c < count. */
@@ -74,6 +75,8 @@ typedef struct {
     lmi_array x, labels;
     int64_t rows, cols, count;
 } lmi_group_sum;
+
+enum { LMI_LANES = 4 };
 
 typedef enum { LMI_MAP, LMI_REDUCE, LMI_PRODUCT, LMI_GROUP_SUM } lmi_task_kind;
 
@@ -89,11 +92,32 @@ typedef struct {
         lmi_product product;
         lmi_group_sum group_sum;
     };
-    int lane;     /* tasks of different lanes may run at the same time */
     void *kernel; /* the back end's own, from prepare to run */
+    /* In a graph, a task follows those of its lane and task after[l] of each other lane l, if that
+     * is not -1. Outside one, the lane is 0. */
+    int lane, after[LMI_LANES];
 } lmi_task;
 
 static inline size_t lmi_type_size(lm_type type) { return type == LM_F32 ? 4 : 8; }
+
+static inline lmi_number lmi_number_of(double value, lm_type type)
+{
+    lmi_number number = {.f64 = type == LM_F32 ? 0 : value};
+    if (type == LM_F32)
+        number.f32 = (float)value;
+    return number;
+}
+
+/* What the task checks its indices or labels against; 0 if it has none. */
+static inline int64_t lmi_index_limit(const lmi_task *task)
+{
+    if (task->kind == LMI_GROUP_SUM)
+        return task->group_sum.count;
+    for (int c = 0; task->kind <= LMI_REDUCE && c < task->formula.length; c++)
+        if (task->formula.code[c].op == LMI_OP_TAKE)
+            return task->formula.inputs[task->formula.code[c].a].extent;
+    return 0;
+}
 
 /* How many of a, b and c name earlier instructions. */
 static inline int lmi_operand_count(lmi_opcode op)

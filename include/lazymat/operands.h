@@ -67,8 +67,12 @@ static inline lm_type lm_number_type_(double v) { return (void)v, LM_UNTYPED; }
         use(LM_NAME_(counter));              \
     })
 #define LM_BIND_(use, x) LM_BIND_AS_(use, x, __COUNTER__)
+/* As a member, an unused result draws a warning: lm_transpose(A) does not work in place. */
+#define LM_BOXED_(x) ((struct { __typeof__(LM_TRANSPOSE_(x)) value; }){LM_TRANSPOSE_(x)})
+#define lm_transpose(x) (LM_BIND_(LM_BOXED_, x).value)
 #else
 #define LM_BIND_(use, x) use(x)
+#define lm_transpose(x) LM_TRANSPOSE_(x)
 #endif
 
 /* The lm_expr of any operand, for functions of your own that take one. */
@@ -77,7 +81,6 @@ static inline lm_type lm_number_type_(double v) { return (void)v, LM_UNTYPED; }
 #define lm_rows(x) LM_BIND_(LM_ROWS_, x)
 #define lm_cols(x) LM_BIND_(LM_COLS_, x)
 #define lm_type_of(x) LM_BIND_(LM_TYPE_OF_, x)
-#define lm_transpose(x) LM_BIND_(LM_TRANSPOSE_, x)
 
 #define LM_MATRIX(type, rows, cols, ...)                            \
     lm_from_values(type, rows, cols, (const double[]){__VA_ARGS__}, \

@@ -1,0 +1,10 @@
+#ifndef LMI_BIND_H
+#define LMI_BIND_H
+
+#include "matrix/plan.h"
+
+/* Fills in the task of one step, whose operands have memory on `device`. With `draws`, the GPU
+ * address of an lm_rng_state for each generator, random numbers start from what they find there. */
+lmi_task *lmi_bind(lmi_plan *plan, int step, lm_device device, const lm_rng_state *draws);
+
+#endif

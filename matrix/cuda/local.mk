@@ -1,0 +1,3 @@
+if HAVE_CUDA
+matrix_libcore_la_SOURCES += matrix/cuda/backend.c
+endif

@@ -1,0 +1,144 @@
+#include "matrix/error.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "matrix/window.h"
+
+enum { KEPT_REPORTS = 4 };
+
+typedef struct {
+    uint32_t ticket;
+    lm_status status;
+    bool passed_on; /* a statement has met the invalid matrix that this error made */
+    char message[LMI_MESSAGE_SIZE];
+} report;
+
+static _Thread_local struct {
+    char message[LMI_MESSAGE_SIZE];
+    bool is_named, is_echo;
+    report reports[KEPT_REPORTS];
+    unsigned latest;
+} errors;
+
+static atomic_uint last_ticket;
+
+typedef struct {
+    lm_error_handler function;
+    void *context;
+} handler;
+
+static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
+static handler installed;
+
+static void lock_handler(void) { pthread_mutex_lock(&handler_lock); }
+static void unlock_handler(void) { pthread_mutex_unlock(&handler_lock); }
+
+__attribute__((constructor)) static void guard_forks(void)
+{
+    pthread_atfork(lock_handler, unlock_handler, unlock_handler);
+}
+
+void lm_on_error(lm_error_handler function, void *context)
+{
+    lock_handler();
+    installed = (handler){function, context};
+    unlock_handler();
+}
+
+static void record(const char *format, va_list arguments)
+{
+    char message[LMI_MESSAGE_SIZE]; /* an argument may be the message that this replaces */
+    vsnprintf(message, sizeof message, format, arguments);
+    memcpy(errors.message, message, sizeof message);
+    errors.is_named = errors.is_echo = false;
+}
+
+void lmi_record(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record(format, arguments);
+    va_end(arguments);
+}
+
+lm_status lmi_fail_named(lm_status status, const char *message)
+{
+    lmi_record("%s", message);
+    errors.is_named = true;
+    return status;
+}
+
+void lmi_record_ticket(lm_status status, uint32_t ticket)
+{
+    for (unsigned r = 0; r < KEPT_REPORTS; r++) {
+        report *kept = &errors.reports[r];
+        if (ticket && kept->ticket == ticket) {
+            lmi_fail_named(status, kept->message);
+            errors.is_echo = r == errors.latest && !kept->passed_on;
+            kept->passed_on = true;
+            return;
+        }
+    }
+    lmi_record("the matrix is invalid, since making it gave %s", lm_status_name(status));
+}
+
+const char *lmi_recorded_message(void) { return errors.message; }
+
+void lmi_announce(const char *operation, lm_status status)
+{
+    if (errors.is_echo) /* lm_assign(a, lm_block(b, ...)) with a bad block is one error, not two */
+        return;
+    report made = {.ticket = ++last_ticket, .status = status};
+    if (errors.is_named)
+        memcpy(made.message, errors.message, sizeof made.message);
+    else
+        snprintf(made.message, sizeof made.message, "%.60s: %.960s", operation, errors.message);
+    for (char *c = made.message; *c; c++)
+        if ((unsigned char)*c < ' ')
+            *c = ' ';
+    errors.latest = (errors.latest + 1) % KEPT_REPORTS;
+    errors.reports[errors.latest] = made;
+
+    lock_handler();
+    const handler current = installed;
+    unlock_handler();
+    if (current.function)
+        current.function(status, made.message, current.context);
+    else
+        fprintf(stderr, "lazymat: %s\n", made.message);
+}
+
+uint32_t lmi_latest_ticket(void) { return errors.reports[errors.latest].ticket; }
+const char *lm_last_error(void) { return errors.reports[errors.latest].message; }
+lm_status lm_last_status(void) { return errors.reports[errors.latest].status; }
+
+lm_status lm_raise(lm_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record(format ? format : "no reason was given", arguments);
+    va_end(arguments);
+    errors.is_named = true;
+    return lmi_report("", status);
+}
+
+lm_mat lm_invalid(void)
+{
+    return lmi_mat_of(
+        (lmi_window){.status = (uint8_t)lm_last_status(), .ticket = lmi_latest_ticket()});
+}
+
+const char *lm_status_name(lm_status status)
+{
+#define NAMED(enumerator) [enumerator] = #enumerator
+    static const char *const names[] = {
+        NAMED(LM_OK),         NAMED(LM_ERR_ARGUMENT), NAMED(LM_ERR_SHAPE),     NAMED(LM_ERR_TYPE),
+        NAMED(LM_ERR_INDEX),  NAMED(LM_ERR_STALE),    NAMED(LM_ERR_BUSY),      NAMED(LM_ERR_MEMORY),
+        NAMED(LM_ERR_DEVICE), NAMED(LM_ERR_COMPILE),  NAMED(LM_ERR_RECORDING), NAMED(LM_ERR_FILE),
+        NAMED(LM_ERR_FORMAT), NAMED(LM_ERR_DIVERGED)};
+#undef NAMED
+    return (size_t)status < sizeof names / sizeof *names ? names[status] : "an unknown status";
+}

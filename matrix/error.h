@@ -1,0 +1,40 @@
+/* An error is recorded where it is met, perhaps under the lock, and reported as the public function
+ * returns, when the caller's handler is free to call the library. */
+#ifndef LMI_ERROR_H
+#define LMI_ERROR_H
+
+#include <inttypes.h>
+#include <lazymat.h>
+
+enum { LMI_MESSAGE_SIZE = 1024 };
+
+/* For messages: "... " LMI_SHAPE " ...", rows, cols */
+#define LMI_SHAPE "%" PRId64 " x %" PRId64
+
+void lmi_record(const char *format, ...) LM_PRINTF(1, 2);
+#define lmi_fail(status, ...) (lmi_record(__VA_ARGS__), (lm_status)(status))
+
+/* The same, for a message that already starts with the name of an operation. */
+lm_status lmi_fail_named(lm_status status, const char *message);
+
+/* Records the error that an invalid matrix carries. */
+void lmi_record_ticket(lm_status status, uint32_t ticket);
+
+const char *lmi_recorded_message(void);
+
+void lmi_announce(const char *operation, lm_status status);
+
+/* Reports the recorded error as `operation`'s, if status is one. */
+static inline lm_status lmi_report(const char *operation, lm_status status)
+{
+    if (status)
+        lmi_announce(operation, status);
+    return status;
+}
+
+/* Names this thread's latest report, and differs after each. */
+uint32_t lmi_latest_ticket(void);
+
+static inline const char *lmi_type_name(lm_type type) { return type == LM_F32 ? "f32" : "f64"; }
+
+#endif

@@ -1,0 +1,186 @@
+#include "matrix/graph.h"
+
+#include "matrix/bind.h"
+#include "matrix/run.h"
+#include "matrix/runtime.h"
+
+/* A step waits for all that is further back than this, which keeps scheduling linear in time. */
+enum { LOOK_BACK = 64 };
+
+/* ---- Scheduling ----------------------------------------------------------------------------- */
+
+static bool conflict(const lmi_plan *plan, const lmi_step *earlier, const lmi_step *later)
+{
+    const lmi_operand *a = lmi_operands_of(plan, earlier), *b = lmi_operands_of(plan, later);
+    for (int m = 0; m < earlier->operands.count; m++)
+        for (int n = 0; n < later->operands.count; n++)
+            if ((a[m].access | b[n].access) & LM_WRITE &&
+                lmi_operands_may_overlap(plan, &a[m], &b[n]))
+                return true;
+    return false;
+}
+
+/* For each lane, the last of its steps that is known to come first, or -1. */
+typedef struct {
+    int last[LMI_LANES];
+} horizon;
+
+static void widen(horizon *known, const horizon *by)
+{
+    for (int lane = 0; lane < LMI_LANES; lane++)
+        if (known->last[lane] < by->last[lane])
+            known->last[lane] = by->last[lane];
+}
+
+/* The busiest lane whose work all comes first anyway, else the one that has been idle longest. */
+static int choose_lane(const horizon *known, const horizon *tails)
+{
+    int best = -1, oldest = 0;
+    for (int lane = 0; lane < LMI_LANES; lane++) {
+        const int tail = tails->last[lane];
+        if (tail <= known->last[lane] && (best < 0 || tail > tails->last[best]))
+            best = lane;
+        if (tail < tails->last[oldest])
+            oldest = lane;
+    }
+    return best >= 0 ? best : oldest;
+}
+
+/* Spreads the tasks over lanes, with an edge wherever one writes what another reads or writes. */
+static void schedule(const lmi_plan *plan)
+{
+    const lmi_step *steps = plan->steps.items;
+    lmi_task *tasks = plan->tasks.items;
+    horizon none, recent[LOOK_BACK]; /* as it stands after each of the last steps */
+    memset(&none, -1, sizeof none);
+    horizon tails = none, distant = none;
+    for (int s = 0; s < plan->steps.count; s++) {
+        lmi_task *task = &tasks[s];
+        if (s >= LOOK_BACK)
+            distant.last[tasks[s - LOOK_BACK].lane] = s - LOOK_BACK;
+        horizon known = none;
+        memset(task->after, -1, sizeof task->after);
+        for (int e = s - 1; e >= 0 && e > s - LOOK_BACK; e--) {
+            if (e > known.last[tasks[e].lane] && conflict(plan, &steps[e], &steps[s])) {
+                task->after[tasks[e].lane] = e;
+                widen(&known, &recent[e % LOOK_BACK]);
+            }
+        }
+        for (int lane = 0; lane < LMI_LANES; lane++)
+            if (known.last[lane] < distant.last[lane])
+                task->after[lane] = known.last[lane] = distant.last[lane];
+
+        task->lane = choose_lane(&known, &tails);
+        task->after[task->lane] = -1;
+        const int tail = tails.last[task->lane];
+        if (tail >= 0 && tail > s - LOOK_BACK)
+            widen(&known, &recent[tail % LOOK_BACK]);
+        known.last[task->lane] = tails.last[task->lane] = s;
+        recent[s % LOOK_BACK] = known;
+    }
+}
+
+/* ---- Building and running ------------------------------------------------------------------- */
+
+static char *address_of(const lmi_plan *plan, const lmi_graph_cache *cache, int index)
+{
+    if (index == plan->operands.count)
+        return cache->draws.copies[LM_GPU].data;
+    const lmi_operand *operand = &plan->operands.items[index];
+    return lmi_has_memory(operand) ? lmi_buffer_of(plan, operand)->copies[LM_GPU].data : NULL;
+}
+
+static bool is_up_to_date(const lmi_plan *plan, const lmi_graph_cache *cache)
+{
+    if (!cache->graph || cache->mode != lmi_runtime.matmul_mode)
+        return false;
+    for (int o = 0; o <= plan->operands.count; o++)
+        if (cache->addresses.items[o] != address_of(plan, cache, o))
+            return false;
+    return true;
+}
+
+static void drop_graph(lmi_graph_cache *cache)
+{
+    if (cache->graph && lmi_runtime.gpu)
+        lmi_runtime.gpu->free_graph(cache->graph);
+    cache->graph = NULL;
+}
+
+static lm_rng_state *draws_of(const lmi_graph_cache *cache)
+{
+    return (lm_rng_state *)cache->draws.copies[LM_GPU].data;
+}
+
+static lm_status build(lmi_plan *plan, lmi_graph_cache *cache)
+{
+    const lmi_gpu *gpu = lmi_runtime.gpu;
+    lm_status status = LM_OK;
+    drop_graph(cache);
+    if (!LMI_MAKE_ROOM(cache->addresses, plan->operands.count + 1))
+        return lmi_out_of_host_memory();
+    for (int s = 0; s < plan->steps.count; s++)
+        lmi_bind(plan, s, LM_GPU, draws_of(cache));
+    schedule(plan);
+    for (int s = 0; s < plan->steps.count && !status; s++)
+        status = gpu->prepare(&plan->tasks.items[s]);
+    if (status || (status = gpu->build_graph(plan->tasks.items, plan->steps.count, &cache->graph)))
+        return status;
+    for (int o = 0; o <= plan->operands.count; o++)
+        cache->addresses.items[o] = address_of(plan, cache, o);
+    cache->mode = lmi_runtime.matmul_mode;
+    lmi_runtime.graph_builds++;
+    return LM_OK;
+}
+
+static lm_status launch(const lmi_plan *plan, const lmi_graph_cache *cache)
+{
+    lm_status status = LM_OK;
+    for (int g = 0; g < plan->generators.count && !status; g++)
+        status = lmi_runtime.gpu->set_draws(&draws_of(cache)[g], plan->generators.items[g].start);
+    /* Marking as it goes spares the upload of whatever an earlier step will overwrite. */
+    for (int s = 0; s < plan->steps.count && !status; s++)
+        if (!(status = lmi_fetch_operands(plan, &plan->steps.items[s], LM_GPU)))
+            status = lmi_mark_written(plan, &plan->steps.items[s], LM_GPU);
+    if (status || (status = lmi_runtime.gpu->run_graph(cache->graph)))
+        return status;
+    lmi_runtime.kernels += (uint64_t)plan->steps.count;
+    return LM_OK;
+}
+
+static bool uses_host_memory(const lmi_plan *plan)
+{
+    for (int o = 0; o < plan->operands.count; o++) {
+        const lmi_storage *storage = plan->operands.items[o].storage;
+        if (storage && storage->buffer.is_wrapped && storage->buffer.home == LM_CPU)
+            return true;
+    }
+    return false;
+}
+
+bool lmi_run_as_graph(lmi_plan *plan, lmi_graph_cache *cache, lm_status *status)
+{
+    const lmi_span all = {0, plan->steps.count};
+    if (all.count == 0 || uses_host_memory(plan))
+        return false;
+    cache->draws.extent = (lmi_extent){1, plan->generators.count, sizeof(lm_rng_state)};
+    cache->draws.holds = 1;
+    if (lmi_reserve(&cache->draws, LM_GPU) || lmi_hold(plan, all, LM_GPU)) {
+        lmi_release_temporaries(plan);
+        return false;
+    }
+    *status = is_up_to_date(plan, cache) ? LM_OK : build(plan, cache);
+    if (!*status)
+        *status = launch(plan, cache);
+    lmi_let_go(plan, all);
+    for (int t = 0; t < plan->temporaries.count; t++)
+        lmi_buffer_forget(&plan->temporaries.items[t]);
+    return true;
+}
+
+void lmi_graph_cache_free(lmi_graph_cache *cache)
+{
+    drop_graph(cache);
+    lmi_buffer_release(&cache->draws);
+    free(cache->addresses.items);
+}

@@ -1,0 +1,141 @@
+/* The inside of an lm_expr: a node in its thread's arena. Building and spending take no lock. */
+#ifndef LMI_NODE_H
+#define LMI_NODE_H
+
+#include "matrix/list.h"
+#include "matrix/storage.h"
+#include "matrix/task.h"
+
+typedef enum {
+    /* Sources. Any operands are there only to be spent. */
+    LMI_NODE_MATRIX,
+    LMI_NODE_NUMBER,
+    LMI_NODE_INDEX, /* i or j, as `frame.row` says */
+    LMI_NODE_IDENTITY,
+    LMI_NODE_UNIFORM,
+    LMI_NODE_NORMAL,
+    LMI_NODE_PERMUTATION,
+    /* These fuse with their operands, and with what uses them. */
+    LMI_NODE_SCALAR,
+    LMI_NODE_CAST,
+    LMI_NODE_FRAME, /* the operand in `frame`: a transpose, a broadcast or a diagonal */
+    /* These fuse with what uses them, and read their operands from memory. */
+    LMI_NODE_RESHAPE,
+    LMI_NODE_TAKE,
+    LMI_NODE_SQDIST,
+    /* These are steps of their own. A reduction fuses with its operand. */
+    LMI_NODE_REDUCTION,
+    LMI_NODE_GROUP_SUM,
+    LMI_NODE_PRODUCT
+} lmi_node_kind;
+
+typedef struct lmi_node lmi_node;
+
+/* What a formula takes of the limits in task.h. */
+typedef struct {
+    int code, inputs, numbers;
+} lmi_weight;
+
+/* What the planner finds out about a node. It starts as all zero. */
+typedef struct {
+    lmi_node *earlier, *later; /* in depth-first order, operands before their users */
+    int uses;
+    uint8_t next_operand;
+    bool is_gathered;
+
+    bool is_needed;
+    bool is_stored; /* its value is put in memory, and what uses it loads it */
+    uint8_t met;    /* if it is untyped, the types that it meets, as bits */
+    uint8_t type;   /* LM_F32 or LM_F64 */
+    int place;      /* once stored: a temporary's index, or LMI_IN_TARGET */
+    int copies[2];  /* 1 + the temporary that holds operand k in another type, or 0 */
+    lmi_weight weight;
+
+    int stamp;             /* the formula to which `results` belongs */
+    uint8_t results[3][3]; /* for each frame, 1 + the instruction that gives this node */
+
+    /* Sums of products; see sums.c. */
+    bool is_linear, is_pure, is_turned, reads_target;
+    int exponent;
+    double scale;
+    lmi_node *sum;
+
+    union {
+        lmi_storage *storage; /* of a matrix */
+        struct {
+            int generator;
+            uint64_t stream;
+        } draw;
+        struct {
+            lmi_node *products, *next_product, *rest;
+            int rest_count;
+        };
+    };
+} lmi_notes;
+
+struct lmi_node {
+    uint64_t serial; /* unique in the process; 0 while the node is free */
+    const char *name;
+    int64_t rows, cols;
+    uint32_t index;
+    uint8_t kind, type, arity;
+    bool is_bad;    /* it has an error, or an operand is bad */
+    uint8_t status; /* its own error */
+    char *message;  /* for that error */
+    lmi_node *operands[3];
+    uint64_t operand_serials[3];
+    union {
+        lmi_window window;
+        double number;
+        uint64_t generator;
+        lmi_opcode op;
+        lmi_frame frame;
+        struct {
+            lmi_reduction reduction;
+            lmi_over over;
+        };
+        lmi_node *next_free;
+    };
+    lmi_notes notes;
+};
+
+typedef struct {
+    LMI_LIST(lmi_node *) chunks;
+    lmi_node *free;
+    uint64_t last_serial;
+} lmi_arena;
+
+void lmi_arena_free(lmi_arena *arena);
+
+/* A node with its operands in place, or NULL if there is no memory. */
+lmi_node *lmi_node_new(const char *name, lmi_node_kind kind, int arity, const lm_expr *operands);
+
+static inline bool lmi_is_good(const lmi_node *node) { return node && !node->is_bad; }
+
+/* If status is an error, which was just recorded, gives it to the node. True if it is not. */
+bool lmi_node_check(lmi_node *node, lm_status status);
+
+lm_expr lmi_expr_of(const lmi_node *node);
+
+/* The node that an expression names, or why there is none. */
+lm_status lmi_find_node(lm_expr x, lmi_node **node);
+
+/* The node's own error, recorded. */
+lm_status lmi_node_status(const lmi_node *node);
+
+/* Links all that `root` reaches through notes.earlier and notes.later, and returns the first. */
+lmi_node *lmi_gather(lmi_node *root);
+void lmi_spend(lmi_node *first);
+
+static inline bool lmi_same_shape(const lmi_node *a, const lmi_node *b)
+{
+    return a->rows == b->rows && a->cols == b->cols;
+}
+
+/* An elementwise operation of scalar_ops.h, which errors call `name`. */
+lm_expr lmi_scalar_node(const char *name, lmi_opcode op, const lm_expr *operands);
+
+/* Gives a node the type that its first `count` operands share, or an error if they do not. */
+bool lmi_take_common_type(lmi_node *node, int count);
+
+#endif

@@ -1,0 +1,94 @@
+/* A plan is a list of steps, for one statement or for a whole program. It names windows and not
+ * addresses, so it suits either device; binding turns a step into a task for one of them. */
+#ifndef LMI_PLAN_H
+#define LMI_PLAN_H
+
+#include "matrix/list.h"
+#include "matrix/storage.h"
+#include "matrix/task.h"
+
+/* How a formula's instruction uses an operand. */
+typedef enum {
+    LMI_ROLE_ELEMENT,  /* one element */
+    LMI_ROLE_COLUMN,   /* k runs down a column */
+    LMI_ROLE_ROW,      /* k picks from a row */
+    LMI_ROLE_FLAT,     /* by its place in column-major order */
+    LMI_ROLE_POSITION, /* no memory: the window's two steps make a position of (row, column) */
+    LMI_ROLE_DRAW      /* a position in a generator's stream */
+} lmi_role;
+
+typedef struct {
+    lmi_window window;
+    lmi_storage *storage; /* NULL for a temporary, and for what has no memory */
+    int index;            /* of the temporary, or of the generator */
+    lmi_frame frame;      /* from the step's (i, j) to the window's */
+    uint8_t role, access;
+    bool is_last_use; /* of a temporary */
+    uint64_t stream;  /* counted from the generator's next one when the plan starts */
+} lmi_operand;
+
+typedef struct {
+    int first, count;
+} lmi_span;
+
+/* Operand 0 is the output. Then come a formula's inputs, a product's a and b, or x and labels. */
+typedef struct {
+    lmi_task_kind kind;
+    lmi_span operands, code, numbers;
+    int64_t rows, cols; /* of a formula's domain */
+    lmi_reduction reduction;
+    lmi_over over;
+    double alpha, beta;
+    bool transposes[2];
+    /* How many steps from this one on must all be ready before it runs. That is all the rest of the
+     * statement if this step is the first to change a matrix, so that errors leave it unchanged. */
+    int batch;
+} lmi_step;
+
+typedef struct {
+    uint64_t handle, streams_taken;
+    lm_rng_state start; /* of the present run */
+} lmi_generator_use;
+
+typedef struct {
+    LMI_LIST(lmi_step) steps;
+    LMI_LIST(lmi_operand) operands;
+    LMI_LIST(lmi_instruction) code;
+    LMI_LIST(lmi_number) numbers;
+    LMI_LIST(lmi_buffer) temporaries; /* these have memory only while they are needed */
+    LMI_LIST(lmi_generator_use) generators;
+
+    /* Binding fills a task for each step and an input for each operand. */
+    LMI_LIST(lmi_task) tasks;
+    LMI_LIST(lmi_input) inputs;
+} lmi_plan;
+
+static inline bool lmi_has_memory(const lmi_operand *operand)
+{
+    return operand->role < LMI_ROLE_POSITION;
+}
+
+static inline lmi_buffer *lmi_buffer_of(const lmi_plan *plan, const lmi_operand *operand)
+{
+    return operand->storage ? &operand->storage->buffer : &plan->temporaries.items[operand->index];
+}
+
+static inline lmi_operand *lmi_operands_of(const lmi_plan *plan, const lmi_step *step)
+{
+    return &plan->operands.items[step->operands.first];
+}
+
+bool lmi_operands_may_overlap(const lmi_plan *plan, const lmi_operand *a, const lmi_operand *b);
+
+lm_status lmi_out_of_host_memory(void);
+
+/* The generator's index in the plan, which it joins if it is new; -1 if there is no memory. */
+int lmi_plan_generator(lmi_plan *plan, uint64_t handle);
+
+lm_status lmi_plan_append(lmi_plan *plan, const lmi_plan *more);
+
+/* No temporary may have memory. The first keeps the lists' room. */
+void lmi_plan_clear(lmi_plan *plan);
+void lmi_plan_free(lmi_plan *plan);
+
+#endif

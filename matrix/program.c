@@ -1,0 +1,106 @@
+/* Recording and replaying. A program is a kept plan; its graph is only a cache. */
+#include "matrix/program.h"
+
+#include "matrix/error.h"
+#include "matrix/graph.h"
+#include "matrix/handle.h"
+#include "matrix/run.h"
+#include "matrix/runtime.h"
+#include "matrix/thread.h"
+
+typedef struct {
+    lmi_plan plan;
+    lmi_graph_cache cache;
+    bool is_running;
+} program;
+
+lm_status lmi_refuse_while_recording(void)
+{
+    if (!lmi_this_thread()->is_recording)
+        return LM_OK;
+    return lmi_fail(LM_ERR_RECORDING, "this is not allowed while recording");
+}
+
+lm_status lm_record_begin(void)
+{
+    lmi_thread *thread = lmi_this_thread();
+    if (lmi_report(__func__, lmi_refuse_while_recording()))
+        return LM_ERR_RECORDING;
+    thread->is_recording = true;
+    thread->recording_failed = false;
+    thread->ticket_at_begin = lmi_latest_ticket();
+    return LM_OK;
+}
+
+lm_program *lm_record_end(void)
+{
+    lmi_thread *thread = lmi_this_thread();
+    uint64_t handle = 0;
+    if (!thread->is_recording) {
+        lmi_report(__func__, lmi_fail(LM_ERR_RECORDING, "this thread is not recording"));
+        return NULL;
+    }
+    thread->is_recording = false;
+    if (!thread->recording_failed && thread->ticket_at_begin == lmi_latest_ticket()) {
+        lmi_lock();
+        program *made = lmi_object_new(LMI_PROGRAM, sizeof *made, &handle);
+        if (made) {
+            made->plan = thread->recorded;
+            thread->recorded = (lmi_plan){0};
+        }
+        lmi_leave(__func__, made ? LM_OK : LM_ERR_MEMORY);
+    }
+    lmi_plan_free(&thread->recorded);
+    return lmi_pointer_of(handle);
+}
+
+static lm_status find_program(const lm_program *pointer, program **found)
+{
+    if (!(*found = lmi_object(LMI_PROGRAM, (uintptr_t)pointer)))
+        return pointer ? lmi_fail(LM_ERR_STALE, "the program was freed")
+                       : lmi_fail(LM_ERR_ARGUMENT, "the program is NULL");
+    return (*found)->is_running ? lmi_fail(LM_ERR_BUSY, "another thread is replaying the program")
+                                : LM_OK;
+}
+
+static lm_status replay(program *p)
+{
+    lmi_thread *thread = lmi_this_thread();
+    lm_device device;
+    lm_status status;
+    if ((status = lmi_current_device(&device)))
+        return status;
+    if (thread->is_recording)
+        return lmi_plan_append(&thread->recorded, &p->plan);
+    if ((status = lmi_open_plan(&p->plan)))
+        return status;
+    p->is_running = true;
+    if (device != LM_GPU || !lmi_run_as_graph(&p->plan, &p->cache, &status))
+        status = lmi_run_steps(&p->plan, device);
+    p->is_running = false;
+    return lmi_close_plan(&p->plan, status);
+}
+
+lm_status lm_replay(lm_program *pointer)
+{
+    program *p;
+    lmi_lock();
+    const lm_status status = find_program(pointer, &p);
+    return lmi_leave(__func__, status ? status : replay(p));
+}
+
+void lm_program_free(lm_program *pointer)
+{
+    program *p;
+    if (!pointer)
+        return;
+    lmi_lock();
+    const lm_status status = find_program(pointer, &p);
+    if (!status) {
+        lmi_graph_cache_free(&p->cache);
+        lmi_release_temporaries(&p->plan);
+        lmi_plan_free(&p->plan);
+        lmi_object_free((uintptr_t)pointer);
+    }
+    lmi_leave(__func__, status);
+}

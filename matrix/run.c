@@ -1,0 +1,211 @@
+#include "matrix/run.h"
+
+#include "matrix/bind.h"
+#include "matrix/cpu/cpu.h"
+#include "matrix/error.h"
+#include "matrix/handle.h"
+#include "matrix/rng.h"
+#include "matrix/runtime.h"
+
+/* ---- Opening and closing -------------------------------------------------------------------- */
+
+static void count_as_using(const lmi_plan *plan, int change)
+{
+    for (int o = 0; o < plan->operands.count; o++)
+        if (plan->operands.items[o].storage)
+            plan->operands.items[o].storage->readers_and_writers += change;
+}
+
+lm_status lmi_open_plan(lmi_plan *plan)
+{
+    lm_status status = LM_OK;
+    lmi_storage *storage;
+    lm_rng_state *state;
+    for (int o = 0; o < plan->operands.count && !status; o++) {
+        const lmi_operand *operand = &plan->operands.items[o];
+        if (operand->storage && !(status = lmi_find_storage(&operand->window, &storage)))
+            status = lmi_check_unmapped(storage, (lm_access)operand->access);
+    }
+    for (int g = 0; g < plan->generators.count && !status; g++)
+        status = lmi_find_generator(plan->generators.items[g].handle, &state);
+    if (status)
+        return status;
+    if (!LMI_MAKE_ROOM(plan->tasks, plan->steps.count) ||
+        !LMI_MAKE_ROOM(plan->inputs, plan->operands.count))
+        return lmi_out_of_host_memory();
+
+    count_as_using(plan, 1);
+    for (int g = 0; g < plan->generators.count; g++) {
+        lmi_generator_use *use = &plan->generators.items[g];
+        lmi_find_generator(use->handle, &state);
+        use->start = *state;
+        state->stream += use->streams_taken;
+    }
+    return LM_OK;
+}
+
+lm_status lmi_close_plan(lmi_plan *plan, lm_status status)
+{
+    count_as_using(plan, -1);
+    /* What did not run takes no streams, unless another thread has drawn meanwhile. */
+    for (int g = 0; status && status != LM_ERR_INDEX && g < plan->generators.count; g++) {
+        const lmi_generator_use *use = &plan->generators.items[g];
+        lm_rng_state *state = lmi_object(LMI_GENERATOR, use->handle);
+        if (state && state->stream == use->start.stream + use->streams_taken)
+            state->stream = use->start.stream;
+    }
+    return status;
+}
+
+/* ---- Memory --------------------------------------------------------------------------------- */
+
+static lmi_span operands_of(const lmi_plan *plan, lmi_span steps)
+{
+    const lmi_span first = plan->steps.items[steps.first].operands;
+    const lmi_span last = plan->steps.items[steps.first + steps.count - 1].operands;
+    return (lmi_span){first.first, last.first + last.count - first.first};
+}
+
+static void change_holds(const lmi_plan *plan, lmi_span steps, int change)
+{
+    const lmi_span span = operands_of(plan, steps);
+    for (int o = span.first; o < span.first + span.count; o++)
+        if (lmi_has_memory(&plan->operands.items[o]))
+            lmi_buffer_of(plan, &plan->operands.items[o])->holds += change;
+}
+
+void lmi_let_go(const lmi_plan *plan, lmi_span steps) { change_holds(plan, steps, -1); }
+
+lm_status lmi_hold(const lmi_plan *plan, lmi_span steps, lm_device device)
+{
+    const lmi_span span = operands_of(plan, steps);
+    lm_status status = LM_OK;
+    change_holds(plan, steps, 1);
+    for (int o = span.first; o < span.first + span.count && !status; o++)
+        if (lmi_has_memory(&plan->operands.items[o]))
+            status = lmi_reserve(lmi_buffer_of(plan, &plan->operands.items[o]), device);
+    if (status)
+        lmi_let_go(plan, steps);
+    return status;
+}
+
+lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_step *step, lm_device device)
+{
+    const lmi_operand *operands = lmi_operands_of(plan, step);
+    lm_status status = LM_OK;
+    for (const lmi_operand *o = operands; o < operands + step->operands.count && !status; o++) {
+        if (!lmi_has_memory(o))
+            continue;
+        lmi_buffer *buffer = lmi_buffer_of(plan, o);
+        if (!buffer->copies[device].is_current &&
+            (o->access != LM_WRITE || !lmi_window_covers(&o->window, buffer)))
+            status = lmi_buffer_refresh(buffer, device);
+    }
+    return status;
+}
+
+lm_status lmi_mark_written(const lmi_plan *plan, const lmi_step *step, lm_device device)
+{
+    return lmi_buffer_wrote(lmi_buffer_of(plan, lmi_operands_of(plan, step)), device);
+}
+
+static void release_finished(const lmi_plan *plan, lmi_span steps)
+{
+    const lmi_span span = operands_of(plan, steps);
+    for (int o = span.first; o < span.first + span.count; o++)
+        if (plan->operands.items[o].is_last_use)
+            lmi_buffer_release(lmi_buffer_of(plan, &plan->operands.items[o]));
+}
+
+void lmi_release_temporaries(const lmi_plan *plan)
+{
+    for (int t = 0; t < plan->temporaries.count; t++)
+        lmi_buffer_release(&plan->temporaries.items[t]);
+}
+
+/* ---- Tasks ---------------------------------------------------------------------------------- */
+
+lm_status lmi_fail_index(lmi_task_kind kind, int64_t count)
+{
+    return lmi_fail(LM_ERR_INDEX, "%s is not a whole number from 0 to %" PRId64,
+                    kind == LMI_GROUP_SUM ? "a label of lm_sum_cols_by"
+                                          : "an index of lm_take_cols",
+                    count - 1);
+}
+
+static lm_status run_on_cpu(const lmi_task *task)
+{
+    lmi_unlock();
+    const lm_status status = lmi_cpu_run(task);
+    lmi_lock();
+    if (status == LM_ERR_INDEX)
+        return lmi_fail_index(task->kind, lmi_index_limit(task));
+    return status ? lmi_out_of_host_memory() : LM_OK;
+}
+
+lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent)
+{
+    if (extent.rows * extent.cols == 1) {
+        memcpy(to.data, from.data, (size_t)extent.size);
+        return LM_OK;
+    }
+    if (extent.rows == 1 || (extent.cols > 1 && llabs(to.dj) < llabs(to.di))) {
+        to = (lmi_grid){to.data, to.dj, to.di};
+        from = (lmi_grid){from.data, from.dj, from.di};
+        extent = (lmi_extent){extent.cols, extent.rows, extent.size};
+    }
+    if (to.dj == to.di * extent.rows && from.dj == from.di * extent.rows)
+        extent = (lmi_extent){extent.rows * extent.cols, 1, extent.size};
+    if (extent.cols == 1)
+        to.dj = from.dj = 0;
+    const lm_type type = extent.size == 4 ? LM_F32 : LM_F64;
+    const lmi_instruction load = {.op = LMI_OP_LOAD, .type = (uint8_t)type};
+    const lmi_input input = {.data = from.data, .di = from.di, .dj = from.dj};
+    const lmi_task copy = {.kind = LMI_MAP,
+                           .out = {to.data, to.di, to.dj, type},
+                           .formula = {extent.rows, extent.cols, &load, &input, NULL, 1, 1, 0}};
+    return lmi_cpu_run(&copy) ? lmi_out_of_host_memory() : LM_OK;
+}
+
+/* A bad index stops nothing on a GPU, so on the CPU it is noted and the steps go on. */
+static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, lm_status *noted)
+{
+    lm_status status = lmi_hold(plan, batch, device);
+    if (status)
+        return status;
+    const int end = batch.first + batch.count;
+    for (int s = batch.first; s < end && !status; s++) {
+        lmi_task *task = lmi_bind(plan, s, device, NULL);
+        if (device == LM_GPU)
+            status = lmi_runtime.gpu->prepare(task);
+    }
+    for (int s = batch.first; s < end && !status; s++) {
+        const lmi_task *task = &plan->tasks.items[s];
+        if ((status = lmi_fetch_operands(plan, &plan->steps.items[s], device)))
+            break;
+        status = device == LM_GPU ? lmi_runtime.gpu->run(task) : run_on_cpu(task);
+        lmi_runtime.kernels++;
+        if (status == LM_ERR_INDEX)
+            *noted = status;
+        if (!status || status == LM_ERR_INDEX)
+            status = lmi_mark_written(plan, &plan->steps.items[s], device);
+    }
+    lmi_let_go(plan, batch);
+    return status;
+}
+
+lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
+{
+    lm_status noted = LM_OK;
+    for (int s = 0; s < plan->steps.count; s += plan->steps.items[s].batch) {
+        const lmi_span batch = {s, plan->steps.items[s].batch};
+        const lm_status status = run_batch(plan, batch, device, &noted);
+        if (status) {
+            lmi_release_temporaries(plan);
+            return status;
+        }
+        if (plan->temporaries.count)
+            release_finished(plan, batch);
+    }
+    return noted;
+}

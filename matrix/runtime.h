@@ -1,0 +1,41 @@
+/* The state that all threads share, and the one lock that guards it, memmgr/ and the handles. */
+#ifndef LMI_RUNTIME_H
+#define LMI_RUNTIME_H
+
+#include "matrix/gpu.h"
+
+typedef struct {
+    const lmi_gpu *gpu; /* NULL until a GPU is in use */
+    lm_matmul_mode matmul_mode;
+    uint64_t kernels, compiles, graph_builds;
+} lmi_runtime_state;
+
+extern lmi_runtime_state lmi_runtime;
+
+void lmi_lock(void);
+void lmi_unlock(void);
+
+/* Unlocks, and then reports the error if status is one. */
+lm_status lmi_leave(const char *operation, lm_status status);
+
+/* The device that statements run on, or the error of a LAZYMAT_DEVICE that cannot be met. */
+lm_status lmi_current_device(lm_device *device);
+
+/* Checks a caller's choice of device, and starts the GPU if that is it. */
+lm_status lmi_need_device(lm_device device);
+
+/* Returns any error that the GPU's queued work met; see lmi_gpu.finish. */
+lm_status lmi_finish(bool always_wait);
+
+/* The error of a buffer that found no room on `device`, with the figures. */
+lm_status lmi_no_room(const lmi_buffer *buffer, lm_device device);
+
+static inline lm_status lmi_reserve(lmi_buffer *buffer, lm_device device)
+{
+    return lmi_buffer_reserve(buffer, device) ? LM_OK : lmi_no_room(buffer, device);
+}
+
+/* Copies with the CPU back end, which has the threads and the blocked transposes. */
+lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent);
+
+#endif

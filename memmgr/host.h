@@ -1,0 +1,9 @@
+/* The host's memory, for a pool. */
+#ifndef LMI_HOST_H
+#define LMI_HOST_H
+
+#include "memmgr/pool.h"
+
+extern const lmi_allocator lmi_host_allocator;
+
+#endif

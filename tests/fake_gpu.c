@@ -1,0 +1,226 @@
+/* It computes with the CPU back end, but behaves as a GPU may at its worst: fresh memory is full of
+ * NaN, copies wait in a queue until something needs them, every product runs at its padded sizes,
+ * and a graph's tasks run in the latest order that its edges allow. */
+#include "tests/fake_gpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "matrix/cpu/cpu.h"
+#include "matrix/error.h"
+#include "matrix/gpu.h"
+
+enum { QUEUE_SIZE = 64, ALIGNMENT = 256 };
+#define CAPACITY ((size_t)20 << 30)
+
+static struct {
+    lmi_runs runs;
+    lm_device to;
+} queue[QUEUE_SIZE];
+static long queued, finished, markers[2];
+
+static struct {
+    lmi_task_kind kind;
+    int64_t count; /* 0 while all indices were good */
+} bad_index;
+
+static void finish_copies(long until)
+{
+    for (; finished < until; finished++) {
+        const lmi_runs runs = queue[finished % QUEUE_SIZE].runs;
+        for (size_t r = 0; r < runs.count; r++) {
+            char *staged = runs.staged + r * runs.width, *gpu = runs.gpu + r * runs.pitch;
+            const bool uploads = queue[finished % QUEUE_SIZE].to == LM_GPU;
+            memcpy(uploads ? gpu : staged, uploads ? staged : gpu, runs.width);
+        }
+    }
+}
+
+static void *take(size_t bytes)
+{
+    void *data;
+    if (bytes > CAPACITY || posix_memalign(&data, ALIGNMENT, bytes) != 0)
+        return NULL;
+    return memset(data, 0xff, bytes);
+}
+
+static void give_back(void *data)
+{
+    finish_copies(queued);
+    free(data);
+}
+
+static lm_status pin(size_t bytes, void **memory)
+{
+    return (*memory = take(bytes)) ? LM_OK : lmi_fail(LM_ERR_MEMORY, "cannot pin memory");
+}
+
+static lm_status queue_copy(lmi_runs runs, lm_device to)
+{
+    if (runs.width == 0 || runs.count == 0 || runs.pitch < runs.width)
+        return lmi_fail(LM_ERR_DEVICE, "CUDA would refuse this copy");
+    finish_copies(queued - QUEUE_SIZE + 1);
+    queue[queued % QUEUE_SIZE].runs = runs;
+    queue[queued++ % QUEUE_SIZE].to = to;
+    return LM_OK;
+}
+
+static lm_status queue_zero(void *gpu, size_t bytes)
+{
+    finish_copies(queued);
+    memset(gpu, 0, bytes);
+    return LM_OK;
+}
+
+static lm_status mark(int marker)
+{
+    markers[marker] = queued;
+    return LM_OK;
+}
+
+static lm_status wait_for(int marker)
+{
+    finish_copies(markers[marker]);
+    return LM_OK;
+}
+
+static lm_status prepare(lmi_task *task)
+{
+    task->kernel = queue;
+    return LM_OK;
+}
+
+static void pad_product(lmi_task *task)
+{
+    lmi_product *p = &task->product;
+    for (int operand = 0; operand < 2 && p->padded_k > p->k; operand++) {
+        const lmi_runs fringe = lmi_product_fringe(task, operand);
+        for (size_t r = 0; r < fringe.count; r++)
+            memset(fringe.gpu + r * fringe.pitch, 0, fringe.width);
+    }
+    p->m = p->padded_m;
+    p->n = p->padded_n;
+    p->k = p->padded_k;
+}
+
+static lm_status run(const lmi_task *prepared)
+{
+    lmi_task task = *prepared;
+    if (task.kernel != queue)
+        return lmi_fail(LM_ERR_DEVICE, "a task was not prepared");
+    finish_copies(queued);
+    if (task.kind == LMI_PRODUCT)
+        pad_product(&task);
+    const lm_status status = lmi_cpu_run(&task);
+    if (status != LM_ERR_INDEX)
+        return status;
+    bad_index.kind = task.kind;
+    bad_index.count = lmi_index_limit(&task);
+    return LM_OK;
+}
+
+static lm_status finish(bool always_wait)
+{
+    const int64_t count = bad_index.count;
+    if (always_wait)
+        finish_copies(queued);
+    bad_index.count = 0;
+    return count ? lmi_fail_index(bad_index.kind, count) : LM_OK;
+}
+
+typedef struct {
+    lmi_task task;
+    lmi_instruction code[LMI_MAX_CODE];
+    lmi_input inputs[LMI_MAX_INPUTS];
+    lmi_number numbers[LMI_MAX_NUMBERS];
+    int follows; /* the task before it in its lane, or -1 */
+    bool has_run;
+} frozen_task;
+
+struct lmi_graph {
+    int count;
+    frozen_task tasks[];
+};
+
+static void freeze_formula(frozen_task *frozen)
+{
+    lmi_formula *f = &frozen->task.formula;
+    for (int n = 0; n < f->number_count; n++)
+        frozen->numbers[n] = f->numbers[n];
+    f->numbers = frozen->numbers;
+    f->code = memcpy(frozen->code, f->code, (size_t)f->length * sizeof *f->code);
+    f->inputs = memcpy(frozen->inputs, f->inputs, (size_t)f->input_count * sizeof *f->inputs);
+}
+
+static lm_status build_graph(const lmi_task *tasks, int count, lmi_graph **graph)
+{
+    int tails[LMI_LANES];
+    if (!(*graph = malloc(sizeof **graph + (size_t)count * sizeof(frozen_task))))
+        return lmi_fail(LM_ERR_MEMORY, "no memory for a graph");
+    memset(tails, -1, sizeof tails);
+    (*graph)->count = count;
+    for (int t = 0; t < count; t++) {
+        frozen_task *frozen = &(*graph)->tasks[t];
+        frozen->task = tasks[t];
+        frozen->follows = tails[tasks[t].lane];
+        tails[tasks[t].lane] = t;
+        if (tasks[t].kind == LMI_MAP || tasks[t].kind == LMI_REDUCE)
+            freeze_formula(frozen);
+    }
+    return LM_OK;
+}
+
+static bool is_ready(const lmi_graph *graph, const frozen_task *frozen)
+{
+    for (int lane = 0; lane < LMI_LANES; lane++) {
+        const int first = lane == frozen->task.lane ? frozen->follows : frozen->task.after[lane];
+        if (first >= 0 && !graph->tasks[first].has_run)
+            return false;
+    }
+    return !frozen->has_run;
+}
+
+static lm_status run_graph(lmi_graph *graph)
+{
+    lm_status status = LM_OK;
+    for (int t = 0; t < graph->count; t++)
+        graph->tasks[t].has_run = false;
+    for (int left = graph->count; left > 0 && !status; left--) {
+        frozen_task *latest = &graph->tasks[graph->count - 1];
+        while (!is_ready(graph, latest))
+            latest--;
+        latest->has_run = true;
+        status = run(&latest->task);
+    }
+    return status;
+}
+
+static void free_graph(lmi_graph *graph) { free(graph); }
+
+static lm_status set_draws(void *gpu, lm_rng_state state)
+{
+    finish_copies(queued);
+    memcpy(gpu, &state, sizeof state);
+    return LM_OK;
+}
+
+static lm_status check_address(const void *gpu) { return (void)gpu, LM_OK; }
+static void *stream(void) { return queue; }
+static const char *name(void) { return "a fake GPU"; }
+
+void fake_gpu_install(void)
+{
+    static const lmi_gpu fake = {.allocator = {take, give_back, ALIGNMENT},
+                                 .link = {pin, queue_copy, queue_zero, mark, wait_for},
+                                 .prepare = prepare,
+                                 .run = run,
+                                 .finish = finish,
+                                 .build_graph = build_graph,
+                                 .run_graph = run_graph,
+                                 .free_graph = free_graph,
+                                 .set_draws = set_draws,
+                                 .check_address = check_address,
+                                 .stream = stream,
+                                 .name = name};
+    lmi_use_gpu(&fake);
+}
