@@ -13,7 +13,10 @@ AS_IF([test "$lm_accepted" = yes], [$2])
 AC_DEFUN([LM_CPU_KERNELS], [
 # These let loops with square roots and choices vectorise. None of them changes a result.
 KERNEL_CFLAGS="-fopenmp-simd -ffp-contract=off -fno-math-errno -fno-trapping-math"
-for lm_flag in -fno-thread-jumps -fno-tree-sink -Wno-pass-failed; do
+# GCC must leave choices as they are written, and interleave independent vectors. Clang must not
+# warn of the loops that an instruction set cannot vectorise.
+for lm_flag in -fno-thread-jumps -fno-tree-sink "-fschedule-insns -fsched-pressure" \
+    -Wno-pass-failed; do
     LM_IF_CFLAGS([$lm_flag], [KERNEL_CFLAGS="$KERNEL_CFLAGS $lm_flag"])
 done
 

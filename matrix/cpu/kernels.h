@@ -6,10 +6,12 @@
 #include "matrix/task.h"
 
 enum {
+    LMI_CACHE_LINE = 64,
     LMI_TILE_BYTES = 4096, /* a formula's live values and its operands should fit in L1 */
     LMI_MAX_TILE = LMI_TILE_BYTES / sizeof(float),
     LMI_SPLAT = 16, /* elements in the widest vector */
-    LMI_SUMMANDS = 8
+    LMI_SUMMANDS = 8,
+    LMI_TINY = 8
 };
 
 /* Rows i to i + rows - 1 of columns j to j + cols - 1. Its values are kept tight, by columns. */
@@ -29,9 +31,23 @@ typedef struct {
     double *value, *extra;
 } lmi_accumulators;
 
-/* `out` may be an operand of the same type. */
+/* `out` may be an operand of the same type. On its way the loop prefetches `count` elements at
+ * `ahead`, which need not exist. */
 typedef void lmi_elementwise(void *out, const lmi_values *a, const lmi_values *b,
-                             const lmi_values *c, int count);
+                             const lmi_values *c, int count, const void *ahead);
+
+/* Cheap operations spend their time on loads and stores, so two in a row share one loop: it finds
+ * x = first(a, b), and then second(x, c). */
+enum { LMI_FIRST_ADD, LMI_FIRST_SUB, LMI_FIRST_MUL, LMI_FIRST_ABS, LMI_FIRSTS };
+enum {
+    LMI_THEN_ADD,
+    LMI_THEN_SUB,
+    LMI_THEN_SUB_FROM,
+    LMI_THEN_MUL,
+    LMI_THEN_SQUARE,
+    LMI_THEN_NEG,
+    LMI_SECONDS
+};
 
 /* Computes an instruction that has no operands. False after a bad index. */
 typedef bool lmi_source(void *out, const lmi_formula *formula, lmi_instruction instruction,
@@ -39,16 +55,20 @@ typedef bool lmi_source(void *out, const lmi_formula *formula, lmi_instruction i
 
 typedef struct {
     lmi_elementwise *elementwise[LMI_OP_CAST + 1];
+    lmi_elementwise *pairs[LMI_FIRSTS][LMI_SECONDS];
     lmi_source *source;
     void (*fill)(void *out, const void *value, int count);
     void (*gather)(void *out, const void *from, int64_t di, int64_t dj, int rows, int cols);
     void (*scatter)(void *to, int64_t di, int64_t dj, const void *x, int rows, int cols);
-    /* Merges column c of x, whose first element has the given index, into accumulator c. */
+    /* Merges column c of x, whose first element has the given index, into accumulator c. A sum
+     * prefetches as much as it reads, at `ahead`. */
     void (*fold_columns)(lmi_reduction op, lmi_accumulators into, const void *x, int rows, int cols,
-                         int64_t index);
+                         int64_t index, const void *ahead);
     /* Adds element k of every summand to accumulator k. */
     void (*add_across)(lmi_accumulators into, const void *const summands[LMI_SUMMANDS], int count);
     void (*add_one)(lmi_accumulators into, const void *summand, int count);
+    /* No dimension is above LMI_TINY. */
+    void (*tiny_product)(const lmi_product *product, void *out, int64_t out_dj);
 } lmi_typed_kernels;
 
 typedef struct {

@@ -29,7 +29,7 @@ lm_status lmi_cpu_map(const lmi_kernels *kernels, const lmi_task *task)
 {
     map_job job;
     job.out = task->out;
-    lmi_routine_init(&job.routine, kernels, &task->formula, task->formula.cols);
+    lmi_routine_init(&job.routine, kernels, &task->formula, task->formula.cols, LMI_DOWN);
     lmi_team *team = lmi_team_for(job.routine.cost, job.routine.tiles);
     return team ? lmi_team_run(team, map_tiles, &job, job.routine.tiles) : LM_ERR_MEMORY;
 }

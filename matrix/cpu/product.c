@@ -47,8 +47,11 @@ static lmi_product transposed(const lmi_product *p)
 
 lm_status lmi_cpu_product(const lmi_kernels *kernels, const lmi_task *task)
 {
-    (void)kernels;
     const lmi_product *p = &task->product;
+    if (p->m <= LMI_TINY && p->n <= LMI_TINY && p->k <= LMI_TINY) {
+        lmi_typed(kernels, task->out.type)->tiny_product(p, task->out.data, task->out.dj);
+        return LM_OK;
+    }
     lmi_limit_blas_threads();
     if (p->k == 0 || (p->m > 1 && p->n > 1)) { /* with k == 0, gemv would not scale by beta */
         gemm(p, &task->out);

@@ -33,15 +33,24 @@ static lmi_accumulators accumulators_in(lmi_accumulator_tile *tile)
     return (lmi_accumulators){tile->value, tile->extra};
 }
 
-static void fold_all(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
+/* One accumulator for each of the tile's columns, or one for all of it. */
+static void fold_tile(const reduce_job *job, lmi_scratch *scratch, const lmi_tile *tile,
+                      lmi_accumulators into)
 {
     const lmi_routine *routine = &job->routine;
-    lmi_tile tile = lmi_tile_number(routine, work.first_tile);
-    for (int64_t t = work.first_tile; t < work.end_tile;
-         t++, tile = lmi_tile_after(routine, tile)) {
-        const void *x = lmi_evaluate(routine, scratch, &tile, scratch->results[0]);
-        lmi_typed(routine->kernels, routine->type)
-            ->fold_columns(job->op, into, x, tile.rows * tile.cols, 1, 0);
+    const void *x = lmi_evaluate(routine, scratch, tile, scratch->results[0]);
+    const bool whole = job->over == LMI_OVER_ALL;
+    lmi_typed(routine->kernels, routine->type)
+        ->fold_columns(job->op, into, x, whole ? tile->rows * tile->cols : tile->rows,
+                       whole ? 1 : tile->cols, tile->i, lmi_unfetched(routine, tile, x));
+}
+
+static void fold_all(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
+{
+    lmi_tile tile = lmi_tile_number(&job->routine, work.first_tile);
+    for (int64_t t = work.first_tile; t < work.end_tile; t++) {
+        fold_tile(job, scratch, &tile, into);
+        tile = lmi_tile_after(&job->routine, tile);
     }
 }
 
@@ -52,10 +61,7 @@ static void fold_down(const reduce_job *job, lmi_scratch *scratch, unit work, lm
         for (int64_t t = work.first_tile; t < work.end_tile; t++) {
             const lmi_tile tile =
                 lmi_tile_at(routine, t * routine->tile_rows, work.first_result + r);
-            const void *x = lmi_evaluate(routine, scratch, &tile, scratch->results[0]);
-            lmi_typed(routine->kernels, routine->type)
-                ->fold_columns(job->op, lmi_accumulators_from(into, r), x, tile.rows, tile.cols,
-                               tile.i);
+            fold_tile(job, scratch, &tile, lmi_accumulators_from(into, r));
         }
 }
 
@@ -87,7 +93,8 @@ static void select_from_tiles(const reduce_job *job, lmi_scratch *scratch, unit 
         const int count = tile.rows * tile.cols;
         lmi_values x = {lmi_evaluate(routine, scratch, &tile, scratch->results[0]), 1};
         if (routine->type == LM_F32) {
-            routine->kernels->f64->elementwise[LMI_OP_CAST](scratch->converted, &x, &x, &x, count);
+            routine->kernels->f64->elementwise[LMI_OP_CAST](scratch->converted, &x, &x, &x, count,
+                                                            x.data);
             x.data = scratch->converted;
         }
         routine->kernels->absorb(job->op, into, x.data, tile.j, count);
@@ -208,9 +215,11 @@ static lm_status reduce(const lmi_kernels *kernels, const lmi_formula *formula, 
     job.over = over;
     job.out = out;
     /* Across the columns, a wide tile has many accumulators to merge: it must be used often. */
-    lmi_routine_init(&job.routine, kernels, formula,
-                     over == LMI_OVER_J ? lmi_pieces(formula->cols, 2 * LMI_SUMMANDS)
-                                        : formula->cols);
+    if (over == LMI_OVER_J)
+        lmi_routine_init(&job.routine, kernels, formula,
+                         lmi_pieces(formula->cols, 2 * LMI_SUMMANDS), LMI_ACROSS);
+    else
+        lmi_routine_init(&job.routine, kernels, formula, formula->cols, LMI_DOWN);
     cut_into_units(&job);
     const int64_t units = job.bands * job.parts;
     const double elements = (double)job.results * (double)job.length;

@@ -5,7 +5,6 @@
 #include "matrix/cpu/kernels.h"
 
 enum {
-    LMI_CACHE_LINE = 64,
     LMI_REGISTER_BYTES = LMI_TILE_BYTES + LMI_CACHE_LINE, /* staggered over the cache's sets */
     LMI_GROUP_ACCUMULATORS = 1 << 16,
     LMI_MAX_PARTS = 64

@@ -107,9 +107,9 @@ static int in_type(draft *d, int value, lm_type type)
 static void random_formulas_are_exact(void **state)
 {
     (void)state;
-    static const lmi_opcode ops[] = {LMI_OP_ADD,   LMI_OP_ADD, LMI_OP_SUB,     LMI_OP_SUB,
-                                     LMI_OP_MUL,   LMI_OP_DIV, LMI_OP_MAXIMUM, LMI_OP_LT,
-                                     LMI_OP_WHERE, LMI_OP_NEG, LMI_OP_FLOOR};
+    static const lmi_opcode ops[] = {
+        LMI_OP_ADD, LMI_OP_ADD,   LMI_OP_SUB, LMI_OP_SUB,   LMI_OP_MUL, LMI_OP_DIV, LMI_OP_MAXIMUM,
+        LMI_OP_LT,  LMI_OP_WHERE, LMI_OP_NEG, LMI_OP_FLOOR, LMI_OP_MUL, LMI_OP_ABS, LMI_OP_SQUARE};
     for (int trial = 0; trial < 1200; trial++) {
         draft d;
         start_draft(&d, shapes[trial % COUNT(shapes)][0], shapes[trial % COUNT(shapes)][1]);

@@ -2,8 +2,7 @@
 #define BITS 64
 #include "matrix/cpu/kernels/maths.h"
 
-/* With these, the shared accumulator's own functions vectorise. */
-#define exp inline_exp
+/* With this, lmi_accumulator_finish vectorises. */
 #define log inline_log
 #include "matrix/cpu/kernels.h"
 
@@ -26,13 +25,32 @@
 
 INLINE lmi_accumulator pair(double value, double extra) { return (lmi_accumulator){value, extra}; }
 
+/* lmi_accumulator_merge. Its choices for indices and logsumexp would stop a loop from vectorising,
+ * so they are spelt out with one comparison each. */
+INLINE lmi_accumulator merged(lmi_reduction op, lmi_accumulator a, lmi_accumulator b)
+{
+    if (op != LMI_LOGSUMEXP && !lmi_is_arg(op))
+        return lmi_accumulator_merge(op, a, b);
+    const double lead = lmi_seeks_min(op) ? b.value - a.value : a.value - b.value;
+    const double a_ahead = lead > 0 ? 1 : 0, b_ahead = lead < 0 ? 1 : 0;
+    const double a_nan = a.value != a.value ? 1 : 0, b_nan = b.value != b.value ? 1 : 0;
+    const double verdict = (a_ahead + a_nan) - (b_ahead + b_nan); /* 0 for a tie */
+    const lmi_accumulator winner = {verdict > 0 ? a.value : b.value,
+                                    verdict > 0 ? a.extra : b.extra};
+    if (lmi_is_arg(op)) {
+        const double earlier = a.extra < b.extra ? a.extra : b.extra;
+        return pair(winner.value, verdict == 0 ? earlier : winner.extra);
+    }
+    const double scale = inline_exp(verdict == 0 ? 0 : -fabs(lead));
+    return pair(winner.value, winner.extra + (verdict > 0 ? b.extra : a.extra) * scale);
+}
+
 INLINE void merge_at(lmi_reduction op, lmi_accumulators into, ptrdiff_t k, double value,
                      double extra)
 {
-    const lmi_accumulator merged =
-        lmi_accumulator_merge(op, pair(into.value[k], into.extra[k]), pair(value, extra));
-    into.value[k] = merged.value;
-    into.extra[k] = merged.extra;
+    const lmi_accumulator both = merged(op, pair(into.value[k], into.extra[k]), pair(value, extra));
+    into.value[k] = both.value;
+    into.extra[k] = both.extra;
 }
 
 INLINE double result_at(lmi_reduction op, lmi_accumulators all, ptrdiff_t k, int64_t length)

@@ -1,9 +1,13 @@
-/* Reductions of a tile. Up to 8 elements are added pairwise in T, and all else in f64. */
+/* Reductions of a tile. Sums are pairwise in T within a tile, and go on in f64 between tiles. */
 #include "matrix/cpu/kernels.h"
 #include "matrix/cpu/kernels/maths.h"
+#include "matrix/cpu/kernels/vectors.h"
 
 /* Partial sums side by side: as many for every instruction set, so that their sums agree. */
-enum { WIDTH = 64 / sizeof(T) };
+enum { WIDTH = LMI_CACHE_LINE / sizeof(T), PIECES = WIDTH / LANES };
+typedef struct {
+    vector piece[PIECES];
+} line;
 
 /* For f32, plain f64 addition is exact enough. */
 INLINE void accumulate(double *value, double *extra, T x)
@@ -17,62 +21,123 @@ INLINE void accumulate(double *value, double *extra, T x)
     *value = sum;
 }
 
-INLINE T sum_of_eight(T a, T b, T c, T d, T e, T f, T g, T h)
+INLINE line add_lines(line a, line b)
 {
-    return ((a + b) + (c + d)) + ((e + f) + (g + h));
+    UNROLLED
+    for (int p = 0; p < PIECES; p++)
+        a.piece[p] += b.piece[p];
+    return a;
 }
 
-INLINE double sum_of_lanes(double *lanes)
+INLINE line load_line(const T *x, int count)
 {
-    if (WIDTH == 16) {
-        SIMD for (int k = 0; k < 8; k++) lanes[k] += lanes[k + WIDTH / 2];
-    }
-    return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) +
-           ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
+    line result;
+    UNROLLED
+    for (int p = 0; p < PIECES; p++)
+        result.piece[p] =
+            count == WIDTH ? load(x + p * LANES) : load_first(x + p * LANES, count - p * LANES, 0);
+    return result;
 }
 
-INLINE lmi_accumulator sum_run(const T *x, int count)
+INLINE line sum_1_line(const T *x, ptrdiff_t ahead)
 {
-    double value[WIDTH] = {0}, extra[WIDTH] = {0};
-    for (; count >= 8 * WIDTH; count -= 8 * WIDTH, x += 8 * WIDTH) {
-        SIMD for (int k = 0; k < WIDTH; k++) accumulate(
-            &value[k], &extra[k],
-            sum_of_eight(x[k], x[k + WIDTH], x[k + 2 * WIDTH], x[k + 3 * WIDTH], x[k + 4 * WIDTH],
-                         x[k + 5 * WIDTH], x[k + 6 * WIDTH], x[k + 7 * WIDTH]));
-    }
-    for (; count > 0; count -= WIDTH, x += WIDTH) {
-        SIMD for (int k = 0; k < WIDTH; k++) accumulate(&value[k], &extra[k], k < count ? x[k] : 0);
-    }
-    return (lmi_accumulator){sum_of_lanes(value), BITS == 32 ? 0 : sum_of_lanes(extra)};
+    __builtin_prefetch((const char *)x + ahead);
+    return load_line(x, WIDTH);
 }
 
-/* A key that orders numbers as integers, whose maximum vectorises; NaN comes above them all. */
-typedef JOIN(JOIN(int, BITS), _t) rank;
-#define TOP_RANK ((rank)(~(bits)0 >> 1))
+#define DEFINE_DOUBLING(name, half, lines)                             \
+    INLINE line name(const T *x, ptrdiff_t ahead)                      \
+    {                                                                  \
+        const line first = half(x, ahead);                             \
+        return add_lines(first, half(x + (lines) / 2 * WIDTH, ahead)); \
+    }
+DEFINE_DOUBLING(sum_2_lines, sum_1_line, 2)
+DEFINE_DOUBLING(sum_4_lines, sum_2_lines, 4)
+DEFINE_DOUBLING(sum_8_lines, sum_4_lines, 8)
 
-INLINE rank flip_negatives(rank x) { return x < 0 ? x ^ TOP_RANK : x; }
+/* Up to 8 blocks of 8 lines, carried like the digits of a binary counter. */
+INLINE line sum_blocks(const T *x, int blocks, line rest, ptrdiff_t ahead)
+{
+    enum { LEVELS = 4 };
+    _Static_assert(LMI_TILE_BYTES / (8 * LMI_CACHE_LINE) < 1 << LEVELS,
+                   "a tile overflows the counter");
+    line pending[LEVELS];
+    for (int block = 0; block < blocks; block++) {
+        line sum = sum_8_lines(x + block * 8 * WIDTH, ahead);
+        int level = 0;
+        for (; block >> level & 1; level++)
+            sum = add_lines(pending[level], sum);
+        pending[level] = sum;
+    }
+    for (int level = 0; blocks >> level; level++)
+        if (blocks >> level & 1)
+            rest = add_lines(rest, pending[level]);
+    return rest;
+}
 
+INLINE T sum_run(const T *x, int count, ptrdiff_t ahead)
+{
+    const int lines = (int)((unsigned)count / WIDTH);
+    line sum = {0};
+    if (count > lines * WIDTH)
+        sum = load_line(x + lines * WIDTH, count - lines * WIDTH);
+    if (lines & 1)
+        sum = add_lines(sum, sum_1_line(x + (lines & ~1) * WIDTH, ahead));
+    if (lines & 2)
+        sum = add_lines(sum, sum_2_lines(x + (lines & ~3) * WIDTH, ahead));
+    if (lines & 4)
+        sum = add_lines(sum, sum_4_lines(x + (lines & ~7) * WIDTH, ahead));
+    sum = sum_blocks(x, lines / 8, sum, ahead);
+    UNROLLED
+    for (int half = PIECES / 2; half > 0; half /= 2) {
+        UNROLLED
+        for (int p = 0; p < half; p++)
+            sum.piece[p] += sum.piece[p + half];
+    }
+    vector total = sum.piece[0];
+    UNROLLED
+    for (int round = 0; round < LOG2_LANES; round++)
+        total = zip_low(total, total) + zip_high(total, total);
+    return total[0];
+}
+
+/* NaN wins. */
+INLINE vector larger(vector a, vector b) { return CHOOSE((a > b) | (a != a), a, b); }
+
+INLINE T largest_lane(vector x)
+{
+    UNROLLED
+    for (int round = 0; round < LOG2_LANES; round++)
+        x = larger(zip_low(x, x), zip_high(x, x));
+    return x[0];
+}
+
+/* The maximum for a sign of 1, the minimum for -1. */
 INLINE T extreme_of_run(const T *x, int count, T sign)
 {
-    rank best = -TOP_RANK;
-#pragma omp simd reduction(max : best)
-    for (int k = 0; k < count; k++) {
-        const rank own = x[k] != x[k] ? TOP_RANK : flip_negatives((rank)to_bits(sign * x[k]));
-        best = own > best ? own : best;
+    const int whole = count / (2 * LANES) * (2 * LANES);
+    vector even = sign * load_first(x + whole, count - whole, x[0]);
+    vector odd = sign * load_first(x + whole + LANES, count - whole - LANES, x[0]);
+    for (int k = 0; k < whole; k += 2 * LANES) {
+        even = larger(sign * load(x + k), even);
+        odd = larger(sign * load(x + k + LANES), odd);
     }
-    return sign * from_bits((bits)flip_negatives(best));
+    return sign * largest_lane(larger(even, odd));
 }
 
 /* Where `value` first is. If the run holds a NaN, so does `value`. */
 INLINE int find_first(const T *x, int count, T value)
 {
-    int first = count;
-#pragma omp simd reduction(min : first)
-    for (int k = 0; k < count; k++) {
-        const int own = (x[k] == value) | (x[k] != x[k]) ? k : count;
-        first = own < first ? own : first;
+    static const T lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    int k = count / LANES * LANES;
+    vector found = splat((T)-count), minus_index = (T)-k - load(lanes);
+    for (vector next = load_first(x + k, count - k, value);; next = load(x + k)) {
+        found = CHOOSE((next == value) | (next != next), minus_index, found);
+        minus_index += (T)LANES;
+        k -= LANES;
+        if (k < 0)
+            return (int)-largest_lane(found);
     }
-    return first;
 }
 
 static lmi_accumulator select_from_run(lmi_reduction op, const T *x, int count, int64_t index)
@@ -82,10 +147,9 @@ static lmi_accumulator select_from_run(lmi_reduction op, const T *x, int count, 
         return (lmi_accumulator){best, (double)(index + find_first(x, count, best))};
     if (op != LMI_LOGSUMEXP || !isfinite(best))
         return (lmi_accumulator){best, 1};
-    T terms[LMI_TILE_BYTES / sizeof(T)];
+    _Alignas(LMI_CACHE_LINE) T terms[LMI_TILE_BYTES / sizeof(T)];
     FOR_EACH(k, count, terms[k] = inline_exp(x[k] - best));
-    const lmi_accumulator sum = sum_run(terms, count);
-    return (lmi_accumulator){best, sum.value + sum.extra};
+    return (lmi_accumulator){best, sum_run(terms, count, 0)};
 }
 
 INLINE void merge_at(lmi_reduction op, lmi_accumulators into, int k, lmi_accumulator part)
@@ -97,12 +161,13 @@ INLINE void merge_at(lmi_reduction op, lmi_accumulators into, int k, lmi_accumul
 }
 
 static void fold_columns(lmi_reduction op, lmi_accumulators into, const void *tight, int rows,
-                         int cols, int64_t index)
+                         int cols, int64_t index, const void *next)
 {
     const T *x = tight;
+    const ptrdiff_t ahead = (intptr_t)next - (intptr_t)tight;
     if (lmi_is_sum(op))
         for (int j = 0; j < cols; j++)
-            merge_at(LMI_SUM, into, j, sum_run(x + j * rows, rows));
+            accumulate(&into.value[j], &into.extra[j], sum_run(x + j * rows, rows, ahead));
     else
         for (int j = 0; j < cols; j++)
             merge_at(op, into, j, select_from_run(op, x + j * rows, rows, index));
@@ -114,7 +179,7 @@ static void add_across(lmi_accumulators into, const void *const summands[LMI_SUM
     const T *e = summands[4], *f = summands[5], *g = summands[6], *h = summands[7];
     SIMD for (int k = 0; k < count; k++)
         accumulate(&into.value[k], &into.extra[k],
-                   sum_of_eight(a[k], b[k], c[k], d[k], e[k], f[k], g[k], h[k]));
+                   ((a[k] + b[k]) + (c[k] + d[k])) + ((e[k] + f[k]) + (g[k] + h[k])));
 }
 
 static void add_one(lmi_accumulators into, const void *summand, int count)

@@ -1,5 +1,5 @@
 /* Functions of <math.h> without branches, calls or tables, so that loops over them vectorise. Each
- * reduces its argument to a short interval and sums a Taylor series there. */
+ * reduces its argument to a short interval and sums a polynomial there. */
 #ifndef LMI_CPU_MATHS_H
 #define LMI_CPU_MATHS_H
 
@@ -43,19 +43,34 @@ INLINE T factorial_series(T x, int first, int step, int terms)
     return sum;
 }
 
-/* exp(x) = 2^n (1 + rest). `power` is 2^n's bit pattern, wrapped round if n is out of range. */
+/* The minimax fit of (exp(r) - 1 - r) / r^2 on |r| <= log(2) / 2, for the relative error of
+ * exp(r) - 1: that is 1.3e-8 in f32 and 1.8e-17 in f64. */
+static const T exp_coefficients[] = {
+#if BITS == 32
+    0.499999982F, 0.166665436F, 0.0416672001F, 0.00836652138F, 0.0013882507F
+#else
+    0.50000000000000056,    0.16666666666666591,    0.041666666666576702,   0.0083333333333893422,
+    0.0013888888931578136,  0.00019841269719485455, 2.4801505260704317e-05, 2.7557407097930608e-06,
+    2.7626042343846455e-07, 2.5053919981221688e-08
+#endif
+};
+
+/* exp(x) = 2^n (1 + rest). The last bits of `exponent` are n + bias. */
 typedef struct {
-    bits power;
+    bits exponent;
     T rest;
 } exponential;
 
-INLINE exponential split_exp(T x)
+INLINE exponential split_exp(T x, T bias)
 {
-    const T rounder = ROUNDER + EXPONENT_BIAS;
-    const T rounded = multiply_add(x, (T)M_LOG2E, rounder), n = rounded - rounder;
+    enum { TERMS = sizeof exp_coefficients / sizeof(T) };
+    const T rounded = multiply_add(x, (T)M_LOG2E, ROUNDER + bias), n = rounded - (ROUNDER + bias);
     const T r = multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x));
-    const T rest = multiply_add(r * r, factorial_series(r, 2, 1, BY_PRECISION(6, 12)), r);
-    return (exponential){to_bits(rounded) << FRACTION_BITS, rest};
+    T sum = exp_coefficients[TERMS - 1];
+    UNROLLED
+    for (int k = TERMS - 2; k >= 0; k--)
+        sum = multiply_add(sum, r, exp_coefficients[k]);
+    return (exponential){to_bits(rounded), multiply_add(r * r, sum, r)};
 }
 
 INLINE T inline_exp(T x)
@@ -63,11 +78,11 @@ INLINE T inline_exp(T x)
     /* Arithmetic that underflows is slow on some processors, so a certain 0 is chosen instead. */
     const T vanishes = BY_PRECISION(-104.0F, -745.2), overflows = BY_PRECISION(89.0F, 710.0);
     const T capped = overflows < x ? overflows : x;
-    const exponential e = split_exp(x < vanishes ? 0 : capped);
-    /* 2^n itself may be out of range: apply it in two steps. */
-    const T last = x < 0 ? (T)0x1p-64 : (T)0x1p64;
-    const T first = from_bits(e.power + to_bits(1) - to_bits(last));
-    const T result = multiply_add(e.rest, first, first) * last;
+    const exponential e = split_exp(x < vanishes ? 0 : capped, 2 * EXPONENT_BIAS);
+    /* 2^n itself may be out of range: apply it in two halves. */
+    const bits half = e.exponent << (FRACTION_BITS - 1) & to_bits((T)INFINITY);
+    const T first = from_bits(half), second = from_bits((e.exponent << FRACTION_BITS) - half);
+    const T result = multiply_add(e.rest, first, first) * second;
     return x < vanishes ? 0 : result;
 }
 
@@ -75,8 +90,9 @@ INLINE T inline_exp(T x)
 INLINE T inline_tanh(T x)
 {
     const T saturated = BY_PRECISION(20.0F, 40.0), twice = 2 * LIBM(fabs)(x);
-    const exponential e = split_exp(saturated < twice ? saturated : twice);
-    const T power = from_bits(e.power), numerator = multiply_add(power, e.rest, power - 1);
+    const exponential e = split_exp(saturated < twice ? saturated : twice, EXPONENT_BIAS);
+    const T power = from_bits(e.exponent << FRACTION_BITS);
+    const T numerator = multiply_add(power, e.rest, power - 1);
     return LIBM(copysign)(numerator / (numerator + 2), x);
 }
 

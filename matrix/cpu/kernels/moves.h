@@ -3,30 +3,10 @@
 #define LMI_CPU_MOVES_H
 
 #include "matrix/cpu/kernels.h"
-#include "matrix/cpu/kernels/precision.h"
+#include "matrix/cpu/kernels/vectors.h"
 
 /* Shorter columns than this are walked across instead. */
 enum { FEW_ROWS = 4 };
-
-#define PAIR(k) (k), (k) + LANES
-#if LANES == 2
-#define ZIP(k) PAIR(k)
-#elif LANES == 4
-#define ZIP(k) PAIR(k), PAIR((k) + 1)
-#elif LANES == 8
-#define ZIP(k) PAIR(k), PAIR((k) + 1), PAIR((k) + 2), PAIR((k) + 3)
-#else
-#define ZIP(k)                                                                          \
-    PAIR(k), PAIR((k) + 1), PAIR((k) + 2), PAIR((k) + 3), PAIR((k) + 4), PAIR((k) + 5), \
-        PAIR((k) + 6), PAIR((k) + 7)
-#endif
-
-#ifdef __clang__
-#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-typedef bits lane_numbers __attribute__((vector_size(sizeof(vector))));
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (lane_numbers){__VA_ARGS__})
-#endif
 
 /* log2(LANES) perfect shuffles transpose a square of vectors. */
 INLINE void transpose_square(T *out, int64_t out_stride, const T *from, int64_t from_stride)
@@ -34,13 +14,13 @@ INLINE void transpose_square(T *out, int64_t out_stride, const T *from, int64_t 
     vector lines[LANES], zipped[LANES];
     UNROLLED
     for (int k = 0; k < LANES; k++)
-        lines[k] = *(const vector *)(from + k * from_stride);
+        lines[k] = load(from + k * from_stride);
     UNROLLED
-    for (int round = 0; round < __builtin_ctz(LANES); round++) {
+    for (int round = 0; round < LOG2_LANES; round++) {
         UNROLLED
         for (int k = 0; k < LANES / 2; k++) {
-            zipped[2 * k] = SHUFFLE(lines[k], lines[k + LANES / 2], ZIP(0));
-            zipped[2 * k + 1] = SHUFFLE(lines[k], lines[k + LANES / 2], ZIP(LANES / 2));
+            zipped[2 * k] = zip_low(lines[k], lines[k + LANES / 2]);
+            zipped[2 * k + 1] = zip_high(lines[k], lines[k + LANES / 2]);
         }
         UNROLLED
         for (int k = 0; k < LANES; k++)

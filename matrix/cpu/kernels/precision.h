@@ -30,8 +30,6 @@ typedef uint64_t bits;
 #endif
 #define LANES (VECTOR_BITS / BITS)
 
-typedef T vector __attribute__((vector_size(VECTOR_BITS / 8), aligned(sizeof(T)), may_alias));
-
 #define INLINE static inline __attribute__((always_inline))
 #define SIMD _Pragma("omp simd")
 #define UNROLLED _Pragma("GCC unroll 16")

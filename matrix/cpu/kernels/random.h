@@ -5,17 +5,19 @@
 
 enum { WORDS_PER_NUMBER = BITS / 32, MAX_WORDS = LMI_TILE_BYTES / sizeof(T) + 4 };
 
+INLINE uint32_t word_of(uint64_t seed, uint64_t stream, uint32_t plane, uint64_t position)
+{
+    return lmi_word_at(lmi_random_group(seed, stream, plane, position / 4), position);
+}
+
 /* The words of positions first + k * step. They begin at the result, which points into `words`. */
 static const uint32_t *draw_words(uint32_t *words, const lmi_input *input, uint32_t plane,
                                   int64_t first, int64_t step, int count)
 {
     const uint64_t seed = lmi_draw_seed(input), stream = lmi_draw_stream(input);
     if (step != 1) {
-        SIMD for (int k = 0; k < count; k++)
-        {
-            const uint64_t position = (uint64_t)(first + k * step);
-            words[k] = lmi_word_at(lmi_random_group(seed, stream, plane, position / 4), position);
-        }
+        SIMD for (int k = 0; k < count; k++) words[k] =
+            word_of(seed, stream, plane, (uint64_t)(first + k * step));
         return words;
     }
     const int skipped = (int)(first % 4), groups = (skipped + count + 3) / 4;

@@ -2,9 +2,11 @@
 #include "matrix/cpu/kernels/elementwise.h"
 #include "matrix/cpu/kernels/folds.h"
 #include "matrix/cpu/kernels/sources.h"
+#include "matrix/cpu/kernels/tiny_product.h"
 
 const lmi_typed_kernels EXPORTED(JOIN(JOIN(lmi_f, BITS), _)) = {
     .elementwise = {ELEMENTWISE_LOOPS},
+    .pairs = {PAIR_LOOPS},
     .source = source,
     .fill = fill,
     .gather = gather,
@@ -12,4 +14,5 @@ const lmi_typed_kernels EXPORTED(JOIN(JOIN(lmi_f, BITS), _)) = {
     .fold_columns = fold_columns,
     .add_across = add_across,
     .add_one = add_one,
+    .tiny_product = tiny_product,
 };
