@@ -18,3 +18,8 @@ io_libio_la_SOURCES = \
     io/window.c io/window.h
 io_libio_la_CPPFLAGS = $(AM_CPPFLAGS) $(IO_CFLAGS)
 io_libio_la_LIBADD = $(IO_LIBS) -lm
+
+lib_LTLIBRARIES += liblazymat-io.la
+liblazymat_io_la_SOURCES =
+liblazymat_io_la_LIBADD = io/libio.la liblazymat.la
+liblazymat_io_la_LDFLAGS = $(PUBLIC_LINK)

@@ -1,0 +1,40 @@
+check_LTLIBRARIES += tests/io/libfiles.la
+tests_io_libfiles_la_SOURCES = tests/io/files.c tests/io/files.h
+tests_io_libfiles_la_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_libfiles_la_CFLAGS = $(TEST_CFLAGS)
+
+IO_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(IO_CFLAGS)
+IO_TEST_LIBS = tests/io/libfiles.la io/libio.la $(TEST_LIBS)
+
+io_tests = tests/io/test_arrays tests/io/test_bad_arrays tests/io/test_destinations \
+    tests/io/test_model_files tests/io/test_writers
+check_PROGRAMS += $(io_tests)
+TESTS += $(io_tests)
+
+tests_io_test_arrays_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_arrays_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_arrays_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_bad_arrays_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_bad_arrays_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_bad_arrays_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_destinations_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_destinations_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_destinations_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_model_files_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_model_files_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_model_files_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_writers_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_writers_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_writers_LDADD = $(IO_TEST_LIBS)
+
+# `make check` compiles the fuzz target; linking it takes clang.
+check_LTLIBRARIES += tests/io/libfuzz.la
+tests_io_libfuzz_la_SOURCES = tests/io/fuzz_readers.c
+CLEANFILES += tests/io/fuzz_readers
+
+tests/io/fuzz_readers: tests/io/libfuzz.la io/libio.la matrix/libcore.la
+	$(LINK) -fsanitize=fuzzer $(OPENMP_CFLAGS) tests/io/libfuzz.la io/libio.la matrix/libcore.la
