@@ -284,16 +284,15 @@ lm_mat lmio_array_read(const lmio_array *array, const lmio_source *source, const
     how.type = result_type(array, how.type);
     const int64_t rows = lmio_array_rows(array), cols = lmio_array_cols(array);
     const lm_mat m = how.transposed ? lm_new(how.type, cols, rows) : lm_new(how.type, rows, cols);
-    lm_mapping mapping = {0};
-    lm_status status = lm_valid(m) ? lm_map(m, LM_CPU, LM_WRITE, &mapping) : lm_last_status();
-    if (status) {
-        lmio_report(status, source->path, "cannot load: %s", lm_last_error());
-    } else {
-        status = fill(array, source, name, how, mapping);
+    lm_mapping mapping;
+    if (lm_valid(m) && lm_map(m, LM_CPU, LM_WRITE, &mapping) == LM_OK) {
+        const lm_status status = fill(array, source, name, how, mapping);
         lm_unmap(m);
+        if (!status)
+            return m;
+    } else {
+        lmio_report(lm_last_status(), source->path, "cannot load: %s", lm_last_error());
     }
-    if (!status)
-        return m;
     lm_free(m);
     return lm_invalid();
 }
