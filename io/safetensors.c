@@ -8,7 +8,7 @@
 #include "window.h"
 
 /* The format allows 100 MB, but parsed JSON can take 100 times the memory of its text. */
-enum { MAX_HEADER = 4 << 20, ALIGNMENT = 8 };
+enum { FORMAT_MAX_HEADER = 100000000, MAX_HEADER = 4 << 20, ALIGNMENT = 8 };
 
 /* ---- Reading -------------------------------------------------------------------------------- */
 
@@ -21,7 +21,8 @@ static uint64_t header_length(const unsigned char magic[LMIO_MAGIC_SIZE])
 
 bool lmio_is_safetensors(const unsigned char magic[LMIO_MAGIC_SIZE])
 {
-    return header_length(magic) >= strlen("{}") && header_length(magic) <= 100000000;
+    const uint64_t length = header_length(magic);
+    return length >= strlen("{}") && length <= FORMAT_MAX_HEADER && !lmio_is_idx(magic);
 }
 
 static lm_status parse_json(lmio_source *source, json_t **header)
