@@ -14,5 +14,6 @@ bool cli_info(int argc, char **argv)
     for (int k = 0; lm_info_name(k); k++)
         printf("%s: %s\n", lm_info_name(k), lm_info(lm_info_name(k)));
     fflush(stdout);
-    return lm_sync() == LM_OK; /* fails if LAZYMAT_DEVICE asks for a GPU that is missing */
+    /* This fails if LAZYMAT_DEVICE asks for a GPU that is missing. */
+    return lm_set_device(lm_get_device()) == LM_OK;
 }

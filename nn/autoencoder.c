@@ -62,7 +62,9 @@ static lm_status build(lm_autoencoder *model, lm_mat data, const int64_t *hidden
         LMN_TRY(lm_net_add_dense(model->net, hidden[l], options.activation));
     for (int l = depth - 2; l >= 0; l--)
         LMN_TRY(lm_net_add_dense(model->net, hidden[l], options.activation));
-    return lm_net_add_dense(model->net, lm_rows(data), LM_IDENTITY);
+    LMN_TRY(lm_net_add_dense(model->net, lm_rows(data), LM_IDENTITY));
+    /* It starts by answering the mean, so a constant feature is exact and stays so. */
+    return lm_assign(lmn_last_layer(decoder(model))->W, 0);
 }
 
 lm_autoencoder *lm_autoencoder_new(lm_mat data, const int64_t *hidden, int depth,

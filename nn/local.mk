@@ -1,1 +1,22 @@
 pkginclude_HEADERS += include/lazymat/nn.h
+
+noinst_LTLIBRARIES += nn/libnn.la
+nn_libnn_la_SOURCES = \
+    nn/activation.c nn/activation.h \
+    nn/autoencoder.c \
+    nn/backprop.c nn/backprop.h \
+    nn/dense.c nn/layer.h \
+    nn/epochs.c nn/epochs.h \
+    nn/net.c nn/net.h \
+    nn/net_file.c \
+    nn/optimizer.c nn/optimizer.h \
+    nn/options.c \
+    nn/scaling.c nn/scaling.h \
+    nn/support.c nn/support.h \
+    nn/train.c nn/train.h
+nn_libnn_la_LIBADD = -lm
+
+lib_LTLIBRARIES += liblazymat-nn.la
+liblazymat_nn_la_SOURCES =
+liblazymat_nn_la_LIBADD = nn/libnn.la liblazymat-io.la liblazymat.la
+liblazymat_nn_la_LDFLAGS = $(PUBLIC_LINK)

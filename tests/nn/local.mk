@@ -1,0 +1,26 @@
+NN_TESTS = tests/nn/test_net tests/nn/test_train tests/nn/test_autoencoder tests/nn/test_files
+check_PROGRAMS += $(NN_TESTS)
+TESTS += $(NN_TESTS)
+EXTRA_DIST += tests/nn/models/autoencoder-1.safetensors tests/nn/models/net-1.safetensors
+
+check_LTLIBRARIES += tests/nn/libreference.la
+tests_nn_libreference_la_SOURCES = tests/nn/reference.c tests/nn/reference.h
+tests_nn_libreference_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_libreference_la_CFLAGS = $(TEST_CFLAGS)
+NN_TEST_LIBS = tests/nn/libreference.la nn/libnn.la io/libio.la $(TEST_LIBS)
+
+tests_nn_test_net_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_net_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_net_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_train_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_train_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_train_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_autoencoder_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_autoencoder_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_autoencoder_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_files_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_files_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_files_LDADD = $(NN_TEST_LIBS)
