@@ -63,8 +63,10 @@ static lm_status build(lm_autoencoder *model, lm_mat data, const int64_t *hidden
     for (int l = depth - 2; l >= 0; l--)
         LMN_TRY(lm_net_add_dense(model->net, hidden[l], options.activation));
     LMN_TRY(lm_net_add_dense(model->net, lm_rows(data), LM_IDENTITY));
-    /* It starts by answering the mean, so a constant feature is exact and stays so. */
-    return lm_assign(lmn_last_layer(decoder(model))->W, 0);
+
+    /* With no weights, a constant feature comes out exact, and so has no gradient to disturb it. */
+    const lm_expr varies = lm_lt(lm_rowwise_min(data), lm_rowwise_max(data));
+    return lm_mul_assign(lmn_last_layer(decoder(model))->W, varies);
 }
 
 lm_autoencoder *lm_autoencoder_new(lm_mat data, const int64_t *hidden, int depth,

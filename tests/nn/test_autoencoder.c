@@ -120,7 +120,7 @@ static void standardizing_learns_small_features_beside_large_and_constant_ones(v
     assert_true(lm_get(plain_share, 1, 0) > 1);
 
     const lm_mat y = lm_autoencoder_reconstruct(model, data);
-    assert_near(distance(lm_row(y, 5), lm_row(data, 5)), 0, 0.01);
+    assert_near(distance(lm_row(y, 5), lm_row(data, 5)), 0, 0);
     const double error = lm_autoencoder_mse(model, data);
     assert_ok(lm_assign(lm_row(data, 5), 0.101)); /* the constant moves a little */
     assert_near(lm_autoencoder_mse(model, data) / error, 1, 0.05);
