@@ -73,9 +73,9 @@ TEST(an_invalid_matrix_passes_its_error_on)
 {
     assert_every_use_fails((lm_mat){0}, LM_ERR_ARGUMENT);
     const lm_mat failed = lm_row(zeros(2, 2), 5);
-    assert_every_use_fails(failed, LM_ERR_INDEX);
     assert_bad(lm_add(zeros(2, 3), zeros(3, 2)), LM_ERR_SHAPE, "lm_add");
     assert_bad(lm_exp(failed), LM_ERR_INDEX, "lm_row");
+    assert_every_use_fails(failed, LM_ERR_INDEX);
 }
 
 TEST_IN(LM_F64, handles_stay_stale_however_often_their_place_is_reused)

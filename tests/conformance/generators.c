@@ -203,17 +203,22 @@ TEST(normal_numbers_are_normal_and_independent)
     }
 }
 
-TEST(draws_depend_on_neither_device_nor_layout)
+TEST(a_seed_fixes_the_normal_numbers)
 {
-    lm_rng *here = kept_rng(21), *on_cpu = kept_rng(21);
     const lm_mat normal = sample_in(NESTED, 67, 9).m;
-    assert_ok(lm_assign(normal, lm_normal(here, 67, 9)));
-    const lm_mat order = typed(lm_permutation(here, 1001));
-    assert_ok(lm_set_device(LM_CPU));
-    const double *got = values_of(normal), *wanted = values_of(typed(lm_normal(on_cpu, 603, 1)));
-    for (int k = 0; k < 603; k++)
-        assert_near(got[k], wanted[k], 64 * epsilon_of(precision));
-    assert_same(order, typed(lm_permutation(on_cpu, 1001)));
+    assert_ok(lm_assign(normal, lm_normal(kept_rng(21), 67, 9)));
+    const double *got = values_of(normal);
+    for (int k = 0; k < 67 * 9; k++)
+        assert_near(got[k], expected_normal(precision, 21, 0, k), 32 * epsilon_of(precision));
+}
+
+/* The orders that version 0.1 gave, which seeded programs rely on. */
+TEST(a_seed_fixes_the_permutations)
+{
+    lm_rng *rng = kept_rng(1);
+    assert_matrix(typed(lm_permutation(rng, 10)), 4, 2, 6, 9, 1, 0, 7, 8, 3, 5);
+    assert_matrix(lm_block(typed(lm_permutation(rng, 60000)), 0, 0, 4, 1), 59188, 18481, 18715,
+                  45294);
 }
 
 TEST(a_permutation_holds_each_number_once)

@@ -32,6 +32,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/threads \
     tests/conformance/errors \
     tests/conformance/making \
+    tests/conformance/startup \
     tests/conformance/huge
 check_PROGRAMS += $(CONFORMANCE_TESTS)
 TESTS += $(CONFORMANCE_TESTS)
@@ -87,6 +88,10 @@ tests_conformance_reductions_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_replay_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_replay_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_replay_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_startup_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_startup_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_startup_LDADD = $(TEST_LIBS)
 
 tests_conformance_threads_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_threads_CFLAGS = $(TEST_CFLAGS)

@@ -98,7 +98,7 @@ TEST(bad_arguments_give_an_invalid_matrix)
     assert_invalid(lm_new((lm_type)7, 1, 1), LM_ERR_ARGUMENT, "lm_new");
     assert_invalid(lm_from_row_major(precision, 1, 1, NULL), LM_ERR_ARGUMENT, "lm_from_row_major");
     assert_invalid(lm_from_col_major(precision, 1, 1, NULL), LM_ERR_ARGUMENT, "lm_from_col_major");
-    assert_invalid(lm_from_values(precision, 1, 1, NULL, 1), LM_ERR_ARGUMENT, "lm_from_values");
+    assert_invalid(lm_from_values(precision, 1, 1, NULL, 1), LM_ERR_ARGUMENT, "NULL");
 }
 
 TEST(eval_makes_an_independent_copy)

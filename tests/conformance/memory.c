@@ -164,3 +164,15 @@ TEST(a_warm_training_step_asks_for_nothing)
     assert_int_equal(stats.uploads + stats.downloads, 0);
     assert_true(lm_value(error) < 0.5);
 }
+
+TEST(a_lack_of_memory_does_not_hide_a_bad_index)
+{
+    const lm_mat data = zeros(1, 2);
+    assert_ok(lm_set_memory_limit(16 * MIB));
+    const lm_status taking = lm_assign(data, lm_take_cols(data, 2));
+    lm_mat refused;
+    const lm_status filling = try_filling(&refused, 32 * MIB, 1);
+    const lm_status syncing = lm_sync();
+    assert_true(filling == LM_ERR_MEMORY || filling == LM_ERR_INDEX);
+    assert_true(taking == LM_ERR_INDEX || filling == LM_ERR_INDEX || syncing == LM_ERR_INDEX);
+}

@@ -122,6 +122,21 @@ TEST(independent_statements_do_not_share_temporaries)
     check_replays(recorded(statements, BRANCHES), 2, statements, BRANCHES);
 }
 
+/* Whole numbers stay exact, however long the program and however its statements depend. */
+TEST(a_long_program_with_distant_dependencies)
+{
+    enum { COLS = 150, LENGTH = 600 };
+    const mirror a = with_integers(sample(3, COLS), -9, 9);
+    statement *statements = scratch(LENGTH, sizeof *statements);
+    for (int k = 0; k < LENGTH; k++) {
+        const int64_t width = 1 + random_below(2);
+        const mirror from = block_of(a, 0, random_below(COLS - 1), 3, width);
+        statements[k] = (statement){block_of(a, 0, random_below(COLS - 1), 3, width), ASSIGN,
+                                    binary(ADD, leaf(from), number(k % 7))};
+    }
+    check_replays(recorded(statements, LENGTH), 2, statements, LENGTH);
+}
+
 TEST(a_replay_keeps_its_temporaries_from_other_matrices)
 {
     const mirror a = sample(70, 70);
@@ -379,16 +394,61 @@ TEST(a_replay_recovers_from_a_lack_of_memory)
     assert_filled(total, 2500);
 }
 
-/* Issued one by one they would fit, so a replay must too. */
-TEST(a_replay_needs_room_for_one_statement_at_a_time)
+/* Each statement sets an element of `totals` to n * n, through a temporary of about 8 MiB. */
+static lm_program *large_statements(lm_mat totals, int64_t *n)
 {
-    const int64_t n = precision == LM_F32 ? 1472 : 1024; /* about 8 MiB squared */
-    const lm_mat thin = filled(n, 1, 1), totals = zeros(6, 1);
+    *n = precision == LM_F32 ? 1472 : 1024;
+    const lm_mat thin = filled(*n, 1, 1);
     assert_ok(lm_set_memory_limit(24 * MIB));
     assert_ok(lm_record_begin());
-    for (int k = 0; k < 6; k++)
+    for (int k = 0; k < lm_rows(totals); k++)
         assert_ok(
             lm_assign(lm_row(totals, k), lm_sum(lm_abs(lm_matmul(thin, lm_transpose(thin))))));
-    assert_ok(lm_replay(end_recording()));
+    return end_recording();
+}
+
+TEST(a_replay_needs_room_for_one_statement_at_a_time)
+{
+    int64_t n;
+    const lm_mat totals = zeros(6, 1);
+    assert_ok(lm_replay(large_statements(totals, &n)));
     assert_filled(totals, (double)(n * n));
+}
+
+TEST(a_replay_short_of_room_does_not_lose_a_bad_index)
+{
+    int64_t n;
+    const lm_mat totals = zeros(6, 1);
+    lm_program *program = large_statements(totals, &n);
+    lm_status status = lm_assign(totals, lm_take_cols(totals, 1));
+    if (status == LM_OK)
+        status = synced(lm_replay(program));
+    assert_fails(status, LM_ERR_INDEX, "lm_take_cols");
+}
+
+TEST(an_idle_program_gives_up_its_temporaries_before_memory_runs_out)
+{
+    int64_t n;
+    const lm_mat totals = zeros(2, 1);
+    lm_program *program = large_statements(totals, &n);
+    assert_ok(lm_replay(program));
+    assert_ok(lm_free(filled(n, 2 * n, 1)));
+    assert_ok(lm_assign(totals, 0));
+    assert_ok(lm_replay(program));
+    assert_filled(totals, (double)(n * n));
+}
+
+TEST(a_replay_that_fails_halfway_never_repeats_its_draws)
+{
+    const lm_mat thin = filled(2500, 1, 1), drawn = zeros(1, 1);
+    lm_rng *rng = kept_rng(1);
+    assert_ok(lm_record_begin());
+    assert_ok(lm_assign(drawn, lm_uniform(rng, 1, 1)));
+    assert_ok(lm_assign(thin, lm_matmul(lm_abs(lm_matmul(thin, lm_transpose(thin))), thin)));
+    lm_program *program = end_recording();
+    assert_ok(lm_set_memory_limit(16 * MIB));
+    assert_fails(lm_replay(program), LM_ERR_MEMORY, "lm_replay");
+    lm_rng_state state;
+    assert_ok(lm_rng_get_state(rng, &state));
+    assert_int_equal(state.stream, lm_value(drawn) != 0);
 }

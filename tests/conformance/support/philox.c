@@ -29,10 +29,22 @@ static uint32_t word(uint64_t seed, uint64_t stream, uint64_t plane, int64_t pos
     return counter[position % 4];
 }
 
-double expected_uniform(lm_type type, uint64_t seed, uint64_t stream, int64_t position)
+static double unit(lm_type type, uint64_t seed, uint64_t stream, uint64_t plane, int64_t position)
 {
     const int bits = type == LM_F32 ? 23 : 52;
-    const uint64_t both =
-        (uint64_t)word(seed, stream, 0, position) << 32 | word(seed, stream, 1, position);
+    const uint64_t both = (uint64_t)word(seed, stream, plane, position) << 32 |
+                          word(seed, stream, plane + 1, position);
     return ldexp((double)(both >> (64 - bits)) + 0.5, -bits);
+}
+
+double expected_uniform(lm_type type, uint64_t seed, uint64_t stream, int64_t position)
+{
+    return unit(type, seed, stream, 0, position);
+}
+
+double expected_normal(lm_type type, uint64_t seed, uint64_t stream, int64_t position)
+{
+    const double u = unit(type, seed, stream, 0, position),
+                 v = unit(type, seed, stream, 2, position);
+    return sqrt(-2 * log(u)) * cos(2 * M_PI * v);
 }

@@ -10,4 +10,8 @@ void philox(uint32_t counter[4], const uint32_t key[2]);
 /* What lm_uniform gives at position i + j * rows. */
 double expected_uniform(lm_type type, uint64_t seed, uint64_t stream, int64_t position);
 
+/* What lm_normal gives there, before its own rounding: Box and Muller's sqrt(-2 log u) cos(2 pi v).
+ */
+double expected_normal(lm_type type, uint64_t seed, uint64_t stream, int64_t position);
+
 #endif

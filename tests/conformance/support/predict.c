@@ -2,7 +2,7 @@
 #include "tests/conformance/support/philox.h"
 #include "tests/conformance/support/statement.h"
 
-static const estimate exact_zero = {0, 0};
+static const estimate exact_zero = {0, 0}, unknown = {0, INFINITY};
 
 /* A dimension of 1 broadcasts. */
 static estimate at(const node *n, int64_t i, int64_t j)
@@ -23,28 +23,20 @@ static estimate dot(lm_type type, const node *a, const node *b)
     return estimate_sum(type, (run){terms, count, 1});
 }
 
-static void add_by_label(node *n, lm_type type)
+static estimate sum_with_label(lm_type type, run x, const node *labels, int64_t wanted)
 {
-    const node *x = n->operands[0], *labels = n->operands[1];
-    estimate *terms = scratch(x->cols, sizeof *terms);
-    int64_t *members = scratch(x->cols, sizeof *members);
-    for (int64_t c = 0; c < n->cols; c++) {
-        int64_t count = 0;
-        bool in_doubt = false;
-        for (int64_t j = 0; j < x->cols; j++) {
-            const estimate label = labels->elements[j];
-            if (fabs(label.value - (double)c) <= label.error) {
-                members[count++] = j;
-                in_doubt |= label.error > 0;
-            }
-        }
-        for (int64_t i = 0; i < n->rows; i++) {
-            for (int64_t k = 0; k < count; k++)
-                terms[k] = at(x, i, members[k]);
-            n->elements[i + c * n->rows] =
-                in_doubt ? (estimate){0, INFINITY} : estimate_sum(type, (run){terms, count, 1});
-        }
+    estimate *terms = calloc((size_t)x.count + 1, sizeof *terms);
+    if (!terms)
+        FAIL("out of memory");
+    int64_t count = 0;
+    for (int64_t j = 0; j < x.count; j++) {
+        const estimate label = labels->elements[j];
+        if (fabs(label.value - (double)wanted) <= label.error)
+            terms[count++] = label.error > 0 ? unknown : x.first[j * x.step];
     }
+    const estimate sum = estimate_sum(type, (run){terms, count, 1});
+    free(terms);
+    return sum;
 }
 
 static estimate source_element(const node *n, lm_type type, int64_t i, int64_t j)
@@ -100,9 +92,9 @@ static estimate element(const node *n, lm_type type, int64_t i, int64_t j)
     case SQDIST:
         return estimate_squared_distance(type, col_of(a, i), col_of(b, j));
     case TAKE_COLS:
-        if (b->elements[j].error > 0)
-            return (estimate){0, INFINITY};
-        return at(a, i, (int64_t)b->elements[j].value);
+        return b->elements[j].error > 0 ? unknown : at(a, i, (int64_t)b->elements[j].value);
+    case SUM_COLS_BY:
+        return sum_with_label(type, row_of(a, i), b, j);
     default:
         return estimate_elementwise(n->op, type, at(a, i, j), at(b, i, j));
     }
@@ -122,10 +114,6 @@ static void evaluate(node *n, lm_type met, int walk)
     n->walk = walk;
     if (!n->elements)
         n->elements = scratch(n->rows * n->cols, sizeof *n->elements);
-    if (n->op == SUM_COLS_BY) {
-        add_by_label(n, type);
-        return;
-    }
     for (int64_t j = 0; j < n->cols; j++)
         for (int64_t i = 0; i < n->rows; i++)
             n->elements[i + j * n->rows] = element(n, type, i, j);
