@@ -15,8 +15,8 @@ AC_DEFUN([LM_CPU_KERNELS], [
 KERNEL_CFLAGS="-fopenmp-simd -ffp-contract=off -fno-math-errno -fno-trapping-math"
 # GCC must leave choices as they are written, and interleave independent vectors. Clang must not
 # warn of the loops that an instruction set cannot vectorise.
-for lm_flag in -fno-thread-jumps -fno-tree-sink "-fschedule-insns -fsched-pressure" \
-    -Wno-pass-failed; do
+for lm_flag in -fno-thread-jumps -fno-tree-sink -falign-loops=64 -Wno-pass-failed \
+    "-fschedule-insns -fsched-pressure --param=sched-pressure-algorithm=2"; do
     LM_IF_CFLAGS([$lm_flag], [KERNEL_CFLAGS="$KERNEL_CFLAGS $lm_flag"])
 done
 

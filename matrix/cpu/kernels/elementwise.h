@@ -55,7 +55,7 @@ INLINE void put_four(T *out, T first, T second, T third, T fourth)
 }
 
 #define IS_SERIES(op) \
-    ((op) == LMI_OP_EXP || (op) == LMI_OP_LOG || (op) == LMI_OP_TANH || (op) == LMI_OP_SIGMOID)
+    ((op) >= LMI_OP_EXP && (op) <= LMI_OP_SOFTPLUS && (op) != LMI_OP_SIN && (op) != LMI_OP_COS)
 #define DEFINE_SINGLE(NAME, name, operands, formula) \
     DEFINE_LOOP(name##_loop, name##_of, operands, IS_SERIES(LMI_OP_##NAME))
 LMI_SCALAR_OPS(DEFINE_SINGLE)

@@ -54,26 +54,9 @@ INLINE line sum_1_line(const T *x, ptrdiff_t ahead)
 DEFINE_DOUBLING(sum_2_lines, sum_1_line, 2)
 DEFINE_DOUBLING(sum_4_lines, sum_2_lines, 4)
 DEFINE_DOUBLING(sum_8_lines, sum_4_lines, 8)
+DEFINE_DOUBLING(sum_16_lines, sum_8_lines, 16)
 
-/* Up to 8 blocks of 8 lines, carried like the digits of a binary counter. */
-INLINE line sum_blocks(const T *x, int blocks, line rest, ptrdiff_t ahead)
-{
-    enum { LEVELS = 4 };
-    _Static_assert(LMI_TILE_BYTES / (8 * LMI_CACHE_LINE) < 1 << LEVELS,
-                   "a tile overflows the counter");
-    line pending[LEVELS];
-    for (int block = 0; block < blocks; block++) {
-        line sum = sum_8_lines(x + block * 8 * WIDTH, ahead);
-        int level = 0;
-        for (; block >> level & 1; level++)
-            sum = add_lines(pending[level], sum);
-        pending[level] = sum;
-    }
-    for (int level = 0; blocks >> level; level++)
-        if (blocks >> level & 1)
-            rest = add_lines(rest, pending[level]);
-    return rest;
-}
+INLINE vector plus(vector a, vector b) { return a + b; }
 
 INLINE T sum_run(const T *x, int count, ptrdiff_t ahead)
 {
@@ -87,42 +70,41 @@ INLINE T sum_run(const T *x, int count, ptrdiff_t ahead)
         sum = add_lines(sum, sum_2_lines(x + (lines & ~3) * WIDTH, ahead));
     if (lines & 4)
         sum = add_lines(sum, sum_4_lines(x + (lines & ~7) * WIDTH, ahead));
-    sum = sum_blocks(x, lines / 8, sum, ahead);
+    if (lines & 8)
+        sum = add_lines(sum, sum_8_lines(x + (lines & ~15) * WIDTH, ahead));
+    /* Two sums take turns, which is pairwise for the four terms that a tile can have. */
+    _Static_assert(LMI_TILE_BYTES <= 4 * 16 * LMI_CACHE_LINE, "a longer tile needs a deeper tree");
+    line other = {0};
+    for (int block = 0; block < lines / 16; block++) {
+        const line grown = add_lines(other, sum_16_lines(x + block * 16 * WIDTH, ahead));
+        other = sum;
+        sum = grown;
+    }
+    sum = add_lines(sum, other);
     UNROLLED
     for (int half = PIECES / 2; half > 0; half /= 2) {
         UNROLLED
         for (int p = 0; p < half; p++)
             sum.piece[p] += sum.piece[p + half];
     }
-    vector total = sum.piece[0];
-    UNROLLED
-    for (int round = 0; round < LOG2_LANES; round++)
-        total = zip_low(total, total) + zip_high(total, total);
-    return total[0];
+    return fold_lanes(sum.piece[0], plus);
 }
 
-/* NaN wins. */
-INLINE vector larger(vector a, vector b) { return CHOOSE((a > b) | (a != a), a, b); }
+INLINE vector either(vector a, vector b) { return (vector)((bit_vector)a | (bit_vector)b); }
 
-INLINE T largest_lane(vector x)
-{
-    UNROLLED
-    for (int round = 0; round < LOG2_LANES; round++)
-        x = larger(zip_low(x, x), zip_high(x, x));
-    return x[0];
-}
-
-/* The maximum for a sign of 1, the minimum for -1. */
+/* The maximum for a sign of 1, the minimum for -1; NaN if there is one. */
 INLINE T extreme_of_run(const T *x, int count, T sign)
 {
-    const int whole = count / (2 * LANES) * (2 * LANES);
-    vector even = sign * load_first(x + whole, count - whole, x[0]);
-    vector odd = sign * load_first(x + whole + LANES, count - whole - LANES, x[0]);
-    for (int k = 0; k < whole; k += 2 * LANES) {
-        even = larger(sign * load(x + k), even);
-        odd = larger(sign * load(x + k + LANES), odd);
+    vector best = sign * splat(x[0]), nan = {0};
+    for (int k = 0; k < count; k += 2 * LANES) {
+        const bool whole = k + 2 * LANES <= count;
+        const vector a = whole ? load(x + k) : load_first(x + k, count - k, x[0]);
+        const vector b =
+            whole ? load(x + k + LANES) : load_first(x + k + LANES, count - k - LANES, x[0]);
+        best = larger(best, larger(sign * a, sign * b));
+        nan = either(nan, either((vector)(a != a), (vector)(b != b)));
     }
-    return sign * largest_lane(larger(even, odd));
+    return to_bits(fold_lanes(nan, either)) ? (T)NAN : sign * fold_lanes(best, larger);
 }
 
 /* Where `value` first is. If the run holds a NaN, so does `value`. */
@@ -136,7 +118,7 @@ INLINE int find_first(const T *x, int count, T value)
         minus_index += (T)LANES;
         k -= LANES;
         if (k < 0)
-            return (int)-largest_lane(found);
+            return (int)-fold_lanes(found, larger);
     }
 }
 

@@ -61,11 +61,13 @@ typedef struct {
     T rest;
 } exponential;
 
-INLINE exponential split_exp(T x, T bias)
+/* Without `precise`, the relative error grows with n. */
+INLINE exponential split_exp(T x, T bias, bool precise)
 {
     enum { TERMS = sizeof exp_coefficients / sizeof(T) };
     const T rounded = multiply_add(x, (T)M_LOG2E, ROUNDER + bias), n = rounded - (ROUNDER + bias);
-    const T r = multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x));
+    const T r = precise ? multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x))
+                        : multiply_add(n, (T)-M_LN2, x);
     T sum = exp_coefficients[TERMS - 1];
     UNROLLED
     for (int k = TERMS - 2; k >= 0; k--)
@@ -78,7 +80,7 @@ INLINE T inline_exp(T x)
     /* Arithmetic that underflows is slow on some processors, so a certain 0 is chosen instead. */
     const T vanishes = BY_PRECISION(-104.0F, -745.2), overflows = BY_PRECISION(89.0F, 710.0);
     const T capped = overflows < x ? overflows : x;
-    const exponential e = split_exp(x < vanishes ? 0 : capped, 2 * EXPONENT_BIAS);
+    const exponential e = split_exp(x < vanishes ? 0 : capped, 2 * EXPONENT_BIAS, true);
     /* 2^n itself may be out of range: apply it in two halves. */
     const bits half = e.exponent << (FRACTION_BITS - 1) & to_bits((T)INFINITY);
     const T first = from_bits(half), second = from_bits((e.exponent << FRACTION_BITS) - half);
@@ -90,7 +92,7 @@ INLINE T inline_exp(T x)
 INLINE T inline_tanh(T x)
 {
     const T saturated = BY_PRECISION(20.0F, 40.0), twice = 2 * LIBM(fabs)(x);
-    const exponential e = split_exp(saturated < twice ? saturated : twice, EXPONENT_BIAS);
+    const exponential e = split_exp(saturated < twice ? saturated : twice, EXPONENT_BIAS, false);
     const T power = from_bits(e.exponent << FRACTION_BITS);
     const T numerator = multiply_add(power, e.rest, power - 1);
     return LIBM(copysign)(numerator / (numerator + 2), x);

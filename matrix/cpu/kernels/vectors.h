@@ -5,23 +5,36 @@
 
 #include "matrix/cpu/kernels/precision.h"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#define X86(name) JOIN(JOIN(_mm, VECTOR_BITS), name)
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+#define X86(name) _mm##name
+#endif
+
 #define LOG2_LANES __builtin_ctz(LANES)
 
 typedef T vector __attribute__((vector_size(VECTOR_BITS / 8), aligned(sizeof(T)), may_alias));
 typedef bits bit_vector __attribute__((vector_size(VECTOR_BITS / 8)));
 
-#define PAIR(k) (k), (k) + LANES
+#define TWO_LANES(f, first, x) f(first, x), f((first) + 1, x)
+#define FOUR_LANES(f, first, x) TWO_LANES(f, first, x), TWO_LANES(f, (first) + 2, x)
+#define EIGHT_LANES(f, first, x) FOUR_LANES(f, first, x), FOUR_LANES(f, (first) + 4, x)
+
+/* f(0, x), f(1, x) and so on. */
 #if LANES == 2
-#define ZIP(k) PAIR(k)
+#define ALL_LANES(f, x) TWO_LANES(f, 0, x)
 #elif LANES == 4
-#define ZIP(k) PAIR(k), PAIR((k) + 1)
+#define ALL_LANES(f, x) FOUR_LANES(f, 0, x)
 #elif LANES == 8
-#define ZIP(k) PAIR(k), PAIR((k) + 1), PAIR((k) + 2), PAIR((k) + 3)
+#define ALL_LANES(f, x) EIGHT_LANES(f, 0, x)
 #else
-#define ZIP(k)                                                                          \
-    PAIR(k), PAIR((k) + 1), PAIR((k) + 2), PAIR((k) + 3), PAIR((k) + 4), PAIR((k) + 5), \
-        PAIR((k) + 6), PAIR((k) + 7)
+#define ALL_LANES(f, x) EIGHT_LANES(f, 0, x), EIGHT_LANES(f, 8, x)
 #endif
+
+#define ZIPPED(lane, first) ((first) + (lane) / 2 + (lane) % 2 * LANES)
+#define PARTNER(lane, distance) (((lane) ^ (distance)) % LANES)
 
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -30,8 +43,20 @@ typedef bits bit_vector __attribute__((vector_size(VECTOR_BITS / 8)));
 #endif
 
 /* a[0], b[0], a[1], b[1] and so on, from the first or the second halves. */
-INLINE vector zip_low(vector a, vector b) { return SHUFFLE(a, b, ZIP(0)); }
-INLINE vector zip_high(vector a, vector b) { return SHUFFLE(a, b, ZIP(LANES / 2)); }
+INLINE vector zip_low(vector a, vector b) { return SHUFFLE(a, b, ALL_LANES(ZIPPED, 0)); }
+INLINE vector zip_high(vector a, vector b) { return SHUFFLE(a, b, ALL_LANES(ZIPPED, LANES / 2)); }
+
+/* Joins the halves of x, then the halves of the result, down to one element. */
+INLINE T fold_lanes(vector x, vector (*join)(vector, vector))
+{
+    if (LANES > 8)
+        x = join(x, SHUFFLE(x, x, ALL_LANES(PARTNER, 8)));
+    if (LANES > 4)
+        x = join(x, SHUFFLE(x, x, ALL_LANES(PARTNER, 4)));
+    if (LANES > 2)
+        x = join(x, SHUFFLE(x, x, ALL_LANES(PARTNER, 2)));
+    return join(x, SHUFFLE(x, x, ALL_LANES(PARTNER, 1)))[0];
+}
 
 INLINE vector splat(T x) { return x - (vector){0}; }
 
@@ -49,5 +74,30 @@ INLINE vector load_first(const T *x, int count, T filler)
 #define CHOOSE(condition, a, b)                             \
     ((vector)(((bit_vector)(condition) & (bit_vector)(a)) | \
               (~(bit_vector)(condition) & (bit_vector)(b))))
+
+/* b if either is NaN. */
+INLINE vector larger(vector a, vector b)
+{
+#if defined(X86) && BITS == 32
+    return X86(_max_ps)(a, b);
+#elif defined(X86)
+    return X86(_max_pd)(a, b);
+#else
+    return CHOOSE(a > b, a, b);
+#endif
+}
+
+typedef uint64_t wide_vector __attribute__((vector_size(VECTOR_BITS / 8)));
+
+/* The full products of the lanes' low halves with `factor`. */
+INLINE wide_vector multiply_low(wide_vector a, uint32_t factor)
+{
+#ifdef X86
+    typedef long long x86_vector __attribute__((vector_size(VECTOR_BITS / 8)));
+    return (wide_vector)X86(_mul_epu32)((x86_vector)a, (x86_vector){0} + factor);
+#else
+    return (a & UINT32_MAX) * factor;
+#endif
+}
 
 #endif
