@@ -1,0 +1,48 @@
+bin_PROGRAMS += bench/lazymat-bench
+bench_lazymat_bench_SOURCES = \
+    bench/catalog.c bench/catalog.h \
+    bench/main.c \
+    bench/measure.c bench/measure.h \
+    bench/report.c bench/report.h \
+    bench/workload.c bench/workload.h \
+    bench/workloads/arrays.c \
+    bench/workloads/autoencoder.c \
+    bench/workloads/pool.c \
+    bench/workloads/products.c
+bench_lazymat_bench_LDADD = bench/libcommon.a liblazymat-nn.la liblazymat.la -lm
+
+# The clock and the checks, which use no lazymat and so can serve the peers too.
+noinst_LIBRARIES = bench/libcommon.a
+bench_libcommon_a_SOURCES = \
+    bench/common/common.c bench/common/common.h \
+    bench/common/reference.c bench/common/reference.h \
+    bench/common/reference_autoencoder.c \
+    bench/peers/peer.c bench/peers/peer.h
+
+EXTRA_DIST += bench/compare.py bench/goals.py bench/results.py bench/sides.py bench/tables.py \
+    bench/peers/eigen.cpp bench/peers/gpu_peers.py
+
+# The peers are built only by `make bench-peers`, and never installed.
+BENCH_PEERS =
+CLEANFILES += bench/peer-eigen$(EXEEXT) bench/peer-cublas$(EXEEXT)
+
+if HAVE_EIGEN
+BENCH_PEERS += bench/peer-eigen$(EXEEXT)
+endif
+# A rule of its own, since Automake would let the -O2 of CXXFLAGS come last and slow the peer.
+bench/peer-eigen$(EXEEXT): bench/peers/eigen.cpp bench/libcommon.a
+	$(AM_V_GEN)$(CXX) -std=c++17 $(EIGEN_CFLAGS) $(CPPFLAGS) $(CXXFLAGS) -O3 -g0 -march=native \
+	    -fopenmp -DNDEBUG $(LDFLAGS) -o $@ $(srcdir)/bench/peers/eigen.cpp bench/libcommon.a
+
+if HAVE_CUDA
+BENCH_PEERS += bench/peer-cublas$(EXEEXT)
+endif
+EXTRA_PROGRAMS = bench/peer-cublas
+bench_peer_cublas_SOURCES = bench/peers/cublas.c
+bench_peer_cublas_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+bench_peer_cublas_LDFLAGS = -L$(CUDA_LIBDIR) -R$(CUDA_LIBDIR)
+bench_peer_cublas_LDADD = bench/libcommon.a -lcublas -lcudart -lm
+
+.PHONY: bench-peers
+bench-peers: $(BENCH_PEERS)
+	@test -n '$(BENCH_PEERS)' || { echo 'configure found neither Eigen 3.4 nor CUDA.' >&2; exit 1; }
