@@ -1,0 +1,13 @@
+# `make check` builds these, and tests/package/examples.sh checks what they print.
+check_PROGRAMS += \
+    examples/autoencoder \
+    examples/heat \
+    examples/kmeans \
+    examples/logistic_regression \
+    examples/monte_carlo
+
+examples_autoencoder_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la
+examples_heat_LDADD = liblazymat.la
+examples_kmeans_LDADD = liblazymat.la
+examples_logistic_regression_LDADD = liblazymat.la
+examples_monte_carlo_LDADD = liblazymat.la

@@ -22,7 +22,7 @@ while read -r compiler; do
 
     compile "$compiler" "${strict[@]}" -c -D'CALL=lm_assign(A, lm_add(A, 1))' dropped.c ||
         fail "$compiler warns of a plain statement"
-    for call in 'lm_add(A, 1)' 'lm_eval(A)' 'lm_row(A, 0)'; do
+    for call in 'lm_add(A, 1)' 'lm_transpose(A)' 'lm_eval(A)' 'lm_row(A, 0)'; do
         compile "$compiler" -Wall -c -D"CALL=$call" dropped.c 2>warnings
         grep -qE 'Wunused-(result|value)' warnings || fail "$compiler lets $call be dropped"
     done

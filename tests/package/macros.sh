@@ -36,7 +36,7 @@ nested() {
 expanded_size() { nested "$2" | (ulimit -v 2000000 && compile "$1" -E -P -) | wc -c; }
 
 while read -r compiler; do
-    compile "$compiler" -fsyntax-only calls.c || fail "$compiler: a function takes no matrix"
+    compile "$compiler" -Wno-unused-result -fsyntax-only calls.c || fail "$compiler: a function takes no matrix"
     # Once where it is declared, and once in the call.
     compile "$compiler" -E -P calls.c | grep -oE 'declared_[0-9_]+' | sort | uniq -c |
         awk '$1 != 2 { print; bad = 1 } END { exit bad }' || fail "$compiler repeats an argument"
