@@ -183,9 +183,13 @@ static lm_status write_picture(lmio_sink *sink, const lmio_window *m, const void
                        .width = (png_uint_32)g.width,
                        .height = (png_uint_32)g.height,
                        .format = g.tile.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY};
-    if (!png_image_write_to_stdio(&image, sink->stream, 0, pixels, 0, NULL))
-        status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s",
-                           ferror(sink->stream) ? strerror(errno) : image.message);
+    /* Within the limits, libpng fails only for the stream or for memory. */
+    if (!png_image_write_to_stdio(&image, sink->stream, 0, pixels, 0, NULL)) {
+        if (ferror(sink->stream))
+            status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s", strerror(errno));
+        else
+            status = LMIO_FAIL(LM_ERR_MEMORY, sink->path, "libpng: %s", image.message);
+    }
     free(pixels);
     return status;
 }
