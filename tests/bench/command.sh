@@ -11,15 +11,17 @@ run 0 "$bench" --csv --no-limits "${maps[@]}" "${products[@]}" pool_2000 alloc_4
 lines out 16
 lines err 0
 has out '^workload,device,microseconds,value,unit,percent_of_limit,transfers,allocations,compiles$'
-# Warm steps make no transfer, allocation or compile.
+# Warm steps make no transfer or compile and, while the pool is on, no allocation.
+warm=0,0,0
+[[ ${LAZYMAT_POOL:-} != off ]] || warm='0,[0-9]+,0'
 for name in "${maps[@]}"; do
-    has out "^$name,[cg]pu,$number,$number,GB/s,,0,[0-9]+,0$"
+    has out "^$name,[cg]pu,$number,$number,GB/s,,$warm$"
 done
 for name in "${products[@]}"; do
-    has out "^$name,[cg]pu,$number,$number,GFLOP/s,,0,[0-9]+,0$"
+    has out "^$name,[cg]pu,$number,$number,GFLOP/s,,$warm$"
 done
 has out "^pool_2000,[cg]pu,,$number,bytes/byte,,,,$"
-has out "^alloc_4096,[cg]pu,$number,,,,0,[0-9]+,0$"
+has out "^alloc_4096,[cg]pu,$number,,,,$warm$"
 # Speed times time is the work: three matrices of floats, and 2 n^3 flops.
 awk -F, 'function near(work) { found += ($3 * $4 * 1000 / work - 1) ^ 2 < 1e-6 }
     $1 == "chain_67" { near(3 * 4 * 67 ^ 2) }
