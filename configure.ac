@@ -33,6 +33,9 @@ LM_CPU_KERNELS
 LM_CUDA
 LM_BENCH_PEERS
 
+# `make distcheck` builds the tarball with the CUDA that this build has, or without.
+AC_SUBST([AM_DISTCHECK_CONFIGURE_FLAGS], [--with-cuda=$lm_cuda_summary])
+
 AC_CONFIG_FILES([Makefile lazymat.pc])
 AC_OUTPUT
 
