@@ -20,6 +20,9 @@ for lm_flag in -fno-thread-jumps -fno-tree-sink -falign-loops=64 -Wno-pass-faile
     LM_IF_CFLAGS([$lm_flag], [KERNEL_CFLAGS="$KERNEL_CFLAGS $lm_flag"])
 done
 
+# Clang would unroll a loop over one vector's lanes before it could vectorise it.
+AC_CHECK_DECL([__clang__], [KERNEL_CFLAGS="$KERNEL_CFLAGS -fno-unroll-loops"])
+
 AVX2_CFLAGS="-mavx2 -mfma"
 AVX512_CFLAGS="$AVX2_CFLAGS -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512"
 lm_x86_kernels=no

@@ -45,7 +45,8 @@ lmi_array new_array(lm_type type, int64_t rows, int64_t cols, layout how)
     const int64_t di = strides[how][0], dj = strides[how][1];
     const int64_t size = llabs((rows - 1) * di + (cols - 1) * dj) + 1;
     char *memory = malloc((size_t)size * lmi_type_size(type));
-    assert_true(memory && allocation_count < COUNT(allocations));
+    if (!memory || allocation_count == COUNT(allocations))
+        abort();
     const lmi_array all = {memory, 1, 0, type};
     for (int64_t k = 0; k < size; k++)
         put(all, k, 0, NAN);

@@ -7,8 +7,8 @@
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define FOR_EACH_TYPE(type) for (lm_type type = LM_F32; (type) <= LM_F64; (type)++)
-#define FOR_EACH_KERNELS(kernels)                                     \
-    for (const lmi_kernels *kernels = lmi_usable_kernels(0); kernels; \
+#define FOR_EACH_KERNELS(kernels)                                         \
+    for (const lmi_kernels *(kernels) = lmi_usable_kernels(0); (kernels); \
          (kernels) = kernels_after(kernels))
 
 typedef enum {

@@ -4,6 +4,7 @@ tests_cpu_libformulas_la_SOURCES = tests/cpu/formulas.c tests/cpu/formulas.h
 tests_cpu_libformulas_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_cpu_libformulas_la_CFLAGS = $(TEST_CFLAGS)
 tests_cpu_libformulas_la_LIBADD = matrix/cpu/libcpu.la $(CMOCKA_LIBS)
+EXTRA_DIST += tests/cpu/.clang-format
 
 cpu_tests = tests/cpu/test_maps tests/cpu/test_maths tests/cpu/test_sums tests/cpu/test_threads
 check_PROGRAMS += $(cpu_tests)

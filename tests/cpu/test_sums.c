@@ -57,7 +57,7 @@ static void check_reduction(lmi_array x, int64_t rows, int64_t cols, lmi_reducti
     const int64_t out_rows = over == LMI_OVER_J ? rows : 1,
                   out_cols = over == LMI_OVER_I ? cols : 1;
     const int64_t results = out_rows * out_cols;
-    lmi_task tasks[3];
+    lmi_task tasks[3] = {0};
     int count = 0;
     const lm_type out_type = x.type == LM_F64 ? LM_F64 : LM_F32 + random_below(2);
     FOR_EACH_KERNELS(kernels) {
@@ -65,7 +65,8 @@ static void check_reduction(lmi_array x, int64_t rows, int64_t cols, lmi_reducti
             &d, op, over, new_array(out_type, out_rows, out_cols, random_below(WRITABLE_LAYOUTS)));
         assert_int_equal(lmi_cpu_run_with(kernels, &tasks[count++]), LM_OK);
     }
-    for (int64_t r = 0; r < results; r++) {
+    assert_in_range(count, 1, COUNT(tasks));
+    for (int64_t r = 0; count > 0 && r < results; r++) {
         long double size;
         const long double exact = naive_reduction(tasks, x, r, rows * cols / results, &size);
         const double portable = get(tasks[count - 1].out, r % out_rows, r % out_cols);
@@ -202,8 +203,17 @@ static void check_product(const lmi_kernels *kernels, lm_type type, int m, int n
         put(out, e % m, e / m, get(old, e, 0));
     const lmi_task task = {.kind = LMI_PRODUCT,
                            .out = out,
-                           .product = {a.data, b.data, m, n, k, (int)a.dj, (int)b.dj, turn_a,
-                                       turn_b, false, alpha, beta}};
+                           .product = {.a = a.data,
+                                       .b = b.data,
+                                       .m = m,
+                                       .n = n,
+                                       .k = k,
+                                       .lda = (int)a.dj,
+                                       .ldb = (int)b.dj,
+                                       .transpose_a = turn_a,
+                                       .transpose_b = turn_b,
+                                       .alpha = alpha,
+                                       .beta = beta}};
     assert_int_equal(lmi_cpu_run_with(kernels, &task), LM_OK);
     for (int e = 0; e < m * n; e++) {
         const int i = e % m, j = e / m;
@@ -221,7 +231,7 @@ static void check_product(const lmi_kernels *kernels, lm_type type, int m, int n
 static void products_match_plain_loops(void **state)
 {
     (void)state;
-    static const int sizes[] = {1, 2, 4, 7, 16, 35};
+    static const int sizes[] = {1, 2, 5, 8, 9, 35};
     enum { SIZES = COUNT(sizes) };
     FOR_EACH_TYPE(type)
         FOR_EACH_KERNELS(kernels)

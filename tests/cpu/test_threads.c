@@ -70,7 +70,9 @@ static bool computes_correctly(int t)
     for (int k = 0; k < SIZE; k++)
         ones[k] = 1;
     const lmi_task product = {
-        .kind = LMI_PRODUCT, .out = out, .product = {ones, ones, N, N, N, N, N, .alpha = t}};
+        .kind = LMI_PRODUCT,
+        .out = out,
+        .product = {.a = ones, .b = ones, .m = N, .n = N, .k = N, .lda = N, .ldb = N, .alpha = t}};
     const lmi_instruction code[] = {{LMI_OP_LOAD, LM_F32, 0, 0, 0},
                                     {LMI_OP_LOAD, LM_F32, 1, 0, 0},
                                     {LMI_OP_SQRT, LM_F32, 1, 0, 0},

@@ -90,6 +90,8 @@ INLINE T sum_run(const T *x, int count, ptrdiff_t ahead)
     return fold_lanes(sum.piece[0], plus);
 }
 
+INLINE vector is_nan(vector x) { return (vector) ~(x <= (T)INFINITY); }
+
 INLINE vector either(vector a, vector b) { return (vector)((bit_vector)a | (bit_vector)b); }
 
 /* The maximum for a sign of 1, the minimum for -1; NaN if there is one. */
@@ -102,7 +104,7 @@ INLINE T extreme_of_run(const T *x, int count, T sign)
         const vector b =
             whole ? load(x + k + LANES) : load_first(x + k + LANES, count - k - LANES, x[0]);
         best = larger(best, larger(sign * a, sign * b));
-        nan = either(nan, either((vector)(a != a), (vector)(b != b)));
+        nan = either(nan, either(is_nan(a), is_nan(b)));
     }
     return to_bits(fold_lanes(nan, either)) ? (T)NAN : sign * fold_lanes(best, larger);
 }
@@ -111,12 +113,13 @@ INLINE T extreme_of_run(const T *x, int count, T sign)
 INLINE int find_first(const T *x, int count, T value)
 {
     static const T lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    int k = count / LANES * LANES;
+    enum { STEP = LANES };
+    int k = count / STEP * STEP;
     vector found = splat((T)-count), minus_index = (T)-k - load(lanes);
     for (vector next = load_first(x + k, count - k, value);; next = load(x + k)) {
-        found = CHOOSE((next == value) | (next != next), minus_index, found);
-        minus_index += (T)LANES;
-        k -= LANES;
+        found = CHOOSE(either((vector)(next == value), is_nan(next)), minus_index, found);
+        minus_index += (T)STEP;
+        k -= STEP;
         if (k < 0)
             return (int)-fold_lanes(found, larger);
     }
