@@ -107,7 +107,8 @@ LM_API lm_status lm_free(lm_mat m);
 LM_API bool lm_valid(lm_mat m);
 
 /* ---- Ask ------------------------------------------------------------------------------------ */
-/* lm_rows, lm_cols and lm_type_of spend nothing. A bad operand is 0 x 0 and LM_UNTYPED. */
+/* lm_rows, lm_cols and lm_type_of spend nothing. A bad or spent expression, and a matrix that
+ * could not be made, are 0 x 0 and LM_UNTYPED. A freed matrix keeps its shape: ask lm_valid. */
 
 LM_API int64_t lm_rows(lm_expr x);
 LM_API int64_t lm_cols(lm_expr x);
@@ -350,7 +351,8 @@ LM_API lm_status lm_set_device(lm_device device);
 LM_API lm_device lm_get_device(void);
 
 /* Caps the memory that the pool takes for matrices and temporaries on the device that statements
- * run on. 0 lifts the cap. */
+ * run on. 0 lifts the cap. When the GPU or its cap is full, the matrices unused for longest move to
+ * the host and come back on demand, so only the operands of one step have to fit. */
 LM_API lm_status lm_set_memory_limit(size_t bytes);
 
 /* Gives the pool's unused memory back to the system. */

@@ -18,9 +18,11 @@ typedef struct {
 
 static _Thread_local struct {
     char message[LMI_MESSAGE_SIZE];
-    bool is_named, is_echo;
+    bool is_named;
+    report *repeats; /* the report that the recorded error came from, if any */
     report reports[KEPT_REPORTS];
-    unsigned latest;
+    unsigned latest, oldest;
+    uint64_t count;
 } errors;
 
 static atomic_uint last_ticket;
@@ -53,7 +55,8 @@ static void record(const char *format, va_list arguments)
     char message[LMI_MESSAGE_SIZE]; /* an argument may be the message that this replaces */
     vsnprintf(message, sizeof message, format, arguments);
     memcpy(errors.message, message, sizeof message);
-    errors.is_named = errors.is_echo = false;
+    errors.is_named = false;
+    errors.repeats = NULL;
 }
 
 void lmi_record(const char *format, ...)
@@ -77,8 +80,7 @@ void lmi_record_ticket(lm_status status, uint32_t ticket)
         report *kept = &errors.reports[r];
         if (ticket && kept->ticket == ticket) {
             lmi_fail_named(status, kept->message);
-            errors.is_echo = r == errors.latest && !kept->passed_on;
-            kept->passed_on = true;
+            errors.repeats = kept;
             return;
         }
     }
@@ -87,10 +89,8 @@ void lmi_record_ticket(lm_status status, uint32_t ticket)
 
 const char *lmi_recorded_message(void) { return errors.message; }
 
-void lmi_announce(const char *operation, lm_status status)
+static report *keep_report(const char *operation, lm_status status)
 {
-    if (errors.is_echo) /* lm_assign(a, lm_block(b, ...)) with a bad block is one error, not two */
-        return;
     report made = {.ticket = ++last_ticket, .status = status};
     if (errors.is_named)
         memcpy(made.message, errors.message, sizeof made.message);
@@ -99,9 +99,23 @@ void lmi_announce(const char *operation, lm_status status)
     for (char *c = made.message; *c; c++)
         if ((unsigned char)*c < ' ')
             *c = ' ';
-    errors.latest = (errors.latest + 1) % KEPT_REPORTS;
-    errors.reports[errors.latest] = made;
+    report *kept = &errors.reports[errors.oldest++ % KEPT_REPORTS];
+    *kept = made;
+    return kept;
+}
 
+void lmi_announce(const char *operation, lm_status status)
+{
+    report *kept = errors.repeats ? errors.repeats : keep_report(operation, status);
+    /* lm_assign(a, lm_block(b, ...)) with a bad block is one error, not two. */
+    const bool is_echo = errors.repeats == &errors.reports[errors.latest] && !kept->passed_on;
+    kept->passed_on = errors.repeats;
+    errors.latest = (unsigned)(kept - errors.reports);
+    errors.count++;
+    if (is_echo)
+        return;
+
+    const report made = *kept; /* the handler may cause errors of its own */
     lock_handler();
     const handler current = installed;
     unlock_handler();
@@ -111,7 +125,7 @@ void lmi_announce(const char *operation, lm_status status)
         fprintf(stderr, "lazymat: %s\n", made.message);
 }
 
-uint32_t lmi_latest_ticket(void) { return errors.reports[errors.latest].ticket; }
+uint64_t lmi_report_count(void) { return errors.count; }
 const char *lm_last_error(void) { return errors.reports[errors.latest].message; }
 lm_status lm_last_status(void) { return errors.reports[errors.latest].status; }
 
@@ -127,8 +141,8 @@ lm_status lm_raise(lm_status status, const char *format, ...)
 
 lm_mat lm_invalid(void)
 {
-    return lmi_mat_of(
-        (lmi_window){.status = (uint8_t)lm_last_status(), .ticket = lmi_latest_ticket()});
+    return lmi_mat_of((lmi_window){.status = (uint8_t)lm_last_status(),
+                                   .ticket = errors.reports[errors.latest].ticket});
 }
 
 const char *lm_status_name(lm_status status)

@@ -32,8 +32,8 @@ static inline lm_status lmi_report(const char *operation, lm_status status)
     return status;
 }
 
-/* Names this thread's latest report, and differs after each. */
-uint32_t lmi_latest_ticket(void);
+/* How many errors this thread has reported. */
+uint64_t lmi_report_count(void);
 
 static inline const char *lmi_type_name(lm_type type) { return type == LM_F32 ? "f32" : "f64"; }
 

@@ -133,7 +133,7 @@ static lm_status build(lmi_plan *plan, lmi_graph_cache *cache)
     return LM_OK;
 }
 
-static lm_status launch(const lmi_plan *plan, const lmi_graph_cache *cache)
+static lm_status launch(lmi_plan *plan, const lmi_graph_cache *cache)
 {
     lm_status status = LM_OK;
     for (int g = 0; g < plan->generators.count && !status; g++)
@@ -164,18 +164,17 @@ bool lmi_run_as_graph(lmi_plan *plan, lmi_graph_cache *cache, lm_status *status)
     if (all.count == 0 || uses_host_memory(plan))
         return false;
     cache->draws.extent = (lmi_extent){1, plan->generators.count, sizeof(lm_rng_state)};
-    cache->draws.holds = 1;
-    if (lmi_reserve(&cache->draws, LM_GPU) || lmi_hold(plan, all, LM_GPU)) {
-        lmi_release_temporaries(plan);
-        return false;
+    bool fits = !lmi_hold(plan, all, LM_GPU);
+    if (fits) {
+        if ((fits = lmi_buffer_reserve(&cache->draws, LM_GPU)) &&
+            (is_up_to_date(plan, cache) || !(*status = build(plan, cache))))
+            *status = launch(plan, cache);
+        lmi_let_go(plan, all);
     }
-    *status = is_up_to_date(plan, cache) ? LM_OK : build(plan, cache);
-    if (!*status)
-        *status = launch(plan, cache);
-    lmi_let_go(plan, all);
+    /* Temporaries keep their addresses for the next run; being blank, they spill at no cost. */
     for (int t = 0; t < plan->temporaries.count; t++)
-        lmi_buffer_forget(&plan->temporaries.items[t]);
-    return true;
+        (fits ? lmi_buffer_forget : lmi_buffer_release)(&plan->temporaries.items[t]);
+    return fits;
 }
 
 void lmi_graph_cache_free(lmi_graph_cache *cache)

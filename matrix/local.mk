@@ -15,7 +15,6 @@ matrix_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 matrix_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 matrix_libcore_la_LIBADD = matrix/cpu/libcpu.la
 
-# In the order in which they include each other.
 SHARED_WITH_KERNELS = matrix/shared/portable.h matrix/shared/scalar_ops.h matrix/shared/input.h \
     matrix/shared/philox.h matrix/shared/accumulator.h
 

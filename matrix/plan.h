@@ -58,6 +58,8 @@ typedef struct {
     LMI_LIST(lmi_buffer) temporaries; /* these have memory only while they are needed */
     LMI_LIST(lmi_generator_use) generators;
 
+    bool has_changed_a_matrix; /* in the present run */
+
     /* Binding fills a task for each step and an input for each operand. */
     LMI_LIST(lmi_task) tasks;
     LMI_LIST(lmi_input) inputs;

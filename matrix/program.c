@@ -27,8 +27,7 @@ lm_status lm_record_begin(void)
     if (lmi_report(__func__, lmi_refuse_while_recording()))
         return LM_ERR_RECORDING;
     thread->is_recording = true;
-    thread->recording_failed = false;
-    thread->ticket_at_begin = lmi_latest_ticket();
+    thread->reports_at_begin = lmi_report_count();
     return LM_OK;
 }
 
@@ -41,7 +40,7 @@ lm_program *lm_record_end(void)
         return NULL;
     }
     thread->is_recording = false;
-    if (!thread->recording_failed && thread->ticket_at_begin == lmi_latest_ticket()) {
+    if (thread->reports_at_begin == lmi_report_count()) {
         lmi_lock();
         program *made = lmi_object_new(LMI_PROGRAM, sizeof *made, &handle);
         if (made) {

@@ -35,6 +35,7 @@ lm_status lmi_open_plan(lmi_plan *plan)
         return lmi_out_of_host_memory();
 
     count_as_using(plan, 1);
+    plan->has_changed_a_matrix = false;
     for (int g = 0; g < plan->generators.count; g++) {
         lmi_generator_use *use = &plan->generators.items[g];
         lmi_find_generator(use->handle, &state);
@@ -48,7 +49,7 @@ lm_status lmi_close_plan(lmi_plan *plan, lm_status status)
 {
     count_as_using(plan, -1);
     /* What did not run takes no streams, unless another thread has drawn meanwhile. */
-    for (int g = 0; status && status != LM_ERR_INDEX && g < plan->generators.count; g++) {
+    for (int g = 0; status && !plan->has_changed_a_matrix && g < plan->generators.count; g++) {
         const lmi_generator_use *use = &plan->generators.items[g];
         lm_rng_state *state = lmi_object(LMI_GENERATOR, use->handle);
         if (state && state->stream == use->start.stream + use->streams_taken)
@@ -66,21 +67,46 @@ static lmi_span operands_of(const lmi_plan *plan, lmi_span steps)
     return (lmi_span){first.first, last.first + last.count - first.first};
 }
 
-static void change_holds(const lmi_plan *plan, lmi_span steps, int change)
+void lmi_let_go(const lmi_plan *plan, lmi_span steps)
 {
     const lmi_span span = operands_of(plan, steps);
     for (int o = span.first; o < span.first + span.count; o++)
         if (lmi_has_memory(&plan->operands.items[o]))
-            lmi_buffer_of(plan, &plan->operands.items[o])->holds += change;
+            lmi_buffer_of(plan, &plan->operands.items[o])->holds--;
 }
 
-void lmi_let_go(const lmi_plan *plan, lmi_span steps) { change_holds(plan, steps, -1); }
+/* Returns how many bytes of the GPU that takes. */
+static size_t take_hold(const lmi_plan *plan, lmi_span steps, lm_device device)
+{
+    const lmi_span span = operands_of(plan, steps);
+    size_t bytes = 0;
+    for (int o = span.first; o < span.first + span.count; o++) {
+        if (!lmi_has_memory(&plan->operands.items[o]))
+            continue;
+        lmi_buffer *buffer = lmi_buffer_of(plan, &plan->operands.items[o]);
+        if (!buffer->holds++ && device == LM_GPU && !(buffer->is_wrapped && buffer->home == LM_GPU))
+            bytes += lmi_buffer_bytes(buffer, LM_GPU);
+    }
+    return bytes;
+}
+
+/* This comes before anything is moved to the host in vain. */
+static lm_status check_fit(size_t bytes)
+{
+    const lmi_pool *pool = &lmi_memory.pools[LM_GPU];
+    if (lmi_pool_could_hold(pool, bytes))
+        return LM_OK;
+    const bool is_limit = pool->limit && bytes > pool->limit;
+    return lmi_fail(LM_ERR_MEMORY,
+                    "out of GPU memory: the matrices of one step need %zu bytes, and %s %zu", bytes,
+                    is_limit ? "the memory limit is" : "the GPU has",
+                    is_limit ? pool->limit : pool->system.capacity);
+}
 
 lm_status lmi_hold(const lmi_plan *plan, lmi_span steps, lm_device device)
 {
     const lmi_span span = operands_of(plan, steps);
-    lm_status status = LM_OK;
-    change_holds(plan, steps, 1);
+    lm_status status = check_fit(take_hold(plan, steps, device));
     for (int o = span.first; o < span.first + span.count && !status; o++)
         if (lmi_has_memory(&plan->operands.items[o]))
             status = lmi_reserve(lmi_buffer_of(plan, &plan->operands.items[o]), device);
@@ -104,8 +130,9 @@ lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_step *step, lm_devi
     return status;
 }
 
-lm_status lmi_mark_written(const lmi_plan *plan, const lmi_step *step, lm_device device)
+lm_status lmi_mark_written(lmi_plan *plan, const lmi_step *step, lm_device device)
 {
+    plan->has_changed_a_matrix |= lmi_operands_of(plan, step)->storage != NULL;
     return lmi_buffer_wrote(lmi_buffer_of(plan, lmi_operands_of(plan, step)), device);
 }
 
@@ -168,12 +195,10 @@ lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent)
 }
 
 /* A bad index stops nothing on a GPU, so on the CPU it is noted and the steps go on. */
-static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, lm_status *noted)
+static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, lm_status *noted)
 {
-    lm_status status = lmi_hold(plan, batch, device);
-    if (status)
-        return status;
     const int end = batch.first + batch.count;
+    lm_status status = LM_OK;
     for (int s = batch.first; s < end && !status; s++) {
         lmi_task *task = lmi_bind(plan, s, device, NULL);
         if (device == LM_GPU)
@@ -191,21 +216,35 @@ static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, lm_
             status = lmi_mark_written(plan, &plan->steps.items[s], device);
     }
     lmi_let_go(plan, batch);
+    if (plan->temporaries.count)
+        release_finished(plan, batch);
+    return status;
+}
+
+static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, lm_status *noted)
+{
+    lm_status status = lmi_hold(plan, batch, device);
+    if (!status)
+        return run_held(plan, batch, device, noted);
+    if (status != LM_ERR_MEMORY || device != LM_GPU || batch.count == 1)
+        return status;
+    /* The steps can take turns on the GPU, if each fits. */
+    status = LM_OK;
+    for (int s = batch.first; s < batch.first + batch.count && !status; s++) {
+        status = check_fit(take_hold(plan, (lmi_span){s, 1}, device));
+        lmi_let_go(plan, (lmi_span){s, 1});
+    }
+    for (int s = batch.first; s < batch.first + batch.count && !status; s++)
+        status = run_batch(plan, (lmi_span){s, 1}, device, noted);
     return status;
 }
 
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
 {
-    lm_status noted = LM_OK;
-    for (int s = 0; s < plan->steps.count; s += plan->steps.items[s].batch) {
-        const lmi_span batch = {s, plan->steps.items[s].batch};
-        const lm_status status = run_batch(plan, batch, device, &noted);
-        if (status) {
-            lmi_release_temporaries(plan);
-            return status;
-        }
-        if (plan->temporaries.count)
-            release_finished(plan, batch);
-    }
-    return noted;
+    lm_status status = LM_OK, noted = LM_OK;
+    for (int s = 0; s < plan->steps.count && !status; s += plan->steps.items[s].batch)
+        status = run_batch(plan, (lmi_span){s, plan->steps.items[s].batch}, device, &noted);
+    if (status)
+        lmi_release_temporaries(plan);
+    return status ? status : noted;
 }

@@ -18,7 +18,7 @@ void lmi_let_go(const lmi_plan *plan, lmi_span steps);
 
 /* Before a held step runs, and after. */
 lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_step *step, lm_device device);
-lm_status lmi_mark_written(const lmi_plan *plan, const lmi_step *step, lm_device device);
+lm_status lmi_mark_written(lmi_plan *plan, const lmi_step *step, lm_device device);
 
 void lmi_release_temporaries(const lmi_plan *plan);
 

@@ -194,7 +194,7 @@ lm_status lmi_no_room(const lmi_buffer *buffer, lm_device device)
 {
     const lmi_pool *pool = &lmi_memory.pools[device];
     char limit[80] = "";
-    if (device == LM_GPU && lmi_finish(true)) /* a failed GPU has no memory either */
+    if (device == LM_GPU && lmi_bus_drain(&lmi_memory.bus)) /* a failed GPU has no memory either */
         return LM_ERR_DEVICE;
     if (pool->limit)
         snprintf(limit, sizeof limit, " under a memory limit of %zu", pool->limit);

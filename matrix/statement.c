@@ -44,7 +44,6 @@ static lm_status assign(const char *operation, lm_mat m, lm_expr x)
         lmi_unlock();
     }
     lmi_spend(nodes.first);
-    thread->recording_failed |= status != LM_OK;
     return lmi_report(operation, status);
 }
 

@@ -141,7 +141,7 @@ lm_mat lm_from_values(lm_type type, int64_t rows, int64_t cols, const double *va
         else
             ((double *)grid.data)[place] = values[v];
     }
-    return leave_with("LM_MATRIX", status, &window);
+    return leave_with(__func__, status, &window);
 }
 
 static lm_status check_wrap(const lmi_buffer *buffer, void *data, int64_t stride, lm_device where)
@@ -191,8 +191,8 @@ static lm_status free_matrix(const lmi_window *window)
         return lmi_fail(LM_ERR_BUSY, "another thread is using the " LMI_SHAPE " matrix",
                         window->rows, window->cols);
     /* Once this returns, the caller may release the memory, so nothing queued may still use it. */
-    if (storage->buffer.is_wrapped && storage->buffer.home == LM_GPU)
-        status = lmi_finish(true);
+    if (storage->buffer.is_wrapped && storage->buffer.home == LM_GPU && lmi_runtime.gpu)
+        status = lmi_bus_drain(&lmi_memory.bus);
     lmi_free_matrix(window);
     return status;
 }

@@ -9,8 +9,8 @@ typedef struct {
     lmi_arena arena;
     lmi_plan statement; /* the one being evaluated; its lists are reused */
 
-    bool is_recording, recording_failed;
-    uint32_t ticket_at_begin;
+    bool is_recording;
+    uint64_t reports_at_begin;
     lmi_plan recorded;
 
     bool has_cleanup;

@@ -19,18 +19,63 @@ void lmi_buffer_wrap(lmi_buffer *buffer, void *data, int64_t stride, lm_device h
     buffer->home = home;
 }
 
+static void unlist(lmi_buffer *buffer)
+{
+    *(buffer->older ? &buffer->older->newer : &lmi_memory.oldest) = buffer->newer;
+    *(buffer->newer ? &buffer->newer->older : &lmi_memory.newest) = buffer->older;
+}
+
+static void list_as_newest(lmi_buffer *buffer)
+{
+    buffer->older = lmi_memory.newest;
+    buffer->newer = NULL;
+    *(buffer->older ? &buffer->older->newer : &lmi_memory.oldest) = buffer;
+    lmi_memory.newest = buffer;
+}
+
+static void drop_copy(lmi_buffer *buffer, lm_device device)
+{
+    if (buffer->copies[device].block) {
+        lmi_pool_give_back(&lmi_memory.pools[device], buffer->copies[device].block);
+        if (device == LM_GPU)
+            unlist(buffer);
+    }
+    buffer->copies[device] = (lmi_copy){0};
+}
+
+static bool spill_one(void)
+{
+    lmi_buffer *buffer = lmi_memory.oldest;
+    while (buffer && buffer->holds)
+        buffer = buffer->newer;
+    if (!buffer || (buffer->copies[LM_GPU].is_current &&
+                    (!lmi_buffer_reserve(buffer, LM_CPU) || lmi_buffer_refresh(buffer, LM_CPU))))
+        return false;
+    drop_copy(buffer, LM_GPU);
+    return true;
+}
+
 bool lmi_buffer_reserve(lmi_buffer *buffer, lm_device device)
 {
-    if (buffer->copies[device].data)
+    lmi_copy *copy = &buffer->copies[device];
+    if (device == LM_GPU && copy->block) {
+        unlist(buffer);
+        list_as_newest(buffer);
+    }
+    if (copy->data)
         return true;
+    lmi_pool *pool = &lmi_memory.pools[device];
     const size_t bytes = lmi_buffer_bytes(buffer, device);
-    if (bytes == 0)
-        return true;
-    lmi_block *block = lmi_pool_take(&lmi_memory.pools[device], bytes);
-    if (block)
-        buffer->copies[device] =
-            (lmi_copy){block->data, lmi_padded(buffer->extent.rows, device), block, false};
-    return block != NULL;
+    if (bytes == 0 || !lmi_pool_could_hold(pool, bytes))
+        return bytes == 0;
+    lmi_block *block;
+    while (!(block = lmi_pool_take(pool, bytes)))
+        if (device != LM_GPU || !spill_one())
+            return false;
+    *copy = (lmi_copy){block->data, lmi_padded(buffer->extent.rows, device), block, false};
+    if (device == LM_GPU)
+        list_as_newest(buffer);
+    return true;
 }
 
 static lm_status send(const lmi_buffer *buffer, lm_device to)
@@ -72,9 +117,6 @@ void lmi_buffer_forget(lmi_buffer *buffer)
 
 void lmi_buffer_release(lmi_buffer *buffer)
 {
-    for (int device = LM_CPU; device <= LM_GPU; device++) {
-        if (buffer->copies[device].block)
-            lmi_pool_give_back(&lmi_memory.pools[device], buffer->copies[device].block);
-        buffer->copies[device] = (lmi_copy){0};
-    }
+    drop_copy(buffer, LM_CPU);
+    drop_copy(buffer, LM_GPU);
 }

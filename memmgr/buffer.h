@@ -9,6 +9,7 @@
 typedef struct {
     lmi_pool pools[2];
     lmi_bus bus;
+    struct lmi_buffer *oldest, *newest; /* of those with a block on the GPU, by their last use */
 } lmi_memory_state;
 
 extern lmi_memory_state lmi_memory;
@@ -22,12 +23,13 @@ typedef struct {
 
 /* While neither copy is current, the buffer is blank: all zeros, which nobody has had to write.
  * A wrapped buffer's truth is always the caller's memory, at `home`. */
-typedef struct {
+typedef struct lmi_buffer {
     lmi_extent extent;
     lmi_copy copies[2];
     int holds; /* while above 0, its memory stays where it is */
     bool is_wrapped;
     lm_device home;
+    struct lmi_buffer *older, *newer;
 } lmi_buffer;
 
 /* Rows or columns as a device stores them. The contents of the padding are undefined. */
@@ -50,7 +52,8 @@ size_t lmi_buffer_bytes(const lmi_buffer *buffer, lm_device device);
 
 void lmi_buffer_wrap(lmi_buffer *buffer, void *data, int64_t stride, lm_device home);
 
-/* Gives the buffer memory on `device` if it has none. False if there is no room. */
+/* Gives the buffer memory on `device` if it has none. When the GPU is full, the buffers that are
+ * not held and have gone unused for longest move to the host. False if there is no room even so. */
 bool lmi_buffer_reserve(lmi_buffer *buffer, lm_device device);
 
 /* Brings the copy on `device`, which has memory, up to date. */

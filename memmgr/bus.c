@@ -133,3 +133,9 @@ lm_status lmi_bus_copy(lmi_bus *bus, lm_device to, lmi_grid gpu, lmi_grid host, 
     }
     return status || to == LM_GPU ? status : finish_download(bus, arriving, half);
 }
+
+lm_status lmi_bus_drain(const lmi_bus *bus)
+{
+    const lm_status status = bus->link->mark(bus->half);
+    return status ? status : bus->link->wait(bus->half);
+}

@@ -44,4 +44,7 @@ typedef struct {
 
 lm_status lmi_bus_copy(lmi_bus *bus, lm_device to, lmi_grid gpu, lmi_grid host, lmi_extent extent);
 
+/* Waits until the GPU has done all that was queued. */
+lm_status lmi_bus_drain(const lmi_bus *bus);
+
 #endif

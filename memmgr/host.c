@@ -27,4 +27,4 @@ static void *take(size_t bytes)
     return data;
 }
 
-const lmi_allocator lmi_host_allocator = {take, free, CACHE_LINE};
+const lmi_allocator lmi_host_allocator = {take, free, 0, CACHE_LINE};

@@ -10,6 +10,7 @@
 typedef struct {
     void *(*take)(size_t bytes); /* NULL when the system has no more */
     void (*give_back)(void *data);
+    size_t capacity;  /* all that the system has, or 0 if that is not known */
     size_t alignment; /* of what `take` returns, and of every block; at least 64 */
 } lmi_allocator;
 
@@ -39,6 +40,13 @@ typedef struct {
     lmi_block *cache; /* whole free segments, newest first */
     lmi_block *spare; /* unused records */
 } lmi_pool;
+
+/* False if that many bytes would not fit even in an empty pool. */
+static inline bool lmi_pool_could_hold(const lmi_pool *pool, size_t bytes)
+{
+    return (!pool->limit || bytes <= pool->limit) &&
+           (!pool->system.capacity || bytes <= pool->system.capacity);
+}
 
 /* NULL if there is no room, even after the cache went back to the system. bytes > 0. */
 lmi_block *lmi_pool_take(lmi_pool *pool, size_t bytes);

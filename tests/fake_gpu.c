@@ -210,7 +210,7 @@ static const char *name(void) { return "a fake GPU"; }
 
 void fake_gpu_install(void)
 {
-    static const lmi_gpu fake = {.allocator = {take, give_back, ALIGNMENT},
+    static const lmi_gpu fake = {.allocator = {take, give_back, CAPACITY, ALIGNMENT},
                                  .link = {pin, queue_copy, queue_zero, mark, wait_for},
                                  .prepare = prepare,
                                  .run = run,

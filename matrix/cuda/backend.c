@@ -1,5 +1,74 @@
-#include "matrix/error.h"
-#include "matrix/gpu.h"
+/* The CUDA back end's table of functions. */
+#include "matrix/cuda/driver.h"
 
-const lmi_gpu *lmi_cuda_open(void) { return lmi_record("the CUDA back end is not built"), NULL; }
-const char *lmi_cuda_version(void) { return "none"; }
+static lm_status prepare(lmi_task *task)
+{
+    const lm_status status = lmi_cuda_enter();
+    if (status)
+        return status;
+    return task->kind == LMI_PRODUCT ? lmi_prepare_product(task) : lmi_prepare_kernel(task);
+}
+
+lm_status lmi_launch_task(const lmi_task *task, CUstream stream)
+{
+    return task->kind == LMI_PRODUCT ? lmi_launch_product(task, stream)
+                                     : lmi_launch_kernel(task, stream);
+}
+
+/* Preparing the task made the context current. */
+static lm_status run(const lmi_task *task)
+{
+    lmi_cuda.may_break_limits |= lmi_index_limit(task) != 0;
+    return lmi_launch_task(task, lmi_cuda.stream);
+}
+
+static lm_status finish(bool always_wait)
+{
+    lm_status status;
+    if (!always_wait && !lmi_cuda.may_break_limits)
+        return LM_OK;
+    if ((status = lmi_cuda_enter()) || (status = LMI_CUDA(cuStreamSynchronize, lmi_cuda.stream)))
+        return status;
+    const lmi_broken_limits broken = *lmi_cuda.broken;
+    *lmi_cuda.broken = (lmi_broken_limits){0};
+    lmi_cuda.may_break_limits = false;
+    if (broken.index)
+        return lmi_fail_index(LMI_MAP, broken.index);
+    return broken.label ? lmi_fail_index(LMI_GROUP_SUM, broken.label) : LM_OK;
+}
+
+static lm_status set_draws(void *gpu, lm_rng_state state)
+{
+    const lm_status status = lmi_cuda_enter();
+    return status ? status : lmi_launch_set_draws(gpu, state);
+}
+
+static void *stream(void) { return lmi_cuda.stream; }
+static const char *name(void) { return lmi_cuda.name; }
+
+const lmi_gpu *lmi_cuda_open(void)
+{
+    static lmi_gpu gpu = {.prepare = prepare,
+                          .run = run,
+                          .finish = finish,
+                          .build_graph = lmi_cuda_build_graph,
+                          .run_graph = lmi_cuda_run_graph,
+                          .free_graph = lmi_cuda_free_graph,
+                          .set_draws = set_draws,
+                          .check_address = lmi_cuda_check_address,
+                          .stream = stream,
+                          .name = name};
+    if (lmi_driver_open())
+        return NULL;
+    gpu.allocator = lmi_cuda_allocator;
+    gpu.allocator.capacity = lmi_cuda.memory;
+    gpu.link = lmi_cuda_link;
+    return &gpu;
+}
+
+const char *lmi_cuda_version(void)
+{
+    static _Thread_local char version[24];
+    snprintf(version, sizeof version, "%d.%d", CUDA_VERSION / 1000, CUDA_VERSION % 1000 / 10);
+    return version;
+}

@@ -1,0 +1,13 @@
+check_PROGRAMS += tests/core/pool
+TESTS += tests/core/pool
+tests_core_pool_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_core_pool_CFLAGS = $(TEST_CFLAGS)
+tests_core_pool_LDADD = $(TEST_LIBS)
+
+if HAVE_CUDA
+check_PROGRAMS += tests/core/nvrtc
+TESTS += tests/core/nvrtc
+tests_core_nvrtc_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_core_nvrtc_CFLAGS = $(TEST_CFLAGS)
+tests_core_nvrtc_LDADD = $(TEST_LIBS)
+endif

@@ -1,0 +1,130 @@
+#include "matrix/cuda/compiler.h"
+
+#include <cuda.h>
+#include <nvrtc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "matrix/cuda/library.h"
+#include "matrix/error.h"
+
+#define FUNCTIONS(X)             \
+    X(nvrtcVersion)              \
+    X(nvrtcGetErrorString)       \
+    X(nvrtcGetNumSupportedArchs) \
+    X(nvrtcGetSupportedArchs)    \
+    X(nvrtcCreateProgram)        \
+    X(nvrtcDestroyProgram)       \
+    X(nvrtcCompileProgram)       \
+    X(nvrtcGetProgramLogSize)    \
+    X(nvrtcGetProgramLog)        \
+    X(nvrtcGetCUBINSize)         \
+    X(nvrtcGetCUBIN)             \
+    X(nvrtcGetPTXSize)           \
+    X(nvrtcGetPTX)
+
+static struct {
+    FUNCTIONS(LMI_FUNCTION_POINTER)
+} nvrtc;
+
+enum { MOST_ARCHITECTURES = 256 };
+
+static char architecture[32];
+static bool makes_ptx;
+
+/* Without contraction, a * b + c rounds as it does on the CPU, however a statement is fused. */
+static const char *const options[] = {architecture, "--std=c++17", "--fmad=false", "-w"};
+enum { OPTION_COUNT = sizeof options / sizeof *options };
+
+/* All that decides the code, other than the source. */
+static char identity[160];
+
+static void describe_compiler(void)
+{
+    int major = 0, minor = 0;
+    uint64_t hash = LMI_HASH_START;
+    nvrtc.nvrtcVersion(&major, &minor);
+    for (int o = 0; o < OPTION_COUNT; o++)
+        hash = lmi_hash(hash, options[o], strlen(options[o]) + 1);
+    for (int f = 0; f < lmi_kernel_file_count; f++)
+        hash = lmi_hash(hash, lmi_kernel_file_texts[f], strlen(lmi_kernel_file_texts[f]) + 1);
+    snprintf(identity, sizeof identity, "NVRTC %d.%d %s, options and files %016" PRIx64, major,
+             minor, architecture, hash);
+}
+
+lm_status lmi_compiler_open(int capability)
+{
+    static const char *const names[] = {FUNCTIONS(LMI_FUNCTION_NAME)};
+    int count = 0, known[MOST_ARCHITECTURES], best = 0;
+    const lm_status status =
+        lmi_open_library("nvrtc", CUDA_VERSION / 1000, names, &nvrtc, sizeof nvrtc);
+    if (status)
+        return status;
+    if (nvrtc.nvrtcGetNumSupportedArchs(&count) || count > MOST_ARCHITECTURES ||
+        nvrtc.nvrtcGetSupportedArchs(known))
+        return lmi_fail(LM_ERR_DEVICE, "NVRTC does not say which GPUs it knows");
+    for (int a = 0; a < count; a++)
+        if (known[a] <= capability && known[a] > best)
+            best = known[a];
+    if (!best)
+        return lmi_fail(LM_ERR_DEVICE, "compute capability %d.%d is too old for CUDA %d",
+                        capability / 10, capability % 10, CUDA_VERSION / 1000);
+    makes_ptx = best != capability; /* the driver finishes it, for a GPU newer than NVRTC */
+    snprintf(architecture, sizeof architecture, "-arch=%s_%d", makes_ptx ? "compute" : "sm", best);
+    describe_compiler();
+    return LM_OK;
+}
+
+static lm_status fail_with_log(nvrtcProgram program, nvrtcResult result)
+{
+    size_t size = 0;
+    char *log =
+        program && !nvrtc.nvrtcGetProgramLogSize(program, &size) ? calloc(1, size + 1) : NULL;
+    if (log)
+        nvrtc.nvrtcGetProgramLog(program, log);
+    lmi_record("a kernel did not compile: %s: %s", nvrtc.nvrtcGetErrorString(result),
+               log ? log : "");
+    free(log);
+    return result == NVRTC_ERROR_OUT_OF_MEMORY ? LM_ERR_MEMORY : LM_ERR_COMPILE;
+}
+
+static nvrtcResult copy_code(nvrtcProgram program, char **code, size_t *size)
+{
+    nvrtcResult result =
+        (makes_ptx ? nvrtc.nvrtcGetPTXSize : nvrtc.nvrtcGetCUBINSize)(program, size);
+    if (result)
+        return result;
+    if (!(*code = malloc(*size)))
+        return NVRTC_ERROR_OUT_OF_MEMORY;
+    if ((result = (makes_ptx ? nvrtc.nvrtcGetPTX : nvrtc.nvrtcGetCUBIN)(program, *code))) {
+        free(*code);
+        *code = NULL;
+    }
+    return result;
+}
+
+static lm_status run_nvrtc(const char *source, char **code, size_t *size)
+{
+    nvrtcProgram program = NULL;
+    nvrtcResult result =
+        nvrtc.nvrtcCreateProgram(&program, source, "lazymat.cu", lmi_kernel_file_count,
+                                 lmi_kernel_file_texts, lmi_kernel_file_names);
+    if (!result && !(result = nvrtc.nvrtcCompileProgram(program, OPTION_COUNT, options)))
+        result = copy_code(program, code, size);
+    const lm_status status = result ? fail_with_log(program, result) : LM_OK;
+    if (program)
+        nvrtc.nvrtcDestroyProgram(&program);
+    return status;
+}
+
+lm_status lmi_compile(const char *source, char **code, size_t *size)
+{
+    char *key;
+    lm_status status = LM_OK;
+    if (asprintf(&key, "%s\n%s", identity, source) < 0)
+        return lmi_fail(LM_ERR_MEMORY, "out of host memory");
+    if (!(*code = lmi_cache_read(key, size)) && !(status = run_nvrtc(source, code, size)))
+        lmi_cache_write(key, *code, *size);
+    free(key);
+    return status;
+}

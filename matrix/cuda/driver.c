@@ -1,0 +1,81 @@
+#include "matrix/cuda/driver.h"
+
+#include <string.h>
+
+#include "matrix/cuda/compiler.h"
+
+lmi_cuda_state lmi_cuda;
+
+lm_status lmi_cuda_fail(CUresult result, const char *function)
+{
+    const char *reason = NULL;
+    lmi_cuda.call.cuGetErrorString(result, &reason);
+    return lmi_fail(result == CUDA_ERROR_OUT_OF_MEMORY ? LM_ERR_MEMORY : LM_ERR_DEVICE,
+                    "CUDA error %d in %s: %s", (int)result, function, reason ? reason : "unknown");
+}
+
+lm_status lmi_cuda_enter(void)
+{
+    CUcontext current = NULL;
+    lmi_cuda.call.cuCtxGetCurrent(&current);
+    return current == lmi_cuda.context ? LM_OK : LMI_CUDA(cuCtxSetCurrent, lmi_cuda.context);
+}
+
+lm_status lmi_cuda_allocate(size_t bytes, void **gpu)
+{
+    CUdeviceptr address = 0;
+    const lm_status status = LMI_CUDA(cuMemAlloc, &address, bytes);
+    memcpy(gpu, &address, sizeof *gpu);
+    return status;
+}
+
+static lm_status check_version(void)
+{
+    int version = 0;
+    const lm_status status = LMI_CUDA(cuDriverGetVersion, &version);
+    if (status || version / 1000 >= CUDA_VERSION / 1000)
+        return status;
+    return lmi_fail(LM_ERR_DEVICE, "the driver is for CUDA %d, and lazymat was built for CUDA %d",
+                    version / 1000, CUDA_VERSION / 1000);
+}
+
+static lm_status describe(CUdevice device, int *capability)
+{
+    char model[256] = "";
+    int major = 0, minor = 0;
+    lm_status status;
+    if ((status = LMI_CUDA(cuDeviceGetName, model, sizeof model - 1, device)) ||
+        (status = LMI_CUDA(cuDeviceTotalMem, &lmi_cuda.memory, device)) ||
+        (status = LMI_CUDA(cuDeviceGetAttribute, &major,
+                           CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)) ||
+        (status = LMI_CUDA(cuDeviceGetAttribute, &minor,
+                           CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)))
+        return status;
+    *capability = 10 * major + minor;
+    snprintf(lmi_cuda.name, sizeof lmi_cuda.name, "%s (%zu GiB, compute capability %d.%d)", model,
+             lmi_cuda.memory >> 30, major, minor);
+    return LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.multiprocessors,
+                    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+}
+
+lm_status lmi_driver_open(void)
+{
+    static const char *const names[] = {LMI_DRIVER_FUNCTIONS(LMI_FUNCTION_NAME)};
+    CUdevice device = 0;
+    int capability = 0;
+    void *pinned = NULL;
+    lm_status status;
+    if (lmi_open_library("cuda", 1, names, &lmi_cuda.call, sizeof lmi_cuda.call))
+        return lmi_fail(LM_ERR_DEVICE, "the NVIDIA driver is missing (%s)", lmi_recorded_message());
+    if ((status = LMI_CUDA(cuInit, 0)) || (status = check_version()) ||
+        (status = LMI_CUDA(cuDeviceGet, &device, 0)) || (status = describe(device, &capability)) ||
+        (status = lmi_compiler_open(capability)) ||
+        (status = LMI_CUDA(cuDevicePrimaryCtxRetain, &lmi_cuda.context, device)) ||
+        (status = lmi_cuda_enter()) ||
+        (status = LMI_CUDA(cuStreamCreate, &lmi_cuda.stream, CU_STREAM_DEFAULT)) ||
+        (status =
+             LMI_CUDA(cuMemHostAlloc, &pinned, sizeof *lmi_cuda.broken, CU_MEMHOSTALLOC_DEVICEMAP)))
+        return status;
+    lmi_cuda.broken = memset(pinned, 0, sizeof *lmi_cuda.broken);
+    return LM_OK;
+}
