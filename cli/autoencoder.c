@@ -113,11 +113,12 @@ static bool print_mse(const char *name, const lm_autoencoder *model, const lm_da
 
 static bool draw(const cli_pictures *pictures, const lm_autoencoder *model, const lm_dataset *data)
 {
-    const lm_mat originals = cli_samples_to_draw(lm_dataset_samples(data));
+    const lm_mat samples = lm_dataset_samples(data), originals = cli_samples_to_draw(samples);
     const lm_mat reconstructions = lm_autoencoder_reconstruct(model, originals);
-    const bool ok = lm_valid(reconstructions) &&
-                    cli_draw_reconstructions(pictures, originals, reconstructions) &&
-                    cli_draw_fields(pictures, lm_net_weights(lm_autoencoder_net(model), 0));
+    const bool ok =
+        lm_valid(reconstructions) &&
+        cli_draw_reconstructions(pictures, originals, reconstructions) &&
+        cli_draw_fields(pictures, lm_net_weights(lm_autoencoder_net(model), 0), samples);
     lm_free(reconstructions);
     return ok;
 }

@@ -66,12 +66,17 @@ bool cli_draw_reconstructions(const cli_pictures *pictures, lm_mat originals,
     return ok;
 }
 
-bool cli_draw_fields(const cli_pictures *pictures, lm_mat weights)
+bool cli_draw_fields(const cli_pictures *pictures, lm_mat weights, lm_mat samples)
 {
     const lm_mat first =
         lm_block(weights, 0, 0, least(lm_rows(weights), MOST_FIELDS), lm_cols(weights));
+    const lm_expr centered = lm_cast(lm_sub(samples, lm_rowwise_mean(samples)), LM_F64);
+    const lm_expr deviation = lm_sqrt(lm_rowwise_mean(lm_square(centered)));
+    const lm_mat fields = lm_eval(lm_mul(lm_cast(lm_transpose(first), LM_F64), deviation));
     lm_png_options options = tile_options(pictures->layout);
     options.range = LM_RANGE_EACH_CENTERED;
-    return lm_write_png_tiles(pictures->fields, lm_transpose(first), pictures->layout, &options) ==
-           LM_OK;
+    const bool ok = lm_valid(fields) && lm_write_png_tiles(pictures->fields, fields,
+                                                           pictures->layout, &options) == LM_OK;
+    lm_free(fields);
+    return ok;
 }

@@ -21,7 +21,8 @@ lm_mat cli_samples_to_draw(lm_mat samples);
 bool cli_draw_reconstructions(const cli_pictures *pictures, lm_mat originals,
                               lm_mat reconstructions);
 
-/* The first rows of a layer's weights, each as an image. */
-bool cli_draw_fields(const cli_pictures *pictures, lm_mat weights);
+/* The first rows of a layer's weights, each as an image. A weight is multiplied by its pixel's
+ * deviation in the samples, since those of pixels that are seldom lit can be large to no effect. */
+bool cli_draw_fields(const cli_pictures *pictures, lm_mat weights, lm_mat samples);
 
 #endif

@@ -1,7 +1,5 @@
 #include "scaling.h"
 
-#include <math.h>
-
 #include "net.h"
 
 /* Rounding can take the mean of equal values off them, and would give a constant feature a tiny
@@ -12,18 +10,21 @@ static lm_expr feature_means(lm_mat data)
     return lm_minimum(lm_maximum(mean, lm_rowwise_min(data)), lm_rowwise_max(data));
 }
 
+/* Three deviations put most values in -1..1, where tanh units are not saturated. With one, MNIST's
+ * error after three epochs is three times as large. */
 static lm_status fit_scale(lm_mat scale, lm_mat variance, bool each_feature)
 {
-    double mean_variance;
-    LMN_TRY(lmn_value(lm_mean(variance), &mean_variance));
-    if (!isfinite(mean_variance))
-        return lm_raise(LM_ERR_ARGUMENT,
-                        "the data's values are too large: their variance overflows");
-    const double shared = mean_variance > 0 ? sqrt(mean_variance) : 1;
-    if (!each_feature)
-        return lm_assign(scale, shared);
-    const lm_expr deviation = lm_cast(lm_sqrt(variance), lm_type_of(scale));
-    return lm_assign(scale, lm_where(lm_gt(deviation, 0), deviation, shared));
+    const lm_expr mean = lm_mean(variance);
+    lm_expr chosen = lm_where(lm_eq(mean, 0), 1, mean);
+    if (each_feature)
+        chosen = lm_where(lm_eq(variance, 0), chosen, variance);
+    LMN_TRY(lm_assign(scale, lm_cast(lm_mul(3, lm_sqrt(chosen)), lm_type_of(scale))));
+
+    double probe;
+    LMN_TRY(lmn_value(lm_add(lmn_nan_unless_finite(scale), lm_min(scale)), &probe));
+    return probe > 0
+               ? LM_OK
+               : lm_raise(LM_ERR_ARGUMENT, "the data's values are too large or too small to scale");
 }
 
 lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature)

@@ -11,8 +11,8 @@ typedef struct {
     lm_mat mean, scale;
 } lmn_scaling;
 
-/* The features' means, and the root of their mean variance or, with `each_feature`, their own
- * deviations. Free the scaling also after these fail. */
+/* The features' means, and three times the root of their mean variance or, with `each_feature`, of
+ * their own. Free the scaling also after these fail. */
 lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature);
 lm_status lmn_scaling_restore(lmn_scaling *scaling, const lm_model_file *file, const char *path,
                               lm_type type, int64_t features);

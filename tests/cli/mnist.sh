@@ -11,4 +11,4 @@ fi
 
 # The pixels' variance is 0.067, and PCA with 128 components leaves 0.004.
 "$builddir/cli/lazymat" train autoencoder "$images" --hidden 128 --epochs 5 |
-    awk '{ print } $1 == "train_mse:" { mse = $2 } END { exit !(mse > 0 && mse < 0.015) }'
+    awk '{ print } $1 == "train_mse:" { mse = $2 } END { exit !(mse > 0 && mse < 0.012) }'
