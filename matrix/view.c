@@ -15,8 +15,8 @@ lm_type lm_mat_type_of(lm_mat m)
 /* Whether `count` indices from `start` on, `step` apart, all lie in [0, size). */
 static bool fits(int64_t start, int64_t count, int64_t step, int64_t size)
 {
-    if (count <= 0)
-        return count == 0 && start >= 0 && start <= size;
+    if (count == 0)
+        return start >= 0 && start <= size;
     int64_t reach;
     return start >= 0 && start < size && !__builtin_mul_overflow(count - 1, step, &reach) &&
            reach >= -start && reach < size - start;
@@ -38,7 +38,9 @@ static lm_mat slice(const char *operation, lm_mat m, int64_t row, int64_t col, i
     lm_status status = LM_OK;
     if (!w.handle)
         return m;
-    if (row_step == 0 || col_step == 0)
+    if (rows < 0 || cols < 0)
+        status = lmi_check_shape(rows, cols);
+    else if (row_step == 0 || col_step == 0)
         status = lmi_fail(LM_ERR_ARGUMENT, "a step is 0");
     else if (!fits(row, rows, row_step, w.rows) || !fits(col, cols, col_step, w.cols))
         status = lmi_fail(LM_ERR_INDEX,

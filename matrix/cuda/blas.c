@@ -1,7 +1,5 @@
 /* Products, through cuBLAS. */
 #include <cublas_v2.h>
-#include <limits.h>
-#include <stdlib.h>
 
 #include "matrix/cuda/driver.h"
 
@@ -59,11 +57,9 @@ static bool gains_from_padding(const lmi_task *task)
     const int per_16_bytes = task->out.type == LM_F32 ? 4 : 2;
     const double volume = (double)p->m * p->n * p->k;
     const double padded = (double)p->padded_m * p->padded_n * p->padded_k;
-    if (getenv("LM_PAD"))
-        return atoi(getenv("LM_PAD"));
     if ((p->m | p->n | p->k) % per_16_bytes == 0 || (task->out.type == LM_F32 && !p->tf32))
         return false;
-    return p->tf32 ? volume > 5e8 && padded < 1.5 * volume : volume > 8e9 && padded < 1.1 * volume;
+    return p->tf32 ? volume > 5e8 && padded < 1.5 * volume : volume > 4e9 && padded < 1.1 * volume;
 }
 
 static lm_status zero_fringe(const lmi_task *task, int operand, CUstream stream)
