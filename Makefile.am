@@ -29,6 +29,7 @@ include matrix/cpu/local.mk
 include matrix/local.mk
 include io/local.mk
 include nn/local.mk
+include gp/local.mk
 include cli/local.mk
 include bench/local.mk
 include examples/local.mk
