@@ -1,4 +1,4 @@
-/* Files: matrices, data sets, pictures, tables and models.
+/* Files: matrices, data sets, pictures, tables, image folders and models.
  *
  * Errors are reported as in lazymat.h and name the file; a function that fails returns its status,
  * NULL, NaN or an invalid matrix. LM_ERR_FILE means that the system refused, LM_ERR_FORMAT that the
@@ -23,7 +23,8 @@ extern "C" {
 /* ---- Matrices ------------------------------------------------------------------------------- */
 
 /* An IDX or .npy file as NumPy shows it, with no scaling. A vector becomes a column; with more than
- * two axes, the first gives the rows and the others are flattened, the last running fastest. */
+ * two axes, the first gives the rows and the others are flattened, the last running fastest.
+ * Or a table of numbers without its header, taken as an f64 file; `nan` and `inf` are read. */
 LM_BUILDER lm_mat lm_read_matrix(const char *path, lm_type type);
 
 /* A two-dimensional .npy file of m's type and shape. To save samples one per row, as data sets are
@@ -57,7 +58,8 @@ static inline lm_dataset_options lm_dataset_defaults(void)
     return options;
 }
 
-/* Reads an IDX or .npy file. One with no samples, or with empty ones, is an error. */
+/* Reads an IDX or .npy file, or all the columns of a table as lm_table_samples does. A file with no
+ * samples, or with empty ones, is an error. */
 LM_BUILDER lm_dataset *lm_dataset_read(const char *path, const lm_dataset_options *options);
 LM_API void lm_dataset_free(lm_dataset *data);
 
@@ -123,13 +125,88 @@ LM_API lm_status lm_write_png(const char *path, lm_mat m, const lm_png_options *
 LM_API lm_status lm_write_png_tiles(const char *path, lm_mat images, lm_image_layout layout,
                                     const lm_png_options *options);
 
-/* ---- Tables --------------------------------------------------------------------------------- */
+/* ---- Reading tables ------------------------------------------------------------------------- */
+
+/* The cells of a CSV or TSV file, as UTF-8 text. Rows and columns count from 0, and the header is
+ * not a row. Messages give the file's own line, and count columns from 1. */
+typedef struct lm_table lm_table;
+
+typedef enum { LM_HEADER_AUTO = 0, LM_HEADER_YES = 1, LM_HEADER_NO = 2 } lm_table_header;
+
+/* Start from lm_table_defaults(). A NULL pointer means the defaults, which tell all of these from
+ * the contents, and give an error where the contents leave a doubt. */
+typedef struct {
+    size_t size;            /* set by lm_table_defaults, so that the struct can grow */
+    lm_table_header header; /* LM_HEADER_AUTO */
+    char separator;         /* 0; or ',', ';', '\t', '|', or ' ' for runs of blanks */
+    char decimal_mark;      /* 0; or '.' or ',' */
+} lm_table_options;
+
+LM_API void lm_table_options_init(lm_table_options *options, size_t size);
+
+static inline lm_table_options lm_table_defaults(void)
+{
+    lm_table_options options;
+    lm_table_options_init(&options, sizeof options);
+    return options;
+}
+
+/* A file with no rows is an error. Cells may hold anything until they are asked for as numbers. */
+LM_BUILDER lm_table *lm_table_read(const char *path, const lm_table_options *options);
+LM_API void lm_table_free(lm_table *table);
+
+LM_API int64_t lm_table_rows(const lm_table *table);
+LM_API int64_t lm_table_cols(const lm_table *table);
+LM_API bool lm_table_has_header(const lm_table *table);
+
+/* Text without its outer blanks, which lasts until the table is freed. With no header, each name
+ * is "". */
+LM_API const char *lm_table_name(const lm_table *table, int64_t column);
+LM_API const char *lm_table_text(const lm_table *table, int64_t row, int64_t column);
+
+/* The line of the file on which a row starts, from 1. */
+LM_API int64_t lm_table_line(const lm_table *table, int64_t row);
+
+/* The column that a user means by a name or, failing that, by a number from 1. Outer blanks are
+ * ignored, and so is letter case if no name matches exactly. None, or more than one, gives -1 and
+ * an error that lists the names. */
+LM_API int64_t lm_table_column(const lm_table *table, const char *name_or_number);
+
+/* Whether any column has this name, compared as above. False is not an error. */
+LM_API bool lm_table_has_column(const lm_table *table, const char *name);
+
+/* `count` columns, or all if `columns` is NULL, as a new matrix with a column for each row of the
+ * table. LM_UNTYPED gives f64. A cell that is missing, or is not a finite number, is an error. */
+LM_BUILDER lm_mat lm_table_samples(const lm_table *table, const int64_t *columns, int64_t count,
+                                   lm_type type);
+
+/* These give a new table of some of the rows. It shares the cells, so it is cheap, and the two can
+ * be freed in any order. A NULL table passes its error on. */
+
+/* The given rows, in the given order. */
+LM_BUILDER lm_table *lm_table_select(const lm_table *table, const int64_t *rows, int64_t count);
+
+/* The first of each set of rows whose cells all have the same text, in the table's order. */
+LM_BUILDER lm_table *lm_table_drop_duplicates(const lm_table *table);
+
+/* At most `most` rows for each label in `column`, drawn at random, in the table's order. */
+LM_BUILDER lm_table *lm_table_cap_per_label(const lm_table *table, int64_t column, int64_t most,
+                                            uint64_t seed);
+
+/* ---- Writing tables ------------------------------------------------------------------------- */
 
 /* Start from lm_csv_defaults(). A NULL pointer means the defaults. */
 typedef struct {
     size_t size;              /* set by lm_csv_defaults, so that the struct can grow */
     const char *const *names; /* NULL, or a name for each column */
     const char *prefix;       /* "x"; without names, the columns are x0, x1, ... */
+
+    /* Columns of text, such as labels, which come before the numbers. */
+    int64_t text_cols;             /* 0 */
+    const char *const *text_names; /* a name for each */
+    const char *const *texts;      /* text_cols cells for each row of the matrix, row by row */
+
+    char separator; /* 0: a tab if the file's name ends in .tsv or .tsv.gz, else a comma */
 } lm_csv_options;
 
 LM_API void lm_csv_options_init(lm_csv_options *options, size_t size);
@@ -142,8 +219,9 @@ static inline lm_csv_options lm_csv_defaults(void)
 }
 
 /* A header, then a line for each row of m: pass lm_transpose(samples) for a line per sample.
- * Numbers read back exactly, and do not depend on the locale. A name that a spreadsheet would take
- * for a formula gets an apostrophe in front. The stream is flushed and left open. */
+ * Numbers read back exactly, and do not depend on the locale. Text that a spreadsheet would take
+ * for a formula gets an apostrophe in front. A file whose name ends in .gz is gzipped. The stream
+ * is flushed and left open. */
 LM_API lm_status lm_write_csv(const char *path, lm_mat m, const lm_csv_options *options);
 LM_API lm_status lm_print_csv(FILE *stream, lm_mat m, const lm_csv_options *options);
 
@@ -191,6 +269,157 @@ LM_API const char *lm_model_file_text(const lm_model_file *file, const char *key
 LM_API lm_status lm_model_file_number(const lm_model_file *file, const char *key, double *number);
 LM_API lm_status lm_model_file_integer(const lm_model_file *file, const char *key, int64_t least,
                                        int64_t most, int64_t *integer);
+
+/* ---- Classes -------------------------------------------------------------------------------- */
+
+/* The names of classes, which give labels their indices from 0. Labels that are equal as numbers,
+ * such as 1 and 1.0, are the same label. */
+typedef struct lm_classes lm_classes;
+
+/* These names, in this order. */
+LM_BUILDER lm_classes *lm_classes_new(const char *const *names, int64_t count);
+
+/* The classes that occur in a table's column, or in a vector of numbers: sorted by value if all are
+ * numbers, else by their bytes.
+ *
+ * `map_path` is NULL, or a table whose first two columns give a label and its class. There the
+ * label * stands for all others, and a dot at a label's end is ignored. The classes keep the map.
+ * A label that it lacks is an error here. */
+LM_BUILDER lm_classes *lm_classes_of_column(const lm_table *table, int64_t column,
+                                            const char *map_path);
+LM_BUILDER lm_classes *lm_classes_of_numbers(lm_mat labels, const char *map_path);
+LM_API void lm_classes_free(lm_classes *classes);
+
+LM_API int64_t lm_classes_count(const lm_classes *classes);
+LM_API const char *lm_classes_name(const lm_classes *classes, int64_t index);
+
+/* The index of a label's class. A label of no known class has -1, which is not an error. */
+LM_API int64_t lm_classes_find(const lm_classes *classes, const char *label);
+
+/* The same for each label, as a new 1 x N matrix; LM_UNTYPED gives f64. */
+LM_BUILDER lm_mat lm_classes_index_column(const lm_classes *classes, const lm_table *table,
+                                          int64_t column, lm_type type);
+LM_BUILDER lm_mat lm_classes_index_numbers(const lm_classes *classes, lm_mat labels, lm_type type);
+
+/* As the text `key` of a model file. */
+LM_API lm_status lm_model_file_add_classes(lm_model_file *file, const char *key,
+                                           const lm_classes *classes);
+LM_BUILDER lm_classes *lm_model_file_classes(const lm_model_file *file, const char *key);
+
+/* Deals the N samples of a vector of labels into 2 to N folds at random: fold_of[j] becomes sample
+ * j's fold, from 0. The folds' sizes differ by at most 1, and so do their counts of each label. */
+LM_API lm_status lm_stratified_folds(lm_mat labels, int64_t folds, uint64_t seed, int64_t *fold_of);
+
+/* ---- Coding mixed columns ------------------------------------------------------------------- */
+
+/* How a table's columns become a model's inputs. A text column has a unit for each of its
+ * categories, which are all 0 for a category that training did not have. A column of numbers that
+ * was constant in training has no units. */
+typedef struct lm_coding lm_coding;
+
+typedef enum {
+    LM_NUMBERS_THERMOMETER = 0, /* bits x > t, for thresholds at quantiles of the distinct values */
+    LM_NUMBERS_STANDARDIZED = 1 /* one unit, (x - mean) / deviation */
+} lm_number_coding;
+
+/* Start from lm_coding_defaults(). A NULL pointer means the defaults. */
+typedef struct {
+    size_t size;              /* set by lm_coding_defaults, so that the struct can grow */
+    lm_number_coding numbers; /* LM_NUMBERS_THERMOMETER */
+    int64_t max_bits;         /* 25, for each thermometer */
+    int64_t max_categories;   /* 1000; a text column with more, such as names, is an error */
+    const int64_t *columns;   /* the inputs; NULL means all but the label column */
+    int64_t column_count;
+    /* Columns to take as text. Any other is numbers if at least half of its values are. */
+    const int64_t *text_columns;
+    int64_t text_column_count;
+} lm_coding_options;
+
+LM_API void lm_coding_options_init(lm_coding_options *options, size_t size);
+
+static inline lm_coding_options lm_coding_defaults(void)
+{
+    lm_coding_options options;
+    lm_coding_options_init(&options, sizeof options);
+    return options;
+}
+
+/* Learns from all of the table's rows: choose them with lm_table_select. `label_column` is -1 if
+ * there is none. */
+LM_BUILDER lm_coding *lm_coding_learn(const lm_table *table, int64_t label_column,
+                                      const lm_coding_options *options);
+LM_API void lm_coding_free(lm_coding *coding);
+
+LM_API int64_t lm_coding_units(const lm_coding *coding);
+
+/* A new matrix of units x rows; LM_UNTYPED gives f32. If this table and the training table both
+ * have headers, columns are found by name. Otherwise this one has the training table's columns, or
+ * those without the label column, or the inputs alone. */
+LM_BUILDER lm_mat lm_coding_apply(const lm_coding *coding, const lm_table *table, lm_type type);
+
+/* Where a table has the label column, found in the same way; -1, with no error, if it has none. */
+LM_API int64_t lm_coding_label_column(const lm_coding *coding, const lm_table *table);
+
+/* As the text `key` of a model file. */
+LM_API lm_status lm_model_file_add_coding(lm_model_file *file, const char *key,
+                                          const lm_coding *coding);
+LM_BUILDER lm_coding *lm_model_file_coding(const lm_model_file *file, const char *key);
+
+/* ---- Folders of images and descriptors ------------------------------------------------------ */
+/* `path` is a folder with a folder for each class, a folder of files, or one file. Classes and
+ * files are sorted by name, with numbers in names by value. Hidden and other files are skipped. */
+
+/* Start from lm_image_defaults(). A NULL pointer means the defaults. */
+typedef struct {
+    size_t size;           /* set by lm_image_defaults, so that the struct can grow */
+    lm_type type;          /* LM_UNTYPED, which gives f32 */
+    int64_t height, width; /* 0 and 0: no resizing, and all images must have one size */
+    int64_t channels;      /* 1 for grey, 3 for RGB, or 0: RGB if any file is in colour */
+    bool planar;           /* false; as in lm_image_layout */
+} lm_image_options;
+
+LM_API void lm_image_options_init(lm_image_options *options, size_t size);
+
+static inline lm_image_options lm_image_defaults(void)
+{
+    lm_image_options options;
+    lm_image_options_init(&options, sizeof options);
+    return options;
+}
+
+/* PNG, JPEG and TIFF files, as a sample each, from 0 for black to 1 for white. */
+LM_BUILDER lm_dataset *lm_dataset_read_images(const char *path, const lm_image_options *options);
+
+/* .npy, .csv and .tsv files, each with any number of rows of one length. Each row is a sample.
+ * LM_UNTYPED gives f32. */
+LM_BUILDER lm_dataset *lm_dataset_read_descriptors(const char *path, lm_type type);
+
+/* The files that those two read; other data sets have none. A name is relative to the folder. File
+ * k has the samples from lm_dataset_file_start(data, k) up to that of k + 1, which may be the count
+ * of files. */
+LM_API int64_t lm_dataset_file_count(const lm_dataset *data);
+LM_API const char *lm_dataset_file_name(const lm_dataset *data, int64_t file);
+LM_API int64_t lm_dataset_file_start(const lm_dataset *data, int64_t file);
+
+/* The class folders' names, which belong to the data set; NULL, with no error, if it has none. */
+LM_API const lm_classes *lm_dataset_classes(const lm_dataset *data);
+
+/* A new 1 x files matrix of the files' indices in `classes`, as lm_classes_find gives them for the
+ * folders' names. For test data, pass the training data's classes. LM_UNTYPED gives f64. */
+LM_BUILDER lm_mat lm_classes_index_files(const lm_classes *classes, const lm_dataset *data,
+                                         lm_type type);
+
+/* Which reader suits a path. Looking would use up a pipe, so that is LM_DATA_UNKNOWN, as is
+ * anything that cannot be read. It is never an error: a reader will say what is wrong. */
+typedef enum {
+    LM_DATA_UNKNOWN = 0,
+    LM_DATA_ARRAY = 1,      /* IDX or .npy */
+    LM_DATA_TABLE = 2,      /* text */
+    LM_DATA_IMAGES = 3,     /* an image, or any folder but the next kind */
+    LM_DATA_DESCRIPTORS = 4 /* a folder with descriptor files and no images */
+} lm_data_kind;
+
+LM_API lm_data_kind lm_data_kind_of(const char *path);
 
 #ifdef __cplusplus
 }
