@@ -38,7 +38,7 @@ static bool sum_unit(const group_job *job, lmi_scratch *scratch, int64_t i, int6
     }
     job->kernels->finish(LMI_SUM, groups, sum->cols, rows * range);
     for (int c = 0; c < range; c++)
-        lmi_store_results(lmi_element(out, i, first_label + c), out->type, out->di,
+        lmi_store_results(job->kernels, lmi_element(out, i, first_label + c), out->type, out->di,
                           groups.value + c * rows, rows);
     return true;
 }

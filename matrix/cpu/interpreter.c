@@ -22,6 +22,19 @@ const void *lmi_unfetched(const lmi_routine *routine, const lmi_tile *tile, cons
                                                : next_tile_of(routine, routine->unfetched, tile);
 }
 
+void lmi_prefetch_below(const void *data, lm_type type, int64_t di, int64_t dj,
+                        const lmi_tile *tile)
+{
+    if (di != 1 && dj != 1)
+        return;
+    const int64_t size = (int64_t)lmi_type_size(type);
+    const int runs = di == 1 ? tile->cols : tile->rows, length = di == 1 ? tile->rows : tile->cols;
+    const char *run = (const char *)data + tile->rows * di * size;
+    for (int r = 0; r < runs; r++, run += (di == 1 ? dj : di) * size)
+        for (int64_t byte = 0; byte < length * size; byte += LMI_CACHE_LINE)
+            __builtin_prefetch(run + byte, 0, 2);
+}
+
 static const void *run_source(const lmi_routine *routine, lmi_scratch *scratch, int k,
                               const lmi_tile *tile, void *out)
 {
@@ -35,6 +48,8 @@ static const void *run_source(const lmi_routine *routine, lmi_scratch *scratch, 
         const lmi_input *input = &routine->formula->inputs[instruction.a];
         values = address_of(routine, instruction, tile->i, tile->j);
         if (!step->splat && !lmi_is_tight(tile, input->di, input->dj)) {
+            if (routine->scattered)
+                lmi_prefetch_below(values, instruction.type, input->di, input->dj, tile);
             kernels->gather(out, values, input->di, input->dj, tile->rows, tile->cols);
             return out;
         }

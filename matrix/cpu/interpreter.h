@@ -17,4 +17,8 @@ const void *lmi_evaluate(const lmi_routine *routine, lmi_scratch *scratch, const
  * else `fallback`. */
 const void *lmi_unfetched(const lmi_routine *routine, const lmi_tile *tile, const void *fallback);
 
+/* Prefetches the tile below the one that begins at `data`. */
+void lmi_prefetch_below(const void *data, lm_type type, int64_t di, int64_t dj,
+                        const lmi_tile *tile);
+
 #endif

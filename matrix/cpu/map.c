@@ -15,6 +15,8 @@ static bool map_tiles(const void *argument, lmi_scratch *scratch, int64_t first,
     lmi_tile tile = lmi_tile_number(routine, first);
     for (int64_t number = first; number < end; number++, tile = lmi_tile_after(routine, tile)) {
         void *target = lmi_element(out, tile.i, tile.j);
+        if (routine->scattered)
+            lmi_prefetch_below(target, out->type, out->di, out->dj, &tile);
         const bool direct = lmi_is_tight(&tile, out->di, out->dj);
         const void *values =
             lmi_evaluate(routine, scratch, &tile, direct ? target : scratch->results[0]);

@@ -127,8 +127,8 @@ static void store_band(const reduce_job *job, int64_t first, lmi_accumulators ba
 {
     const int count = results_from(job, first);
     job->routine.kernels->finish(job->op, band, job->length, count);
-    lmi_store_results(lmi_element(&job->out, first, 0), job->out.type, job->out.di, band.value,
-                      count);
+    lmi_store_results(job->routine.kernels, lmi_element(&job->out, first, 0), job->out.type,
+                      job->out.di, band.value, count);
 }
 
 /* Neighbouring units are the same part of neighbouring bands. */

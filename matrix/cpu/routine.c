@@ -10,8 +10,8 @@ enum { BLOCK_COLS = 16 };
 /* From this length on, a column is better used where it lies than copied next to others. */
 enum { LONG_COLUMN = 128 };
 
-/* Fewer tiles than this are likely to be in a near cache. */
-enum { STREAMING_TILES = 64 };
+/* From this many tiles on, operands are unlikely to be in L2, and then in any cache. */
+enum { STREAMING_TILES = 64, FAR_TILES = 2048 };
 
 /* Roughly, in additions. */
 static int cost_of(const lmi_formula *formula, lmi_instruction instruction)
@@ -40,7 +40,10 @@ static void shape_tiles(lmi_routine *routine, int64_t max_cols)
             blocked |= input->dj != 0 && llabs(input->dj) < llabs(input->di);
             gapped |= input->dj != 0 && input->dj != formula->rows;
         }
-        blocked |= instruction.op == LMI_OP_SQDIST;
+        if (instruction.op == LMI_OP_SQDIST) { /* the columns share a copy of the rows' points */
+            blocked = true;
+            max_cols = max_cols < BLOCK_COLS ? BLOCK_COLS : max_cols;
+        }
     }
     const bool by_columns = gapped && !blocked && formula->rows >= LONG_COLUMN;
     const int cols = by_columns ? 1 : (int)lmi_least(formula->cols, lmi_least(max_cols, capacity));
@@ -52,6 +55,8 @@ static void shape_tiles(lmi_routine *routine, int64_t max_cols)
     routine->tile_cols = rows * cols <= capacity ? cols : capacity / rows;
     routine->tiles_down = lmi_pieces(formula->rows, rows);
     routine->tiles = routine->tiles_down * lmi_pieces(formula->cols, routine->tile_cols);
+    routine->scattered = blocked && routine->walk == LMI_DOWN && routine->tiles_down > 1 &&
+                         routine->tiles >= FAR_TILES;
 }
 
 static int input_directions(const lmi_input *input)

@@ -30,12 +30,14 @@ typedef struct {
     lm_type type;             /* of the result */
     int tile_rows, tile_cols; /* tiles at the edges are smaller */
     int64_t tiles_down, tiles;
-    int unfetched; /* the first load that no step prefetches, or LMI_NO_STREAM */
-    double cost;   /* as lmi_team_for counts it */
+    int unfetched;  /* the first load that no step prefetches, or LMI_NO_STREAM */
+    bool scattered; /* tiles are short runs in far memory, which processors do not foresee */
+    double cost;    /* as lmi_team_for counts it */
     lmi_step steps[LMI_MAX_CODE];
 } lmi_routine;
 
-/* Tiles get at most `max_cols` columns. Their shape depends on nothing but the arguments. */
+/* Tiles get at most `max_cols` columns, unless they find distances. Their shape depends on nothing
+ * but the arguments. */
 void lmi_routine_init(lmi_routine *routine, const lmi_kernels *kernels, const lmi_formula *formula,
                       int64_t max_cols, lmi_walk walk);
 

@@ -16,15 +16,18 @@ static inline void *lmi_element(const lmi_array *array, int64_t i, int64_t j)
 }
 
 /* Stores f64 results `step` elements apart, in the given type. */
-static inline void lmi_store_results(void *to, lm_type type, int64_t step, const double *results,
-                                     int count)
+static inline void lmi_store_results(const lmi_kernels *kernels, void *to, lm_type type,
+                                     int64_t step, const double *results, int count)
 {
-    if (type == LM_F32)
+    if (type == LM_F64) {
+        kernels->f64->scatter(to, step, 0, results, count, 1);
+    } else if (step == 1) {
+        const lmi_values x = {results, 1};
+        kernels->f32->elementwise[LMI_OP_CAST](to, &x, &x, &x, count, to);
+    } else {
         for (int k = 0; k < count; k++)
             ((float *)to)[k * step] = (float)results[k];
-    else
-        for (int k = 0; k < count; k++)
-            ((double *)to)[k * step] = results[k];
+    }
 }
 
 #endif

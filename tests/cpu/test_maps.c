@@ -41,6 +41,20 @@ static void copies_go_between_all_layouts(void **state)
             }
 }
 
+/* Large enough for every kind of prefetching. */
+static void large_maps_stay_inside_their_arrays(void **state)
+{
+    (void)state;
+    enum { ROWS = 1100, COLS = 1001 };
+    for (layout how = TIGHT; how <= TRANSPOSED; how++) {
+        draft d;
+        start_draft(&d, ROWS, COLS);
+        const int a = emit_load(&d, random_array(LM_F64, ROWS, COLS, TIGHT));
+        emit(&d, LMI_OP_ADD, LM_F64, a, emit_load(&d, random_array(LM_F64, ROWS, COLS, how)), 0);
+        check_map(&d, TIGHT, 0);
+    }
+}
+
 /* Positions that count down the columns, along the rows, in one direction or not at all. */
 static lmi_input random_positions(int64_t rows, int64_t cols)
 {
@@ -218,6 +232,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_go_between_all_layouts),
+        cmocka_unit_test(large_maps_stay_inside_their_arrays),
         cmocka_unit_test(random_formulas_are_exact),
         cmocka_unit_test(the_longest_formula_keeps_all_its_values_alive),
         cmocka_unit_test(a_map_may_read_its_own_output),
