@@ -33,6 +33,7 @@ void lmi_prefetch_below(const void *data, lm_type type, int64_t di, int64_t dj,
     for (int r = 0; r < runs; r++, run += (di == 1 ? dj : di) * size)
         for (int64_t byte = 0; byte < length * size; byte += LMI_CACHE_LINE)
             __builtin_prefetch(run + byte, 0, 2);
+    __asm__ volatile(""); /* or GCC drops calls to a function that only prefetches */
 }
 
 static const void *run_source(const lmi_routine *routine, lmi_scratch *scratch, int k,
