@@ -150,7 +150,7 @@ LM_API void lm_trainer_free(lm_trainer *trainer);
 /* One replay: it does not wait for the device, and so does not look for NaN. */
 LM_API lm_status lm_trainer_step(lm_trainer *trainer);
 
-/* Records the step again with another rate, and keeps the optimiser's state. */
+/* Records the step again with another rate (here 0 is 0), and keeps the optimiser's state. */
 LM_API lm_status lm_trainer_set_rate(lm_trainer *trainer, double rate);
 
 /* ---- Autoencoders --------------------------------------------------------------------------- */
