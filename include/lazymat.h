@@ -58,7 +58,12 @@ typedef enum {
     LM_ERR_RECORDING = 10, /* not allowed while recording, or only while recording */
     LM_ERR_FILE = 11,      /* a file could not be opened, read or written */
     LM_ERR_FORMAT = 12,    /* a file's contents are damaged or of another kind */
-    LM_ERR_DIVERGED = 13   /* training reached NaN or infinity */
+    LM_ERR_DIVERGED = 13,  /* training reached NaN or infinity */
+
+    LM_ERR_INDEFINITE = 14,    /* lm_cholesky met a matrix that is not positive definite */
+    LM_ERR_SINGULAR = 15,      /* a matrix is singular, or its rank is not full */
+    LM_ERR_NOT_FINITE = 16,    /* NaN or infinity where finite numbers are needed */
+    LM_ERR_NO_CONVERGENCE = 17 /* an iteration for eigenvalues or singular values gave up */
 } lm_status;
 
 /* A matrix or a view of one. Copy it freely: copies name the same storage. All zero is invalid. */
@@ -324,6 +329,74 @@ typedef enum {
 /* Process-wide. It leaves f64 products and the CPU as they are. */
 LM_API lm_status lm_set_matmul_mode(lm_matmul_mode mode);
 LM_API lm_matmul_mode lm_get_matmul_mode(void);
+
+/* ---- Triangles ------------------------------------------------------------------------------ */
+/* Whatever reads one triangle, with its diagonal, ignores the other, even if that holds NaN. */
+
+/* One triangle of x, which may have any shape, and zeros elsewhere. These three fuse. */
+LM_BUILDER lm_expr lm_lower(lm_expr x);
+LM_BUILDER lm_expr lm_upper(lm_expr x);
+LM_BUILDER lm_expr lm_symmetric(lm_expr x); /* the lower triangle of a square x, mirrored */
+
+/* The x of l x = b or u x = b, from one triangle. Assigned to b itself, they work in place. They
+ * check nothing and never wait: as in a division, a 0 on the diagonal gives infinity or NaN. */
+LM_BUILDER lm_expr lm_solve_lower(lm_expr l, lm_expr b);
+LM_BUILDER lm_expr lm_solve_upper(lm_expr u, lm_expr b);
+
+/* c += alpha a a' in the lower triangle of c, at half a product's cost. The rest of c stays. */
+LM_API lm_status lm_rank_update(lm_mat c, double alpha, lm_expr a);
+
+/* a' a, exactly symmetric. */
+LM_BUILDER lm_expr lm_gram(lm_expr a);
+
+/* ---- Factorise and solve -------------------------------------------------------------------- */
+/* A statement that factorises waits for the outcome, and returns it: LM_ERR_NOT_FINITE if the
+ * matrix holds NaN or infinity, or a status named below. These errors depend on the data. */
+
+/* Replaces a = L L', of which it reads the lower triangle, by L with zeros above. So that a caller
+ * can try again, LM_ERR_INDEFINITE sets lm_last_error but is not printed or sent to the handler. */
+LM_API lm_status lm_cholesky(lm_mat a);
+
+/* The x of a x = b, log det a, and the inverse of a, from the lower triangle of its factor l. */
+LM_BUILDER lm_expr lm_cholesky_solve(lm_expr l, lm_expr b);
+LM_BUILDER lm_expr lm_cholesky_logdet(lm_expr l);
+LM_BUILDER lm_expr lm_cholesky_inverse(lm_expr l);
+
+/* Replaces the n x n a by U and, below the diagonal, by L, whose own diagonal is all ones. Row i of
+ * L U is row pivots[i] of a; `pivots` is n x 1, of either type. A pivot that is 0, or that is only
+ * rounding error, gives LM_ERR_SINGULAR. */
+LM_API lm_status lm_lu(lm_mat a, lm_mat pivots);
+
+LM_BUILDER lm_expr lm_lu_solve(lm_expr lu, lm_expr pivots, lm_expr b);
+LM_BUILDER lm_expr lm_lu_inverse(lm_expr lu, lm_expr pivots);
+LM_BUILDER lm_expr lm_lu_det(lm_expr lu, lm_expr pivots);
+
+/* The same in one call, through the LU of a copy. For lm_det, a singular matrix just gives 0. */
+LM_BUILDER lm_expr lm_solve(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_inverse(lm_expr a);
+LM_BUILDER lm_expr lm_det(lm_expr a);
+
+/* The x that minimises |a x - b| or, if a is wide, the smallest x that solves a x = b. Unless the
+ * rank of a is full, LM_ERR_SINGULAR. */
+LM_BUILDER lm_expr lm_least_squares(lm_expr a, lm_expr b);
+
+/* Below, a is m x n and k = min(m, n). The results have a's type, and may overwrite a. Pass LM_NONE
+ * for one that is not wanted. lm_eigh and lm_svd may give LM_ERR_NO_CONVERGENCE. */
+#ifdef __cplusplus
+#define LM_NONE (lm_mat())
+#else
+#define LM_NONE ((lm_mat){{0}})
+#endif
+
+/* a = q r: q is m x k with orthonormal columns, and r is k x n and upper triangular. */
+LM_API lm_status lm_qr(lm_expr a, lm_mat q, lm_mat r);
+
+/* Of a symmetric a, from its lower triangle: the n x 1 eigenvalues, ascending, and their unit
+ * eigenvectors as the columns of an n x n matrix. */
+LM_API lm_status lm_eigh(lm_expr a, lm_mat values, lm_mat vectors);
+
+/* a = u diag(s) v': u is m x k, v is n x k, and the k x 1 singular values descend. */
+LM_API lm_status lm_svd(lm_expr a, lm_mat u, lm_mat s, lm_mat v);
 
 /* ---- Replay --------------------------------------------------------------------------------- */
 /* Statements between begin and end are recorded, not run. A replay acts as if they were issued

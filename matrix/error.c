@@ -149,10 +149,12 @@ const char *lm_status_name(lm_status status)
 {
 #define NAMED(enumerator) [enumerator] = #enumerator
     static const char *const names[] = {
-        NAMED(LM_OK),         NAMED(LM_ERR_ARGUMENT), NAMED(LM_ERR_SHAPE),     NAMED(LM_ERR_TYPE),
-        NAMED(LM_ERR_INDEX),  NAMED(LM_ERR_STALE),    NAMED(LM_ERR_BUSY),      NAMED(LM_ERR_MEMORY),
-        NAMED(LM_ERR_DEVICE), NAMED(LM_ERR_COMPILE),  NAMED(LM_ERR_RECORDING), NAMED(LM_ERR_FILE),
-        NAMED(LM_ERR_FORMAT), NAMED(LM_ERR_DIVERGED)};
+        NAMED(LM_OK),           NAMED(LM_ERR_ARGUMENT),   NAMED(LM_ERR_SHAPE),
+        NAMED(LM_ERR_TYPE),     NAMED(LM_ERR_INDEX),      NAMED(LM_ERR_STALE),
+        NAMED(LM_ERR_BUSY),     NAMED(LM_ERR_MEMORY),     NAMED(LM_ERR_DEVICE),
+        NAMED(LM_ERR_COMPILE),  NAMED(LM_ERR_RECORDING),  NAMED(LM_ERR_FILE),
+        NAMED(LM_ERR_FORMAT),   NAMED(LM_ERR_DIVERGED),   NAMED(LM_ERR_INDEFINITE),
+        NAMED(LM_ERR_SINGULAR), NAMED(LM_ERR_NOT_FINITE), NAMED(LM_ERR_NO_CONVERGENCE)};
 #undef NAMED
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "an unknown status";
 }
