@@ -1,0 +1,14 @@
+# Read after a configured Makefile, for its flags. lint/FILE.types and lint/FILE.tidy check one file.
+lint_flags = $(DEFS) $(AM_CPPFLAGS) $(BASE_CFLAGS) $(OPENMP_CFLAGS) $(BLAS_CFLAGS) $(IO_CFLAGS) \
+    $(CUDA_CPPFLAGS)
+lint/memmgr/%: lint_flags += $(CORE_CPPFLAGS)
+lint/matrix/%: lint_flags += $(CORE_CPPFLAGS) -DLMI_INSTRUCTION_SET=portable
+lint/tests/%: lint_flags += $(TEST_CPPFLAGS)
+# Tests loop over many cases, whose paths the analyser would take minutes to exhaust.
+lint/tests/%: tidy_flags = -Xclang -analyzer-config -Xclang max-nodes=20000
+
+lint/%.types:
+	$(CC) $(lint_flags) -Wconversion -Werror -fsyntax-only $(srcdir)/$*
+
+lint/%.tidy:
+	clang-tidy-14 --quiet $(srcdir)/$* -- $(lint_flags) $(tidy_flags) -fno-caret-diagnostics
