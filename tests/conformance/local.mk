@@ -29,6 +29,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/replay \
     tests/conformance/host \
     tests/conformance/memory \
+    tests/conformance/spilling \
     tests/conformance/threads \
     tests/conformance/errors \
     tests/conformance/making \
@@ -88,6 +89,10 @@ tests_conformance_reductions_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_replay_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_replay_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_replay_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_spilling_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_spilling_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_spilling_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_startup_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_startup_CFLAGS = $(TEST_CFLAGS)

@@ -98,7 +98,7 @@ TEST(bad_arguments_give_an_invalid_matrix)
     assert_invalid(lm_new((lm_type)7, 1, 1), LM_ERR_ARGUMENT, "lm_new");
     assert_invalid(lm_from_row_major(precision, 1, 1, NULL), LM_ERR_ARGUMENT, "lm_from_row_major");
     assert_invalid(lm_from_col_major(precision, 1, 1, NULL), LM_ERR_ARGUMENT, "lm_from_col_major");
-    assert_invalid(lm_from_values(precision, 1, 1, NULL, 1), LM_ERR_ARGUMENT, "NULL");
+    assert_invalid(lm_from_values(precision, 1, 1, NULL, 1), LM_ERR_ARGUMENT, "lm_from_values");
 }
 
 TEST(eval_makes_an_independent_copy)
@@ -121,7 +121,7 @@ TEST(asking_spends_nothing)
     assert_int_equal(lm_type_of(2.5), LM_UNTYPED);
 }
 
-TEST(a_bad_operand_is_empty_and_untyped)
+TEST(a_bad_operand_is_empty_and_untyped_but_a_freed_one_keeps_its_shape)
 {
     const lm_mat freed = zeros(2, 3), blank = {0};
     const lm_expr bad = lm_add(freed, zeros(3, 2)), spent = lm_neg(freed);
@@ -129,11 +129,11 @@ TEST(a_bad_operand_is_empty_and_untyped)
     assert_ok(lm_free(freed));
     assert_shape(bad, 0, 0);
     assert_shape(spent, 0, 0);
-    assert_shape(freed, 0, 0);
+    assert_shape(freed, 2, 3);
     assert_shape(blank, 0, 0);
     assert_int_equal(lm_type_of(bad), LM_UNTYPED);
     assert_int_equal(lm_type_of(spent), LM_UNTYPED);
-    assert_int_equal(lm_type_of(freed), LM_UNTYPED);
+    assert_int_equal(lm_type_of(lm_new(precision, -1, 1)), LM_UNTYPED);
     assert_int_equal(lm_type_of(blank), LM_UNTYPED);
     lm_discard(bad);
 }

@@ -310,7 +310,22 @@ typedef struct {
     int depth, statements;
     int replays; /* 0 to issue the statements directly */
     bool with_long_size;
+    bool short_of_memory; /* for one statement */
 } trial;
+
+/* Raises the memory limit until the statement fits. Until then it must change nothing. */
+static void run_in_least_memory(statement s, bool replayed)
+{
+    lm_program *program = replayed ? recorded(&s, 1) : NULL;
+    lm_status status = LM_ERR_MEMORY;
+    for (size_t limit = 4096; status == LM_ERR_MEMORY && limit < 1024 * MIB; limit += limit / 3) {
+        assert_ok(lm_set_memory_limit(limit));
+        status = replayed ? lm_replay(program) : issue(s);
+    }
+    assert_ok(status);
+    assert_ok(lm_set_memory_limit(0));
+    predict(s);
+}
 
 static void run_statements(const statement *statements, trial t)
 {
@@ -336,10 +351,13 @@ static bool run_trial(trial t)
 {
     forest f;
     plant(&f, t.with_long_size);
-    statement statements[MOST_STATEMENTS];
+    statement statements[MOST_STATEMENTS] = {0};
     for (int k = 0; k < t.statements; k++)
         statements[k] = grow_statement(&f, t.how, t.depth);
-    run_statements(statements, t);
+    if (t.short_of_memory)
+        run_in_least_memory(statements[0], one_in(3));
+    else
+        run_statements(statements, t);
 
     bool bounded = true;
     for (int k = 0; k < t.statements + 2 * STORAGES; k++) {
@@ -395,4 +413,12 @@ TEST(trees_with_a_long_dimension)
 TEST(recorded_sequences)
 {
     run_trials((trial){grow, .depth = 2, .statements = 4, .replays = 2}, 100, 2);
+}
+
+TEST(trees_short_of_memory)
+{
+    run_trials((trial){grow, .depth = 4, .statements = 1, .short_of_memory = true}, 100, 2);
+    run_trials((trial){grow_linear, .depth = 4, .statements = 1, .with_long_size = true,
+                       .short_of_memory = true},
+               30, 2);
 }
