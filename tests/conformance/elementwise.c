@@ -19,8 +19,10 @@ static node *applied(operation op, layout how, int64_t rows, int64_t cols)
 
 TEST(every_operation)
 {
-    for (operation op = ADD; op <= FLOOR; op++)
+    for (operation op = ADD; op <= FLOOR; op++) {
         check(applied(op, WHOLE, 37, 29));
+        check(applied(op, WHOLE, 68, 3)); /* whole, aligned vectors */
+    }
 }
 
 TEST(every_operation_on_every_view)
@@ -112,7 +114,7 @@ TEST(sizes_around_the_tile_edges)
 
 TEST(transposed_reads_around_the_tile_edges)
 {
-    const int64_t sizes[] = {31, 32, 33, 63, 64, 65, 257};
+    const int64_t sizes[] = {16, 31, 32, 33, 63, 64, 65, 132, 257};
     for (int r = 0; r < COUNT(sizes); r++)
         for (int c = 0; c < COUNT(sizes); c++)
             check(binary(SUB, any(sizes[r], sizes[c]), any_in(TRANSPOSED, sizes[r], sizes[c])));
@@ -150,6 +152,7 @@ TEST(a_dimension_of_one_broadcasts_on_either_side)
             check(binary(SUB, small, any(66, 35)));
             check_assign(sample(66, 35), small);
         }
+        check(binary(SUB, any(68, 36), any(s == 0 ? 68 : 1, s == 1 ? 36 : 1)));
     }
 }
 
@@ -211,6 +214,7 @@ TEST(cast_converts)
 {
     const lm_type other = other_type(precision);
     check(cast(any(67, 3), other));
+    check(cast(any(68, 3), other));
     check(cast(any(67, 3), precision));
     check_into(BLOCK, binary(ADD, cast(any_in(TRANSPOSED, 67, 35), other),
                              leaf(sample_of(other, WHOLE, 67, 35))));

@@ -100,6 +100,10 @@ TEST(fusion_does_not_change_the_draws)
 {
     mirror_rng *rng = mirror_rng_new(5);
     check(binary(LT, uniform(rng, 67, 9), any(67, 9)));
+    check(binary(LT, uniform(rng, 68, 9), any(68, 9)));
+    check(binary(ADD, any(68, 8), unary(TRANSPOSE, uniform(rng, 8, 68))));
+    check(binary(ADD, any(68, 9), uniform(rng, 1, 9)));
+    check(unary(COLWISE_SUM, uniform(rng, 68, 9)));
     check(unary(TRANSPOSE, uniform(rng, 67, 9)));
     check(binary(ADD, any(67, 9), uniform(rng, 1, 9)));
     check(binary(ADD, any(67, 9), uniform(rng, 67, 1)));

@@ -38,6 +38,18 @@ TEST_IN(LM_F32, strided_and_broadcast_maps)
     check(binary(SUB, cast(any(67, 5), LM_F64), generated(COL_INDEX, 67, 5)));
 }
 
+/* Heights that are multiples of 4 take the paths that move 16 bytes at a time. */
+TEST(whole_vectors)
+{
+    node *x = any(60, 35), *chosen = leaf(with_integers(sample(9, 1), 0, 34));
+    check(binary(SUB, binary(MUL, x, any(60, 1)), any(1, 35)));
+    check(binary(LT, uniform(mirror_rng_new(1), 60, 35), x));
+    check(binary(TAKE_COLS, x, chosen));
+    check(binary(SQDIST, any_in(TRANSPOSED, 5, 60), any(5, 35)));
+    check(cast(x, other_type(precision)));
+    check(difference(TRANSPOSED, 60, 132));
+}
+
 TEST(transposed_maps)
 {
     check(difference(TRANSPOSED, 33, 31));
@@ -78,7 +90,8 @@ TEST(random_numbers)
 /* Few and many outputs, of short and long runs. */
 static void check_reduction(operation op)
 {
-    const int64_t shapes[][2] = {{3, 5}, {67, 259}, {3, 20011}, {20011, 3}, {1025, 131}};
+    const int64_t shapes[][2] = {{3, 5},      {67, 259},  {3, 20011}, {20011, 3},
+                                 {1025, 131}, {4, 20011}, {20012, 3}, {60, 259}};
     for (int s = 0; s < COUNT(shapes); s++)
         check(unary(op, any(shapes[s][0], shapes[s][1])));
 }

@@ -267,7 +267,7 @@ static double full_accuracy(int64_t n) { return 0.6 * sqrt((double)n) * epsilon_
 
 TEST(tf32_is_an_opt_in_for_f32_on_a_gpu)
 {
-    const int64_t sizes[] = {256, on_real_gpu() ? 2049 : 301};
+    const int64_t sizes[] = {256, on_real_gpu() && precision == LM_F32 ? 2049 : 301};
     for (int s = 0; s < COUNT(sizes); s++) {
         const int64_t n = sizes[s];
         assert_int_equal(lm_get_matmul_mode(), LM_MATMUL_DEFAULT);
@@ -290,6 +290,8 @@ TEST(sqdist_mixes_with_everything_else)
     node *a = any(5, 67), *b = any(5, 35), *d = binary(SQDIST, a, b);
     check_launches(1, sample(67, 35), ASSIGN, unary(EXP, scaled(-0.5, d)));
     check(unary(TRANSPOSE, d));
+    check(binary(SQDIST, any_in(TRANSPOSED, 5, 68), any(5, 36)));
+    check(unary(COLWISE_ARGMIN, binary(SQDIST, any(8, 12), any(8, 4))));
     check(unary(COLWISE_ARGMIN, binary(SQDIST, any(2, 4), any(2, 9))));
     check(unary(ROWWISE_MIN, d));
     check(unary(TRACE, d));

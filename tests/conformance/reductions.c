@@ -20,12 +20,13 @@ TEST(small_known_answers)
 
 TEST(every_reduction_at_awkward_shapes)
 {
-    const int64_t shapes[][2] = {{67, 35},  {1, 1},     {1, 300},   {300, 1},  {3, 1025},
-                                 {1025, 3}, {2, 20011}, {20011, 2}, {257, 255}};
+    const int64_t shapes[][2] = {{67, 35},   {68, 36},   {20012, 4}, {4, 20012}, {8, 12},
+                                 {1, 1},     {1, 300},   {300, 1},   {3, 1025},  {1025, 3},
+                                 {2, 20011}, {20011, 2}, {257, 255}};
     for (int s = 0; s < COUNT(shapes); s++) {
         node *x = any(shapes[s][0], shapes[s][1]);
         for (operation op = SUM; op <= TRACE; op++)
-            if (s == 0 || sampled(s + (int)op, 8))
+            if (s < 2 || sampled(s + (int)op, 8))
                 check(unary(op, x));
         release_kept();
     }
@@ -170,18 +171,24 @@ TEST(the_first_wins_across_tiles_and_threads)
     }
 }
 
-TEST(special_values_stay_in_their_own_row_and_column)
+static void check_special_values(int64_t rows)
 {
     const double special[] = {NAN, INFINITY, -INFINITY};
-    const mirror x = sample(67, 35);
+    const mirror x = sample(rows, 35);
     double *values = values_of(x.m);
     for (int k = 0; k < 45; k++)
-        values[random_below(67 * 35)] = special[k % 3];
-    for (int k = 0; k < 67; k++)
-        values[k] = values[67 * (k % 35)] = -INFINITY;
+        values[random_below(rows * 35)] = special[k % 3];
+    for (int k = 0; k < rows; k++)
+        values[k] = values[rows * (k % 35)] = -INFINITY;
     with_values(x, values);
     for (operation op = SUM; op <= TRACE; op++)
         check(unary(op, leaf(x)));
+}
+
+TEST(special_values_stay_in_their_own_row_and_column)
+{
+    check_special_values(67);
+    check_special_values(68);
 }
 
 TEST(logsumexp_neither_overflows_nor_underflows)

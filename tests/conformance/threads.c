@@ -268,11 +268,15 @@ static bool compute_afresh(int t, void *shared)
 {
     (void)shared;
     const lm_mat m = lm_new(precision, 70, 70);
-    return lm_assign(m, t) == LM_OK && holds_only(m, t) && lm_free(m) == LM_OK;
+    return lm_assign(m, t) == LM_OK && lm_assign(m, lm_matmul(m, m)) == LM_OK &&
+           holds_only(m, 70 * t * t) && lm_free(m) == LM_OK;
 }
 
 TEST(forking_while_another_thread_computes)
 {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* the sanitizer's malloc can stay locked in a child */
+#endif
     lm_mat ones = ones_on_host(128);
     static worker busy;
     busy = (worker){multiply_shared, &ones, 1, false};

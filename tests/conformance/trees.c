@@ -41,16 +41,19 @@ static void plant(forest *f, bool with_long_size)
     *f = (forest){.sizes = {1}};
     if (with_long_size)
         f->long_size = long_sizes[random_below(COUNT(long_sizes))];
+    const bool aligned = one_in(3); /* multiples of 4 take the vector paths */
     int64_t side = 1;
     for (int k = 1; k < COUNT(f->sizes); k++) {
         f->sizes[k] =
             one_in(4) ? large[random_below(COUNT(large))] : small[random_below(COUNT(small))];
+        if (aligned)
+            f->sizes[k] = (f->sizes[k] + 3) / 4 * 4;
         side = f->sizes[k] > side ? f->sizes[k] : side;
     }
     for (int t = 0; t < 2; t++) {
         f->rngs[t] = mirror_rng_new((uint64_t)random_below(INT64_MAX));
         for (int k = 0; k < STORAGES; k++) {
-            const int64_t n = k == 0 ? side : k == 1 ? side + 3 : side + side / 2;
+            const int64_t n = k == 0 ? side : k == 1 ? side + 3 + aligned : side + side / 2;
             f->storages[t][k] = sample_of(t ? LM_F64 : LM_F32, one_in(8) ? WRAPPED : WHOLE, n, n);
             if (one_in(3)) /* ties and exact zeros */
                 with_integers(f->storages[t][k], -3, 3);
@@ -399,15 +402,15 @@ static void run_trials(trial t, int64_t usual_count, int64_t count_on_real_gpu)
     assert_true(count < 100 || bounded >= count / 2);
 }
 
-TEST(shallow_trees) { run_trials((trial){grow, .depth = 2, .statements = 1}, 600, 12); }
-TEST(deep_trees) { run_trials((trial){grow, .depth = 5, .statements = 1}, 400, 5); }
-TEST(sums_of_products) { run_trials((trial){grow_linear, .depth = 4, .statements = 1}, 400, 8); }
+TEST(shallow_trees) { run_trials((trial){grow, .depth = 2, .statements = 1}, 600, 30); }
+TEST(deep_trees) { run_trials((trial){grow, .depth = 5, .statements = 1}, 400, 10); }
+TEST(sums_of_products) { run_trials((trial){grow_linear, .depth = 4, .statements = 1}, 400, 12); }
 TEST(long_chains) { run_trials((trial){grow_chain, .depth = 150, .statements = 1}, 15, 1); }
 TEST(sequences_across_devices) { run_trials((trial){grow, .depth = 1, .statements = 5}, 100, 2); }
 
 TEST(trees_with_a_long_dimension)
 {
-    run_trials((trial){grow, .depth = 3, .statements = 1, .with_long_size = true}, 40, 6);
+    run_trials((trial){grow, .depth = 3, .statements = 1, .with_long_size = true}, 40, 12);
 }
 
 TEST(recorded_sequences)
