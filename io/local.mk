@@ -1,4 +1,4 @@
-pkginclude_HEADERS += include/lazymat/io.h
+pkginclude_HEADERS += include/lazymat/io.h include/lazymat/plot.h
 
 # The objects stand apart from the installed library, so that tests can link them with the core's.
 noinst_LTLIBRARIES += io/libio.la
@@ -11,6 +11,7 @@ io_libio_la_SOURCES = \
     io/idx.c \
     io/model_file.c \
     io/npy.c \
+    io/plot.c io/plot.h io/plot_axis.c io/plot_axis.h io/plot_svg.c \
     io/png_write.c \
     io/safetensors.c io/safetensors.h \
     io/sink.c io/sink.h \

@@ -7,7 +7,7 @@ IO_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(IO_CFLAGS)
 IO_TEST_LIBS = tests/io/libfiles.la io/libio.la $(TEST_LIBS)
 
 io_tests = tests/io/test_arrays tests/io/test_bad_arrays tests/io/test_destinations \
-    tests/io/test_model_files tests/io/test_writers
+    tests/io/test_model_files tests/io/test_plots tests/io/test_writers
 check_PROGRAMS += $(io_tests)
 TESTS += $(io_tests)
 
@@ -26,6 +26,10 @@ tests_io_test_destinations_LDADD = $(IO_TEST_LIBS)
 tests_io_test_model_files_CPPFLAGS = $(IO_TEST_CPPFLAGS)
 tests_io_test_model_files_CFLAGS = $(TEST_CFLAGS)
 tests_io_test_model_files_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_plots_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_plots_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_plots_LDADD = $(IO_TEST_LIBS)
 
 tests_io_test_writers_CPPFLAGS = $(IO_TEST_CPPFLAGS)
 tests_io_test_writers_CFLAGS = $(TEST_CFLAGS)

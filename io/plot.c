@@ -1,0 +1,173 @@
+/* Building a plot: checking and copying what it shows. */
+#include "plot.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "window.h"
+
+enum { LEAST_SIDE = 100, MOST_SIDE = 10000, MOST_THICKNESS = 100 };
+static const double largest_value = 1e300; /* so that differences and margins stay finite */
+
+static const lm_plot_options default_options = {.width = 640, .height = 400};
+static const lm_plot_style default_style = {.color = -1};
+
+void lm_plot_options_init(lm_plot_options *options, size_t size)
+{
+    lmio_options_init(options, size, &default_options, sizeof default_options);
+}
+
+void lm_plot_style_init(lm_plot_style *style, size_t size)
+{
+    lmio_options_init(style, size, &default_style, sizeof default_style);
+}
+
+/* False if memory ran out. */
+static bool copy_text(char **copy, const char *text)
+{
+    *copy = text ? strdup(text) : NULL;
+    return *copy || !text;
+}
+
+static bool is_side(int64_t pixels) { return pixels >= LEAST_SIDE && pixels <= MOST_SIDE; }
+
+lm_plot *lm_plot_new(const lm_plot_options *given)
+{
+    lm_plot_options options = default_options;
+    if (lmio_options_take(&options, sizeof options, given, "lm_plot_defaults"))
+        return NULL;
+    if (!is_side(options.width) || !is_side(options.height)) {
+        lmio_report(LM_ERR_ARGUMENT, __func__,
+                    "each side must be from %d to %d pixels, not %" PRId64 " x %" PRId64,
+                    LEAST_SIDE, MOST_SIDE, options.width, options.height);
+        return NULL;
+    }
+    lm_plot *plot = calloc(1, sizeof *plot);
+    if (!plot || !copy_text(&plot->title, options.title) ||
+        !copy_text(&plot->x_label, options.x_label) ||
+        !copy_text(&plot->y_label, options.y_label)) {
+        lm_plot_free(plot);
+        lmio_report(LM_ERR_MEMORY, __func__, "out of memory");
+        return NULL;
+    }
+    plot->width = (double)options.width, plot->height = (double)options.height;
+    plot->log_x = options.log_x, plot->log_y = options.log_y;
+    plot->end = &plot->first;
+    return plot;
+}
+
+void lm_plot_free(lm_plot *plot)
+{
+    if (!plot)
+        return;
+    for (lmio_series *series = plot->first, *next; series; series = next) {
+        next = series->next;
+        free(series->label);
+        free(series);
+    }
+    free(plot->title), free(plot->x_label), free(plot->y_label);
+    free(plot);
+}
+
+static lm_status check_value(const char *caller, double value, int64_t place, bool log)
+{
+    if (isfinite(value) && fabs(value) > largest_value)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, caller, "value %" PRId64 " is %g, too large to draw",
+                         place, value);
+    if (isfinite(value) && log && value <= 0)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, caller,
+                         "value %" PRId64 " is %g, which a logarithmic axis cannot show", place,
+                         value);
+    return LM_OK;
+}
+
+/* Copies the vector m into the field at `offset` of each point. */
+static lm_status copy_values(const char *caller, lmio_series *series, size_t offset, lm_mat m,
+                             bool log)
+{
+    lmio_window window;
+    lm_status status = lmio_window_map(&window, lm_cols(m) == 1 ? lm_transpose(m) : m);
+    if (status)
+        return status;
+    if (window.rows * window.cols != series->count || window.rows > 1)
+        status =
+            LMIO_FAIL(LM_ERR_SHAPE, caller,
+                      "needs rows or columns of %" PRId64 " values, not %" PRId64 " x %" PRId64,
+                      series->count, lm_rows(m), lm_cols(m));
+    for (int64_t k = 0; k < series->count && !status; k++) {
+        const double value = lmio_window_at(&window, 0, k);
+        memcpy((char *)&series->points[k] + offset, &value, sizeof value);
+        status = check_value(caller, value, k, log);
+    }
+    lm_unmap(m);
+    return status;
+}
+
+static lm_status take_style(const char *caller, lm_plot_style *style, const lm_plot_style *given)
+{
+    *style = default_style;
+    const lm_status status =
+        lmio_options_take(style, sizeof *style, given, "lm_plot_style_defaults");
+    if (!status && style->color < -1)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, caller, "there is no color %" PRId64, style->color);
+    if (!status && !(style->thickness >= 0 && style->thickness <= MOST_THICKNESS))
+        return LMIO_FAIL(LM_ERR_ARGUMENT, caller, "the thickness must be from 0 to %d, not %g",
+                         MOST_THICKNESS, style->thickness);
+    return status;
+}
+
+static lm_status append(const char *caller, lm_plot *plot, lmio_mark mark, const lm_mat values[3],
+                        const char *label, const lm_plot_style *style)
+{
+    const int64_t count = lm_rows(values[0]) * lm_cols(values[0]);
+    lmio_series *series = calloc(1, sizeof *series + (size_t)count * sizeof(lmio_point));
+    if (!series)
+        return LMIO_NO_MEMORY(caller);
+    *plot->end = series, plot->end = &series->next;
+    series->mark = mark, series->count = count;
+    if (!copy_text(&series->label, label))
+        return LMIO_NO_MEMORY(caller);
+
+    lm_status status = take_style(caller, &series->style, style);
+    if (series->style.color < 0)
+        series->style.color = plot->series_count;
+    plot->series_count++;
+
+    const size_t fields[] = {offsetof(lmio_point, x), offsetof(lmio_point, y),
+                             offsetof(lmio_point, top)};
+    for (int k = 0; k < 3 && !status; k++)
+        status = copy_values(caller, series, fields[k], values[k], k ? plot->log_y : plot->log_x);
+    for (lmio_point *p = series->points; p < series->points + count; p++)
+        if (!isfinite(p->x) || !isfinite(p->y) || !isfinite(p->top))
+            p->x = NAN;
+    return status;
+}
+
+static lm_status add(const char *caller, lm_plot *plot, lmio_mark mark, const lm_mat values[3],
+                     const char *label, const lm_plot_style *style)
+{
+    if (!plot)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, caller, "the plot is NULL");
+    if (!plot->status)
+        plot->status = append(caller, plot, mark, values, label, style);
+    return plot->status;
+}
+
+lm_status lm_plot_line(lm_plot *plot, lm_mat x, lm_mat y, const char *label,
+                       const lm_plot_style *style)
+{
+    return add(__func__, plot, LMIO_LINE, (lm_mat[]){x, y, y}, label, style);
+}
+
+lm_status lm_plot_points(lm_plot *plot, lm_mat x, lm_mat y, const char *label,
+                         const lm_plot_style *style)
+{
+    return add(__func__, plot, LMIO_POINTS, (lm_mat[]){x, y, y}, label, style);
+}
+
+lm_status lm_plot_band(lm_plot *plot, lm_mat x, lm_mat low, lm_mat high, const char *label,
+                       const lm_plot_style *style)
+{
+    return add(__func__, plot, LMIO_BAND, (lm_mat[]){x, low, high}, label, style);
+}
