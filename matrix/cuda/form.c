@@ -43,7 +43,9 @@ static uint8_t pattern_of(const lmi_input *input, int64_t dk, int type, int pack
 {
     if (input->di == 0)
         return LMI_ONCE;
-    return is_aligned(input->data, input->di, input->dj | dk, type, pack) ? LMI_VECTOR : LMI_APART;
+    if (input->di != 1)
+        return LMI_APART;
+    return is_aligned(input->data, 1, input->dj | dk, type, pack) ? LMI_VECTOR : LMI_ADJACENT;
 }
 
 static void choose_patterns(const lmi_task *task, lmi_form *form)

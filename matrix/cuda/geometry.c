@@ -62,7 +62,7 @@ lmi_geometry lmi_geometry_of(const lmi_task *task, const lmi_form *form, int mul
     const int64_t packs = groups(rows, form->pack), wave = LMI_RESIDENT_BLOCKS * multiprocessors;
     if (form->kind == LMI_KERNEL_TILED_MAP) {
         const int tile = lmi_tile_size(form);
-        return geometry(groups(rows, tile), groups(cols, tile), LMI_BLOCK, 1);
+        return geometry(groups(rows, tile) * groups(cols, tile), 1, LMI_BLOCK, 1);
     }
     if (form->kind == LMI_KERNEL_MAP) {
         const int64_t width = threads_for(packs, LMI_BLOCK), height = LMI_BLOCK / width;

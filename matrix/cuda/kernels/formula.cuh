@@ -92,7 +92,7 @@ LMI_INLINE Pack<T> load(const lmi_input &input, const Site &site, int64_t offset
         return *(const Pack<T> *)(column + site.i[0]);
     Pack<T> result;
     EACH (k)
-        result.at[k] = column[site.i[k] * input.di];
+        result.at[k] = column[pattern == LMI_ADJACENT ? site.i[k] : site.i[k] * input.di];
     return result;
 }
 
@@ -105,12 +105,12 @@ LMI_INLINE void stage(Tile<T> &tile, const lmi_input &input, const lmi_launch &l
 {
     const int ROWS_AT_ONCE = LMI_BLOCK / TILE, ROUNDS = TILE / ROWS_AT_ONCE;
     const int j = threadIdx.x % TILE, i = threadIdx.x / TILE;
-    const int rows = j0 + j < launch.cols ? min(launch.rows - i0, (int64_t)TILE) : 0;
+    const int rows = j0 + j < launch.cols ? min(launch.rows - i0, (int64_t)TILE) - i : 0;
     const T *from = (const T *)input.data + lmi_position(&input, i0 + i, j0 + j);
     T values[ROUNDS];
 #pragma unroll
-    for (int r = 0; r < ROUNDS; r++)
-        values[r] = i + r * ROWS_AT_ONCE < rows ? from[r * ROWS_AT_ONCE * input.di] : 0;
+    for (int r = 0; r < ROUNDS; r++, from += ROWS_AT_ONCE * input.di)
+        values[r] = r * ROWS_AT_ONCE < rows ? *from : 0;
 #pragma unroll
     for (int r = 0; r < ROUNDS; r++)
         tile[j][i + r * ROWS_AT_ONCE] = values[r];
@@ -143,7 +143,7 @@ LMI_INLINE Pack<T> take(const lmi_launch &launch, const lmi_input &from, Pack<In
             launch.broken->index = from.extent;
             column = 0;
         }
-        if (pattern == LMI_VECTOR) /* the whole pack has the same index */
+        if (pattern != LMI_APART) /* the whole pack has the same index */
             return load<T, pattern>(from, site, column * from.inner.dk);
         result.at[k] =
             ((const T *)from.data)[lmi_position(&from, site.i[k], site.j) + column * from.inner.dk];
@@ -196,7 +196,7 @@ LMI_INLINE Pack<uint32_t> random_words(const lmi_input &draw, uint32_t plane, co
     lmi_words words;
     EACH (k) {
         const uint64_t place = lmi_position(&draw, site.i[k], site.j);
-        if (k == 0 || pattern == LMI_APART)
+        if (k == 0 || pattern == LMI_APART || pattern == LMI_ADJACENT)
             words = lmi_random_group(seed, stream, plane, place / 4);
         result.at[k] = lmi_word_at(words, pattern == LMI_VECTOR && N == 4 ? k : place);
     }

@@ -12,10 +12,11 @@ enum { LMI_RESIDENT_BLOCKS = 4 };
 
 /* How a thread reads an input at the elements of its pack. */
 typedef enum {
-    LMI_APART,  /* one at a time, at any stride */
-    LMI_ONCE,   /* it does not change along i */
-    LMI_VECTOR, /* in one aligned access, or from one round of Philox */
-    LMI_TILED   /* it runs along j, and turns in shared memory */
+    LMI_APART,    /* one at a time, at any stride */
+    LMI_ONCE,     /* it does not change along i */
+    LMI_ADJACENT, /* one at a time, from consecutive addresses */
+    LMI_VECTOR,   /* in one aligned access, or from one round of Philox */
+    LMI_TILED     /* it runs along j, and turns in shared memory */
 } lmi_access_pattern;
 
 /* Where kernels note the limit that an index or a label broke. It is 0 while none has. */

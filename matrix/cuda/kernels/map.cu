@@ -14,21 +14,23 @@ LMI_INLINE void compute_at(PARAMETERS, const Site &site)
 }
 
 #if TILED
-/* A block takes a tile at a time, so that inputs which run along j are read along j. */
+/* A block takes one tile, so that inputs which run along j are read along j. With a loop over
+ * tiles, the compiler keeps every address in registers, and too few blocks fit at once. */
 extern "C" __global__ void __launch_bounds__(LMI_BLOCK)
     lazymat(const lmi_launch launch, const Inputs inputs, const Numbers numbers)
 {
     const int LANES = TILE / N, COLS_AT_ONCE = LMI_BLOCK / LANES;
-    const int64_t i0 = (int64_t)blockIdx.x * TILE, i = i0 + first_row(threadIdx.x % LANES);
-    for (int64_t j0 = (int64_t)blockIdx.y * TILE; j0 < launch.cols; j0 += gridDim.y * TILE) {
-        stage_tiles(ARGUMENTS, i0, j0);
-        __syncthreads();
-        const int64_t end = i < launch.rows ? min(j0 + TILE, launch.cols) : 0;
+    const unsigned tiles_down = (launch.rows + TILE - 1) / TILE;
+    const int64_t i0 = (int64_t)(blockIdx.x % tiles_down) * TILE;
+    const int64_t j0 = (int64_t)(blockIdx.x / tiles_down) * TILE;
+    const int64_t i = i0 + first_row(threadIdx.x % LANES), j = j0 + threadIdx.x / LANES;
+    const int cols = i < launch.rows ? min(launch.cols - j, (int64_t)TILE) : 0;
+    Site site = site_at(i, j, row_step(LANES), launch.rows);
+    stage_tiles(ARGUMENTS, i0, j0);
+    __syncthreads();
 #pragma unroll 1
-        for (int64_t j = j0 + threadIdx.x / LANES; j < end; j += COLS_AT_ONCE)
-            compute_at(ARGUMENTS, site_at(i, j, row_step(LANES), launch.rows));
-        __syncthreads();
-    }
+    for (int r = 0; r < TILE / COLS_AT_ONCE && r * COLS_AT_ONCE < cols; r++, site.j += COLS_AT_ONCE)
+        compute_at(ARGUMENTS, site);
 }
 #else
 extern "C" __global__ void __launch_bounds__(LMI_BLOCK)
