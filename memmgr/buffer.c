@@ -55,6 +55,21 @@ static bool spill_one(void)
     return true;
 }
 
+/* Padded products read the padding by design. Under a sanitizer it is NaN: that spoils any result
+ * which depends on it, and leaves the reports of unwritten memory to real elements. */
+static void poison_padding(const lmi_buffer *buffer)
+{
+    const lmi_copy *copy = &buffer->copies[LM_GPU];
+    const size_t size = (size_t)buffer->extent.size, cols = (size_t)buffer->extent.cols;
+    const size_t column = (size_t)buffer->extent.rows * size, pitch = (size_t)copy->stride * size;
+    const size_t after = lmi_buffer_bytes(buffer, LM_GPU) - cols * pitch;
+    const lmi_link *link = lmi_memory.bus.link;
+    if (pitch > column)
+        link->queue_fill((lmi_runs){NULL, copy->data + column, pitch - column, cols, pitch}, 0xff);
+    if (after)
+        link->queue_fill(lmi_one_run(copy->data + cols * pitch, after), 0xff);
+}
+
 bool lmi_buffer_reserve(lmi_buffer *buffer, lm_device device)
 {
     lmi_copy *copy = &buffer->copies[device];
@@ -75,6 +90,8 @@ bool lmi_buffer_reserve(lmi_buffer *buffer, lm_device device)
     *copy = (lmi_copy){block->data, lmi_padded(buffer->extent.rows, device), block, false};
     if (device == LM_GPU)
         list_as_newest(buffer);
+    if (device == LM_GPU && pool->unshared)
+        poison_padding(buffer);
     return true;
 }
 
@@ -93,7 +110,8 @@ lm_status lmi_buffer_refresh(lmi_buffer *buffer, lm_device device)
     if (buffer->copies[other(device)].is_current)
         status = send(buffer, device);
     else if (device == LM_GPU)
-        status = lmi_memory.bus.link->queue_zero(copy->data, lmi_buffer_bytes(buffer, device));
+        status = lmi_memory.bus.link->queue_fill(
+            lmi_one_run(copy->data, lmi_buffer_bytes(buffer, device)), 0);
     else
         memset(copy->data, 0, lmi_buffer_bytes(buffer, device));
     /* The caller may write to wrapped memory at any time, so no other copy of it stays current. */

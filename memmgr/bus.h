@@ -22,12 +22,17 @@ typedef struct {
     size_t width, count, pitch;
 } lmi_runs;
 
+static inline lmi_runs lmi_one_run(void *gpu, size_t bytes)
+{
+    return (lmi_runs){NULL, gpu, bytes, 1, bytes};
+}
+
 /* What a GPU provides. Each function that fails has recorded why. */
 typedef struct {
     lm_status (*pin)(size_t bytes, void **memory);
     lm_status (*queue_copy)(lmi_runs runs, lm_device to);
-    lm_status (*queue_zero)(void *gpu, size_t bytes);
-    lm_status (*mark)(int marker); /* puts marker 0 or 1 in the queue */
+    lm_status (*queue_fill)(lmi_runs runs, uint8_t byte); /* on the GPU alone */
+    lm_status (*mark)(int marker);                        /* puts marker 0 or 1 in the queue */
     lm_status (*wait)(int marker); /* until the queue has passed it, if it was ever put */
 } lmi_link;
 

@@ -65,10 +65,11 @@ static lm_status queue_copy(lmi_runs runs, lm_device to)
     return LM_OK;
 }
 
-static lm_status queue_zero(void *gpu, size_t bytes)
+static lm_status queue_fill(lmi_runs runs, uint8_t byte)
 {
     finish_copies(queued);
-    memset(gpu, 0, bytes);
+    for (size_t r = 0; r < runs.count; r++)
+        memset(runs.gpu + r * runs.pitch, byte, runs.width);
     return LM_OK;
 }
 
@@ -93,11 +94,8 @@ static lm_status prepare(lmi_task *task)
 static void pad_product(lmi_task *task)
 {
     lmi_product *p = &task->product;
-    for (int operand = 0; operand < 2 && p->padded_k > p->k; operand++) {
-        const lmi_runs fringe = lmi_product_fringe(task, operand);
-        for (size_t r = 0; r < fringe.count; r++)
-            memset(fringe.gpu + r * fringe.pitch, 0, fringe.width);
-    }
+    for (int operand = 0; operand < 2 && p->padded_k > p->k; operand++)
+        queue_fill(lmi_product_fringe(task, operand), 0);
     p->m = p->padded_m;
     p->n = p->padded_n;
     p->k = p->padded_k;
@@ -211,7 +209,7 @@ static const char *name(void) { return "a fake GPU"; }
 void fake_gpu_install(void)
 {
     static const lmi_gpu fake = {.allocator = {take, give_back, CAPACITY, ALIGNMENT},
-                                 .link = {pin, queue_copy, queue_zero, mark, wait_for},
+                                 .link = {pin, queue_copy, queue_fill, mark, wait_for},
                                  .prepare = prepare,
                                  .run = run,
                                  .finish = finish,

@@ -62,13 +62,6 @@ static bool gains_from_padding(const lmi_task *task)
     return p->tf32 ? volume > 5e8 && padded < 1.5 * volume : volume > 4e9 && padded < 1.1 * volume;
 }
 
-static lm_status zero_fringe(const lmi_task *task, int operand, CUstream stream)
-{
-    const lmi_runs fringe = lmi_product_fringe(task, operand);
-    return LMI_CUDA(cuMemsetD2D8Async, lmi_address(fringe.gpu), fringe.pitch, 0, fringe.width,
-                    fringe.count, stream);
-}
-
 static lm_status use_stream(CUstream stream, int lane)
 {
     lm_status status;
@@ -94,7 +87,7 @@ lm_status lmi_launch_product(const lmi_task *task, CUstream stream)
                                                     : CUBLAS_COMPUTE_32F;
     lm_status status = use_stream(stream, task->lane);
     for (int operand = 0; operand < 2 && !status && pads && p->padded_k > p->k; operand++)
-        status = zero_fringe(task, operand, stream);
+        status = lmi_cuda_fill(lmi_product_fringe(task, operand), 0, stream);
     if (status)
         return status;
     return CUBLAS(cublasGemmEx, handle, p->transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N,

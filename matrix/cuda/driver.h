@@ -81,6 +81,7 @@ lm_status lmi_cuda_allocate(size_t bytes, void **gpu);
 /* memory.c */
 extern const lmi_allocator lmi_cuda_allocator;
 extern const lmi_link lmi_cuda_link;
+lm_status lmi_cuda_fill(lmi_runs runs, uint8_t byte, CUstream stream);
 lm_status lmi_cuda_check_address(const void *gpu);
 
 /* launch.c, blas.c and backend.c. These need the context to be current. */

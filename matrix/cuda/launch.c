@@ -65,7 +65,7 @@ static lm_status make_scratch(int lane)
     void *gpu;
     lm_status status;
     if ((status = lmi_cuda_allocate(bytes, &gpu)) ||
-        (status = lmi_cuda_link.queue_zero(gpu, bytes)))
+        (status = lmi_cuda_fill(lmi_one_run(gpu, bytes), 0, lmi_cuda.stream)))
         return status;
     scratch[lane].partials = gpu;
     scratch[lane].arrivals = (unsigned *)(scratch[lane].partials + partials);

@@ -61,10 +61,21 @@ static lm_status queue_copy(lmi_runs runs, lm_device to)
     return LMI_CUDA(cuMemcpy2DAsync, &copy, lmi_cuda.stream);
 }
 
-static lm_status queue_zero(void *gpu, size_t bytes)
+lm_status lmi_cuda_fill(lmi_runs runs, uint8_t byte, CUstream stream)
+{
+    const CUdeviceptr start = lmi_address(runs.gpu);
+    if (runs.count > 1 && runs.pitch <= INT_MAX)
+        return LMI_CUDA(cuMemsetD2D8Async, start, runs.pitch, byte, runs.width, runs.count, stream);
+    lm_status status = LM_OK;
+    for (size_t r = 0; r < runs.count && !status; r++)
+        status = LMI_CUDA(cuMemsetD8Async, start + r * runs.pitch, byte, runs.width, stream);
+    return status;
+}
+
+static lm_status queue_fill(lmi_runs runs, uint8_t byte)
 {
     const lm_status status = lmi_cuda_enter();
-    return status ? status : LMI_CUDA(cuMemsetD8Async, lmi_address(gpu), 0, bytes, lmi_cuda.stream);
+    return status ? status : lmi_cuda_fill(runs, byte, lmi_cuda.stream);
 }
 
 static CUevent markers[2];
@@ -82,7 +93,7 @@ static lm_status wait_for(int marker)
     return markers[marker] ? LMI_CUDA(cuEventSynchronize, markers[marker]) : LM_OK;
 }
 
-const lmi_link lmi_cuda_link = {pin, queue_copy, queue_zero, mark, wait_for};
+const lmi_link lmi_cuda_link = {pin, queue_copy, queue_fill, mark, wait_for};
 
 lm_status lmi_cuda_check_address(const void *gpu)
 {
