@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "canvas.h"
+
 #define MAX_ELEMENTS (INT64_C(1) << 48)
 
 const lmio_number_facts lmio_numbers[LMIO_NUMBERS] = {
@@ -283,16 +285,10 @@ lm_mat lmio_array_read(const lmio_array *array, const lmio_source *source, const
 {
     how.type = result_type(array, how.type);
     const int64_t rows = lmio_array_rows(array), cols = lmio_array_cols(array);
-    const lm_mat m = how.transposed ? lm_new(how.type, cols, rows) : lm_new(how.type, rows, cols);
-    lm_mapping mapping;
-    if (lm_valid(m) && lm_map(m, LM_CPU, LM_WRITE, &mapping) == LM_OK) {
-        const lm_status status = fill(array, source, name, how, mapping);
-        lm_unmap(m);
-        if (!status)
-            return m;
-    } else {
-        lmio_report(lm_last_status(), source->path, "cannot load: %s", lm_last_error());
-    }
-    lm_free(m);
-    return lm_invalid();
+    lmio_canvas canvas;
+    lm_status status = lmio_canvas_begin(&canvas, how.type, how.transposed ? cols : rows,
+                                         how.transposed ? rows : cols, source->path);
+    if (!status)
+        status = fill(array, source, name, how, canvas.memory);
+    return lmio_canvas_finish(&canvas, status);
 }

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { SUBJECT_SHOWN = 200, CAUSE_SHOWN = 280 };
 
@@ -29,6 +30,25 @@ lm_status lmio_check_path(const char *path)
     if (path && *path)
         return LM_OK;
     return lm_raise(LM_ERR_ARGUMENT, "the file's name is %s", path ? "empty" : "NULL");
+}
+
+lm_status lmio_check_index(int64_t index, int64_t count, const char *what, const char *function)
+{
+    if (index >= 0 && index < count)
+        return LM_OK;
+    return LMIO_FAIL(LM_ERR_INDEX, function, "no %s %" PRId64 " among %" PRId64 ", counted from 0",
+                     what, index, count);
+}
+
+/* Linux grants more than it has and kills the process later, so malloc cannot be left to refuse. */
+lm_status lmio_check_memory(double needed, const char *subject)
+{
+    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (needed <= installed)
+        return LM_OK;
+    return LMIO_FAIL(LM_ERR_MEMORY, subject,
+                     "too large: it needs %.0f MB of memory, and this machine has %.0f MB",
+                     needed / 1e6, installed / 1e6);
 }
 
 void lmio_options_init(void *options, size_t size, const void *defaults, size_t our_size)

@@ -18,6 +18,20 @@ void lmio_report(lm_status status, const char *subject, const char *format, ...)
 
 lm_status lmio_check_path(const char *path);
 
+/* Whether `pointer` is not NULL; else it reports an error. */
+static inline bool lmio_is_given(const void *pointer, const char *function)
+{
+    if (!pointer)
+        lmio_report(LM_ERR_ARGUMENT, function, "an argument is NULL");
+    return pointer;
+}
+
+/* That 0 <= index < count. `what` is the kind of thing counted, such as "row". */
+lm_status lmio_check_index(int64_t index, int64_t count, const char *what, const char *function);
+
+/* That the machine has so many bytes of memory. */
+lm_status lmio_check_memory(double needed, const char *subject);
+
 /* Options start with their size. A new field must begin past the struct's old end, padding
  * included, so that an older caller's size leaves it at its default. */
 void lmio_options_init(void *options, size_t size, const void *defaults, size_t our_size);

@@ -1,7 +1,9 @@
-/* Matrices as comma-separated text, quoted as in RFC 4180. */
+/* Matrices as CSV or TSV, quoted as in RFC 4180. */
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
+#include "text.h"
 #include "window.h"
 
 static const lm_csv_options defaults = {.prefix = "x"};
@@ -18,10 +20,10 @@ static bool looks_like_formula(const char *text)
 }
 
 /* One field: `text`, then `number` unless it is negative. */
-static void write_name(lmio_sink *sink, const char *text, int64_t number)
+static void write_text(lmio_sink *sink, const char *text, int64_t number)
 {
     /* Spreadsheets also split at semicolons and tabs, and readers skip an empty line. */
-    const bool quoted = strpbrk(text, "\",; \t\r\n") || (!*text && number < 0);
+    const bool quoted = strpbrk(text, "\",;| \t\r\n") || (!*text && number < 0);
     lmio_sink_print(sink, "%s%s", quoted ? "\"" : "", looks_like_formula(text) ? "'" : "");
     for (; *text; text++)
         lmio_sink_write(sink, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
@@ -30,16 +32,61 @@ static void write_name(lmio_sink *sink, const char *text, int64_t number)
     lmio_sink_print(sink, "%s", quoted ? "\"" : "");
 }
 
-static lm_status check_header(const lmio_sink *sink, int64_t cols, const lm_csv_options *options)
+static bool are_given(const char *const *texts, int64_t count)
 {
-    if (cols == 0)
+    for (int64_t k = 0; k < count; k++)
+        if (!texts || !texts[k])
+            return false;
+    return true;
+}
+
+static lm_status check_options(const lmio_sink *sink, const lmio_window *m,
+                               const lm_csv_options *options)
+{
+    if (options->text_cols < 0 || !are_given(options->text_names, options->text_cols) ||
+        !are_given(options->texts, options->text_cols * m->rows))
+        return LMIO_FAIL(LM_ERR_ARGUMENT, sink->path, "a text column lacks its name or a cell");
+    if (m->cols + options->text_cols == 0)
         return LMIO_FAIL(LM_ERR_SHAPE, sink->path, "a table needs at least one column");
+    if (!strchr(",;\t|", options->separator))
+        return LMIO_FAIL(LM_ERR_ARGUMENT, sink->path, "the separator must be , ; | or a tab");
     if (!options->names && !options->prefix)
         return LMIO_FAIL(LM_ERR_ARGUMENT, sink->path, "the columns need names or a prefix");
-    for (int64_t j = 0; options->names && j < cols; j++)
+    for (int64_t j = 0; options->names && j < m->cols; j++)
         if (!options->names[j])
             return LMIO_FAIL(LM_ERR_ARGUMENT, sink->path, "column %" PRId64 " has no name", j);
     return LM_OK;
+}
+
+/* The line of row i, or the header for -1. */
+static void write_line(lmio_sink *sink, const lmio_window *m, int64_t i,
+                       const lm_csv_options *options)
+{
+    const int64_t texts = options->text_cols;
+    for (int64_t k = 0; k < texts + m->cols; k++) {
+        const int64_t j = k - texts;
+        if (j < 0) {
+            const char *text = i < 0 ? options->text_names[k] : options->texts[i * texts + k];
+            if (i >= 0 && lmio_is_numeral(text) && !strchr(text, ','))
+                lmio_sink_write(sink, text, strlen(text)); /* a label of -1 is no formula */
+            else
+                write_text(sink, text, -1);
+        } else if (i < 0) {
+            write_text(sink, options->names ? options->names[j] : options->prefix,
+                       options->names ? -1 : j);
+        } else {
+            const double value = lmio_window_at(m, i, j);
+            lmio_sink_print(sink, "%.*g", m->type == LM_F32 ? 9 : 17,
+                            isnan(value) ? fabs(value) : value);
+        }
+        lmio_sink_write(sink, j + 1 < m->cols ? &options->separator : "\n", 1);
+    }
+}
+
+static bool has_ending(const char *path, const char *ending)
+{
+    return strlen(path) >= strlen(ending) &&
+           strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
 }
 
 static lm_status write_table(lmio_sink *sink, const lmio_window *m, const void *given)
@@ -47,25 +94,19 @@ static lm_status write_table(lmio_sink *sink, const lmio_window *m, const void *
     lm_csv_options options = defaults;
     lm_status status = lmio_options_take(&options, sizeof options, given, "lm_csv_defaults");
     if (!status)
-        status = check_header(sink, m->cols, &options);
+        status = check_options(sink, m, &options);
+    if (!status && has_ending(sink->path, ".gz"))
+        status = lmio_sink_compress(sink);
     if (status)
         return status;
+    if (!options.separator)
+        options.separator =
+            has_ending(sink->path, ".tsv") || has_ending(sink->path, ".tsv.gz") ? '\t' : ',';
     const locale_t previous = lmio_locale_use_c();
     if (!previous)
         return LMIO_NO_MEMORY(sink->path);
-
-    for (int64_t j = 0; j < m->cols && !sink->error; j++) {
-        write_name(sink, options.names ? options.names[j] : options.prefix, options.names ? -1 : j);
-        lmio_sink_write(sink, j + 1 < m->cols ? "," : "\n", 1);
-    }
-    const int digits = m->type == LM_F32 ? 9 : 17;
-    for (int64_t i = 0; i < m->rows && !sink->error; i++) {
-        for (int64_t j = 0; j < m->cols; j++) {
-            const double value = lmio_window_at(m, i, j);
-            lmio_sink_print(sink, "%.*g%c", digits, isnan(value) ? fabs(value) : value,
-                            j + 1 < m->cols ? ',' : '\n');
-        }
-    }
+    for (int64_t i = -1; i < m->rows && !sink->error; i++)
+        write_line(sink, m, i, &options);
     lmio_locale_restore(previous);
     return LM_OK;
 }

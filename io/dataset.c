@@ -1,8 +1,9 @@
-/* Array files as matrices, data sets and labels. */
+/* Array files and tables as matrices, data sets and labels. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "formats.h"
+#include "table.h"
 
 struct lm_dataset {
     lm_mat samples;
@@ -13,11 +14,13 @@ struct lm_dataset {
 static lm_status read_header(lmio_source *source, lmio_array *array)
 {
     *array = (lmio_array){0};
+    if (lmio_source_check_magic(source))
+        return LM_ERR_FORMAT;
     if (lmio_is_npy(source->magic))
         return lmio_npy_read_header(source, array);
     if (lmio_is_idx(source->magic))
         return lmio_idx_read_header(source, array);
-    lmio_report_other_format(source, "an IDX or .npy file");
+    lmio_report_other_format(source, "an IDX, .npy or CSV file");
     return LM_ERR_FORMAT;
 }
 
@@ -32,21 +35,39 @@ static lm_status check_samples(const lmio_array *array, const char *path)
     return LM_OK;
 }
 
+static lm_mat read_array(lmio_source *source, lmio_conversion *how, lmio_array *array)
+{
+    lm_status status = read_header(source, array);
+    if (!status && how->transposed)
+        status = check_samples(array, source->path);
+    if (!status) {
+        how->scaled = how->scaled && array->number == LMIO_U8 && lmio_array_cols(array) > 1;
+        status = lmio_source_begin_body(source, lmio_array_bytes(array),
+                                        lmio_array_result_bytes(array, how->type));
+    }
+    return status ? lm_invalid() : lmio_array_read(array, source, NULL, *how);
+}
+
+static lm_mat read_table(lmio_source *source, lmio_conversion *how, lmio_array *array)
+{
+    lm_table *table = lmio_table_read(source, NULL);
+    if (!table)
+        return lm_invalid();
+    *array = (lmio_array){.rank = 2, .shape = {lm_table_rows(table), lm_table_cols(table)}};
+    how->scaled = false;
+    const lm_mat m = how->transposed ? lm_table_samples(table, NULL, 0, how->type)
+                                     : lmio_table_matrix(table, how->type);
+    lm_table_free(table);
+    return m;
+}
+
 /* A transposed conversion reads a data set. `scaled` goes in as a wish, and comes out as a fact. */
 static lm_mat read_file(const char *path, lmio_conversion *how, lmio_array *array)
 {
     lmio_source source;
-    lm_status status = lmio_source_open(&source, path);
-    if (!status)
-        status = read_header(&source, array);
-    if (!status && how->transposed)
-        status = check_samples(array, path);
-    if (!status) {
-        how->scaled = how->scaled && array->number == LMIO_U8 && lmio_array_cols(array) > 1;
-        status = lmio_source_begin_body(&source, lmio_array_bytes(array),
-                                        lmio_array_result_bytes(array, how->type));
-    }
-    const lm_mat m = status ? lm_invalid() : lmio_array_read(array, &source, NULL, *how);
+    const lm_mat m = lmio_source_open(&source, path) ? lm_invalid()
+                     : lmio_is_text(&source)         ? read_table(&source, how, array)
+                                                     : read_array(&source, how, array);
     lmio_source_close(&source);
     return m;
 }
@@ -98,28 +119,21 @@ void lm_dataset_free(lm_dataset *data)
     free(data);
 }
 
-static bool is_given(const void *pointer, const char *function)
-{
-    if (!pointer)
-        lmio_report(LM_ERR_ARGUMENT, function, "an argument is NULL");
-    return pointer;
-}
-
 lm_mat lm_dataset_samples(const lm_dataset *data)
 {
-    if (!is_given(data, __func__))
+    if (!lmio_is_given(data, __func__))
         return lm_invalid();
     return lm_block(data->samples, 0, 0, lm_rows(data->samples), lm_cols(data->samples));
 }
 
 int lm_dataset_rank(const lm_dataset *data)
 {
-    return is_given(data, __func__) ? data->array.rank - 1 : 0;
+    return lmio_is_given(data, __func__) ? data->array.rank - 1 : 0;
 }
 
 int64_t lm_dataset_extent(const lm_dataset *data, int axis)
 {
-    if (!is_given(data, __func__))
+    if (!lmio_is_given(data, __func__))
         return 0;
     if (axis >= 0 && axis < lm_dataset_rank(data))
         return data->array.shape[axis + 1];
@@ -130,7 +144,7 @@ int64_t lm_dataset_extent(const lm_dataset *data, int axis)
 
 double lm_dataset_divisor(const lm_dataset *data)
 {
-    if (!is_given(data, __func__))
+    if (!lmio_is_given(data, __func__))
         return NAN;
     return data->scaled ? 255 : 1;
 }
@@ -139,7 +153,7 @@ static bool is_grey_or_rgb(int64_t channels) { return channels == 1 || channels 
 
 bool lm_dataset_image_layout(const lm_dataset *data, lm_image_layout *layout)
 {
-    if (!is_given(data, __func__) || !is_given(layout, __func__))
+    if (!lmio_is_given(data, __func__) || !lmio_is_given(layout, __func__))
         return false;
     const int rank = lm_dataset_rank(data);
     const int64_t *shape = data->array.shape + 1;

@@ -6,7 +6,8 @@
 static const struct {
     const char *start, *description;
 } signatures[] = {
-    {"PK\x03\x04", "a zip archive, such as .npz; unpack it first"},
+    {"PK\x03\x04", "a zip archive, such as .npz or .xlsx; unpack it, or save it as CSV"},
+    {"\xd0\xcf\x11\xe0", "an .xls workbook; save it as CSV"},
     {"\x1f\x8b", "gzipped twice; unpack it once"},
     {"BZh", "compressed with bzip2; unpack it first"},
     {"\xfd\x37zXZ", "compressed with xz; unpack it first"},
@@ -17,12 +18,30 @@ static const struct {
     {"\x89HDF", "an HDF5 file"},
     {"MATLAB", "a MATLAB file"},
     {"\x93NUMPY", "a .npy array"},
-    {"\xef\xbb\xbf", "text"},
-    {"\xff\xfe", "text"},
 };
 
-static const char *describe(const unsigned char magic[LMIO_MAGIC_SIZE])
+bool lmio_is_text(const lmio_source *source)
 {
+    const unsigned char *magic = source->magic;
+    const size_t size =
+        source->header_size < LMIO_MAGIC_SIZE ? (size_t)source->header_size : LMIO_MAGIC_SIZE;
+    if (memcmp(magic, "\xff\xfe", 2) == 0 || memcmp(magic, "\xfe\xff", 2) == 0)
+        return true;
+    for (size_t k = 0; k < LMIO_COUNT(signatures); k++) {
+        const char *start = signatures[k].start;
+        /* A file may end inside a signature. */
+        if (memcmp(magic, start, size < strlen(start) ? size : strlen(start)) == 0)
+            return false;
+    }
+    for (size_t k = 0; k < size; k++)
+        if (magic[k] < ' ' && (magic[k] < '\t' || magic[k] > '\r'))
+            return false;
+    return true;
+}
+
+static const char *describe(const lmio_source *source)
+{
+    const unsigned char *magic = source->magic;
     for (size_t k = 0; k < LMIO_COUNT(signatures); k++)
         if (memcmp(magic, signatures[k].start, strlen(signatures[k].start)) == 0)
             return signatures[k].description;
@@ -30,16 +49,15 @@ static const char *describe(const unsigned char magic[LMIO_MAGIC_SIZE])
         return "an IDX array";
     if (lmio_is_safetensors(magic))
         return "a model file";
-    for (int k = 0; k < LMIO_MAGIC_SIZE; k++)
-        if (magic[k] > '~' || (magic[k] < ' ' && (magic[k] < '\t' || magic[k] > '\r')))
-            return NULL;
-    return "text";
+    if (magic[0] && !magic[1] && magic[2] && !magic[3])
+        return "UTF-16 text with no byte-order mark; save it as UTF-8";
+    return lmio_is_text(source) ? "text" : NULL;
 }
 
 void lmio_report_other_format(const lmio_source *source, const char *wanted)
 {
     const unsigned char *magic = source->magic;
-    const char *description = describe(magic);
+    const char *description = describe(source);
     if (description)
         lmio_report(LM_ERR_FORMAT, source->path, "not %s: it seems to be %s", wanted, description);
     else

@@ -7,6 +7,7 @@
 bool lmio_is_idx(const unsigned char magic[LMIO_MAGIC_SIZE]);
 bool lmio_is_npy(const unsigned char magic[LMIO_MAGIC_SIZE]);
 bool lmio_is_safetensors(const unsigned char magic[LMIO_MAGIC_SIZE]);
+bool lmio_is_text(const lmio_source *source);
 
 /* These fill an array that starts out as all zero. */
 lm_status lmio_idx_read_header(lmio_source *source, lmio_array *array);

@@ -4,6 +4,7 @@ pkginclude_HEADERS += include/lazymat/io.h include/lazymat/plot.h
 noinst_LTLIBRARIES += io/libio.la
 io_libio_la_SOURCES = \
     io/array.c io/array.h \
+    io/canvas.c io/canvas.h \
     io/common.c io/common.h \
     io/csv_write.c \
     io/dataset.c \
@@ -16,6 +17,8 @@ io_libio_la_SOURCES = \
     io/safetensors.c io/safetensors.h \
     io/sink.c io/sink.h \
     io/source.c io/source.h \
+    io/table.c io/table.h io/table_layout.c io/table_numbers.c io/table_split.c \
+    io/text.c io/text.h \
     io/window.c io/window.h
 io_libio_la_CPPFLAGS = $(AM_CPPFLAGS) $(IO_CFLAGS)
 io_libio_la_LIBADD = $(IO_LIBS) -lm

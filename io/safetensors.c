@@ -49,6 +49,8 @@ static lm_status parse_json(lmio_source *source, json_t **header)
 
 lm_status lmio_safetensors_read_header(lmio_source *source, json_t **metadata, json_t **tensors)
 {
+    if (lmio_source_check_magic(source))
+        return LM_ERR_FORMAT;
     if (!lmio_is_safetensors(source->magic)) {
         lmio_report_other_format(source, "a model file");
         return LM_ERR_FORMAT;

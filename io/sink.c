@@ -177,9 +177,22 @@ lm_status lm_check_writable(const char *path)
 
 static void note_failure(lmio_sink *sink) { sink->error = errno ? errno : EIO; }
 
+lm_status lmio_sink_compress(lmio_sink *sink)
+{
+    const int descriptor = fcntl(fileno(sink->stream), F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        return fail(sink, errno);
+    sink->zipped = gzdopen(descriptor, "wb");
+    if (sink->zipped)
+        return LM_OK;
+    close(descriptor);
+    return LMIO_NO_MEMORY(sink->path);
+}
+
 void lmio_sink_write(lmio_sink *sink, const void *bytes, size_t size)
 {
-    if (!sink->error && fwrite(bytes, 1, size, sink->stream) != size)
+    if (!sink->error && (sink->zipped ? gzfwrite(bytes, 1, size, sink->zipped)
+                                      : fwrite(bytes, 1, size, sink->stream)) != size)
         note_failure(sink);
 }
 
@@ -187,7 +200,8 @@ void lmio_sink_print(lmio_sink *sink, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    if (!sink->error && vfprintf(sink->stream, format, arguments) < 0)
+    if (!sink->error && (sink->zipped ? gzvprintf(sink->zipped, format, arguments)
+                                      : vfprintf(sink->stream, format, arguments)) < 0)
         note_failure(sink);
     va_end(arguments);
 }
@@ -214,6 +228,8 @@ static void sync_folder(const char *path)
 lm_status lmio_sink_close(lmio_sink *sink, lm_status status)
 {
     const bool replacing = sink->temporary[0];
+    if (sink->zipped && gzclose_w(sink->zipped) != Z_OK && !sink->error)
+        note_failure(sink);
     if (!status)
         status = lmio_sink_flush(sink);
     if (!status && replacing && fsync(fileno(sink->stream)) != 0)

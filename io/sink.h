@@ -4,18 +4,23 @@
 #define IO_SINK_H
 
 #include <limits.h>
+#include <zlib.h>
 
 #include "common.h"
 
 typedef struct {
     const char *path; /* as the caller gave it, for messages */
     FILE *stream;
+    gzFile zipped;            /* if set, writes go through it */
     int error;                /* the first failed write's errno; writes after it do nothing */
     char target[PATH_MAX];    /* `path` with its links followed */
     char temporary[PATH_MAX]; /* "" when the stream goes straight to the target */
 } lmio_sink;
 
 lm_status lmio_sink_open(lmio_sink *sink, const char *path);
+
+/* Gzips all that an opened sink is given. It comes before any write. */
+lm_status lmio_sink_compress(lmio_sink *sink);
 
 void lmio_sink_write(lmio_sink *sink, const void *bytes, size_t size);
 void lmio_sink_print(lmio_sink *sink, const char *format, ...) LM_PRINTF(2, 3);

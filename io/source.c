@@ -35,7 +35,7 @@ static lm_status check_stream(const lmio_source *source)
 
 lm_status lmio_source_open(lmio_source *source, const char *path)
 {
-    *source = (lmio_source){.descriptor = -1, .header_size = LMIO_MAGIC_SIZE};
+    *source = (lmio_source){.descriptor = -1};
     lm_status status = lmio_check_path(path);
     if (status)
         return status;
@@ -53,13 +53,19 @@ lm_status lmio_source_open(lmio_source *source, const char *path)
         return LMIO_NO_MEMORY(path);
     gzbuffer(source->stream, ZLIB_BUFFER);
 
-    const size_t got = gzfread(source->magic, 1, LMIO_MAGIC_SIZE, source->stream);
+    source->header_size = (int64_t)gzfread(source->magic, 1, LMIO_MAGIC_SIZE, source->stream);
     status = check_stream(source);
-    if (status || got == LMIO_MAGIC_SIZE)
-        return status;
-    if (got == 0)
+    if (!status && source->header_size == 0)
         return LMIO_FAIL(LM_ERR_FORMAT, path, "the file is empty");
-    return LMIO_FAIL(LM_ERR_FORMAT, path, "truncated: %zu bytes are too few for a header", got);
+    return status;
+}
+
+lm_status lmio_source_check_magic(const lmio_source *source)
+{
+    if (source->header_size >= LMIO_MAGIC_SIZE)
+        return LM_OK;
+    return LMIO_FAIL(LM_ERR_FORMAT, source->path,
+                     "truncated: %" PRId64 " bytes are too few for a header", source->header_size);
 }
 
 void lmio_source_close(lmio_source *source)
@@ -89,6 +95,30 @@ static lm_status read_growing(lmio_source *source, int64_t most, unsigned char *
         if (*got < capacity || *got == most)
             return check_stream(source);
     }
+}
+
+lm_status lmio_source_read_all(lmio_source *source, int64_t most, unsigned char **bytes,
+                               int64_t *size)
+{
+    const size_t magic_size = (size_t)source->header_size;
+    const bool plain = gzdirect(source->stream);
+    *bytes = NULL;
+    *size = plain && source->file_size > most ? most : 0;
+    lm_status status = *size ? LM_OK : read_growing(source, most, bytes, size);
+    if (!status && *size + source->header_size > most)
+        status = LMIO_FAIL(LM_ERR_FORMAT, source->path, "too large: the limit is %" PRId64 " MiB",
+                           most >> 20);
+    if (status)
+        return status;
+    unsigned char *whole = realloc(*bytes, magic_size + (size_t)*size + 1);
+    if (!whole)
+        return LMIO_NO_MEMORY(source->path);
+    *bytes = whole;
+    memmove(whole + magic_size, whole, (size_t)*size);
+    memcpy(whole, source->magic, magic_size);
+    *size += source->header_size;
+    whole[*size] = '\0';
+    return LM_OK;
 }
 
 static lm_status fail_short(const lmio_source *source, const char *part, int64_t size, int64_t got)
@@ -125,24 +155,13 @@ static lm_status check_body_size(const lmio_source *source, int64_t size, int64_
     return LM_OK;
 }
 
-/* Linux grants more than it has and kills the process later, so malloc cannot be left to refuse. */
-static lm_status check_memory(const lmio_source *source, double needed)
-{
-    const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (needed <= installed)
-        return LM_OK;
-    return LMIO_FAIL(LM_ERR_MEMORY, source->path,
-                     "too large: it needs %.0f MB of memory, and this machine has %.0f MB",
-                     needed / 1e6, installed / 1e6);
-}
-
 lm_status lmio_source_begin_body(lmio_source *source, int64_t size, int64_t result_size)
 {
     const bool size_known = source->file_size >= 0;
     if (size_known && gzdirect(source->stream)) {
         const lm_status status =
             check_body_size(source, size, source->file_size - source->header_size);
-        return status ? status : check_memory(source, (double)result_size);
+        return status ? status : lmio_check_memory((double)result_size, source->path);
     }
     if (size_known && size / DEFLATE_BEST_RATIO > source->file_size)
         return LMIO_FAIL(LM_ERR_FORMAT, source->path,
@@ -150,7 +169,7 @@ lm_status lmio_source_begin_body(lmio_source *source, int64_t size, int64_t resu
                          " gzipped bytes cannot hold",
                          size, source->file_size);
     int64_t got;
-    lm_status status = check_memory(source, (double)size + (double)result_size);
+    lm_status status = lmio_check_memory((double)size + (double)result_size, source->path);
     if (!status)
         status = read_growing(source, size + 1, &source->body, &got);
     return status ? status : check_body_size(source, size, got);

@@ -23,6 +23,14 @@ typedef struct {
 lm_status lmio_source_open(lmio_source *source, const char *path);
 void lmio_source_close(lmio_source *source);
 
+/* That the file is long enough to fill `magic`, as any but a text file is. */
+lm_status lmio_source_check_magic(const lmio_source *source);
+
+/* All of a source that was just opened, with a NUL after it, if it is at most `most` bytes. The
+ * caller frees *bytes in any case. */
+lm_status lmio_source_read_all(lmio_source *source, int64_t most, unsigned char **bytes,
+                               int64_t *size);
+
 /* The header's next `size` bytes, in a block that the caller frees, with a NUL after them. */
 lm_status lmio_source_read_header(lmio_source *source, int64_t size, unsigned char **bytes);
 

@@ -181,7 +181,7 @@ LM_BUILDER lm_mat lm_table_samples(const lm_table *table, const int64_t *columns
                                    lm_type type);
 
 /* These give a new table of some of the rows. It shares the cells, so it is cheap, and the two can
- * be freed in any order. A NULL table passes its error on. */
+ * be freed in any order. */
 
 /* The given rows, in the given order. */
 LM_BUILDER lm_table *lm_table_select(const lm_table *table, const int64_t *rows, int64_t count);

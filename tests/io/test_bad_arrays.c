@@ -27,8 +27,8 @@ static void missing_and_mistyped_files(void **state)
     assert_refused("folder", LM_ERR_FILE, "Is a directory");
     assert_refused(put_file("a", BYTES("")), LM_ERR_FORMAT, "the file is empty");
     assert_refused(gzip_in_place("a"), LM_ERR_FORMAT, "the file is empty");
-    assert_refused(put_file("a", BYTES("x,y\r\n1,2\r\n")), LM_ERR_FORMAT,
-                   "not an IDX or .npy file: it seems to be text");
+    assert_refused(put_file("a", BYTES("\x89PNG\r\n\x1a\n")), LM_ERR_FORMAT,
+                   "not an IDX, .npy or CSV file: it seems to be a PNG picture");
     assert_refused(gzip_in_place(gzip_in_place("a")), LM_ERR_FORMAT, "gzipped twice");
     assert_refused(put_file("a", BYTES("PK\3\4\0\0\0\0")), LM_ERR_FORMAT, "such as .npz");
     assert_refused(put_safetensors("a", "{}", BYTES("")), LM_ERR_FORMAT, "to be a model file");

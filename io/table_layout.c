@@ -1,0 +1,291 @@
+/* Where the table lies among a file's rows, and how its numbers are written. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "table.h"
+
+enum { MAX_TITLE_ROWS = 30 };
+
+static const char *field(const lm_table *table, int64_t row, int64_t j)
+{
+    return lmio_field(table->cells, table->rows[row], j);
+}
+
+static int64_t first_filled(const lm_table *table, int64_t row)
+{
+    int64_t j = 0;
+    while (!*field(table, row, j))
+        j++;
+    return j;
+}
+
+static int64_t count_filled(const lm_table *table, int64_t row)
+{
+    int64_t count = 0;
+    for (int64_t j = 0; j < table->rows[row].filled; j++)
+        count += *field(table, row, j) != '\0';
+    return count;
+}
+
+static bool numbers_follow(const lm_table *table, int64_t row, int64_t j)
+{
+    int64_t numbers = 0, words = 0;
+    for (int64_t i = row + 1; i < table->count && i <= row + LMIO_SAMPLE_ROWS; i++) {
+        if (lmio_is_numeral(field(table, i, j)))
+            numbers++;
+        else
+            words += !lmio_is_missing(field(table, i, j));
+    }
+    return numbers > 0 && numbers >= words;
+}
+
+/* Whether another row has the same text in the same column. */
+static bool recurs(const lm_table *table, int64_t row, int64_t j)
+{
+    for (int64_t i = 0; i < table->count; i++)
+        if (i != row && j < table->rows[i].filled &&
+            strcmp(field(table, i, j), field(table, row, j)) == 0)
+            return true;
+    return false;
+}
+
+/* ---- The header ----------------------------------------------------------------------------- */
+
+/* What a row holds. */
+typedef struct {
+    int64_t name;   /* a field with a name above numbers, or -1 */
+    int64_t number; /* a field with a number above numbers, or -1 */
+    bool any_number, any_numbers_follow;
+} evidence;
+
+/* Not `2x` or `1.2.3`, which are more likely slips, nor `-inf`. */
+static bool is_name(const char *text)
+{
+    return !strchr("0123456789+-.,", *text) && !lmio_is_missing(text) &&
+           strcasecmp(text, "inf") != 0;
+}
+
+static evidence weigh(const lm_table *table, int64_t row)
+{
+    evidence e = {.name = -1, .number = -1};
+    for (int64_t j = (int64_t)table->rows[row].filled - 1; j >= 0; j--) {
+        const bool is_number = lmio_is_numeral(field(table, row, j));
+        e.any_number |= is_number;
+        if (!numbers_follow(table, row, j))
+            continue;
+        e.any_numbers_follow = true;
+        if (is_number)
+            e.number = j;
+        else if (is_name(field(table, row, j)))
+            e.name = j;
+    }
+    return e;
+}
+
+static bool is_header(const lm_table *table, int64_t row)
+{
+    const evidence e = weigh(table, row);
+    if (e.any_numbers_follow || e.any_number)
+        return e.name >= 0 && e.number < 0;
+    /* In a table of text alone, values come again and names do not. */
+    for (int64_t j = 0; j < table->rows[row].filled && j < LMIO_SAMPLE_ROWS; j++)
+        if (*field(table, row, j) && recurs(table, row, j))
+            return false;
+    return true;
+}
+
+/* 0, 1, 2, ... above fractions: the names that pandas gives to columns. */
+static bool counts_columns(const lm_table *table)
+{
+    const int64_t first = first_filled(table, 0), end = table->rows[0].filled;
+    for (int64_t j = first; j < end; j++) {
+        lmio_numeral above, below;
+        if (table->count < 2 || !lmio_numeral_scan(field(table, 0, j), &above) || above.mark ||
+            above.value != (double)(j - first) || !lmio_numeral_scan(field(table, 1, j), &below) ||
+            !below.mark)
+            return false;
+    }
+    return end - first >= 3;
+}
+
+static lm_status check_is_data(const lm_table *table)
+{
+    const evidence e = weigh(table, 0);
+    if (e.name >= 0)
+        return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
+                         "line %" PRIu32 ", column %" PRId64
+                         ": '%.40s' is not a number, but column "
+                         "%" PRId64 " has one; if the line is a header, use names that are not "
+                         "numbers, or set the header option",
+                         table->rows[0].line, e.name + 1, field(table, 0, e.name), e.number + 1);
+    if (counts_columns(table))
+        return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
+                         "line %" PRIu32 " counts 0, 1, 2, and could be a header or a sample; give "
+                         "the columns names, or set the header option",
+                         table->rows[0].line);
+    return LM_OK;
+}
+
+/* ---- Titles --------------------------------------------------------------------------------- */
+
+/* A row of one text that cannot be a sample which lacks its other values. */
+static bool is_plain_title(const lm_table *table, int64_t row)
+{
+    const int64_t j = first_filled(table, row);
+    return count_filled(table, row) == 1 && is_name(field(table, row, j)) &&
+           j <= first_filled(table, row + 1) &&
+           (table->rows[row].fields == 1 || numbers_follow(table, row, j));
+}
+
+/* Above a header, any short rows are titles. Above samples, dropping one takes more proof. */
+static int64_t count_titles(const lm_table *table, int64_t fields, lm_table_header header)
+{
+    int64_t width = 0, sparse = 0, plain = 0;
+    for (int64_t i = 0; i < table->count && i < LMIO_SAMPLE_ROWS; i++)
+        if (table->rows[i].fields == fields && count_filled(table, i) > width)
+            width = count_filled(table, i);
+    for (; sparse < MAX_TITLE_ROWS && sparse + 1 < table->count; sparse++) {
+        const lmio_row row = table->rows[sparse];
+        const bool comment = *field(table, sparse, 0) == '#' && row.fields != fields;
+        if (!comment && row.fields >= width && 2 * count_filled(table, sparse) > width)
+            break;
+        plain += plain == sparse && (comment || is_plain_title(table, sparse));
+    }
+    return sparse > 0 && header != LM_HEADER_NO && is_header(table, sparse) ? sparse : plain;
+}
+
+/* "y", "1,5", "2,5" is one column with decimal commas, or two columns under a title. */
+static lm_status check_not_one_column(const lm_table *table, lmio_row title)
+{
+    if (table->cells->separator != ',' || title.fields != 1 ||
+        title.line + 1 != table->rows[0].line)
+        return LM_OK;
+    for (int64_t i = 0; i < table->count; i++)
+        for (int64_t j = 0; j < table->rows[i].filled; j++)
+            if (j >= 2 || field(table, i, j)[strspn(field(table, i, j), "0123456789+-eE")])
+                return LM_OK;
+    return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
+                     "line %" PRIu32 " could head one column with decimal commas, or be a title "
+                     "above two columns; for one column, start the file with the line sep=;",
+                     title.line);
+}
+
+static void drop_rows(lm_table *table, int64_t count)
+{
+    table->count -= count;
+    memmove(table->rows, table->rows + count, (size_t)table->count * sizeof *table->rows);
+}
+
+/* ---- Columns -------------------------------------------------------------------------------- */
+
+static lm_status find_columns(lm_table *table, int64_t fields)
+{
+    lmio_cells *cells = table->cells;
+    int64_t first = fields, end = 0;
+    for (int64_t i = 0; i < table->count; i++) {
+        if (first_filled(table, i) < first)
+            first = first_filled(table, i);
+        if (table->rows[i].filled > end && table->rows[i].filled <= fields)
+            end = table->rows[i].filled;
+    }
+    for (int64_t i = 0; i < table->count; i++) {
+        const lmio_row row = table->rows[i];
+        if (row.filled > fields || row.fields < end)
+            return LMIO_FAIL(LM_ERR_FORMAT, cells->path,
+                             "line %" PRIu32 " has %" PRIu32 " field%s, but other lines have "
+                             "%" PRId64 "; it starts with '%.40s'",
+                             row.line, row.fields, row.fields == 1 ? "" : "s", fields,
+                             field(table, i, 0));
+    }
+    cells->first_col = first;
+    cells->cols = end - first;
+    return LM_OK;
+}
+
+/* Nothing else would notice such a row when its word is in a column that is not used. */
+static lm_status check_no_totals(const lm_table *table)
+{
+    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum"};
+    const int64_t last = table->count - 1, j = first_filled(table, last);
+    for (size_t k = 0; k < LMIO_COUNT(words) && table->cells->cols > 1; k++)
+        if (strcasecmp(field(table, last, j), words[k]) == 0 && !recurs(table, last, j))
+            return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
+                             "line %" PRIu32 " starts with '%s', so it is not a sample; remove it",
+                             table->rows[last].line, field(table, last, j));
+    return LM_OK;
+}
+
+/* ---- Decimal marks -------------------------------------------------------------------------- */
+
+/* Marks that were seen; the first two in numbers where they cannot be grouping thousands. */
+enum { POINT = 1, COMMA = 2, GROUPED_POINT = 4 };
+
+static char choose_mark(int in_column, int in_table, char separator)
+{
+    const int sure = in_column & (POINT | COMMA) ? in_column : in_table;
+    if (sure & POINT)
+        return '.';
+    if (sure & COMMA)
+        return ',';
+    if (separator != ';')
+        return '.';
+    return in_table & GROUPED_POINT ? '\0' : ',';
+}
+
+static lm_status find_marks(lm_table *table, char given)
+{
+    lmio_cells *cells = table->cells;
+    char *marks = cells->marks = calloc((size_t)cells->cols, 1);
+    if (!marks)
+        return LMIO_NO_MEMORY(cells->path);
+    if (given || (!cells->has_commas && cells->separator != ';')) {
+        memset(marks, given ? given : '.', (size_t)cells->cols);
+        return LM_OK;
+    }
+    int in_table = 0;
+    for (int64_t i = 0; i < table->count; i++) {
+        for (int64_t j = 0; j < cells->cols; j++) {
+            lmio_numeral n;
+            if (!lmio_numeral_scan(lmio_cell(table, i, j), &n) || !n.mark)
+                continue;
+            const int seen =
+                n.mark == '.' ? (n.grouped ? GROUPED_POINT : POINT) : (n.grouped ? 0 : COMMA);
+            marks[j] = (char)(marks[j] | seen);
+            in_table |= seen;
+        }
+    }
+    for (int64_t j = 0; j < cells->cols; j++)
+        marks[j] = choose_mark(marks[j], in_table, cells->separator);
+    return LM_OK;
+}
+
+lm_status lmio_table_find_layout(lm_table *table, const lm_table_options *options)
+{
+    if (table->count == 0)
+        return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path, "the table is empty");
+    int64_t alike;
+    const int64_t fields = lmio_table_usual_fields(table, 0, &alike);
+    const int64_t titles = count_titles(table, fields, options->header);
+    const lmio_row last_title = titles ? table->rows[titles - 1] : (lmio_row){0};
+    drop_rows(table, titles);
+
+    const bool told = options->header != LM_HEADER_AUTO;
+    const bool has_header = told ? options->header == LM_HEADER_YES : is_header(table, 0);
+    lm_status status = options->separator ? LM_OK : check_not_one_column(table, last_title);
+    if (!status)
+        status = find_columns(table, fields);
+    if (!status && !told && !has_header)
+        status = check_is_data(table);
+    if (status)
+        return status;
+    if (has_header) {
+        table->cells->header = table->rows[0];
+        drop_rows(table, 1);
+    }
+    if (table->count == 0)
+        return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
+                         "it has one line of text, which would be a header, and no rows");
+    status = check_no_totals(table);
+    return status ? status : find_marks(table, options->decimal_mark);
+}
