@@ -168,14 +168,18 @@ static lm_status map(const lmi_window *window, lm_device where, lm_access access
     }
     if (where == LM_GPU)
         mapping->stream = lmi_runtime.gpu->stream();
-    buffer->holds++;
-    if (access & LM_WRITE) {
-        storage->is_mapped_to_write = true;
-        storage->mapped_on = where;
-    } else {
-        storage->read_mappings++;
+    if (where == LM_GPU && !storage->is_held_for_mapping) {
+        storage->is_held_for_mapping = true;
+        buffer->holds++;
     }
-    return LM_OK;
+    if (access == LM_READ) {
+        storage->read_mappings++;
+        return LM_OK;
+    }
+    storage->is_mapped_to_write = true;
+    storage->mapped_on = where;
+    /* From now, so that no spill copies the GPU's old contents over what the caller writes. */
+    return buffer->is_wrapped ? LM_OK : lmi_buffer_wrote(buffer, where);
 }
 
 static lm_status unmap(const lmi_window *window)
@@ -187,11 +191,12 @@ static lm_status unmap(const lmi_window *window)
     if (!storage->is_mapped_to_write && !storage->read_mappings)
         return lmi_fail(LM_ERR_ARGUMENT, "the " LMI_SHAPE " matrix is not mapped", window->rows,
                         window->cols);
-    storage->buffer.holds--;
-    if (storage->read_mappings) {
-        storage->read_mappings--;
+    if (storage->read_mappings && --storage->read_mappings)
         return LM_OK;
-    }
+    storage->buffer.holds -= storage->is_held_for_mapping;
+    storage->is_held_for_mapping = false;
+    if (!storage->is_mapped_to_write)
+        return LM_OK;
     storage->is_mapped_to_write = false;
     return lmi_buffer_wrote(&storage->buffer, storage->mapped_on);
 }

@@ -9,7 +9,8 @@ typedef struct {
     int readers_and_writers; /* running statements, which may have let go of the lock */
     int read_mappings;
     bool is_mapped_to_write;
-    lm_device mapped_on; /* by the mapping that writes */
+    bool is_held_for_mapping; /* from the first mapping on the GPU until the last of any ends */
+    lm_device mapped_on;      /* by the mapping that writes */
 } lmi_storage;
 
 /* The error of an invalid window, recorded. */
