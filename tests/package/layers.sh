@@ -17,13 +17,13 @@ while IFS=: read -r file line; do
     esac
     # A layer may have private headers, for its own files.
     [[ ! -f $header || $header == "${file%%/*}"/* ]] || fail "$file includes $header"
-done < <(grep -rE --include='*.[ch]' '^\s*#\s*include' io nn cli examples)
+done < <(grep -rE --include='*.[ch]' '^\s*#\s*include' io nn gp cli examples)
 ((checked > 20)) || fail "too few includes were found"
 
 cd "$builddir"
 if ! grep -q '^#define HAVE_CUDA' config.h; then
     # The compiler lists each header that it reads in these files.
-    mapfile -t lists < <(find memmgr matrix io nn cli bench examples tests -path '*/.deps/*.P*o')
+    mapfile -t lists < <(find memmgr matrix io nn gp cli bench examples tests -path '*/.deps/*.P*o')
     ((${#lists[@]} > 0)) || exit 77
     grep -q 'include/lazymat\.h' "${lists[@]}" || fail "the lists of headers are empty"
     ! grep -E '/include/(cuda|cublas|cusolver|nvrtc)[^/ ]*\.h' "${lists[@]}" ||
