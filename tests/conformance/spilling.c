@@ -160,3 +160,23 @@ TEST(a_program_larger_than_the_gpu_still_replays)
     assert_ok(lm_replay(program));
     assert_filled(all[3], 35);
 }
+
+/* Small matrices share pages, so operands whose bytes fit under the limit may still find no room.
+ */
+TEST(a_later_step_that_finds_no_room_leaves_the_target_unchanged)
+{
+    skip_without_gpu();
+    for (int64_t limit = 4096; limit < 65536; limit += 256) {
+        set_context("a limit of %d bytes", (int)limit);
+        assert_ok(lm_release_memory());
+        assert_ok(lm_set_memory_limit(0));
+        assert_ok(lm_set_device(LM_CPU));
+        const lm_mat c = filled(19, 19, 1), a = filled(19, 24, 1), b = filled(24, 19, 1);
+        assert_ok(lm_set_device(LM_GPU));
+        assert_ok(lm_set_memory_limit((size_t)limit));
+        const lm_status status = lm_add_assign(c, lm_add(lm_matmul(a, b), lm_ones(19, 19)));
+        assert_true(status == LM_OK || status == LM_ERR_MEMORY);
+        assert_filled(c, status == LM_OK ? 26 : 1);
+        release_kept();
+    }
+}
