@@ -128,7 +128,7 @@ TEST(a_window_outside_its_matrix_is_an_error)
     assert_invalid(lm_block(a, 2, 0, 2, 1), LM_ERR_INDEX, "3 x 4");
     assert_invalid(lm_block(a, 0, 4, 1, 1), LM_ERR_INDEX, "lm_block");
     assert_invalid(lm_block(a, -1, 0, 1, 1), LM_ERR_INDEX, "lm_block");
-    assert_invalid(lm_block(a, 0, 0, -1, 1), LM_ERR_INDEX, "lm_block");
+    assert_invalid(lm_block(a, 0, 0, -1, 1), LM_ERR_SHAPE, "lm_block");
     assert_invalid(lm_block(a, 4, 0, 0, 1), LM_ERR_INDEX, "lm_block");
     assert_invalid(lm_row(a, 3), LM_ERR_INDEX, "lm_row");
     assert_invalid(lm_col(a, -1), LM_ERR_INDEX, "lm_col");
