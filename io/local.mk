@@ -5,16 +5,20 @@ noinst_LTLIBRARIES += io/libio.la
 io_libio_la_SOURCES = \
     io/array.c io/array.h \
     io/canvas.c io/canvas.h \
+    io/classes.c \
+    io/coding.c io/coding.h io/coding_learn.c \
     io/common.c io/common.h \
     io/csv_write.c \
     io/dataset.c \
     io/formats.c io/formats.h \
     io/idx.c \
+    io/json_text.h \
     io/model_file.c \
     io/npy.c \
     io/plot.c io/plot.h io/plot_axis.c io/plot_axis.h io/plot_svg.c \
     io/png_write.c \
     io/safetensors.c io/safetensors.h \
+    io/selection.c \
     io/sink.c io/sink.h \
     io/source.c io/source.h \
     io/table.c io/table.h io/table_layout.c io/table_numbers.c io/table_split.c \

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "json_text.h"
 #include "safetensors.h"
 
 #define RESERVED "lazymat."
@@ -328,4 +329,30 @@ lm_status lm_model_file_integer(const lm_model_file *file, const char *key, int6
                          find_text(file, key), least, most);
     *integer = (int64_t)value;
     return LM_OK;
+}
+
+/* ---- Texts that hold JSON ------------------------------------------------------------------- */
+
+lm_status lmio_model_file_add_json(lm_model_file *file, const char *key, const json_t *value)
+{
+    char *text = value ? json_dumps(value, JSON_COMPACT) : NULL;
+    if (value && !text)
+        return remember(file, LMIO_NO_MEMORY(subject(file)));
+    const lm_status status = lm_model_file_add_text(file, key, text);
+    free(text);
+    return status;
+}
+
+void lmio_model_file_report_damage(const lm_model_file *file, const char *key, const char *wanted)
+{
+    lmio_report(LM_ERR_FORMAT, subject(file), "damaged: '%.80s' is not %s", key, wanted);
+}
+
+json_t *lmio_model_file_json(const lm_model_file *file, const char *key)
+{
+    const char *text = lm_model_file_text(file, key);
+    json_t *value = text ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    if (text && !value)
+        lmio_model_file_report_damage(file, key, "JSON");
+    return value;
 }

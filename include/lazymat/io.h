@@ -287,7 +287,7 @@ LM_BUILDER lm_classes *lm_classes_new(const char *const *names, int64_t count);
  * A label that it lacks is an error here. */
 LM_BUILDER lm_classes *lm_classes_of_column(const lm_table *table, int64_t column,
                                             const char *map_path);
-LM_BUILDER lm_classes *lm_classes_of_numbers(lm_mat labels, const char *map_path);
+LM_BUILDER lm_classes *lm_classes_of_numbers(lm_mat numbers, const char *map_path);
 LM_API void lm_classes_free(lm_classes *classes);
 
 LM_API int64_t lm_classes_count(const lm_classes *classes);
@@ -299,7 +299,7 @@ LM_API int64_t lm_classes_find(const lm_classes *classes, const char *label);
 /* The same for each label, as a new 1 x N matrix; LM_UNTYPED gives f64. */
 LM_BUILDER lm_mat lm_classes_index_column(const lm_classes *classes, const lm_table *table,
                                           int64_t column, lm_type type);
-LM_BUILDER lm_mat lm_classes_index_numbers(const lm_classes *classes, lm_mat labels, lm_type type);
+LM_BUILDER lm_mat lm_classes_index_numbers(const lm_classes *classes, lm_mat numbers, lm_type type);
 
 /* As the text `key` of a model file. */
 LM_API lm_status lm_model_file_add_classes(lm_model_file *file, const char *key,
@@ -328,7 +328,7 @@ typedef struct {
     lm_number_coding numbers; /* LM_NUMBERS_THERMOMETER */
     int64_t max_bits;         /* 25, for each thermometer */
     int64_t max_categories;   /* 1000; a text column with more, such as names, is an error */
-    const int64_t *columns;   /* the inputs; NULL means all but the label column */
+    const int64_t *columns;   /* the inputs; NULL: all but the label and an unnamed first */
     int64_t column_count;
     /* Columns to take as text. Any other is numbers if at least half of its values are. */
     const int64_t *text_columns;

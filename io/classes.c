@@ -1,0 +1,422 @@
+/* Labels, as text or numbers, and the classes that they belong to. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "canvas.h"
+#include "json_text.h"
+#include "table.h"
+#include "window.h"
+
+enum { KEY_SIZE = 32 };
+
+struct lm_classes {
+    json_t *saved;       /* {"names": [...]}, and "map": {label's key: class} if there is one */
+    json_t *names, *map; /* its parts */
+    json_t *index;       /* by name, and by the name's key */
+};
+
+/* ---- Spellings ------------------------------------------------------------------------------ */
+
+static double value_of(const char *text)
+{
+    lmio_numeral numeral;
+    const locale_t c = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!c)
+        return NAN;
+    const bool is_number = lmio_numeral_scan(text, &numeral) &&
+                           !(numeral.grouped && numeral.mark == ',') &&
+                           /* Long whole numbers are identifiers, which rounding would merge. */
+                           (!isnan(numeral.value) || strpbrk(text, ".,eE"));
+    const double value = is_number ? lmio_numeral_value(text, &numeral, c) : (double)NAN;
+    freelocale(c);
+    return value;
+}
+
+static const char *spell(double value, lm_type type, char text[static KEY_SIZE])
+{
+    const locale_t previous = lmio_locale_use_c();
+    snprintf(text, KEY_SIZE, "%.*g", type == LM_F32 ? 6 : 15, value + 0.0); /* -0 is 0 */
+    if ((type == LM_F32 ? (double)strtof(text, NULL) : strtod(text, NULL)) != value)
+        snprintf(text, KEY_SIZE, "%.*g", type == LM_F32 ? 9 : 17, value);
+    if (previous)
+        lmio_locale_restore(previous);
+    return text;
+}
+
+/* One spelling for all of a number's; any other label is its own key. */
+static const char *key_of(const char *label, char buffer[static KEY_SIZE])
+{
+    const double value = value_of(label);
+    return isfinite(value) ? spell(value, LM_F64, buffer) : label;
+}
+
+/* ---- Labels from a column or a vector ------------------------------------------------------- */
+
+typedef struct {
+    const lm_table *table; /* NULL for a vector */
+    int64_t column;
+    lmio_window vector;
+    int64_t count;
+    char buffer[KEY_SIZE];
+} labels;
+
+/* After success, the caller calls lm_unmap(m). */
+static lm_status map_vector(labels *from, lm_mat m)
+{
+    *from = (labels){.count = lm_rows(m) * lm_cols(m)};
+    if (lm_rows(m) > 1 && lm_cols(m) > 1)
+        return LMIO_FAIL(LM_ERR_SHAPE, "labels",
+                         "they are %" PRId64 " x %" PRId64 ", and not one for each sample",
+                         lm_rows(m), lm_cols(m));
+    return lmio_window_map(&from->vector, m);
+}
+
+static lm_status label_at(labels *from, int64_t k, const char **label)
+{
+    if (from->table)
+        return lmio_table_word(from->table, k, from->column, label);
+    const bool is_row = from->vector.rows == 1;
+    const double value = lmio_window_at(&from->vector, is_row ? 0 : k, is_row ? k : 0);
+    *label = spell(value, from->vector.type, from->buffer);
+    if (isfinite(value))
+        return LM_OK;
+    return LMIO_FAIL(LM_ERR_ARGUMENT, "labels", "label %" PRId64 " is %s", k + 1, *label);
+}
+
+/* ---- Maps ----------------------------------------------------------------------------------- */
+
+/* The key of a label's first `size` bytes, without a dot at their end. The caller frees it. */
+static char *map_key(const char *label, size_t size)
+{
+    char buffer[KEY_SIZE];
+    char *bare = strndup(label, size - (size > 1 && label[size - 1] == '.'));
+    char *key = bare ? strdup(key_of(bare, buffer)) : NULL;
+    free(bare);
+    return key;
+}
+
+/* The class that a map gives a label, or NULL. */
+static lm_status look_up(const json_t *map, const char *label, const char **class)
+{
+    char *key = map_key(label, strlen(label));
+    if (!key)
+        return LMIO_NO_MEMORY("labels");
+    const json_t *found = json_object_get(map, key);
+    *class = json_string_value(found ? found : json_object_get(map, "*"));
+    free(key);
+    return LM_OK;
+}
+
+static lm_status add_pair(json_t *map, const lm_table *table, int64_t row)
+{
+    const char *label, *class = NULL;
+    lm_status status = lmio_table_word(table, row, 0, &label);
+    if (!status && lm_table_cols(table) > 1)
+        status = lmio_table_word(table, row, 1, &class);
+    if (status)
+        return status;
+    /* Two words with blanks between them are read as one cell. */
+    const size_t size = class ? strlen(label) : strcspn(label, " ");
+    class = class ? class : label + size + strspn(label + size, " ");
+    if (!*class)
+        return LMIO_FAIL_AT(table, row, 0, LM_ERR_FORMAT, "'%.40s' has no class after it", label);
+
+    char *key = map_key(label, size);
+    const char *earlier = key ? json_string_value(json_object_get(map, key)) : NULL;
+    if (earlier && strcmp(earlier, class) != 0)
+        status = LMIO_FAIL_AT(table, row, 0, LM_ERR_FORMAT, "'%.40s' already has the class '%.40s'",
+                              key, earlier);
+    else if (!key || json_object_set_new(map, key, json_string(class)) != 0)
+        status = LMIO_NO_MEMORY(table->cells->path);
+    free(key);
+    return status;
+}
+
+/* A header is read as one more pair, which does no harm, and saves guessing. */
+static lm_status read_map(const char *path, json_t *map)
+{
+    lm_table_options options = lm_table_defaults();
+    options.header = LM_HEADER_NO;
+    lm_table *table = lm_table_read(path, &options);
+    if (!table)
+        return lm_last_status();
+    lm_status status = LM_OK;
+    for (int64_t i = 0; i < table->count && !status; i++)
+        status = add_pair(map, table, i);
+    lm_table_free(table);
+    return status;
+}
+
+/* ---- Making --------------------------------------------------------------------------------- */
+
+void lm_classes_free(lm_classes *classes)
+{
+    if (classes) {
+        json_decref(classes->saved);
+        json_decref(classes->index);
+    }
+    free(classes);
+}
+
+/* LM_ERR_FORMAT, for names or a map that are not as they should be, is not reported. */
+static lm_status build_index(lm_classes *classes)
+{
+    size_t k;
+    const char *label;
+    const json_t *entry;
+    if (json_array_size(classes->names) == 0 || (classes->map && !json_is_object(classes->map)))
+        return LM_ERR_FORMAT;
+    json_object_foreach(classes->map, label,
+                        entry) if (!json_is_string(entry)) return LM_ERR_FORMAT;
+    json_array_foreach(classes->names, k, entry)
+    {
+        const char *name = json_string_value(entry);
+        if (!name || json_object_get(classes->index, name))
+            return LM_ERR_FORMAT;
+        if (json_object_set_new(classes->index, name, json_integer((json_int_t)k)) != 0)
+            return LMIO_NO_MEMORY("classes");
+    }
+    json_array_foreach(classes->names, k, entry)
+    {
+        char buffer[KEY_SIZE];
+        const char *key = key_of(json_string_value(entry), buffer);
+        if (!json_object_get(classes->index, key) &&
+            json_object_set_new(classes->index, key, json_integer((json_int_t)k)) != 0)
+            return LMIO_NO_MEMORY("classes");
+    }
+    return LM_OK;
+}
+
+/* Takes over `saved`, which is NULL if memory ran out. */
+static lm_classes *make(json_t *saved, lm_status *status)
+{
+    lm_classes *classes = saved ? malloc(sizeof *classes) : NULL;
+    if (classes)
+        *classes = (lm_classes){saved, json_object_get(saved, "names"),
+                                json_object_get(saved, "map"), json_object()};
+    else
+        json_decref(saved);
+    if (classes && classes->index)
+        *status = build_index(classes);
+    else
+        *status = LMIO_NO_MEMORY("classes");
+    if (!*status)
+        return classes;
+    lm_classes_free(classes);
+    return NULL;
+}
+
+lm_classes *lm_classes_new(const char *const *names, int64_t count)
+{
+    if (!lmio_is_given(names, __func__))
+        return NULL;
+    json_t *list = json_array();
+    for (int64_t k = 0; k < count && list; k++) {
+        if (json_array_append_new(list, json_string(names[k])) != 0) {
+            json_decref(list);
+            lmio_report(LM_ERR_ARGUMENT, "classes", "the name '%.80s' is not UTF-8 text",
+                        names[k] ? names[k] : "(NULL)");
+            return NULL;
+        }
+    }
+    lm_status status;
+    lm_classes *classes = make(json_pack("{so}", "names", list), &status);
+    if (status == LM_ERR_FORMAT)
+        lmio_report(LM_ERR_ARGUMENT, __func__, "it needs at least one name, and no two alike");
+    return classes;
+}
+
+/* Notes label k's class in `seen`, by its key. The name keeps the zeros of 007, but not of 7.0. */
+static lm_status note_class(labels *from, int64_t k, const json_t *map, json_t *seen)
+{
+    const char *label;
+    lm_status status = label_at(from, k, &label);
+    const char *class = label;
+    if (!status && map)
+        status = look_up(map, label, &class);
+    if (status)
+        return status;
+    static const char hint[] = "is not in the map; add it, or the label * for all others";
+    if (!class && from->table)
+        return LMIO_FAIL_AT(from->table, k, from->column, LM_ERR_FORMAT, "'%.40s' %s", label, hint);
+    if (!class)
+        return LMIO_FAIL(LM_ERR_FORMAT, "labels", "'%s' %s", label, hint);
+    char buffer[KEY_SIZE];
+    const char *key = key_of(class, buffer);
+    if (!json_object_get(seen, key) &&
+        json_object_set_new(seen, key, json_string(strpbrk(class, ".,eE") ? key : class)) != 0)
+        return LMIO_NO_MEMORY("labels");
+    return LM_OK;
+}
+
+typedef struct {
+    json_t *name;
+    double value;
+} sort_item;
+
+static int by_value(const void *a, const void *b)
+{
+    const double x = ((const sort_item *)a)->value, y = ((const sort_item *)b)->value;
+    return (x > y) - (x < y);
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    return strcmp(json_string_value(((const sort_item *)a)->name),
+                  json_string_value(((const sort_item *)b)->name));
+}
+
+/* NULL if memory ran out. */
+static json_t *sorted_names(json_t *seen)
+{
+    sort_item *items = malloc(json_object_size(seen) * sizeof *items);
+    if (!items)
+        return NULL;
+    size_t count = 0;
+    bool all_numbers = true;
+    const char *key;
+    json_t *name;
+    json_object_foreach(seen, key, name)
+    {
+        items[count] = (sort_item){name, value_of(key)};
+        all_numbers &= isfinite(items[count++].value) != 0;
+    }
+    qsort(items, count, sizeof *items, all_numbers ? by_value : by_bytes);
+    json_t *names = json_array();
+    for (size_t k = 0; k < count && names; k++) {
+        if (json_array_append(names, items[k].name) != 0) {
+            json_decref(names);
+            names = NULL;
+        }
+    }
+    free(items);
+    return names;
+}
+
+static lm_classes *learn(labels *from, const char *map_path)
+{
+    json_t *seen = json_object(), *map = map_path ? json_object() : NULL;
+    lm_status status = LM_OK;
+    if (!seen || (map_path && !map))
+        status = LMIO_NO_MEMORY("labels");
+    else if (from->count == 0)
+        status = LMIO_FAIL(LM_ERR_SHAPE, "labels", "there are none");
+    else if (map_path)
+        status = read_map(map_path, map);
+    for (int64_t k = 0; k < from->count && !status; k++)
+        status = note_class(from, k, map, seen);
+    lm_classes *classes = NULL;
+    if (!status)
+        classes = make(json_pack("{sosO*}", "names", sorted_names(seen), "map", map), &status);
+    json_decref(seen);
+    json_decref(map);
+    return classes;
+}
+
+lm_classes *lm_classes_of_column(const lm_table *table, int64_t column, const char *map_path)
+{
+    if (lmio_table_check_column(table, column, __func__))
+        return NULL;
+    return learn(&(labels){.table = table, .column = column, .count = table->count}, map_path);
+}
+
+lm_classes *lm_classes_of_numbers(lm_mat numbers, const char *map_path)
+{
+    labels from;
+    if (map_vector(&from, numbers))
+        return NULL;
+    lm_classes *classes = learn(&from, map_path);
+    lm_unmap(numbers);
+    return classes;
+}
+
+/* ---- Using ---------------------------------------------------------------------------------- */
+
+int64_t lm_classes_count(const lm_classes *classes)
+{
+    return lmio_is_given(classes, __func__) ? (int64_t)json_array_size(classes->names) : 0;
+}
+
+const char *lm_classes_name(const lm_classes *classes, int64_t index)
+{
+    if (!lmio_is_given(classes, __func__) ||
+        lmio_check_index(index, lm_classes_count(classes), "class", __func__))
+        return NULL;
+    return json_string_value(json_array_get(classes->names, (size_t)index));
+}
+
+static lm_status find(const lm_classes *classes, const char *label, int64_t *index)
+{
+    const char *class = NULL;
+    const lm_status status = classes->map ? look_up(classes->map, label, &class) : LM_OK;
+    class = class ? class : label;
+    char buffer[KEY_SIZE];
+    const json_t *found = json_object_get(classes->index, class);
+    if (!found)
+        found = json_object_get(classes->index, key_of(class, buffer));
+    *index = found && !status ? json_integer_value(found) : -1;
+    return status;
+}
+
+int64_t lm_classes_find(const lm_classes *classes, const char *label)
+{
+    int64_t index = -1;
+    if (lmio_is_given(classes, __func__) && lmio_is_given(label, __func__))
+        find(classes, label, &index);
+    return index;
+}
+
+static lm_mat index_all(const lm_classes *classes, labels *from, lm_type type)
+{
+    lmio_canvas canvas;
+    lm_status status =
+        lmio_canvas_begin(&canvas, type == LM_UNTYPED ? LM_F64 : type, 1, from->count, "labels");
+    for (int64_t k = 0; k < from->count && !status; k++) {
+        const char *label;
+        int64_t index = -1;
+        status = label_at(from, k, &label);
+        if (!status)
+            status = find(classes, label, &index);
+        if (!status && type == LM_F32 && index > 1 << 24)
+            status = LMIO_FAIL(LM_ERR_TYPE, "labels", "f32 cannot number over 2^24 classes");
+        lmio_canvas_set(&canvas, 0, k, (double)index);
+    }
+    return lmio_canvas_finish(&canvas, status);
+}
+
+lm_mat lm_classes_index_column(const lm_classes *classes, const lm_table *table, int64_t column,
+                               lm_type type)
+{
+    if (!lmio_is_given(classes, __func__) || lmio_table_check_column(table, column, __func__))
+        return lm_invalid();
+    return index_all(classes, &(labels){.table = table, .column = column, .count = table->count},
+                     type);
+}
+
+lm_mat lm_classes_index_numbers(const lm_classes *classes, lm_mat numbers, lm_type type)
+{
+    labels from;
+    if (!lmio_is_given(classes, __func__) || map_vector(&from, numbers))
+        return lm_invalid();
+    const lm_mat indices = index_all(classes, &from, type);
+    lm_unmap(numbers);
+    return indices;
+}
+
+/* ---- Model files ---------------------------------------------------------------------------- */
+
+lm_status lm_model_file_add_classes(lm_model_file *file, const char *key, const lm_classes *classes)
+{
+    return lmio_model_file_add_json(file, key, classes ? classes->saved : NULL);
+}
+
+lm_classes *lm_model_file_classes(const lm_model_file *file, const char *key)
+{
+    json_t *saved = lmio_model_file_json(file, key);
+    lm_status status = LM_OK;
+    lm_classes *classes = saved ? make(saved, &status) : NULL;
+    if (status == LM_ERR_FORMAT)
+        lmio_model_file_report_damage(file, key, "a list of classes");
+    return classes;
+}

@@ -1,0 +1,19 @@
+/* A coding is learned as JSON (coding_learn.c) and used from it (coding.c), so that one from a
+ * model file is the same as one just learned:
+ *
+ *   {"header": true, "columns": 42, "label": {"column": 41, "name": "label"}, "inputs": [
+ *     {"column": 1, "name": "protocol", "categories": ["icmp", "tcp"]},
+ *     {"column": 4, "name": "bytes", "thresholds": [0.5, 17]},
+ *     {"column": 5, "name": "rate", "mean": 0.25, "deviation": 2}]}
+ *
+ * With no label, its column is -1. A constant column has an empty list of thresholds. */
+#ifndef IO_CODING_H
+#define IO_CODING_H
+
+#include "json_text.h"
+#include "table.h"
+
+/* Takes over `saved`. LM_ERR_FORMAT, if that is not as above, is not reported. */
+lm_coding *lmio_coding_make(json_t *saved, lm_status *status);
+
+#endif

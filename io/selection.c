@@ -1,0 +1,194 @@
+/* Choosing rows: by index, without duplicates, up to a cap for each label, and by fold. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "table.h"
+#include "window.h"
+
+/* A table with room for `capacity` of another's rows, and none yet. */
+static lm_table *share(const lm_table *table, int64_t capacity)
+{
+    lm_table *part = malloc(sizeof *part);
+    lmio_row *rows = calloc((size_t)capacity + 1, sizeof *rows);
+    if (!part || !rows) {
+        free(part);
+        free(rows);
+        (void)LMIO_NO_MEMORY(table->cells->path);
+        return NULL;
+    }
+    *part = (lm_table){table->cells, rows, 0};
+    table->cells->users++;
+    return part;
+}
+
+/* Closes up the places that were left all zero, in a table that has room for `capacity`. */
+static lm_table *close_up(lm_table *part, int64_t capacity)
+{
+    for (int64_t i = 0; part && i < capacity; i++)
+        if (part->rows[i].filled)
+            part->rows[part->count++] = part->rows[i];
+    return part;
+}
+
+lm_table *lm_table_select(const lm_table *table, const int64_t *rows, int64_t count)
+{
+    if (lmio_table_check(table, __func__) || (count != 0 && !lmio_is_given(rows, __func__)))
+        return NULL;
+    if (count < 0) {
+        lmio_report(LM_ERR_ARGUMENT, __func__, "the count is negative");
+        return NULL;
+    }
+    for (int64_t k = 0; k < count; k++)
+        if (lmio_check_index(rows[k], table->count, "row", __func__))
+            return NULL;
+    lm_table *part = share(table, count);
+    while (part && part->count < count) {
+        part->rows[part->count] = table->rows[rows[part->count]];
+        part->count++;
+    }
+    return part;
+}
+
+/* ---- Duplicates ----------------------------------------------------------------------------- */
+
+/* A row's cells, which lie one after another. */
+typedef struct {
+    const char *text;
+    size_t size;
+    int64_t row;
+} row_text;
+
+static int compare_text(const row_text *a, const row_text *b)
+{
+    return a->size != b->size ? (a->size > b->size ? 1 : -1) : memcmp(a->text, b->text, a->size);
+}
+
+static int by_text_then_row(const void *first, const void *second)
+{
+    const row_text *a = first, *b = second;
+    const int order = compare_text(a, b);
+    return order ? order : (a->row > b->row) - (a->row < b->row);
+}
+
+lm_table *lm_table_drop_duplicates(const lm_table *table)
+{
+    if (lmio_table_check(table, __func__))
+        return NULL;
+    row_text *texts = calloc((size_t)table->count + 1, sizeof *texts);
+    if (!texts) {
+        (void)LMIO_NO_MEMORY(table->cells->path);
+        return NULL;
+    }
+    for (int64_t i = 0; i < table->count; i++) {
+        const lmio_row row = table->rows[i];
+        const char *first = lmio_field(table->cells, row, 0);
+        const char *last = lmio_field(table->cells, row, row.filled - 1);
+        texts[i] = (row_text){first, (size_t)(last - first) + strlen(last), i};
+    }
+    qsort(texts, (size_t)table->count, sizeof *texts, by_text_then_row);
+    lm_table *part = share(table, table->count);
+    for (int64_t k = 0; part && k < table->count; k++)
+        if (k == 0 || compare_text(&texts[k - 1], &texts[k]) != 0)
+            part->rows[texts[k].row] = table->rows[texts[k].row];
+    free(texts);
+    return close_up(part, table->count);
+}
+
+/* ---- Drawing by label ----------------------------------------------------------------------- */
+
+typedef struct {
+    double label, draw;
+    int64_t sample;
+} ticket;
+
+static int by_label_then_draw(const void *first, const void *second)
+{
+    const ticket *a = first, *b = second;
+    if (a->label != b->label)
+        return a->label > b->label ? 1 : -1;
+    if (a->draw != b->draw)
+        return a->draw > b->draw ? 1 : -1;
+    return (a->sample > b->sample) - (a->sample < b->sample);
+}
+
+static lm_status fill_tickets(ticket *tickets, lm_mat both)
+{
+    lmio_window window;
+    lm_status status = lmio_window_map(&window, both);
+    if (status)
+        return status;
+    for (int64_t j = 0; j < window.cols && !status; j++) {
+        tickets[j] = (ticket){lmio_window_at(&window, 0, j), lmio_window_at(&window, 1, j), j};
+        if (isnan(tickets[j].label))
+            status = LMIO_FAIL(LM_ERR_ARGUMENT, "labels", "label %" PRId64 " is nan", j + 1);
+    }
+    lm_unmap(both);
+    return status;
+}
+
+/* The samples of a row of labels, label by label and shuffled within each; NULL after an error. */
+static ticket *draw_tickets(lm_mat labels, uint64_t seed)
+{
+    const int64_t count = lm_cols(labels);
+    ticket *tickets = calloc((size_t)count + 1, sizeof *tickets);
+    if (!tickets) {
+        (void)LMIO_NO_MEMORY("labels");
+        return NULL;
+    }
+    lm_rng *rng = lm_rng_new(seed);
+    const lm_mat both = lm_new(LM_F64, 2, count);
+    const bool drawn =
+        rng && lm_valid(both) && !lm_assign(lm_row(both, 0), lm_cast(labels, LM_F64)) &&
+        !lm_assign(lm_row(both, 1), lm_uniform(rng, 1, count)) && !fill_tickets(tickets, both);
+    lm_free(both);
+    lm_rng_free(rng);
+    if (!drawn) {
+        free(tickets);
+        return NULL;
+    }
+    qsort(tickets, (size_t)count, sizeof *tickets, by_label_then_draw);
+    return tickets;
+}
+
+lm_table *lm_table_cap_per_label(const lm_table *table, int64_t column, int64_t most, uint64_t seed)
+{
+    if (most < 1) {
+        lmio_report(LM_ERR_ARGUMENT, __func__, "the cap must be at least 1");
+        return NULL;
+    }
+    lm_classes *classes = lm_classes_of_column(table, column, NULL);
+    if (!classes)
+        return NULL;
+    const lm_mat labels = lm_classes_index_column(classes, table, column, LM_F64);
+    ticket *tickets = lm_valid(labels) ? draw_tickets(labels, seed) : NULL;
+    lm_table *part = tickets ? share(table, table->count) : NULL;
+    for (int64_t k = 0; part && k < table->count; k++)
+        if (k < most || tickets[k - most].label != tickets[k].label)
+            part->rows[tickets[k].sample] = table->rows[tickets[k].sample];
+    free(tickets);
+    lm_free(labels);
+    lm_classes_free(classes);
+    return close_up(part, table->count);
+}
+
+lm_status lm_stratified_folds(lm_mat labels, int64_t folds, uint64_t seed, int64_t *fold_of)
+{
+    const int64_t count = lm_rows(labels) * lm_cols(labels);
+    if (!lm_valid(labels) || !fold_of)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, __func__, "it needs labels, and a place for the result");
+    if (lm_rows(labels) > 1 && lm_cols(labels) > 1)
+        return LMIO_FAIL(LM_ERR_SHAPE, __func__, "the labels are not a vector");
+    if (folds < 2 || folds > count)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, "folds",
+                         "%" PRId64 " samples cannot make %" PRId64 "; it takes 2 or more, with a "
+                         "sample in each",
+                         count, folds);
+    ticket *tickets = draw_tickets(lm_rows(labels) == 1 ? labels : lm_transpose(labels), seed);
+    if (!tickets)
+        return lm_last_status();
+    for (int64_t k = 0; k < count; k++)
+        fold_of[tickets[k].sample] = k % folds;
+    free(tickets);
+    return LM_OK;
+}
