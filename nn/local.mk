@@ -1,4 +1,4 @@
-pkginclude_HEADERS += include/lazymat/nn.h
+pkginclude_HEADERS += include/lazymat/nn.h include/lazymat/rbm.h
 
 noinst_LTLIBRARIES += nn/libnn.la
 nn_libnn_la_SOURCES = \

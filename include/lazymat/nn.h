@@ -1,4 +1,4 @@
-/* Neural networks: layers, losses, optimisers, minibatch training and autoencoders.
+/* Neural networks: layers, losses, optimisers, minibatch training, autoencoders and classifiers.
  *
  * Samples are columns. A model has one type, f32 or f64, and takes matrices of that type. Errors
  * are reported as in lazymat.h; a function that fails returns its status, NULL, NaN or an invalid
@@ -7,6 +7,7 @@
 #define LAZYMAT_NN_H
 
 #include <lazymat.h>
+#include <lazymat/io.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -51,14 +52,27 @@ typedef enum {
 
 /* Where a run stands. Counts start at 1; an epoch has ended when step == steps. */
 typedef struct {
-    int64_t stage, stages; /* the layer being trained, when layers take turns; else 1 of 1 */
-    int64_t epoch, epochs; /* within the stage */
-    int64_t step, steps;   /* minibatches, within the epoch */
-    double loss;           /* the mean over this epoch's samples so far, each before its step */
+    int64_t stage, stages;  /* the layer being trained, when layers take turns; else 1 of 1 */
+    int64_t epoch, epochs;  /* within the stage */
+    int64_t step, steps;    /* minibatches, within the epoch */
+    double loss;            /* the mean over this epoch's samples so far, each before its step */
+    const char *stage_name; /* "net", "autoencoder", "logistic", "rbm" or "finetune" */
+
+    /* At the end of an RBM's epoch (see rbm.h), else NaN. They are means over up to 2048 evenly
+     * spaced samples; the held-out ones need held-out data. */
+    double reconstruction_error, held_out_reconstruction_error; /* squared, for each visible unit */
+    double free_energy, held_out_free_energy; /* a growing gap means overfitting */
+    double mean_activation;                   /* of the hidden units */
 } lm_progress;
 
 /* Return true to go on. On false the run ends with LM_OK, and the model keeps what it has learned.
- * The callback may evaluate and save the model. */
+ * The callback may evaluate and save the model.
+ *
+ * Checkpoints. A model whose run was stopped is "unfinished": it keeps the run's place, optimiser,
+ * chains and generator, and so does a file that it is saved to, then or from the callback. Training
+ * it again with `resume` goes on to the very bits of an unbroken run on the same device and thread
+ * count. Other data or options give LM_ERR_ARGUMENT, which names the difference; the callback and
+ * report_every may change. Training without `resume` drops the checkpoint and starts a new run. */
 typedef bool (*lm_progress_callback)(const lm_progress *progress, void *context);
 
 /* Start from lm_train_defaults() and change what you need. A NULL pointer means the defaults. */
@@ -78,6 +92,8 @@ typedef struct {
     lm_progress_callback progress; /* NULL */
     void *context;                 /* passed to the callback */
     int64_t report_every; /* 100 steps, and each epoch's end. Only a report waits for the device. */
+
+    bool resume; /* false; true goes on with the model's unfinished run, and needs one */
 } lm_train_options;
 
 LM_API void lm_train_options_init(lm_train_options *options, size_t size);
@@ -134,6 +150,14 @@ LM_API lm_status lm_net_train(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat t
 /* One safetensors file of the kind "net", written atomically. */
 LM_API lm_status lm_net_save(const lm_net *net, const char *path);
 LM_BUILDER lm_net *lm_net_load(const char *path);
+
+/* The same within a file of your own, under names that start with `prefix`, such as "" or "net.".
+ * The model must stay as it is until the file is written. */
+LM_API lm_status lm_model_file_add_net(lm_model_file *file, const char *prefix, const lm_net *net);
+LM_BUILDER lm_net *lm_model_file_net(const lm_model_file *file, const char *prefix);
+
+/* Whether it holds a checkpoint: see lm_progress_callback. */
+LM_API bool lm_net_unfinished(const lm_net *net);
 
 /* ---- Single steps --------------------------------------------------------------------------- */
 
@@ -212,6 +236,60 @@ LM_API const lm_net *lm_autoencoder_net(const lm_autoencoder *model);
 /* One safetensors file of the kind "autoencoder", with the mean and scale, written atomically. */
 LM_API lm_status lm_autoencoder_save(const lm_autoencoder *model, const char *path);
 LM_BUILDER lm_autoencoder *lm_autoencoder_load(const char *path);
+LM_API lm_status lm_model_file_add_autoencoder(lm_model_file *file, const char *prefix,
+                                               const lm_autoencoder *model);
+LM_BUILDER lm_autoencoder *lm_model_file_autoencoder(const lm_model_file *file, const char *prefix);
+
+/* Whether it holds a checkpoint; and whether that is one of lm_autoencoder_train_layers. */
+LM_API bool lm_autoencoder_unfinished(const lm_autoencoder *model);
+LM_API bool lm_autoencoder_layers_unfinished(const lm_autoencoder *model);
+
+/* ---- Classes -------------------------------------------------------------------------------- */
+/* Labels are a row or a column, of either type, with each sample's class from 0. Probabilities have
+ * a row for each class and a column for each sample; lm_colwise_argmax turns them into labels. */
+
+/* A new classes x samples matrix of 0 and 1: targets for a network that ends in LM_SOFTMAX. */
+LM_BUILDER lm_mat lm_one_hot(lm_mat labels, int64_t classes, lm_type type);
+
+/* A new f64 matrix whose element (i, j) counts the samples of class i that were taken for class j.
+ * It is (classes + 1) x classes: the last row has the samples labelled -1, of no known class. */
+LM_BUILDER lm_mat lm_confusion(lm_mat labels, lm_mat predicted, int64_t classes);
+
+/* Shares from 0 to 1: of all samples, of those of a class, and of those taken for a class, the ones
+ * that were taken rightly. A share of no samples is NaN, which is not an error. */
+LM_API double lm_accuracy(lm_mat confusion);
+LM_API double lm_recall(lm_mat confusion, int64_t class_index);
+LM_API double lm_precision(lm_mat confusion, int64_t class_index);
+
+/* A new count x samples matrix: the centred samples along their `count` directions of greatest
+ * variance, the greatest first. Each direction's largest element is positive. */
+LM_BUILDER lm_mat lm_principal_components(lm_mat samples, int64_t count);
+
+/* ---- Logistic regression -------------------------------------------------------------------- */
+
+/* p(class | x) = softmax(W (x - mean) / scale + b), so features may have any range. */
+typedef struct lm_logistic lm_logistic;
+
+/* An untrained model that takes its type, input size, mean and scale from `features`. `standardize`
+ * is as in lm_autoencoder_options. */
+LM_BUILDER lm_logistic *lm_logistic_new(lm_mat features, int64_t classes, bool standardize);
+LM_API void lm_logistic_free(lm_logistic *model);
+
+/* Minimises the cross-entropy, as lm_net_train does. A rate of 0 also suits small data sets, but
+ * they need more epochs than the default: aim at a few thousand steps. */
+LM_API lm_status lm_logistic_train(lm_logistic *model, lm_mat features, lm_mat labels,
+                                   const lm_train_options *options);
+LM_BUILDER lm_mat lm_logistic_probabilities(const lm_logistic *model, lm_mat features);
+
+/* The one layer inside, which the model owns. Ask lm_net_unfinished of it. */
+LM_API const lm_net *lm_logistic_net(const lm_logistic *model);
+
+/* Files of the kind "logistic". */
+LM_API lm_status lm_logistic_save(const lm_logistic *model, const char *path);
+LM_BUILDER lm_logistic *lm_logistic_load(const char *path);
+LM_API lm_status lm_model_file_add_logistic(lm_model_file *file, const char *prefix,
+                                            const lm_logistic *model);
+LM_BUILDER lm_logistic *lm_model_file_logistic(const lm_model_file *file, const char *prefix);
 
 #ifdef __cplusplus
 }
