@@ -26,7 +26,7 @@ AS_IF([test -z "$OPENMP_CFLAGS"],
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
-PKG_CHECK_MODULES([BLAS], [openblas])
+PKG_CHECK_MODULES([BLAS], [openblas lapacke])
 PKG_CHECK_MODULES([IO], [zlib libpng libjpeg libtiff-4 >= 4.5 jansson])
 AC_CHECK_HEADER([csv.h], [IO_LIBS="$IO_LIBS -lcsv"],
                 [AC_MSG_ERROR([libcsv is missing (on Debian, install libcsv-dev)])])

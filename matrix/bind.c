@@ -163,6 +163,36 @@ static void bind_product(const lmi_plan *plan, const lmi_step *step, lmi_task *t
     task->out.dj = leading_dimension(task->out.dj, p->m);
 }
 
+/* ---- Calls ---------------------------------------------------------------------------------- */
+
+static lmi_dense dense_of(const lmi_plan *plan, const lmi_operand *operand, lm_device device)
+{
+    const lmi_window *w = &operand->window;
+    const lmi_buffer *buffer = lmi_buffer_of(plan, operand);
+    const lmi_copy *copy = &buffer->copies[device];
+    const int64_t stride = copy->data ? copy->stride : lmi_padded(buffer->extent.rows, device);
+    const int64_t dj = lmi_stride(w->frame, LMI_J, w->row_step, w->col_step * stride);
+    return (lmi_dense){copy->data ? grid_of(plan, operand, device).data : NULL, (int)w->rows,
+                       (int)w->cols, leading_dimension(dj, w->rows)};
+}
+
+lmi_call lmi_call_of(const lmi_plan *plan, const lmi_step *step, lm_device device)
+{
+    const lmi_operand *x = lmi_operands_of(plan, step);
+    lmi_call call = {
+        .how = step->call, .is_f32 = x->window.type == LM_F32, .x = dense_of(plan, x, device)};
+    int others = step->operands.count - 1;
+    if (lmi_factorises(step->call.kind)) {
+        const lmi_buffer *scratch = lmi_buffer_of(plan, x + others--);
+        call.scratch = scratch->copies[device].data;
+        call.workspace_bytes =
+            scratch->extent.rows * scratch->extent.size - lmi_workspace_offset(&call);
+    }
+    for (int o = 0; o < others; o++)
+        call.others[o] = dense_of(plan, x + 1 + o, device);
+    return call;
+}
+
 lmi_task *lmi_bind(lmi_plan *plan, int index, lm_device device, const lm_rng_state *draws)
 {
     const lmi_step *step = &plan->steps.items[index];
@@ -173,6 +203,8 @@ lmi_task *lmi_bind(lmi_plan *plan, int index, lm_device device, const lm_rng_sta
     task->lane = 0;
     if (step->kind == LMI_PRODUCT)
         bind_product(plan, step, task, device);
+    else if (step->kind == LMI_CALL)
+        task->call = lmi_call_of(plan, step, device);
     else if (step->kind == LMI_GROUP_SUM)
         task->group_sum =
             (lmi_group_sum){array_of(plan, out + 1, device), array_of(plan, out + 2, device),

@@ -44,7 +44,13 @@ lm_expr lm_constant(int64_t rows, int64_t cols, double value)
     return constant(__func__, rows, cols, value);
 }
 
-lm_expr lm_identity(int64_t n) { return lmi_expr_of(source(__func__, LMI_NODE_IDENTITY, n, n)); }
+lm_expr lm_identity(int64_t n)
+{
+    lmi_node *node = source(__func__, LMI_NODE_IDENTITY, n, n);
+    if (node)
+        node->op = LMI_OP_EQ;
+    return lmi_expr_of(node);
+}
 
 static lm_expr index_along(const char *name, uint8_t axis, int64_t rows, int64_t cols)
 {

@@ -3,9 +3,6 @@
 #include "matrix/error.h"
 #include "matrix/node.h"
 
-/* BLAS counts in int, and a product may run at its padded sizes. */
-#define LARGEST_PRODUCT_SIZE (INT_MAX - 63)
-
 /* Gives the node its shape, and the type that its first `typed` operands share. */
 static bool settle(lmi_node *node, int typed, int64_t rows, int64_t cols)
 {
@@ -208,8 +205,8 @@ lm_expr lm_matmul(lm_expr a, lm_expr b)
     const lmi_node *left = node->operands[0], *right = node->operands[1];
     if (left->cols != right->rows)
         return refuse_pair(node, "the first's columns must equal the second's rows");
-    if (left->rows > LARGEST_PRODUCT_SIZE || left->cols > LARGEST_PRODUCT_SIZE ||
-        right->cols > LARGEST_PRODUCT_SIZE)
+    if (left->rows > LMI_LARGEST_BLAS_SIZE || left->cols > LMI_LARGEST_BLAS_SIZE ||
+        right->cols > LMI_LARGEST_BLAS_SIZE)
         return refuse_pair(node, "each dimension of a product must be at most 2^31 - 64");
     if (settle(node, 2, left->rows, right->cols) && left->cols == 0)
         become_number(node, 0);

@@ -112,7 +112,8 @@ void lmi_announce(const char *operation, lm_status status)
     kept->passed_on = errors.repeats;
     errors.latest = (unsigned)(kept - errors.reports);
     errors.count++;
-    if (is_echo)
+    /* A caller may well try again after this; if it gives up, it can raise the error itself. */
+    if (is_echo || (status == LM_ERR_INDEFINITE && !errors.is_named))
         return;
 
     const report made = *kept; /* the handler may cause errors of its own */

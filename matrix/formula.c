@@ -42,7 +42,8 @@ static lmi_weight own_weight(const lmi_node *node)
         [LMI_NODE_CAST] = {1, 0, 0},        [LMI_NODE_FRAME] = {1, 0, 0},
         [LMI_NODE_RESHAPE] = {1, 2, 0},     [LMI_NODE_TAKE] = {1, 2, 0},
         [LMI_NODE_SQDIST] = {1, 2, 0},      [LMI_NODE_REDUCTION] = {1, 0, 0},
-        [LMI_NODE_GROUP_SUM] = {1, 0, 0},   [LMI_NODE_PRODUCT] = {1, 0, 0}};
+        [LMI_NODE_GROUP_SUM] = {1, 0, 0},   [LMI_NODE_PRODUCT] = {1, 0, 0},
+        [LMI_NODE_CALL] = {1, 0, 0},        [LMI_NODE_RESULT] = {1, 0, 0}};
     lmi_weight weight = weights[node->kind];
     for (int k = 0; k < fused_operands(node); k++)
         weight.code += node->operands[k]->notes.type != node->notes.type;
@@ -222,7 +223,7 @@ static uint8_t compute(lmi_planner *planner, const lmi_node *node, lmi_frame fra
         return emit(plan, LMI_OP_POSITION, type, a, 0, 0);
     case LMI_NODE_IDENTITY:
         a = emit(plan, LMI_OP_POSITION, type, add_position(plan, frame, 1, -1), 0, 0);
-        return emit(plan, LMI_OP_EQ, type, a, emit_number(plan, type, 0), 0);
+        return emit(plan, node->op, type, a, emit_number(plan, type, 0), 0);
     case LMI_NODE_UNIFORM:
         return emit(plan, LMI_OP_UNIFORM, type, add_draw(plan, node, frame), 0, 0);
     case LMI_NODE_NORMAL:

@@ -12,6 +12,9 @@ typedef struct {
     lmi_allocator allocator;
     lmi_link link;
 
+    /* What a factorisation wants. This comes before its operands have memory. */
+    lm_status (*workspace_bytes)(const lmi_call *call, int64_t *bytes);
+
     /* Does all that can fail for want of memory or of a kernel, so that `run` need not. */
     lm_status (*prepare)(lmi_task *task);
     lm_status (*run)(const lmi_task *task);
@@ -20,7 +23,7 @@ typedef struct {
      * some of it checks indices. */
     lm_status (*finish)(bool always_wait);
 
-    /* A graph keeps what it needs of the tasks, which are prepared. */
+    /* A graph keeps what it needs of the tasks, which are prepared. None is a factorisation. */
     lm_status (*build_graph)(const lmi_task *tasks, int count, lmi_graph **graph);
     lm_status (*run_graph)(lmi_graph *graph);
     void (*free_graph)(lmi_graph *graph);

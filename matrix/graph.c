@@ -3,6 +3,7 @@
 #include "matrix/bind.h"
 #include "matrix/run.h"
 #include "matrix/runtime.h"
+#include "matrix/verdict.h"
 
 /* A step waits for all that is further back than this, which keeps scheduling linear in time. */
 enum { LOOK_BACK = 64 };
@@ -158,10 +159,18 @@ static bool uses_host_memory(const lmi_plan *plan)
     return false;
 }
 
+static bool factorises(const lmi_plan *plan)
+{
+    for (int s = 0; s < plan->steps.count; s++)
+        if (lmi_is_factorisation(&plan->steps.items[s]))
+            return true;
+    return false;
+}
+
 bool lmi_run_as_graph(lmi_plan *plan, lmi_graph_cache *cache, lm_status *status)
 {
     const lmi_span all = {0, plan->steps.count};
-    if (all.count == 0 || uses_host_memory(plan))
+    if (all.count == 0 || uses_host_memory(plan) || factorises(plan))
         return false;
     cache->draws.extent = (lmi_extent){1, plan->generators.count, sizeof(lm_rng_state)};
     bool fits = !lmi_hold(plan, all, LM_GPU);

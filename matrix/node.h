@@ -10,8 +10,8 @@ typedef enum {
     /* Sources. Any operands are there only to be spent. */
     LMI_NODE_MATRIX,
     LMI_NODE_NUMBER,
-    LMI_NODE_INDEX, /* i or j, as `frame.row` says */
-    LMI_NODE_IDENTITY,
+    LMI_NODE_INDEX,    /* i or j, as `frame.row` says */
+    LMI_NODE_IDENTITY, /* 1 where `op` holds between i and j */
     LMI_NODE_UNIFORM,
     LMI_NODE_NORMAL,
     LMI_NODE_PERMUTATION,
@@ -26,10 +26,15 @@ typedef enum {
     /* These are steps of their own. A reduction fuses with its operand. */
     LMI_NODE_REDUCTION,
     LMI_NODE_GROUP_SUM,
-    LMI_NODE_PRODUCT
+    LMI_NODE_PRODUCT,
+    LMI_NODE_CALL,  /* see calls.c; it fuses with its last operand */
+    LMI_NODE_RESULT /* the second result of a call */
 } lmi_node_kind;
 
 typedef struct lmi_node lmi_node;
+
+/* BLAS counts in int, and a product may run at its padded sizes. */
+#define LMI_LARGEST_BLAS_SIZE (INT_MAX - 63)
 
 /* What a formula takes of the limits in task.h. */
 typedef struct {
@@ -62,6 +67,7 @@ typedef struct {
 
     union {
         lmi_storage *storage; /* of a matrix */
+        int second_result;    /* of a call: the temporary, which those of any others follow */
         struct {
             int generator;
             uint64_t stream;
@@ -90,6 +96,7 @@ struct lmi_node {
         uint64_t generator;
         lmi_opcode op;
         lmi_frame frame;
+        lmi_call_options call;
         struct {
             lmi_reduction reduction;
             lmi_over over;

@@ -10,11 +10,11 @@ static bool is_random(const lmi_node *node)
     return node->kind >= LMI_NODE_UNIFORM && node->kind <= LMI_NODE_PERMUTATION;
 }
 
-/* Products do too, but sums.c sees to their operands. */
+/* Products and calls do too, but sums.c and calls.c see to their operands. */
 static bool reads_memory(const lmi_node *node)
 {
     return node->kind >= LMI_NODE_RESHAPE && node->kind != LMI_NODE_REDUCTION &&
-           node->kind != LMI_NODE_PRODUCT;
+           node->kind < LMI_NODE_PRODUCT;
 }
 
 lm_status lmi_first_error(lmi_node *first)
@@ -114,8 +114,10 @@ static lm_status decide(lmi_node *root)
             operand->met |= passes_type_to(node, k) ? node->notes.met : LM_F64;
             operand->is_stored |= reads_memory(node);
         }
-        if (node->kind == LMI_NODE_REDUCTION || node->kind == LMI_NODE_GROUP_SUM)
+        if (node->kind >= LMI_NODE_REDUCTION && node->kind != LMI_NODE_PRODUCT)
             node->notes.is_stored = true;
+        if (node->kind == LMI_NODE_CALL && node->arity == 2)
+            node->operands[0]->notes.is_stored = true;
         if (node->notes.is_linear)
             lmi_share_out_sum(node);
     }
@@ -128,10 +130,12 @@ static bool has_targets_shape(const lmi_planner *planner, const lmi_node *node)
 }
 
 /* Whether the root is a step, or a sum of products, that can write straight to the target. */
-static bool goes_straight_to_target(const lmi_planner *planner, const lmi_node *root)
+static bool goes_straight_to_target(const lmi_planner *planner, lmi_node *root)
 {
     if (!has_targets_shape(planner, root))
         return false;
+    if (root->kind == LMI_NODE_CALL)
+        return lmi_place_calls_in_target(planner, root);
     if (root->notes.is_linear)
         return !root->notes.reads_target && lmi_suits_blas(planner->plan, &planner->target);
     return root->kind == LMI_NODE_REDUCTION || root->kind == LMI_NODE_GROUP_SUM;
@@ -203,6 +207,28 @@ static void add_map(lmi_planner *planner, lmi_operand out, lmi_node *node, bool 
     lmi_end_step(planner->plan);
 }
 
+static lm_status store(lmi_planner *planner, lmi_node *node, bool is_in_target)
+{
+    if (node->kind == LMI_NODE_CALL)
+        return lmi_store_call(planner, node);
+    if (node->kind == LMI_NODE_RESULT) {
+        node->notes.place = node->operands[0]->notes.second_result;
+        return LM_OK;
+    }
+    node->notes.place = is_in_target ? LMI_IN_TARGET
+                                     : lmi_new_temporary(planner->plan, (lm_type)node->notes.type,
+                                                         node->rows, node->cols);
+    if (node->notes.sum == node)
+        return lmi_store_sum(planner, node);
+    if (node->kind == LMI_NODE_REDUCTION)
+        add_reduction(planner, node);
+    else if (node->kind == LMI_NODE_GROUP_SUM)
+        add_group_sum(planner, node);
+    else
+        add_map(planner, lmi_place_of(planner, node), node, true);
+    return LM_OK;
+}
+
 static lm_status add_steps(lmi_planner *planner, lmi_node *first, const lmi_node *in_target)
 {
     lmi_plan *plan = planner->plan;
@@ -214,22 +240,9 @@ static lm_status add_steps(lmi_planner *planner, lmi_node *first, const lmi_node
             return lmi_out_of_host_memory();
         if (reads_memory(node))
             match_operand_types(planner, node);
-        if (!is_stored)
-            continue;
-        node->notes.place = node == in_target ? LMI_IN_TARGET
-                                              : lmi_new_temporary(plan, (lm_type)node->notes.type,
-                                                                  node->rows, node->cols);
-        if (node->notes.sum == node) {
-            const lm_status status = lmi_store_sum(planner, node);
-            if (status)
-                return status;
-        } else if (node->kind == LMI_NODE_REDUCTION) {
-            add_reduction(planner, node);
-        } else if (node->kind == LMI_NODE_GROUP_SUM) {
-            add_group_sum(planner, node);
-        } else {
-            add_map(planner, lmi_place_of(planner, node), node, true);
-        }
+        const lm_status status = is_stored ? store(planner, node, node == in_target) : LM_OK;
+        if (status)
+            return status;
     }
     return LM_OK;
 }
@@ -263,6 +276,11 @@ lm_status lmi_plan_statement(lmi_plan *plan, const lmi_window *target, lmi_node 
         (status = survey(&planner, first)) || target->rows == 0 || target->cols == 0)
         return status;
 
+    if (root->kind == LMI_NODE_FRAME && root->frame.row == LMI_J &&
+        root->operands[0]->kind == LMI_NODE_CALL) { /* X = Y' is X' = Y, which may work in place */
+        root = root->operands[0];
+        planner.target.window = lmi_window_transposed(*target);
+    }
     const bool is_straight = goes_straight_to_target(&planner, root);
     root->notes.is_needed = true;
     root->notes.is_stored = is_straight;
@@ -279,6 +297,46 @@ lm_status lmi_plan_statement(lmi_plan *plan, const lmi_window *target, lmi_node 
             return lmi_out_of_host_memory();
         add_map(&planner, planner.target, root, false);
     }
+    mark_lifetimes(plan);
+    return LM_OK;
+}
+
+static lmi_operand result_of(const lmi_planner *planner, const lmi_node *call, int index)
+{
+    return index ? lmi_temporary_operand(planner->plan, call->notes.second_result + index - 1)
+                 : lmi_place_of(planner, call);
+}
+
+lm_status lmi_plan_results(lmi_plan *plan, const lmi_window targets[LMI_MAX_RESULTS],
+                           lmi_node *first, lmi_node *root)
+{
+    lmi_operand outputs[LMI_MAX_RESULTS];
+    lm_status status = LM_OK;
+    for (int r = 0; r < LMI_MAX_RESULTS && !status; r++) {
+        outputs[r] = (lmi_operand){.window = targets[r]};
+        if (lmi_is_wanted(&targets[r]))
+            status = lmi_find_storage(&targets[r], &outputs[r].storage);
+        else
+            outputs[r].role = LMI_ROLE_POSITION; /* which overlaps nothing */
+    }
+    lmi_planner planner = {.plan = plan, .target = outputs[0]};
+    if (status || (status = lmi_first_error(first)) || (status = survey(&planner, first)) ||
+        root->kind != LMI_NODE_CALL) /* it is empty */
+        return status;
+
+    const bool is_straight = goes_straight_to_target(&planner, root);
+    root->notes.is_needed = true;
+    root->notes.met = LM_F64; /* if it is untyped, no result is wanted */
+    if ((status = decide(root)))
+        return status;
+    lmi_cut_to_fit(&planner, first);
+    if ((status = add_steps(&planner, first, NULL)))
+        return status;
+    if (!lmi_make_room_for_steps(plan))
+        return lmi_out_of_host_memory();
+    for (int r = is_straight; r < LMI_MAX_RESULTS; r++)
+        if (outputs[r].storage)
+            lmi_add_copy(plan, outputs[r], result_of(&planner, root, r));
     mark_lifetimes(plan);
     return LM_OK;
 }

@@ -10,6 +10,11 @@
 lm_status lmi_plan_statement(lmi_plan *plan, const lmi_window *target, lmi_node *first,
                              lmi_node *root);
 
+/* The same for a root that is a call, with a target for each of its results that is wanted. They
+ * have the results' shapes, except that the first may leave out columns at the end. */
+lm_status lmi_plan_results(lmi_plan *plan, const lmi_window targets[LMI_MAX_RESULTS],
+                           lmi_node *first, lmi_node *root);
+
 /* The first error that the gathered nodes carry, or that their matrices and generators have. */
 lm_status lmi_first_error(lmi_node *first);
 
@@ -37,6 +42,7 @@ lmi_step *lmi_begin_step(lmi_plan *plan, lmi_task_kind kind, lmi_operand out);
 uint8_t lmi_add_operand(lmi_plan *plan, lmi_operand operand, lmi_role role, lmi_frame frame);
 uint8_t lmi_add_instruction(lmi_plan *plan, lmi_instruction instruction);
 void lmi_end_step(lmi_plan *plan);
+void lmi_add_copy(lmi_plan *plan, lmi_operand to, lmi_operand from);
 int lmi_copy_to_temporary(lmi_plan *plan, lmi_operand from, lm_type type);
 
 /* formula.c */
@@ -46,8 +52,13 @@ void lmi_add_formula(lmi_planner *planner, lmi_node *node, bool computes_it);
 /* sums.c */
 void lmi_find_linear(const lmi_planner *planner, lmi_node *node);
 void lmi_share_out_sum(lmi_node *node);
+bool lmi_runs_down(const lmi_plan *plan, const lmi_operand *operand);
 bool lmi_suits_blas(const lmi_plan *plan, const lmi_operand *operand);
 lm_status lmi_store_sum(lmi_planner *planner, lmi_node *sum);
+
+/* calls.c. The first is for a root of the target's shape, and returns whether that works there. */
+bool lmi_place_calls_in_target(const lmi_planner *planner, lmi_node *root);
+lm_status lmi_store_call(lmi_planner *planner, lmi_node *call);
 
 /* A product that a sum adds by itself, and that the sum's formula therefore leaves out. */
 static inline bool lmi_is_left_out(const lmi_node *node)

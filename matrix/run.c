@@ -6,6 +6,7 @@
 #include "matrix/handle.h"
 #include "matrix/rng.h"
 #include "matrix/runtime.h"
+#include "matrix/verdict.h"
 
 /* ---- Opening and closing -------------------------------------------------------------------- */
 
@@ -132,8 +133,12 @@ lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_step *step, lm_devi
 
 lm_status lmi_mark_written(lmi_plan *plan, const lmi_step *step, lm_device device)
 {
-    plan->has_changed_a_matrix |= lmi_operands_of(plan, step)->storage != NULL;
-    return lmi_buffer_wrote(lmi_buffer_of(plan, lmi_operands_of(plan, step)), device);
+    const lmi_operand *out = lmi_operands_of(plan, step), *end = out + step->operands.count;
+    lm_status status = LM_OK;
+    plan->has_changed_a_matrix |= out->storage != NULL;
+    for (; out < end && out->access & LM_WRITE && !status; out++)
+        status = lmi_buffer_wrote(lmi_buffer_of(plan, out), device);
+    return status;
 }
 
 static void release_finished(const lmi_plan *plan, lmi_span steps)
@@ -214,6 +219,8 @@ static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, lm_s
             *noted = status;
         if (!status || status == LM_ERR_INDEX)
             status = lmi_mark_written(plan, &plan->steps.items[s], device);
+        if (!status && lmi_is_factorisation(&plan->steps.items[s]))
+            status = lmi_await_verdict(&task->call, device);
     }
     lmi_let_go(plan, batch);
     if (plan->temporaries.count)
@@ -242,6 +249,9 @@ static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, lm_
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
 {
     lm_status status = LM_OK, noted = LM_OK;
+    for (int s = 0; s < plan->steps.count && !status; s++)
+        if (lmi_is_factorisation(&plan->steps.items[s]))
+            status = lmi_size_scratch(plan, &plan->steps.items[s], device);
     for (int s = 0; s < plan->steps.count && !status; s += plan->steps.items[s].batch)
         status = run_batch(plan, (lmi_span){s, plan->steps.items[s].batch}, device, &noted);
     if (status)

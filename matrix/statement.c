@@ -1,4 +1,6 @@
 /* The statements: each spends an expression, plans it, and runs or records the plan. */
+#include "matrix/statement.h"
+
 #include "matrix/error.h"
 #include "matrix/planner.h"
 #include "matrix/program.h"
@@ -17,13 +19,17 @@ static lm_status gather(lm_expr x, tree *nodes)
     return status;
 }
 
-static lm_status carry_out(lmi_thread *thread, const lmi_window *target, tree nodes)
+typedef lm_status planning(lmi_plan *plan, const lmi_window *targets, lmi_node *first,
+                           lmi_node *root);
+
+static lm_status carry_out(lmi_thread *thread, planning *make_plan, const lmi_window *targets,
+                           tree nodes)
 {
     lmi_plan *plan = &thread->statement;
     lm_device device;
     lm_status status;
     lmi_plan_clear(plan);
-    if ((status = lmi_plan_statement(plan, target, nodes.first, nodes.root)))
+    if ((status = make_plan(plan, targets, nodes.first, nodes.root)))
         return status;
     if (thread->is_recording)
         return lmi_plan_append(&thread->recorded, plan);
@@ -32,19 +38,34 @@ static lm_status carry_out(lmi_thread *thread, const lmi_window *target, tree no
     return lmi_close_plan(plan, lmi_run_steps(plan, device));
 }
 
-static lm_status assign(const char *operation, lm_mat m, lm_expr x)
+static lm_status statement(const char *operation, planning *make_plan, const lmi_window *targets,
+                           lm_expr x)
 {
     lmi_thread *thread = lmi_this_thread();
-    const lmi_window target = lmi_window_of(m);
     tree nodes;
     lm_status status = gather(x, &nodes);
     if (!status) {
         lmi_lock();
-        status = carry_out(thread, &target, nodes);
+        status = carry_out(thread, make_plan, targets, nodes);
         lmi_unlock();
     }
     lmi_spend(nodes.first);
     return lmi_report(operation, status);
+}
+
+static lm_status assign(const char *operation, lm_mat m, lm_expr x)
+{
+    const lmi_window target = lmi_window_of(m);
+    return statement(operation, lmi_plan_statement, &target, x);
+}
+
+lm_status lmi_assign_results(const char *operation, lm_expr call,
+                             const lm_mat targets[LMI_MAX_RESULTS])
+{
+    lmi_window windows[LMI_MAX_RESULTS];
+    for (int r = 0; r < LMI_MAX_RESULTS; r++)
+        windows[r] = lmi_window_of(targets[r]);
+    return statement(operation, lmi_plan_results, windows, call);
 }
 
 static lm_status update(const char *operation, lmi_opcode op, lm_mat m, lm_expr x)
@@ -73,7 +94,7 @@ static lm_status evaluate(tree nodes, lmi_window *result)
     if ((status = lmi_current_device(&device)) ||
         (status = lmi_new_matrix(type, nodes.root->rows, nodes.root->cols, device, result)))
         return status;
-    if ((status = carry_out(lmi_this_thread(), result, nodes)))
+    if ((status = carry_out(lmi_this_thread(), lmi_plan_statement, result, nodes)))
         lmi_free_matrix(result);
     return status;
 }

@@ -78,7 +78,7 @@ uint8_t lmi_add_instruction(lmi_plan *plan, lmi_instruction instruction)
     return (uint8_t)last_step(plan)->code.count++;
 }
 
-static void add_copy(lmi_plan *plan, lmi_operand to, lmi_operand from)
+void lmi_add_copy(lmi_plan *plan, lmi_operand to, lmi_operand from)
 {
     lmi_begin_step(plan, LMI_MAP, to);
     lmi_add_operand(plan, from, LMI_ROLE_ELEMENT, LMI_UPRIGHT);
@@ -90,7 +90,7 @@ static void add_copy(lmi_plan *plan, lmi_operand to, lmi_operand from)
 int lmi_copy_to_temporary(lmi_plan *plan, lmi_operand from, lm_type type)
 {
     const int temporary = lmi_new_temporary(plan, type, from.window.rows, from.window.cols);
-    add_copy(plan, lmi_temporary_operand(plan, temporary), from);
+    lmi_add_copy(plan, lmi_temporary_operand(plan, temporary), from);
     return temporary;
 }
 
@@ -117,5 +117,5 @@ void lmi_end_step(lmi_plan *plan)
     const lmi_window *w = &target.window;
     *out = as_output(
         lmi_temporary_operand(plan, lmi_new_temporary(plan, (lm_type)w->type, w->rows, w->cols)));
-    add_copy(plan, target, *out);
+    lmi_add_copy(plan, target, *out);
 }

@@ -168,7 +168,7 @@ static double rest_as_beta(const lmi_planner *planner, const lmi_node *sum)
     return holder->notes.scale * m.scale * (k && holder->op == LMI_OP_SUB ? -1 : 1);
 }
 
-static bool runs_down(const lmi_plan *plan, const lmi_operand *operand)
+bool lmi_runs_down(const lmi_plan *plan, const lmi_operand *operand)
 {
     return lmi_window_runs_down(&operand->window, lmi_buffer_of(plan, operand));
 }
@@ -181,10 +181,10 @@ static lmi_operand transposed(lmi_operand operand)
 
 bool lmi_suits_blas(const lmi_plan *plan, const lmi_operand *operand)
 {
-    if (runs_down(plan, operand))
+    if (lmi_runs_down(plan, operand))
         return true;
     const lmi_operand turned = transposed(*operand);
-    return runs_down(plan, &turned);
+    return lmi_runs_down(plan, &turned);
 }
 
 static void add_product(const lmi_planner *planner, const lmi_node *product, lmi_operand out,
@@ -192,7 +192,7 @@ static void add_product(const lmi_planner *planner, const lmi_node *product, lmi
 {
     lmi_plan *plan = planner->plan;
     const lm_type type = (lm_type)out.window.type;
-    const bool out_turns = !runs_down(plan, &out);
+    const bool out_turns = !lmi_runs_down(plan, &out);
     const bool swaps = product->notes.is_turned != out_turns; /* (A B)' = B' A' */
     double alpha = product->notes.scale;
     lmi_operand factors[2];
@@ -210,7 +210,7 @@ static void add_product(const lmi_planner *planner, const lmi_node *product, lmi
     if (beta != 0)
         lmi_operands_of(plan, step)->access = LM_READ_WRITE;
     for (int k = 0; k < 2; k++) {
-        step->transposes[k] = !runs_down(plan, &factors[k]);
+        step->transposes[k] = !lmi_runs_down(plan, &factors[k]);
         lmi_add_operand(plan, factors[k], LMI_ROLE_ELEMENT, LMI_UPRIGHT);
     }
 }

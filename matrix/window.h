@@ -67,6 +67,12 @@ static inline lm_mat lmi_mat_of(lmi_window window)
     return m;
 }
 
+/* Whether it is anything but LM_NONE. */
+static inline bool lmi_is_wanted(const lmi_window *window)
+{
+    return window->handle || window->status;
+}
+
 static inline lmi_window lmi_whole_window(lm_type type, int64_t rows, int64_t cols)
 {
     return (lmi_window){.rows = rows,

@@ -85,6 +85,13 @@ static lm_status wait_for(int marker)
     return LM_OK;
 }
 
+/* More than the CPU asks for, so that the two devices differ. */
+static lm_status workspace_bytes(const lmi_call *call, int64_t *bytes)
+{
+    *bytes = lmi_cpu_workspace_bytes(call) + 4096;
+    return LM_OK;
+}
+
 static lm_status prepare(lmi_task *task)
 {
     task->kernel = queue;
@@ -153,6 +160,9 @@ static void freeze_formula(frozen_task *frozen)
 static lm_status build_graph(const lmi_task *tasks, int count, lmi_graph **graph)
 {
     int tails[LMI_LANES];
+    for (int t = 0; t < count; t++)
+        if (tasks[t].kind == LMI_CALL && lmi_factorises(tasks[t].call.how.kind))
+            return lmi_fail(LM_ERR_DEVICE, "cuSOLVER may not be captured");
     if (!(*graph = malloc(sizeof **graph + (size_t)count * sizeof(frozen_task))))
         return lmi_fail(LM_ERR_MEMORY, "no memory for a graph");
     memset(tails, -1, sizeof tails);
@@ -210,6 +220,7 @@ void fake_gpu_install(void)
 {
     static const lmi_gpu fake = {.allocator = {take, give_back, CAPACITY, ALIGNMENT},
                                  .link = {pin, queue_copy, queue_fill, mark, wait_for},
+                                 .workspace_bytes = workspace_bytes,
                                  .prepare = prepare,
                                  .run = run,
                                  .finish = finish,

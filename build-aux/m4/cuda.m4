@@ -1,5 +1,5 @@
 # LM_CUDA: --with-cuda[=DIR] and --without-cuda. The library needs only the toolkit's headers, since
-# it opens the driver, cuBLAS and NVRTC at run time. Sets CUDA_CPPFLAGS, CUDA_LIBDIR and HAVE_CUDA.
+# it opens the driver and the libraries at run time. Sets CUDA_CPPFLAGS, CUDA_LIBDIR and HAVE_CUDA.
 AC_DEFUN([LM_CUDA], [
 AC_ARG_WITH([cuda],
   [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
@@ -14,7 +14,7 @@ AC_MSG_CHECKING([for the CUDA toolkit])
 lm_cuda_summary=no
 for lm_root in $lm_cuda_roots; do
   test -f "$lm_root/include/cuda.h" && test -f "$lm_root/include/nvrtc.h" &&
-    test -f "$lm_root/include/cublas_v2.h" || continue
+    test -f "$lm_root/include/cublas_v2.h" && test -f "$lm_root/include/cusolverDn.h" || continue
   lm_version=`sed -n 's/^@%:@define CUDA_VERSION  *\(@<:@0-9@:>@*\).*/\1/p' "$lm_root/include/cuda.h"`
   test "${lm_version:-0}" -ge 12000 || continue
   for lm_dir in lib64 lib "lib/$host_cpu-linux-gnu"; do
@@ -31,7 +31,7 @@ AS_IF([test "$lm_cuda_summary" != no],
   [AC_DEFINE([HAVE_CUDA], [1], [Define to build the CUDA back end.])
    AC_DEFINE_UNQUOTED([CUDA_LIBDIR], ["$CUDA_LIBDIR"], [Where the toolkit keeps its libraries.])],
   [test "$with_cuda" != no && test "$with_cuda" != check],
-  [AC_MSG_ERROR([no CUDA 12 or later with cuBLAS and NVRTC in: $lm_cuda_roots])])
+  [AC_MSG_ERROR([no CUDA 12 or later with cuBLAS, cuSOLVER and NVRTC in: $lm_cuda_roots])])
 AC_SUBST([CUDA_CPPFLAGS])
 AC_SUBST([CUDA_LIBDIR])
 AM_CONDITIONAL([HAVE_CUDA], [test "$lm_cuda_summary" != no])

@@ -53,6 +53,8 @@ lm_status lmi_cpu_run_with(const lmi_kernels *kernels, const lmi_task *task)
         return lmi_cpu_reduce(kernels, task);
     case LMI_PRODUCT:
         return lmi_cpu_product(kernels, task);
+    case LMI_CALL:
+        return lmi_cpu_call(&task->call);
     case LMI_GROUP_SUM:
         break;
     }

@@ -8,6 +8,11 @@
  * message, and fails only with LM_ERR_INDEX, for a bad index or label, or LM_ERR_MEMORY. */
 lm_status lmi_cpu_run(const lmi_task *task);
 
+/* What lmi_cpu_run does with a call, and the workspace that a factorisation wants: -1 if LAPACK
+ * cannot count that far. */
+lm_status lmi_cpu_call(const lmi_call *call);
+int64_t lmi_cpu_workspace_bytes(const lmi_call *call);
+
 /* From now on, this process computes on one thread: for the child of a fork. */
 void lmi_cpu_use_one_thread(void);
 

@@ -6,11 +6,16 @@ static lm_status prepare(lmi_task *task)
     const lm_status status = lmi_cuda_enter();
     if (status)
         return status;
+    if (task->kind == LMI_CALL)
+        return lmi_factorises(task->call.how.kind) ? LM_OK : lmi_prepare_product(task);
     return task->kind == LMI_PRODUCT ? lmi_prepare_product(task) : lmi_prepare_kernel(task);
 }
 
 lm_status lmi_launch_task(const lmi_task *task, CUstream stream)
 {
+    if (task->kind == LMI_CALL)
+        return lmi_factorises(task->call.how.kind) ? lmi_launch_factorisation(&task->call)
+                                                   : lmi_launch_blas_call(task, stream);
     return task->kind == LMI_PRODUCT ? lmi_launch_product(task, stream)
                                      : lmi_launch_kernel(task, stream);
 }
@@ -48,7 +53,8 @@ static const char *name(void) { return lmi_cuda.name; }
 
 const lmi_gpu *lmi_cuda_open(void)
 {
-    static lmi_gpu gpu = {.prepare = prepare,
+    static lmi_gpu gpu = {.workspace_bytes = lmi_cuda_workspace_bytes,
+                          .prepare = prepare,
                           .run = run,
                           .finish = finish,
                           .build_graph = lmi_cuda_build_graph,

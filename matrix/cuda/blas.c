@@ -1,13 +1,20 @@
-/* Products, through cuBLAS. */
+/* Products, triangular solves and rank updates, through cuBLAS. */
 #include <cublas_v2.h>
 
 #include "matrix/cuda/driver.h"
+#include "matrix/triangles.h"
 
 #define FUNCTIONS(X)         \
     X(cublasCreate)          \
     X(cublasGetStatusString) \
     X(cublasSetStream)       \
     X(cublasSetWorkspace)    \
+    X(cublasStrsm)           \
+    X(cublasDtrsm)           \
+    X(cublasStrsv)           \
+    X(cublasDtrsv)           \
+    X(cublasSsyrk)           \
+    X(cublasDsyrk)           \
     X(cublasGemmEx)
 
 static struct {
@@ -95,4 +102,59 @@ lm_status lmi_launch_product(const lmi_task *task, CUstream stream)
                   pads ? p->padded_n : p->n, pads ? p->padded_k : p->k, &alpha, p->a, type, p->lda,
                   p->b, type, p->ldb, &beta, task->out.data, type, (int)task->out.dj, precision,
                   CUBLAS_GEMM_DEFAULT);
+}
+
+/* The function for the type of `call`. Numbers go by address, as lmi_number. */
+#define TYPED(name, ...)                                       \
+    (call->is_f32 ? CUBLAS(cublasS##name, handle, __VA_ARGS__) \
+                  : CUBLAS(cublasD##name, handle, __VA_ARGS__))
+
+/* Narrower panels would not fill the GPU. */
+enum { INVERSE_PANEL = 2048 };
+
+static cublasFillMode_t triangle(const lmi_call *call)
+{
+    return call->how.is_upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+}
+
+static cublasOperation_t op(bool transposes) { return transposes ? CUBLAS_OP_T : CUBLAS_OP_N; }
+
+static lm_status solve(const lmi_call *call, const void *one)
+{
+    const lmi_dense x = call->x, t = call->others[0];
+    const lmi_vector_solve vector = lmi_as_vector_solve(call);
+    const cublasDiagType_t diagonal =
+        call->how.has_unit_diagonal ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+    if (vector.step)
+        return TYPED(trsv, triangle(call), op(vector.transposes), diagonal, t.rows, t.data, t.ld,
+                     x.data, vector.step);
+    return TYPED(trsm, call->how.is_on_right ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT, triangle(call),
+                 op(call->how.transposes), diagonal, x.rows, x.cols, one, t.data, t.ld, x.data,
+                 x.ld);
+}
+
+static lm_status rank_update(const lmi_call *call, const void *alpha, const void *one)
+{
+    const lmi_dense x = call->x, a = call->others[0];
+    return TYPED(syrk, triangle(call), op(call->how.transposes), x.rows,
+                 call->how.transposes ? a.rows : a.cols, alpha, a.data, a.ld, one, x.data, x.ld);
+}
+
+lm_status lmi_launch_blas_call(const lmi_task *task, CUstream stream)
+{
+    const lmi_call *call = &task->call;
+    const lmi_number one = lmi_number_of(1, task->out.type);
+    const lmi_number alpha = lmi_number_of(call->how.alpha, task->out.type);
+    lm_status status = use_stream(stream, task->lane);
+    if (status)
+        return status;
+    if (call->how.kind == LMI_RANK_UPDATE)
+        return rank_update(call, &alpha, &one);
+    if (!call->how.is_of_identity)
+        return solve(call, &one);
+    for (int first = 0; first < call->x.rows && !status; first += INVERSE_PANEL) {
+        const lmi_call panel = lmi_panel_of_inverse(call, first, INVERSE_PANEL);
+        status = solve(&panel, &one);
+    }
+    return status;
 }

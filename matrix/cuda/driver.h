@@ -90,7 +90,12 @@ lm_status lmi_launch_kernel(const lmi_task *task, CUstream stream);
 lm_status lmi_launch_set_draws(void *gpu, lm_rng_state state);
 lm_status lmi_prepare_product(const lmi_task *task);
 lm_status lmi_launch_product(const lmi_task *task, CUstream stream);
+lm_status lmi_launch_blas_call(const lmi_task *task, CUstream stream);
 lm_status lmi_launch_task(const lmi_task *task, CUstream stream);
+
+/* solver.c */
+lm_status lmi_cuda_workspace_bytes(const lmi_call *call, int64_t *bytes);
+lm_status lmi_launch_factorisation(const lmi_call *call);
 
 /* capture.c */
 lm_status lmi_cuda_build_graph(const lmi_task *tasks, int count, lmi_graph **graph);

@@ -3,7 +3,7 @@ KERNEL_FILES = $(SHARED_WITH_KERNELS) \
     matrix/cuda/kernels/launch.h matrix/cuda/kernels/formula.cuh matrix/cuda/kernels/fold.cuh \
     matrix/cuda/kernels/map.cu matrix/cuda/kernels/reduce_along.cu \
     matrix/cuda/kernels/reduce_across.cu matrix/cuda/kernels/group_sum.cu \
-    matrix/cuda/kernels/set_draws.cu
+    matrix/cuda/kernels/set_draws.cu matrix/cuda/kernels/verdict.cu
 EXTRA_DIST += $(KERNEL_FILES) build-aux/embed
 
 if HAVE_CUDA
@@ -14,7 +14,7 @@ matrix_cuda_libbackend_la_SOURCES = \
     matrix/cuda/compiler.c matrix/cuda/compiler.h matrix/cuda/disk_cache.c \
     matrix/cuda/driver.c matrix/cuda/driver.h matrix/cuda/form.c matrix/cuda/form.h \
     matrix/cuda/geometry.c matrix/cuda/launch.c matrix/cuda/library.c matrix/cuda/library.h \
-    matrix/cuda/memory.c matrix/cuda/source.c
+    matrix/cuda/memory.c matrix/cuda/solver.c matrix/cuda/source.c
 nodist_matrix_cuda_libbackend_la_SOURCES = matrix/cuda/kernel_files.c
 matrix_cuda_libbackend_la_CPPFLAGS = $(CORE_CPPFLAGS) $(CUDA_CPPFLAGS)
 

@@ -222,11 +222,12 @@ TEST(success_does_not_clear_the_last_error)
 
 TEST_IN(LM_F64, statuses_have_fixed_numbers_and_names)
 {
-    const char *const names[] = {"LM_OK",          "LM_ERR_ARGUMENT",  "LM_ERR_SHAPE",
-                                 "LM_ERR_TYPE",    "LM_ERR_INDEX",     "LM_ERR_STALE",
-                                 "LM_ERR_BUSY",    "LM_ERR_MEMORY",    "LM_ERR_DEVICE",
-                                 "LM_ERR_COMPILE", "LM_ERR_RECORDING", "LM_ERR_FILE",
-                                 "LM_ERR_FORMAT",  "LM_ERR_DIVERGED"};
+    const char *const names[] = {"LM_OK",           "LM_ERR_ARGUMENT",   "LM_ERR_SHAPE",
+                                 "LM_ERR_TYPE",     "LM_ERR_INDEX",      "LM_ERR_STALE",
+                                 "LM_ERR_BUSY",     "LM_ERR_MEMORY",     "LM_ERR_DEVICE",
+                                 "LM_ERR_COMPILE",  "LM_ERR_RECORDING",  "LM_ERR_FILE",
+                                 "LM_ERR_FORMAT",   "LM_ERR_DIVERGED",   "LM_ERR_INDEFINITE",
+                                 "LM_ERR_SINGULAR", "LM_ERR_NOT_FINITE", "LM_ERR_NO_CONVERGENCE"};
     for (int k = 0; k < COUNT(names); k++)
         assert_string_equal(lm_status_name((lm_status)k), names[k]);
     assert_non_null(lm_status_name((lm_status)999));

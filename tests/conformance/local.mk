@@ -1,6 +1,8 @@
 # One program per topic, so that `make -j check` shares them out; the slowest on a GPU come first.
 check_LTLIBRARIES += tests/conformance/libsupport.la
 tests_conformance_libsupport_la_SOURCES = \
+    tests/conformance/support/algebra.c \
+    tests/conformance/support/algebra.h \
     tests/conformance/support/mirror.c \
     tests/conformance/support/mirror.h \
     tests/conformance/support/operations.c \
@@ -21,6 +23,8 @@ CONFORMANCE_TESTS = \
     tests/conformance/reductions \
     tests/conformance/elementwise \
     tests/conformance/products \
+    tests/conformance/factorisations \
+    tests/conformance/triangles \
     tests/conformance/aliasing \
     tests/conformance/arranging \
     tests/conformance/generators \
@@ -53,6 +57,10 @@ tests_conformance_elementwise_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_errors_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_errors_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_errors_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_factorisations_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_factorisations_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_factorisations_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_generators_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_generators_CFLAGS = $(TEST_CFLAGS)
@@ -105,6 +113,10 @@ tests_conformance_threads_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_trees_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_trees_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_trees_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_triangles_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_triangles_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_triangles_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_views_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_views_CFLAGS = $(TEST_CFLAGS)

@@ -198,11 +198,23 @@ static void each_gpu_has_its_own_entry_and_none_is_needed(void **state)
     assert_ok(compile_form(&form));
 }
 
+static void the_checks_of_factorisations_compile(void **state)
+{
+    char *code = NULL;
+    size_t size = 0;
+    (void)state;
+    assert_ok(lmi_compiler_open(75));
+    assert_ok(lmi_compile("#include \"matrix/cuda/kernels/verdict.cu\"\n", &code, &size));
+    assert_non_null(memmem(code, size, "screen", strlen("screen")));
+    free(code);
+}
+
 int main(void)
 {
 #define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, use_new_folder, remove_folder)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_kernel_compiles),
+        cmocka_unit_test(the_checks_of_factorisations_compile),
         cmocka_unit_test(bad_source_and_old_gpus_are_errors),
         IN_NEW_FOLDER(a_damaged_or_foreign_entry_is_a_miss),
         IN_NEW_FOLDER(processes_can_share_the_folder),

@@ -1,0 +1,63 @@
+#include "matrix/verdict.h"
+
+#include "matrix/bind.h"
+#include "matrix/cpu/cpu.h"
+#include "matrix/error.h"
+#include "matrix/runtime.h"
+
+lm_status lmi_size_scratch(lmi_plan *plan, const lmi_step *step, lm_device device)
+{
+    const lmi_call call = lmi_call_of(plan, step, device);
+    lmi_operand *scratch = lmi_operands_of(plan, step) + step->operands.count - 1;
+    int64_t bytes = 0;
+    if (device == LM_GPU) {
+        const lm_status status = lmi_runtime.gpu->workspace_bytes(&call, &bytes);
+        if (status)
+            return status;
+    } else if ((bytes = lmi_cpu_workspace_bytes(&call)) < 0) {
+        return lmi_fail(LM_ERR_SHAPE, "%d x %d is too large for LAPACK's 32-bit workspace sizes",
+                        call.x.rows, call.x.cols);
+    }
+    lmi_extent *extent = &lmi_buffer_of(plan, scratch)->extent;
+    extent->rows = (lmi_workspace_offset(&call) + bytes + extent->size - 1) / extent->size;
+    scratch->window = lmi_whole_window(LM_F64, extent->rows, 1);
+    return LM_OK;
+}
+
+static lm_status status_of(const lmi_call *call, lmi_verdict verdict)
+{
+    const lmi_call_kind kind = call->how.kind;
+    const int n = call->x.cols;
+    int pivot = verdict.first_bad_pivot ? n + 1 - verdict.first_bad_pivot : 0;
+    if (kind == LMI_CHOLESKY && verdict.info > 0 && (!pivot || verdict.info < pivot))
+        pivot = verdict.info;
+    if (verdict.is_not_finite)
+        return lmi_fail(LM_ERR_NOT_FINITE, "the matrix to factorise holds NaN or infinity");
+    if (verdict.info < 0)
+        return lmi_fail(LM_ERR_DEVICE, "the solver refused its argument %d", -verdict.info);
+    if (pivot && kind == LMI_CHOLESKY)
+        return lmi_fail(LM_ERR_INDEFINITE,
+                        "the matrix is not positive definite: pivot %d of %d is not above 0", pivot,
+                        n);
+    if (pivot)
+        return lmi_fail(LM_ERR_SINGULAR, "the matrix %s: pivot %d of %d is 0 to within rounding",
+                        kind == LMI_LU ? "is singular" : "does not have full rank", pivot, n);
+    if (verdict.overflows)
+        return lmi_fail(LM_ERR_NOT_FINITE, "the factors of the matrix overflow");
+    if (verdict.info && kind >= LMI_EIGH)
+        return lmi_fail(LM_ERR_NO_CONVERGENCE, "the %s did not converge",
+                        kind == LMI_EIGH ? "eigenvalues" : "singular values");
+    return LM_OK;
+}
+
+lm_status lmi_await_verdict(const lmi_call *call, lm_device device)
+{
+    if (device == LM_CPU)
+        return status_of(call, *lmi_verdict_of(call));
+    lmi_verdict verdict;
+    const lm_status status =
+        lmi_bus_copy(&lmi_memory.bus, LM_CPU, (lmi_grid){call->scratch, 1, 0},
+                     (lmi_grid){(char *)&verdict, 1, 0},
+                     (lmi_extent){sizeof verdict / sizeof(int), 1, sizeof(int)});
+    return status ? status : status_of(call, verdict);
+}
