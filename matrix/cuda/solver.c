@@ -181,7 +181,8 @@ lm_status lmi_launch_factorisation(const lmi_call *call)
 {
     const int cols = call->x.cols;
     lm_status status;
-    if ((status = lmi_cuda_link.queue_fill(call->scratch, 0, sizeof(lmi_verdict))) ||
+    if ((status = LMI_CUDA(cuMemsetD8Async, lmi_address(call->scratch), 0, sizeof(lmi_verdict),
+                           lmi_cuda.stream)) ||
         (status = launch(screen, call, call->x.rows,
                          cols < SCREENING_ROWS_OF_BLOCKS ? cols : SCREENING_ROWS_OF_BLOCKS)) ||
         (status = factorise(call, NULL)) || (status = launch(finish, call, cols, 1)))
