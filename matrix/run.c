@@ -86,7 +86,7 @@ static size_t take_hold(const lmi_plan *plan, lmi_span steps, lm_device device)
             continue;
         lmi_buffer *buffer = lmi_buffer_of(plan, &plan->operands.items[o]);
         if (!buffer->holds++ && device == LM_GPU && !(buffer->is_wrapped && buffer->home == LM_GPU))
-            bytes += lmi_buffer_bytes(buffer, LM_GPU);
+            bytes += lmi_pool_rounded(&lmi_memory.pools[LM_GPU], lmi_buffer_bytes(buffer, LM_GPU));
     }
     return bytes;
 }
@@ -228,22 +228,51 @@ static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, lm_s
     return status;
 }
 
+static size_t gpu_bytes_of(const lmi_plan *plan, lmi_span steps)
+{
+    const size_t bytes = take_hold(plan, steps, LM_GPU);
+    lmi_let_go(plan, steps);
+    return bytes;
+}
+
+/* If a step can fit on the GPU at all, this finds it room: what stands in the way may be just the
+ * pages that its own small operands lie in. */
+static lm_status hold_alone(const lmi_plan *plan, lmi_span step)
+{
+    lmi_pool *pool = &lmi_memory.pools[LM_GPU];
+    lm_status status = lmi_hold(plan, step, LM_GPU);
+    if (status != LM_ERR_MEMORY || !lmi_pool_could_hold(pool, gpu_bytes_of(plan, step)))
+        return status;
+    lmi_spill_all();
+    pool->is_tight = true;
+    status = lmi_hold(plan, step, LM_GPU);
+    pool->is_tight = false;
+    return status;
+}
+
+/* Steps that do not fit together take turns. The largest tries its room before the first runs. */
+static lm_status run_in_turns(lmi_plan *plan, lmi_span batch, lm_status *noted)
+{
+    const int end = batch.first + batch.count;
+    lmi_span largest = {batch.first, 1};
+    for (lmi_span step = largest; step.first < end; step.first++)
+        if (gpu_bytes_of(plan, step) > gpu_bytes_of(plan, largest))
+            largest = step;
+    lm_status status = hold_alone(plan, largest);
+    if (!status)
+        lmi_let_go(plan, largest);
+    for (lmi_span step = {batch.first, 1}; step.first < end && !status; step.first++)
+        if (!(status = hold_alone(plan, step)))
+            status = run_held(plan, step, LM_GPU, noted);
+    return status;
+}
+
 static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, lm_status *noted)
 {
-    lm_status status = lmi_hold(plan, batch, device);
-    if (!status)
-        return run_held(plan, batch, device, noted);
-    if (status != LM_ERR_MEMORY || device != LM_GPU || batch.count == 1)
-        return status;
-    /* The steps can take turns on the GPU, if each fits. */
-    status = LM_OK;
-    for (int s = batch.first; s < batch.first + batch.count && !status; s++) {
-        status = check_fit(take_hold(plan, (lmi_span){s, 1}, device));
-        lmi_let_go(plan, (lmi_span){s, 1});
-    }
-    for (int s = batch.first; s < batch.first + batch.count && !status; s++)
-        status = run_batch(plan, (lmi_span){s, 1}, device, noted);
-    return status;
+    const lm_status status = lmi_hold(plan, batch, device);
+    if (status == LM_ERR_MEMORY && device == LM_GPU)
+        return run_in_turns(plan, batch, noted);
+    return status ? status : run_held(plan, batch, device, noted);
 }
 
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device)

@@ -55,6 +55,12 @@ static bool spill_one(void)
     return true;
 }
 
+void lmi_spill_all(void)
+{
+    while (spill_one())
+        continue;
+}
+
 /* Padded products read the padding by design. Under a sanitizer it is NaN: that spoils any result
  * which depends on it, and leaves the reports of unwritten memory to real elements. */
 static void poison_padding(const lmi_buffer *buffer)

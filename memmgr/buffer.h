@@ -56,6 +56,9 @@ void lmi_buffer_wrap(lmi_buffer *buffer, void *data, int64_t stride, lm_device h
  * not held and have gone unused for longest move to the host. False if there is no room even so. */
 bool lmi_buffer_reserve(lmi_buffer *buffer, lm_device device);
 
+/* Moves every buffer that is not held to the host. */
+void lmi_spill_all(void);
+
 /* Brings the copy on `device`, which has memory, up to date. */
 lm_status lmi_buffer_refresh(lmi_buffer *buffer, lm_device device);
 

@@ -191,12 +191,14 @@ static lmi_block *take_shared(lmi_pool *pool, size_t size)
 
 lmi_block *lmi_pool_take(lmi_pool *pool, size_t bytes)
 {
-    const size_t mask = pool->system.alignment - 1, size = (bytes + mask) & ~mask;
+    const size_t size = lmi_pool_rounded(pool, bytes);
     lmi_block *block;
     if (pool->limit && pool->in_use + size > pool->limit)
         return NULL;
     if (pool->unshared)
         block = new_segment(pool, bytes);
+    else if (pool->is_tight)
+        block = take_segment(pool, size, 0);
     else if (size <= LARGEST_SHARED)
         block = take_shared(pool, size);
     else /* under a limit, slack could take the room of a later block that should fit */

@@ -30,6 +30,7 @@ enum { LMI_POOL_BINS = 64 };
 typedef struct {
     lmi_allocator system;
     bool unshared; /* each block is an exact allocation of its own, which sanitizers can watch */
+    bool is_tight; /* room is short: new blocks get exact segments, and no page or slack */
     size_t limit;  /* on `reserved`; 0 for none */
 
     size_t in_use, peak, reserved, cached;
@@ -40,6 +41,11 @@ typedef struct {
     lmi_block *cache; /* whole free segments, newest first */
     lmi_block *spare; /* unused records */
 } lmi_pool;
+
+static inline size_t lmi_pool_rounded(const lmi_pool *pool, size_t bytes)
+{
+    return (bytes + pool->system.alignment - 1) & ~(pool->system.alignment - 1);
+}
 
 /* False if that many bytes would not fit even in an empty pool. */
 static inline bool lmi_pool_could_hold(const lmi_pool *pool, size_t bytes)
