@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { SUBJECT_SHOWN = 200, CAUSE_SHOWN = 280 };
@@ -30,6 +31,12 @@ lm_status lmio_check_path(const char *path)
     if (path && *path)
         return LM_OK;
     return lm_raise(LM_ERR_ARGUMENT, "the file's name is %s", path ? "empty" : "NULL");
+}
+
+bool lmio_has_ending(const char *path, const char *ending)
+{
+    return strlen(path) >= strlen(ending) &&
+           strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
 }
 
 lm_status lmio_check_index(int64_t index, int64_t count, const char *what, const char *function)

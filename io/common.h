@@ -18,6 +18,9 @@ void lmio_report(lm_status status, const char *subject, const char *format, ...)
 
 lm_status lmio_check_path(const char *path);
 
+/* In any letter case. */
+bool lmio_has_ending(const char *path, const char *ending);
+
 /* Whether `pointer` is not NULL; else it reports an error. */
 static inline bool lmio_is_given(const void *pointer, const char *function)
 {

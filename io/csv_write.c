@@ -1,7 +1,6 @@
 /* Matrices as CSV or TSV, quoted as in RFC 4180. */
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "text.h"
 #include "window.h"
@@ -83,25 +82,20 @@ static void write_line(lmio_sink *sink, const lmio_window *m, int64_t i,
     }
 }
 
-static bool has_ending(const char *path, const char *ending)
-{
-    return strlen(path) >= strlen(ending) &&
-           strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
-}
-
 static lm_status write_table(lmio_sink *sink, const lmio_window *m, const void *given)
 {
     lm_csv_options options = defaults;
     lm_status status = lmio_options_take(&options, sizeof options, given, "lm_csv_defaults");
     if (!status)
         status = check_options(sink, m, &options);
-    if (!status && has_ending(sink->path, ".gz"))
+    if (!status && lmio_has_ending(sink->path, ".gz"))
         status = lmio_sink_compress(sink);
     if (status)
         return status;
     if (!options.separator)
         options.separator =
-            has_ending(sink->path, ".tsv") || has_ending(sink->path, ".tsv.gz") ? '\t' : ',';
+            lmio_has_ending(sink->path, ".tsv") || lmio_has_ending(sink->path, ".tsv.gz") ? '\t'
+                                                                                          : ',';
     const locale_t previous = lmio_locale_use_c();
     if (!previous)
         return LMIO_NO_MEMORY(sink->path);

@@ -1,15 +1,11 @@
 /* Array files and tables as matrices, data sets and labels. */
+#include "dataset.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "formats.h"
 #include "table.h"
-
-struct lm_dataset {
-    lm_mat samples;
-    lmio_array array; /* axis 0 counts the samples */
-    bool scaled;
-};
 
 static lm_status read_header(lmio_source *source, lmio_array *array)
 {
@@ -104,7 +100,7 @@ lm_dataset *lm_dataset_read(const char *path, const lm_dataset_options *given)
 
     lm_dataset *data = malloc(sizeof *data);
     if (data) {
-        *data = (lm_dataset){samples, array, how.scaled};
+        *data = (lm_dataset){.samples = samples, .array = array, .scaled = how.scaled};
     } else {
         lm_free(samples);
         (void)LMIO_NO_MEMORY(path);
@@ -114,8 +110,11 @@ lm_dataset *lm_dataset_read(const char *path, const lm_dataset_options *given)
 
 void lm_dataset_free(lm_dataset *data)
 {
-    if (data)
-        lm_free(data->samples);
+    if (!data)
+        return;
+    lm_free(data->samples);
+    lmio_listing_free(&data->listing);
+    lm_classes_free(data->classes);
     free(data);
 }
 

@@ -9,20 +9,25 @@ io_libio_la_SOURCES = \
     io/coding.c io/coding.h io/coding_learn.c \
     io/common.c io/common.h \
     io/csv_write.c \
-    io/dataset.c \
+    io/dataset.c io/dataset.h \
+    io/folders.c \
     io/formats.c io/formats.h \
     io/idx.c \
+    io/image.c io/image.h \
+    io/jpeg_read.c \
     io/json_text.h \
+    io/listing.c io/listing.h \
     io/model_file.c \
     io/npy.c \
     io/plot.c io/plot.h io/plot_axis.c io/plot_axis.h io/plot_svg.c \
-    io/png_write.c \
+    io/png_read.c io/png_write.c \
     io/safetensors.c io/safetensors.h \
     io/selection.c \
     io/sink.c io/sink.h \
     io/source.c io/source.h \
     io/table.c io/table.h io/table_layout.c io/table_numbers.c io/table_split.c \
     io/text.c io/text.h \
+    io/tiff_file.c io/tiff_file.h io/tiff_read.c \
     io/window.c io/window.h
 io_libio_la_CPPFLAGS = $(AM_CPPFLAGS) $(IO_CFLAGS)
 io_libio_la_LIBADD = $(IO_LIBS) -lm

@@ -71,7 +71,7 @@ LM_BUILDER lm_mat lm_dataset_samples(const lm_dataset *data);
 LM_API int lm_dataset_rank(const lm_dataset *data);
 LM_API int64_t lm_dataset_extent(const lm_dataset *data, int axis);
 
-/* What the file's values were divided by: 255 or 1. */
+/* What the file's values were divided by: 255 or 1. Images count as bytes, whatever their depth. */
 LM_API double lm_dataset_divisor(const lm_dataset *data);
 
 /* How an image lies in a column: row by row from the top left. */
@@ -374,7 +374,7 @@ typedef struct {
     size_t size;           /* set by lm_image_defaults, so that the struct can grow */
     lm_type type;          /* LM_UNTYPED, which gives f32 */
     int64_t height, width; /* 0 and 0: no resizing, and all images must have one size */
-    int64_t channels;      /* 1 for grey, 3 for RGB, or 0: RGB if any file is in colour */
+    int64_t channels;      /* 1 for grey, 3 for RGB, or 0: RGB if any pixel has colour */
     bool planar;           /* false; as in lm_image_layout */
 } lm_image_options;
 
@@ -387,7 +387,8 @@ static inline lm_image_options lm_image_defaults(void)
     return options;
 }
 
-/* PNG, JPEG and TIFF files, as a sample each, from 0 for black to 1 for white. */
+/* PNG, JPEG and TIFF files, as a sample each, from 0 for black to 1 for white. They cannot be
+ * gzipped or pipes. Give test data the training data's size and channels. */
 LM_BUILDER lm_dataset *lm_dataset_read_images(const char *path, const lm_image_options *options);
 
 /* .npy, .csv and .tsv files, each with any number of rows of one length. Each row is a sample.

@@ -1,0 +1,16 @@
+/* Data sets, which come from one file (dataset.c) or from a folder (folders.c). */
+#ifndef IO_DATASET_H
+#define IO_DATASET_H
+
+#include "array.h"
+#include "listing.h"
+
+struct lm_dataset {
+    lm_mat samples;
+    lmio_array array; /* axis 0 counts the samples */
+    bool scaled;
+    lmio_listing listing;
+    lm_classes *classes;
+};
+
+#endif

@@ -1,0 +1,286 @@
+/* Folders of images or descriptors as data sets. */
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "dataset.h"
+#include "formats.h"
+#include "image.h"
+#include "window.h"
+
+enum { MAX_NEW_SIDE = 1 << 15 };
+
+/* A data set with its files and classes, and no samples yet. */
+static lm_dataset *begin(const char *path, lmio_file_kind kind)
+{
+    lm_dataset *data = calloc(1, sizeof *data);
+    if (!data) {
+        (void)LMIO_NO_MEMORY("data set");
+        return NULL;
+    }
+    const lmio_listing *listing = &data->listing;
+    const bool listed = lmio_list(&data->listing, path, kind) == LM_OK;
+    if (listed && listing->folder_count > 0)
+        data->classes =
+            lm_classes_new((const char *const *)listing->folders, listing->folder_count);
+    if (listed && (data->classes || listing->folder_count == 0))
+        return data;
+    lm_dataset_free(data);
+    return NULL;
+}
+
+static lm_dataset *finish(lm_dataset *data, lm_mat samples)
+{
+    data->samples = samples;
+    if (lm_valid(samples))
+        return data;
+    lm_dataset_free(data);
+    return NULL;
+}
+
+/* ---- Images --------------------------------------------------------------------------------- */
+
+static const lm_image_options defaults = {.type = LM_UNTYPED};
+
+void lm_image_options_init(lm_image_options *options, size_t size)
+{
+    lmio_options_init(options, size, &defaults, sizeof defaults);
+}
+
+static lm_status check_options(const lm_image_options *o)
+{
+    if (o->channels != 0 && o->channels != 1 && o->channels != 3)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, "images", "the channels must be 1, 3, or 0 for either");
+    if ((o->height || o->width) &&
+        (o->height < 1 || o->width < 1 || o->height > MAX_NEW_SIDE || o->width > MAX_NEW_SIDE))
+        return LMIO_FAIL(LM_ERR_ARGUMENT, "images",
+                         "the height and the width must both be from 1 to %d, or both be 0",
+                         MAX_NEW_SIDE);
+    return LM_OK;
+}
+
+typedef struct {
+    lm_image_options options;
+    lm_image_layout layout;
+    lmio_canvas canvas;
+    bool needs_colour; /* an image turned out to have it, after grey ones */
+} image_reading;
+
+static lm_status add_image(image_reading *r, const lmio_listing *listing, int64_t k,
+                           const lmio_image *image)
+{
+    const lm_image_options *o = &r->options;
+    lm_image_layout *layout = &r->layout;
+    const bool colour = o->channels ? o->channels == 3 : lmio_image_has_colour(image);
+    if (k == 0) {
+        *layout = (lm_image_layout){o->height ? o->height : image->height,
+                                    o->width ? o->width : image->width, colour ? 3 : 1, o->planar};
+        const lm_status status = lmio_canvas_begin(
+            &r->canvas, o->type == LM_UNTYPED ? LM_F32 : o->type,
+            layout->height * layout->width * layout->channels, listing->count, "images");
+        if (status)
+            return status;
+    }
+    if (!o->height && (image->height != layout->height || image->width != layout->width))
+        return LMIO_FAIL(LM_ERR_SHAPE, image->path,
+                         "it is %" PRId64 " high and %" PRId64 " wide, but %.80s is %" PRId64
+                         " by %" PRId64 "; give a size to resize them to",
+                         image->height, image->width, listing->files[0].name, layout->height,
+                         layout->width);
+    r->needs_colour = colour && layout->channels == 1;
+    return lmio_image_draw(image, *layout, &r->canvas, k);
+}
+
+static lm_mat read_images(image_reading *r, lmio_listing *listing)
+{
+    lm_status status = LM_OK;
+    for (int64_t k = 0; k < listing->count && !status && !r->needs_colour; k++) {
+        lmio_image image = {.path = listing->files[k].path};
+        listing->files[k].start = k;
+        status = lmio_image_read(&image);
+        if (!status)
+            status = add_image(r, listing, k, &image);
+        free(image.pixels);
+    }
+    const lm_mat samples = lmio_canvas_finish(&r->canvas, status);
+    if (status || !r->needs_colour)
+        return samples;
+    lm_free(samples);
+    *r = (image_reading){.options = r->options};
+    r->options.channels = 3;
+    return read_images(r, listing);
+}
+
+lm_dataset *lm_dataset_read_images(const char *path, const lm_image_options *options)
+{
+    image_reading r = {.options = defaults};
+    if (lmio_options_take(&r.options, sizeof r.options, options, "lm_image_defaults") ||
+        check_options(&r.options))
+        return NULL;
+    lm_dataset *data = begin(path, LMIO_IMAGES);
+    if (!data)
+        return NULL;
+    const lm_mat samples = read_images(&r, &data->listing);
+    const int64_t count = data->listing.count, height = r.layout.height, width = r.layout.width;
+    data->array = r.layout.channels == 1 ? (lmio_array){.rank = 3, .shape = {count, height, width}}
+                  : r.layout.planar ? (lmio_array){.rank = 4, .shape = {count, 3, height, width}}
+                                    : (lmio_array){.rank = 4, .shape = {count, height, width, 3}};
+    data->scaled = true;
+    return finish(data, samples);
+}
+
+/* ---- Descriptors ---------------------------------------------------------------------------- */
+
+/* An image in which nothing was found may have an empty file. */
+static lm_mat read_descriptors(const char *path, lm_type type)
+{
+    struct stat facts;
+    const bool empty = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size == 0;
+    return empty ? lm_new(type, 0, 0) : lm_read_matrix(path, type);
+}
+
+/* Reads each file into `parts`, and works out the data set's shape. */
+static lm_status read_parts(lm_dataset *data, lm_type type, lm_mat *parts)
+{
+    int64_t *shape = data->array.shape;
+    const char *first = NULL;
+    for (int64_t k = 0; k < data->listing.count; k++) {
+        lmio_listed *file = &data->listing.files[k];
+        file->start = shape[0];
+        parts[k] = read_descriptors(file->path, type);
+        if (!lm_valid(parts[k]))
+            return LM_ERR_FORMAT;
+        if (lm_rows(parts[k]) == 0 || lm_cols(parts[k]) == 0)
+            continue;
+        if (first && lm_cols(parts[k]) != shape[1])
+            return LMIO_FAIL(LM_ERR_SHAPE, file->path,
+                             "its rows have %" PRId64 " values, but those of %.80s have %" PRId64,
+                             lm_cols(parts[k]), first, shape[1]);
+        first = first ? first : file->name;
+        shape[0] += lm_rows(parts[k]);
+        shape[1] = lm_cols(parts[k]);
+    }
+    data->array.rank = 2;
+    return LM_OK;
+}
+
+static lm_status copy_part(const lmio_canvas *to, lm_mat part, const lmio_listed *file)
+{
+    lmio_window from;
+    lm_status status = lmio_window_map(&from, part);
+    if (status)
+        return status;
+    for (int64_t i = 0; i < from.rows && from.cols > 0; i++) {
+        for (int64_t j = 0; j < from.cols && !status; j++) {
+            const double value = lmio_window_at(&from, i, j);
+            lmio_canvas_set(to, j, file->start + i, value);
+            if (!isfinite(value))
+                status = LMIO_FAIL(LM_ERR_FORMAT, file->path,
+                                   "row %" PRId64 ", column %" PRId64 " is not a finite number",
+                                   i + 1, j + 1);
+        }
+    }
+    lm_unmap(part);
+    return status;
+}
+
+lm_dataset *lm_dataset_read_descriptors(const char *path, lm_type type)
+{
+    lm_dataset *data = begin(path, LMIO_DESCRIPTORS);
+    if (!data)
+        return NULL;
+    type = type == LM_UNTYPED ? LM_F32 : type;
+    const int64_t count = data->listing.count, *shape = data->array.shape;
+    lm_mat *parts = calloc((size_t)count, sizeof *parts);
+    if (!parts) {
+        (void)LMIO_NO_MEMORY(path);
+        return finish(data, lm_invalid());
+    }
+    lmio_canvas canvas = {0};
+    lm_status status = read_parts(data, type, parts);
+    if (!status && shape[0] == 0)
+        status = LMIO_FAIL(LM_ERR_FORMAT, path, "it holds no descriptors");
+    if (!status)
+        status = lmio_canvas_begin(&canvas, type, shape[1], shape[0], path);
+    for (int64_t k = 0; k < count; k++) {
+        if (!status)
+            status = copy_part(&canvas, parts[k], &data->listing.files[k]);
+        lm_free(parts[k]);
+    }
+    free(parts);
+    return finish(data, lmio_canvas_finish(&canvas, status));
+}
+
+/* ---- Files and their classes ---------------------------------------------------------------- */
+
+int64_t lm_dataset_file_count(const lm_dataset *data)
+{
+    return lmio_is_given(data, __func__) ? data->listing.count : 0;
+}
+
+const char *lm_dataset_file_name(const lm_dataset *data, int64_t file)
+{
+    if (!lmio_is_given(data, __func__) ||
+        lmio_check_index(file, data->listing.count, "file", __func__))
+        return NULL;
+    return data->listing.files[file].name;
+}
+
+int64_t lm_dataset_file_start(const lm_dataset *data, int64_t file)
+{
+    if (!lmio_is_given(data, __func__) ||
+        lmio_check_index(file, data->listing.count + 1, "start", __func__))
+        return -1;
+    return file < data->listing.count ? data->listing.files[file].start : lm_cols(data->samples);
+}
+
+const lm_classes *lm_dataset_classes(const lm_dataset *data)
+{
+    return lmio_is_given(data, __func__) ? data->classes : NULL;
+}
+
+lm_mat lm_classes_index_files(const lm_classes *classes, const lm_dataset *data, lm_type type)
+{
+    if (!lmio_is_given(data, __func__))
+        return lm_invalid();
+    if (!data->classes)
+        lmio_report(LM_ERR_ARGUMENT, "labels", "the data is not in a folder for each class");
+    if (!data->classes || !lmio_is_given(classes, __func__))
+        return lm_invalid();
+    const lmio_listing *listing = &data->listing;
+    lmio_canvas canvas;
+    const lm_status status =
+        lmio_canvas_begin(&canvas, type == LM_UNTYPED ? LM_F64 : type, 1, listing->count, "labels");
+    for (int64_t k = 0; k < listing->count && !status; k++)
+        lmio_canvas_set(
+            &canvas, 0, k,
+            (double)lm_classes_find(classes, listing->folders[listing->files[k].class]));
+    return lmio_canvas_finish(&canvas, status);
+}
+
+/* ---- Which reader --------------------------------------------------------------------------- */
+
+lm_data_kind lm_data_kind_of(const char *path)
+{
+    struct stat facts;
+    if (!path || stat(path, &facts) != 0)
+        return LM_DATA_UNKNOWN;
+    if (S_ISDIR(facts.st_mode))
+        return !lmio_folder_holds(path, LMIO_IMAGES) && lmio_folder_holds(path, LMIO_DESCRIPTORS)
+                   ? LM_DATA_DESCRIPTORS
+                   : LM_DATA_IMAGES;
+    /* Not lmio_source_open, which reports its failures. */
+    gzFile stream = S_ISREG(facts.st_mode) ? gzopen(path, "rbe") : NULL;
+    if (!stream)
+        return LM_DATA_UNKNOWN;
+    lmio_source start = {0};
+    start.header_size = gzread(stream, start.magic, LMIO_MAGIC_SIZE);
+    gzclose_r(stream);
+    if (start.header_size <= 0)
+        return LM_DATA_UNKNOWN;
+    if (lmio_is_npy(start.magic) || lmio_is_idx(start.magic))
+        return LM_DATA_ARRAY;
+    if (lmio_is_image(start.magic))
+        return LM_DATA_IMAGES;
+    return lmio_is_text(&start) ? LM_DATA_TABLE : LM_DATA_UNKNOWN;
+}

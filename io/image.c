@@ -1,0 +1,159 @@
+#include "image.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_SIDE = 1000000, MAX_PIXELS = 1 << 28 };
+
+/* ---- Reading -------------------------------------------------------------------------------- */
+
+typedef lm_status (*reader)(lmio_image *image, FILE *file);
+
+static reader reader_for(const unsigned char *magic)
+{
+    static const struct {
+        char start[4];
+        size_t size;
+        reader read;
+    } formats[] = {
+        {"\x89PNG", 4, lmio_png_read}, {"\xff\xd8\xff", 3, lmio_jpeg_read},
+        {"II*\0", 4, lmio_tiff_read},  {"MM\0*", 4, lmio_tiff_read},
+        {"II+\0", 4, lmio_tiff_read},  {"MM\0+", 4, lmio_tiff_read},
+    };
+    for (size_t k = 0; k < LMIO_COUNT(formats); k++)
+        if (memcmp(magic, formats[k].start, formats[k].size) == 0)
+            return formats[k].read;
+    return NULL;
+}
+
+bool lmio_is_image(const unsigned char *magic) { return reader_for(magic); }
+
+lm_status lmio_image_read(lmio_image *image)
+{
+    FILE *file = fopen(image->path, "rbe");
+    if (!file)
+        return LMIO_FAIL(LM_ERR_FILE, image->path, "cannot open: %s", strerror(errno));
+    unsigned char magic[4] = {0};
+    const size_t got = fread(magic, 1, sizeof magic, file);
+    const reader read = reader_for(magic);
+    lm_status status;
+    if (ferror(file) || fseek(file, 0, SEEK_SET) != 0)
+        status = LMIO_FAIL(LM_ERR_FILE, image->path, "cannot read: %s", strerror(errno));
+    else if (!read)
+        status = LMIO_FAIL(LM_ERR_FORMAT, image->path, "%s",
+                           got ? "not a PNG, JPEG or TIFF image" : "the file is empty");
+    else
+        status = read(image, file);
+    fclose(file);
+    return status;
+}
+
+lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, int bands)
+{
+    if (height < 1 || width < 1 || height > MAX_SIDE || width > MAX_SIDE ||
+        height * width > MAX_PIXELS)
+        return LMIO_FAIL(LM_ERR_FORMAT, image->path,
+                         "it is %" PRId64 " high and %" PRId64
+                         " wide; the limits are %d pixels a side, and 2^28 in all",
+                         height, width, MAX_SIDE);
+    image->height = height;
+    image->width = width;
+    image->bands = bands;
+    image->pixels = calloc((size_t)(height * width * bands), sizeof *image->pixels);
+    return image->pixels ? LM_OK : LMIO_NO_MEMORY(image->path);
+}
+
+/* ---- Colours -------------------------------------------------------------------------------- */
+
+bool lmio_image_has_colour(const lmio_image *image)
+{
+    for (int64_t k = 0; image->bands >= 3 && k < image->height * image->width; k++) {
+        const uint16_t *pixel = image->pixels + k * image->bands;
+        if (pixel[0] != pixel[1] || pixel[0] != pixel[2])
+            return true;
+    }
+    return false;
+}
+
+/* A channel of a pixel, from 0 to LMIO_WHITE. Grey is the luma of Rec. 601. */
+static double level(const lmio_image *image, const uint16_t *pixel, int64_t channel,
+                    int64_t channels)
+{
+    const double own = image->bands < 3 ? pixel[0]
+                       : channels == 3  ? pixel[channel]
+                                        : (299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2]) / 1e3;
+    if (image->bands % 2)
+        return own;
+    const double alpha = pixel[image->bands - 1];
+    return (image->premultiplied ? own : own * alpha / LMIO_WHITE) + (LMIO_WHITE - alpha);
+}
+
+/* ---- Resizing ------------------------------------------------------------------------------- */
+
+/* The old pixels that make one new one, along an axis: a triangle, which is linear interpolation
+ * when enlarging, and widens when shrinking so that no pixel is left out. */
+typedef struct {
+    int64_t first, end;
+    double centre, radius, total;
+} footprint;
+
+static double weight(const footprint *f, int64_t k)
+{
+    return (1 - fabs((double)k - f->centre) / f->radius) / f->total;
+}
+
+static footprint footprint_of(int64_t index, int64_t new_size, int64_t old_size)
+{
+    const double scale = (double)old_size / (double)new_size;
+    footprint f = {
+        .centre = ((double)index + 0.5) * scale - 0.5, .radius = fmax(scale, 1), .total = 1};
+    f.first = (int64_t)fmax(floor(f.centre - f.radius) + 1, 0);
+    f.end = (int64_t)fmin(ceil(f.centre + f.radius), (double)old_size);
+    double total = 0;
+    for (int64_t k = f.first; k < f.end; k++)
+        total += weight(&f, k);
+    f.total = total;
+    return f;
+}
+
+/* One channel of new row i, at the old width. */
+static void blend_rows(const lmio_image *image, lm_image_layout to, int64_t i, int64_t channel,
+                       double *row)
+{
+    const footprint down = footprint_of(i, to.height, image->height);
+    memset(row, 0, (size_t)image->width * sizeof *row);
+    for (int64_t y = down.first; y < down.end; y++) {
+        const uint16_t *pixels = image->pixels + y * image->width * image->bands;
+        const double share = weight(&down, y);
+        for (int64_t x = 0; x < image->width; x++)
+            row[x] += share * level(image, pixels + x * image->bands, channel, to.channels);
+    }
+}
+
+lm_status lmio_image_draw(const lmio_image *image, lm_image_layout to, const lmio_canvas *canvas,
+                          int64_t column)
+{
+    double *row = calloc((size_t)image->width, sizeof *row);
+    footprint *across = calloc((size_t)to.width, sizeof *across);
+    const bool ready = row && across;
+    for (int64_t j = 0; ready && j < to.width; j++)
+        across[j] = footprint_of(j, to.width, image->width);
+    for (int64_t k = 0; ready && k < to.height * to.channels; k++) {
+        const int64_t i = k / to.channels, c = k % to.channels;
+        blend_rows(image, to, i, c, row);
+        for (int64_t j = 0; j < to.width; j++) {
+            double sum = 0;
+            for (int64_t x = across[j].first; x < across[j].end; x++)
+                sum += weight(&across[j], x) * row[x];
+            const int64_t pixel = i * to.width + j;
+            lmio_canvas_set(canvas,
+                            to.planar ? c * to.height * to.width + pixel : pixel * to.channels + c,
+                            column, sum < LMIO_WHITE ? sum / LMIO_WHITE : 1);
+        }
+    }
+    free(row);
+    free(across);
+    return ready ? LM_OK : LMIO_NO_MEMORY(image->path);
+}

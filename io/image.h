@@ -1,0 +1,33 @@
+/* Image files as pixels, and pixels as a sample. */
+#ifndef IO_IMAGE_H
+#define IO_IMAGE_H
+
+#include "canvas.h"
+
+enum { LMIO_WHITE = 65535, LMIO_BYTE_TO_WORD = 257 };
+
+typedef struct {
+    const char *path;
+    int64_t height, width;
+    int bands;          /* grey, grey and alpha, RGB, or RGB and alpha */
+    bool premultiplied; /* the colours are already multiplied by alpha */
+    uint16_t *pixels;   /* row by row, with a pixel's bands together; the caller frees them */
+} lmio_image;
+
+/* Fills an image that has only its path. It tells the format from the contents. */
+lm_status lmio_image_read(lmio_image *image);
+bool lmio_is_image(const unsigned char *magic);
+
+/* For the readers of each format: checks the size, and makes room for the pixels. */
+lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, int bands);
+lm_status lmio_png_read(lmio_image *image, FILE *file);
+lm_status lmio_jpeg_read(lmio_image *image, FILE *file);
+lm_status lmio_tiff_read(lmio_image *image, FILE *file);
+
+bool lmio_image_has_colour(const lmio_image *image);
+
+/* Lays the image on white, resizes it to the layout, and makes it a column of the canvas. */
+lm_status lmio_image_draw(const lmio_image *image, lm_image_layout layout,
+                          const lmio_canvas *canvas, int64_t column);
+
+#endif

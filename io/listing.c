@@ -1,0 +1,153 @@
+#include "listing.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const struct {
+    const char *description, *endings[7];
+} kinds[] = {
+    [LMIO_IMAGES] = {"PNG, JPEG or TIFF", {".png", ".jpg", ".jpeg", ".tif", ".tiff"}},
+    [LMIO_DESCRIPTORS] = {".npy, .csv or .tsv",
+                          {".npy", ".csv", ".tsv", ".npy.gz", ".csv.gz", ".tsv.gz"}},
+};
+
+/* ---- Walking -------------------------------------------------------------------------------- */
+
+typedef struct {
+    lmio_file_kind kind;
+    lmio_listing *listing; /* NULL to stop at the first file, and to report nothing */
+    size_t root_length;
+    bool found;
+} walk;
+
+static bool is_wanted(const char *name, lmio_file_kind kind)
+{
+    for (const char *const *ending = kinds[kind].endings; *ending; ending++)
+        if (lmio_has_ending(name, *ending))
+            return true;
+    return false;
+}
+
+static int is_visible(const struct dirent *entry) { return entry->d_name[0] != '.'; }
+
+/* An array's capacity is the next power of two. NULL if memory ran out. */
+static void *with_room(void *items, int64_t count, size_t size)
+{
+    return count & (count - 1) ? items : realloc(items, (size_t)(count ? 2 * count : 1) * size);
+}
+
+static lm_status add_file(lmio_listing *listing, const char *path, size_t name_at, int64_t class)
+{
+    lmio_listed *files = with_room(listing->files, listing->count, sizeof *files);
+    if (files)
+        listing->files = files;
+    char *copy = files ? strdup(path) : NULL;
+    if (!copy)
+        return LMIO_NO_MEMORY(path);
+    files[listing->count++] = (lmio_listed){copy, copy + name_at, class, 0};
+    return LM_OK;
+}
+
+static lm_status add_folder(lmio_listing *listing, const char *name)
+{
+    char **folders = with_room(listing->folders, listing->folder_count, sizeof *folders);
+    if (folders)
+        listing->folders = folders;
+    char *copy = folders ? strdup(name) : NULL;
+    if (!copy)
+        return LMIO_NO_MEMORY(name);
+    folders[listing->folder_count++] = copy;
+    return LM_OK;
+}
+
+static lm_status visit_folder(walk *w, const char *path, bool is_root);
+
+static lm_status visit(walk *w, const char *path, const char *name, bool in_root)
+{
+    lmio_listing *listing = w->listing;
+    struct stat facts;
+    /* A link that leads nowhere is kept, so that its reader will name it. */
+    const mode_t mode = stat(path, &facts) == 0 ? facts.st_mode : S_IFREG;
+    if (S_ISDIR(mode) && in_root) {
+        const int64_t before = listing ? listing->count : 0;
+        const lm_status status = visit_folder(w, path, false);
+        return !status && listing && listing->count > before ? add_folder(listing, name) : status;
+    }
+    if (!S_ISREG(mode) || !is_wanted(name, w->kind))
+        return LM_OK;
+    w->found = true;
+    return listing ? add_file(listing, path, w->root_length, in_root ? -1 : listing->folder_count)
+                   : LM_OK;
+}
+
+static lm_status visit_folder(walk *w, const char *path, bool is_root)
+{
+    struct dirent **entries;
+    const int count = scandir(path, &entries, is_visible, versionsort);
+    if (count < 0 && !w->listing)
+        return LM_OK;
+    if (count < 0)
+        return LMIO_FAIL(LM_ERR_FILE, path, "cannot list: %s", strerror(errno));
+    const char *slash = lmio_has_ending(path, "/") ? "" : "/";
+    if (is_root)
+        w->root_length = strlen(path) + strlen(slash);
+    lm_status status = LM_OK;
+    for (int k = 0; k < count && !status && (w->listing || !w->found); k++) {
+        char *inner;
+        if (asprintf(&inner, "%s%s%s", path, slash, entries[k]->d_name) >= 0) {
+            status = visit(w, inner, entries[k]->d_name, is_root);
+            free(inner);
+        } else if (w->listing) {
+            status = LMIO_NO_MEMORY(path);
+        }
+    }
+    for (int k = 0; k < count; k++)
+        free(entries[k]);
+    free(entries);
+    return status;
+}
+
+/* ---- Listings ------------------------------------------------------------------------------- */
+
+bool lmio_folder_holds(const char *path, lmio_file_kind kind)
+{
+    walk w = {.kind = kind};
+    visit_folder(&w, path, true);
+    return w.found;
+}
+
+lm_status lmio_list(lmio_listing *listing, const char *path, lmio_file_kind kind)
+{
+    *listing = (lmio_listing){0};
+    lm_status status = lmio_check_path(path);
+    if (status)
+        return status;
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode))
+        return add_file(listing, path, strlen(path) - strlen(basename(path)), -1);
+
+    status = visit_folder(&(walk){.kind = kind, .listing = listing}, path, true);
+    if (!status && listing->count == 0)
+        return LMIO_FAIL(LM_ERR_FORMAT, path,
+                         "no %s files are in it, or in the folders right in it",
+                         kinds[kind].description);
+    for (int64_t k = 0; k < listing->count && listing->folder_count > 0 && !status; k++)
+        if (listing->files[k].class < 0)
+            status = LMIO_FAIL(LM_ERR_FORMAT, listing->files[k].path,
+                               "it has no class, but lies beside class folders such as '%.80s'",
+                               listing->folders[0]);
+    return status;
+}
+
+void lmio_listing_free(lmio_listing *listing)
+{
+    for (int64_t k = 0; k < listing->count; k++)
+        free(listing->files[k].path);
+    for (int64_t k = 0; k < listing->folder_count; k++)
+        free(listing->folders[k]);
+    free(listing->files);
+    free(listing->folders);
+}

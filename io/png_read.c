@@ -1,0 +1,65 @@
+/* PNG files, with the values that they store: no gamma is applied. */
+#include <endian.h>
+#include <png.h>
+
+#include "image.h"
+
+static void on_error(png_structp png, png_const_charp message)
+{
+    const lmio_image *image = png_get_error_ptr(png);
+    lmio_report(LM_ERR_FORMAT, image->path, "damaged PNG: %s", message);
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, png_const_charp message)
+{
+    (void)png;
+    (void)message;
+}
+
+static void read_bytes(png_structp png, png_bytep bytes, size_t size)
+{
+    if (fread(bytes, 1, size, png_get_io_ptr(png)) != size)
+        png_error(png, "the file ends early");
+}
+
+static lm_status decode(lmio_image *image, png_structp png, png_infop info)
+{
+    png_read_info(png, info);
+    png_set_expand_16(png); /* also palettes, small depths and transparent colours */
+    if (BYTE_ORDER == LITTLE_ENDIAN)
+        png_set_swap(png);
+    const int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    const lm_status status =
+        lmio_image_allocate(image, png_get_image_height(png, info), png_get_image_width(png, info),
+                            png_get_channels(png, info));
+    if (status)
+        return status;
+    for (int pass = 0; pass < passes; pass++)
+        for (int64_t y = 0; y < image->height; y++)
+            png_read_row(png, (png_bytep)(image->pixels + y * image->width * image->bands), NULL);
+    png_read_end(png, NULL);
+    return LM_OK;
+}
+
+static lm_status decode_or_recover(lmio_image *image, png_structp png, png_infop info, FILE *file)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return LM_ERR_FORMAT;
+    png_set_read_fn(png, file, read_bytes);
+    return decode(image, png, info);
+}
+
+lm_status lmio_png_read(lmio_image *image, FILE *file)
+{
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, image, on_error, on_warning);
+    png_infop info = png_create_info_struct(png);
+    lm_status status;
+    if (info)
+        status = decode_or_recover(image, png, info, file);
+    else
+        status = LMIO_NO_MEMORY(image->path);
+    png_destroy_read_struct(&png, &info, NULL);
+    return status;
+}
