@@ -245,6 +245,30 @@ TEST(results_may_overwrite_the_input)
     assert_close(plain_product(third, plain_of(c.m)), plain_identity(6), 6);
 }
 
+/* The squares of such elements overflow or vanish. */
+TEST(very_large_and_very_small_matrices_scale_their_results)
+{
+    for (int variant = 0; variant < 4; variant++) {
+        const int64_t n = variant & 1 ? 150 : 6;
+        const double scale =
+            ldexp(variant & 2 ? 1 : 0.5, (precision == LM_F32 ? 80 : 600) * (variant & 2 ? 1 : -1));
+        const lm_mat a = holding(WHOLE, definite(n)).m, b = sample(n, 1).m;
+        const lm_mat scaled = EVAL(lm_mul(a, scale)), wanted = zeros(n, 1), got = zeros(n, 1);
+        set_context("eigenvalues, size %d, scale %g", (int)n, scale);
+        assert_ok(lm_eigh(a, wanted, LM_NONE));
+        assert_ok(lm_eigh(scaled, got, zeros(n, n)));
+        assert_close(plain_of(EVAL(lm_div(got, scale))), plain_of(wanted), n);
+        set_context("singular values, size %d, scale %g", (int)n, scale);
+        assert_ok(lm_svd(scaled, zeros(n, n), lm_slice(got, n - 1, 0, n, 1, -1, 1), LM_NONE));
+        assert_close(plain_of(EVAL(lm_div(got, scale))), plain_of(wanted), n);
+        set_context("solves, size %d, scale %g", (int)n, scale);
+        assert_ok(lm_assign(got, lm_mul(lm_least_squares(scaled, b), scale)));
+        assert_close(plain_product(plain_of(a), plain_of(got)), plain_of(b), n);
+        assert_ok(lm_assign(got, lm_mul(lm_solve(scaled, b), scale)));
+        assert_close(plain_product(plain_of(a), plain_of(got)), plain_of(b), n);
+    }
+}
+
 TEST(generators_take_the_type_that_they_meet)
 {
     const lm_mat x = zeros(2, 2);
@@ -310,6 +334,22 @@ TEST(scratch_counts_against_the_memory_limit)
     assert_ok(lm_set_memory_limit(0));
     assert_elements(a, *at(before, i, j));
     assert_filled(values, 7);
+}
+
+TEST(the_steps_of_an_inverse_take_turns_on_a_full_gpu)
+{
+    skip_without_gpu();
+    const lm_mat a = EVAL(holding(WHOLE, shuffled(512)).m), wanted = EVAL(lm_inverse(a));
+    lm_reset_stats();
+    const uint64_t held = lm_get_stats().bytes_in_use;
+    assert_ok(lm_lu(EVAL(a), zeros(512, 1)));
+    const uint64_t for_lu = lm_get_stats().peak_bytes - held;
+    assert_ok(lm_set_memory_limit((size_t)(for_lu + held * 3 / 4)));
+    lm_reset_stats();
+    assert_ok(lm_assign(a, lm_inverse(a)));
+    assert_true(lm_get_stats().download_bytes >= held / 2);
+    assert_ok(lm_set_memory_limit(0));
+    assert_same(a, wanted);
 }
 
 TEST(factorisations_replay_on_live_data)
