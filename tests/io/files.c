@@ -53,6 +53,11 @@ const char *put_file(const char *path, const void *bytes, size_t size)
     return put_parts(path, "", 0, "", bytes, size);
 }
 
+const char *put_text(const char *path, const char *text)
+{
+    return put_file(path, text, strlen(text));
+}
+
 const char *put_npy_with(const char *path, const char *header, const void *data, size_t size)
 {
     unsigned char prefix[10] = "\x93NUMPY\1";
@@ -85,6 +90,13 @@ const char *gzip_in_place(const char *path)
     assert_int_equal(gzclose(file), Z_OK);
     free(bytes);
     return path;
+}
+
+lm_table *table_of(const char *text)
+{
+    lm_table *table = lm_table_read(put_text("table", text), NULL);
+    assert_ok(status_of_pointer(table));
+    return table;
 }
 
 char *get_file(const char *path, size_t *size)

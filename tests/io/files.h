@@ -18,11 +18,15 @@ int leave_scratch(void **state);
 
 /* These return `path`. */
 const char *put_file(const char *path, const void *bytes, size_t size);
+const char *put_text(const char *path, const char *text);
 const char *put_npy_with(const char *path, const char *header, const void *data, size_t size);
 const char *put_npy(const char *path, const char *descr, bool fortran_order, const char *shape,
                     const void *data, size_t size);
 const char *put_safetensors(const char *path, const char *header, const void *data, size_t size);
 const char *gzip_in_place(const char *path);
+
+/* The table that a file with this text gives, which must be one. */
+lm_table *table_of(const char *text);
 
 /* The caller frees the bytes, which have a NUL after them. */
 char *get_file(const char *path, size_t *size);
