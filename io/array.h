@@ -49,9 +49,10 @@ int64_t lmio_array_cols(const lmio_array *array);
 int64_t lmio_array_bytes(const lmio_array *array);
 
 typedef struct {
-    lm_type type;    /* or LM_UNTYPED */
-    bool transposed; /* the result is cols x rows */
-    bool scaled;     /* unsigned bytes are divided by 255 */
+    lm_type type;                  /* or LM_UNTYPED */
+    bool transposed;               /* the result is cols x rows */
+    bool scaled;                   /* unsigned bytes are divided by 255 */
+    const lm_table_options *table; /* for a file that is a table */
 } lmio_conversion;
 
 int64_t lmio_array_result_bytes(const lmio_array *array, lm_type type);

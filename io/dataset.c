@@ -46,7 +46,7 @@ static lm_mat read_array(lmio_source *source, lmio_conversion *how, lmio_array *
 
 static lm_mat read_table(lmio_source *source, lmio_conversion *how, lmio_array *array)
 {
-    lm_table *table = lmio_table_read(source, NULL);
+    lm_table *table = lmio_table_read(source, how->table);
     if (!table)
         return lm_invalid();
     *array = (lmio_array){.rank = 2, .shape = {lm_table_rows(table), lm_table_cols(table)}};
@@ -92,7 +92,10 @@ lm_dataset *lm_dataset_read(const char *path, const lm_dataset_options *given)
     lm_dataset_options options = defaults;
     if (lmio_options_take(&options, sizeof options, given, "lm_dataset_defaults"))
         return NULL;
-    lmio_conversion how = {.type = options.type, .transposed = true, .scaled = options.scale_bytes};
+    lmio_conversion how = {.type = options.type,
+                           .transposed = true,
+                           .scaled = options.scale_bytes,
+                           .table = options.table};
     lmio_array array;
     const lm_mat samples = read_file(path, &how, &array);
     if (!lm_valid(samples))

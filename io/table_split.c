@@ -177,6 +177,8 @@ static int64_t score(const lm_table *sample)
 {
     const int64_t end = sample_end(sample);
     int64_t from = 0, alike, text = 0;
+    if (end == 0)
+        return 1; /* there is nothing but separators */
     while (from < end && sample->rows[from].fields == 1)
         from++;
     if (lmio_table_usual_fields(sample, from, &alike) < 2)

@@ -47,6 +47,7 @@ typedef struct {
     lm_type type; /* LM_UNTYPED */
     /* true: unsigned bytes are pixels, and are divided by 255, unless a sample is a single value */
     bool scale_bytes;
+    const struct lm_table_options *table; /* NULL; how to read the file if it is a table */
 } lm_dataset_options;
 
 LM_API void lm_dataset_options_init(lm_dataset_options *options, size_t size);
@@ -135,7 +136,7 @@ typedef enum { LM_HEADER_AUTO = 0, LM_HEADER_YES = 1, LM_HEADER_NO = 2 } lm_tabl
 
 /* Start from lm_table_defaults(). A NULL pointer means the defaults, which tell all of these from
  * the contents, and give an error where the contents leave a doubt. */
-typedef struct {
+typedef struct lm_table_options {
     size_t size;            /* set by lm_table_defaults, so that the struct can grow */
     lm_table_header header; /* LM_HEADER_AUTO */
     char separator;         /* 0; or ',', ';', '\t', '|', or ' ' for runs of blanks */

@@ -7,7 +7,8 @@ IO_TEST_CPPFLAGS = $(TEST_CPPFLAGS) $(IO_CFLAGS)
 IO_TEST_LIBS = tests/io/libfiles.la io/libio.la $(TEST_LIBS)
 
 io_tests = tests/io/test_arrays tests/io/test_bad_arrays tests/io/test_destinations \
-    tests/io/test_model_files tests/io/test_plots tests/io/test_writers
+    tests/io/test_model_files tests/io/test_plots tests/io/test_writers tests/io/test_tables \
+    tests/io/test_codings tests/io/test_folders
 check_PROGRAMS += $(io_tests)
 TESTS += $(io_tests)
 
@@ -34,6 +35,18 @@ tests_io_test_plots_LDADD = $(IO_TEST_LIBS)
 tests_io_test_writers_CPPFLAGS = $(IO_TEST_CPPFLAGS)
 tests_io_test_writers_CFLAGS = $(TEST_CFLAGS)
 tests_io_test_writers_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_tables_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_tables_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_tables_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_codings_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_codings_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_codings_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_folders_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_folders_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_folders_LDADD = $(IO_TEST_LIBS)
 
 # `make check` compiles the fuzz target; linking it takes clang.
 check_LTLIBRARIES += tests/io/libfuzz.la

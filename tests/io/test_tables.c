@@ -26,7 +26,7 @@ static void forms_of_one_table(void **state)
         "x;größe m\r\n1,5;2\r\n3;-4,25\r\n",
         "x;größe m\r1.5;2\r3;-4.25",
         "x\tgröße m\n1,5\t2\n3\t-425e-2\n",
-        "x|größe m\n+1.5|2.\n3|−4,2500000000000000000\n",
+        "x|größe m\n+1.5|2.\n3|−4.2500000000000000000\n",
         "x,gr\xf6\xdf\x65 m\n1.5,2\n3,-4.25\n",
         "\xef\xbb\xbf\"x\",\"größe m\"\n\"1,5\",\"2\"\n\"3\",\"-4,25\"\n",
         " x , größe m\xc2\xa0\n 1.5 , \" 2 \"\n3,\xc2\xa0-4.25\n",
@@ -129,6 +129,11 @@ static void options_settle_doubts(void **state)
     table = lm_table_read(put_text("a", "1,5\n2,5\n"), &options);
     take_matrix(lm_table_samples(table, NULL, 0, LM_F64), LM_F64, 1, 2, VALUES(1.5, 2.5));
     lm_table_free(table);
+    lm_dataset_options outer = lm_dataset_defaults();
+    outer.table = &options;
+    lm_dataset *data = lm_dataset_read("a", &outer);
+    assert_matrix(lm_dataset_samples(data), LM_F64, 1, 2, VALUES(1.5, 2.5));
+    lm_dataset_free(data);
     options.separator = '"';
     assert_fails(status_of_pointer(lm_table_read("a", &options)), LM_ERR_ARGUMENT, "separator");
 }
