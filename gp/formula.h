@@ -1,0 +1,33 @@
+/* Texts such as "seiso + periodic * (seiso + lin)", as trees. */
+#ifndef LMG_FORMULA_H
+#define LMG_FORMULA_H
+
+#include "support.h"
+
+enum { LMG_MAX_TERMS = 32 };
+
+typedef struct {
+    char op;         /* '+', '*', or 0 for a term */
+    int left, right; /* nodes */
+    int parent;      /* -1 at the root */
+    int term;
+} lmg_node;
+
+/* Terms are numbered from left to right. */
+typedef struct {
+    lmg_node nodes[2 * LMG_MAX_TERMS];
+    int node_count, root;
+    int kind_of[LMG_MAX_TERMS], node_of[LMG_MAX_TERMS], term_count;
+} lmg_formula;
+
+typedef struct {
+    const char *noun;              /* for messages */
+    const char *(*name)(int kind); /* NULL after the last */
+    const char *alias, *aliased;   /* a second name for one kind, or NULL */
+    bool has_products;
+} lmg_language;
+
+lm_status lmg_parse(const char *caller, const lmg_language *language, const char *text,
+                    lmg_formula *formula);
+
+#endif

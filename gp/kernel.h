@@ -1,0 +1,71 @@
+/* A sum of products of covariances: its values and its derivatives.
+ *
+ * All of this is in f64, whatever the model's type: it is a small part of the work, and points that
+ * were scaled in f32 would lose the differences between them. Points are rows here, so that each
+ * input is contiguous. */
+#ifndef LMG_KERNEL_H
+#define LMG_KERNEL_H
+
+#include "covariances.h"
+#include "formula.h"
+
+/* How the process sees the inputs and, at index D, the target. */
+typedef struct {
+    double *centre; /* the mean of the first data, which is subtracted if standardised */
+    double *scale;  /* its deviation if standardised, else 1 */
+    bool is_standardized;
+} lmg_units;
+
+static inline double lmg_origin(const lmg_units *units, int64_t d)
+{
+    return units->is_standardized ? units->centre[d] : 0;
+}
+
+typedef struct {
+    const lmg_covariance *kind;
+    int64_t length_at, signal_at, shape_at; /* in the model's hyperparameters, or -1 */
+    lmg_role length_role;
+    double variance, shape; /* sf^2 and a */
+} lmg_term;
+
+typedef struct {
+    lmg_formula formula;
+    lmg_term terms[LMG_MAX_TERMS];
+    int64_t inputs, hyp_count;
+    lm_mat frames; /* 2 x (terms D): for each term, an origin and a factor for each input */
+} lmg_kernel;
+
+extern const lmg_language lmg_covariance_language;
+
+/* Its hyperparameters start at index `first` of the model's. */
+lm_status lmg_kernel_init(const char *caller, lmg_kernel *kernel, const char *text, int64_t inputs,
+                          int64_t first);
+lm_status lmg_kernel_set(lmg_kernel *kernel, const double *hyp, const lmg_units *units);
+
+/* A new n x (terms D) matrix: the points x (n x D) in each term's own lengths. */
+lm_mat lmg_features(const lmg_kernel *kernel, lm_mat x);
+
+/* Rows of features. Each of a goes with each of b or, in a diagonal, just with itself. */
+typedef struct {
+    lm_mat a, b;
+    bool is_diagonal;
+} lmg_pairs;
+
+static inline lmg_pairs lmg_between(lm_mat a, lm_mat b) { return (lmg_pairs){a, b, false}; }
+static inline lmg_pairs lmg_diagonal(lm_mat a) { return (lmg_pairs){a, a, true}; }
+
+/* k(a, b): rows of a x rows of b, or a column for a diagonal. */
+lm_expr lmg_kernel_value(const lmg_kernel *kernel, lmg_pairs pairs);
+
+/* Both of these differentiate sum(W * k(a, b)), and may overwrite `work`, which has W's shape. */
+
+/* Sets the kernel's rows of `gradient`, a column with a row for each hyperparameter. */
+lm_status lmg_kernel_hyp_gradient(const lmg_kernel *kernel, lmg_pairs pairs, lm_mat W, lm_mat work,
+                                  lm_mat gradient);
+
+/* Adds the derivatives by b's inputs, in the data's units, to `gradient` (rows of b x D). W may be
+ * one column. In a diagonal, a moves with b. */
+lm_status lmg_kernel_input_gradient(const lmg_kernel *kernel, lmg_pairs pairs, lm_mat W,
+                                    lm_mat work, lm_mat gradient);
+
+#endif

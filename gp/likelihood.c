@@ -1,0 +1,213 @@
+/* The factor of the kernel matrix, the marginal likelihood and its gradient: GPML's algorithm 2.1
+ * and equation 5.9. */
+#include "model.h"
+
+#include <float.h>
+
+#define MOST_JITTER 1e-2 /* of the diagonal's mean */
+
+static double first_jitter(lm_type type) { return type == LM_F32 ? 1e-5 : 1e-10; }
+
+lm_status lmg_report(const char *caller, const lm_gp *gp, lm_status status)
+{
+    return lmg_blames_hyp(status) ? lm_raise(status, "%s: %s", caller, gp->trouble) : status;
+}
+
+static lm_status overflowed(lm_gp *gp, const char *what)
+{
+    snprintf(gp->trouble, sizeof gp->trouble,
+             "%s is not finite: the hyperparameters or the data are too large or too small for %s",
+             what, gp->type == LM_F32 ? "f32" : "f64");
+    return LM_ERR_NOT_FINITE;
+}
+
+static lm_status indefinite(lm_gp *gp, const char *detail)
+{
+    snprintf(gp->trouble, sizeof gp->trouble,
+             "the kernel matrix is not positive definite with a noise variance of %.3g and a "
+             "jitter of %.3g: %.200s",
+             lmg_noise(gp), gp->jitter, detail);
+    return LM_ERR_INDEFINITE;
+}
+
+/* ---- Factoring ------------------------------------------------------------------------------ */
+
+lm_expr lmg_residuals(const lm_gp *gp)
+{
+    const lm_expr centred = lm_sub(lmg_wide(lmg_y(gp)), lmg_origin(&gp->units, gp->inputs));
+    return lm_sub(lm_div(centred, gp->units.scale[gp->inputs]),
+                  lmg_mean_value(&gp->mean, lmg_x(gp)));
+}
+
+static lm_expr diagonal_of_K(const lm_gp *gp)
+{
+    return lm_add(lmg_kernel_value(&gp->kernel, lmg_diagonal(gp->features)), lmg_noise(gp));
+}
+
+static lm_status fill_with_K(const void *context, lm_mat block, int64_t row, int64_t col)
+{
+    const lm_gp *gp = context;
+    const lmg_pairs pairs = lmg_between(lmg_rows_of(gp->features, row, lm_rows(block)),
+                                        lmg_rows_of(gp->features, col, lm_cols(block)));
+    LMG_TRY(lmg_store(block, lmg_kernel_value(&gp->kernel, pairs)));
+    return row == col ? lm_add_assign(lm_diagonal(block), lmg_noise(gp) + gp->jitter) : LM_OK;
+}
+
+/* Computes the features, and the mean of K's diagonal. If those are in range, so is all of K. */
+static lm_status prepare_points(lm_gp *gp, double *diagonal)
+{
+    LMG_TRY(lmg_replace(&gp->features, lmg_features(&gp->kernel, lmg_x(gp))));
+    const lm_expr zero_or_nan = lm_mul(0, lm_rowwise_sum(lm_square(lm_mul(10, gp->features))));
+    const lm_expr rounded = lmg_wide(lm_cast(diagonal_of_K(gp), gp->type));
+    LMG_TRY(lmg_read(lm_mean(lm_add(rounded, zero_or_nan)), diagonal));
+    return isfinite(*diagonal) ? LM_OK : overflowed(gp, "the kernel matrix");
+}
+
+/* nll = v'v / 2 + sum log diag L + n log(2 pi) / 2. A pivot that is lost in the rounding of its
+ * diagonal element might as well be negative, and counts as that. */
+static lm_status read_likelihood(lm_gp *gp, lmg_scratch *scratch)
+{
+    const int64_t n = lmg_count(gp);
+    const lm_mat pivots = lmg_keep(scratch, lm_new(LM_F64, n, 1));
+    const lm_mat results = lmg_keep(scratch, lm_new(LM_F64, 2, 1));
+    LMG_TRY(lmg_panels_diagonal(&gp->L, pivots));
+    LMG_TRY(lmg_replace(&gp->v, lm_eval(lm_cast(lmg_residuals(gp), gp->type))));
+    LMG_TRY(lmg_panels_solve_lower(&gp->L, gp->v));
+
+    const double rounding = 8 * (gp->type == LM_F32 ? FLT_EPSILON : DBL_EPSILON);
+    const lm_expr fit = lm_mul(0.5, lm_square(lmg_wide(gp->v)));
+    LMG_TRY(lm_assign(lm_row(results, 0), lm_sum(lm_add(fit, lm_log(pivots)))));
+    const lm_expr is_lost = lm_lt(lm_square(pivots), lm_mul(rounding, diagonal_of_K(gp)));
+    LMG_TRY(lm_assign(lm_row(results, 1), lm_min(lm_where(is_lost, lm_row_index(n, 1), n))));
+    double read[2];
+    LMG_TRY(lm_to_col_major(results, read));
+    if (read[1] < (double)n) {
+        char detail[64];
+        snprintf(detail, sizeof detail, "pivot %.0f is only rounding error", read[1] + 1);
+        return indefinite(gp, detail);
+    }
+    gp->nll = read[0] + 0.5 * (double)n * log(2 * M_PI);
+    return isfinite(gp->nll) ? LM_OK : overflowed(gp, "the likelihood");
+}
+
+static lm_status factor_from(lm_gp *gp, int64_t first)
+{
+    lm_status status = lmg_panels_factor(&gp->L, first, fill_with_K, gp);
+    if (status == LM_ERR_INDEFINITE) {
+        char detail[200];
+        snprintf(detail, sizeof detail, "in the block from point %" PRId64 ", %s",
+                 gp->L.failed_at + 1, lm_last_error());
+        return indefinite(gp, detail);
+    }
+    if (status)
+        return status == LM_ERR_NOT_FINITE ? overflowed(gp, "the factor") : status;
+    lmg_scratch scratch = {0};
+    status = lmg_finish(&scratch, read_likelihood(gp, &scratch));
+    gp->has_factor = status == LM_OK;
+    return status;
+}
+
+lm_status lmg_need_factor(lm_gp *gp)
+{
+    if (gp->has_factor)
+        return LM_OK;
+    const int64_t n = lmg_count(gp),
+                  width = gp->block ? gp->block : lmg_suitable_width(gp->type, n);
+    double diagonal;
+    gp->has_alpha = false;
+    gp->jitter = 0;
+    LMG_TRY(lmg_mean_set(&gp->mean, gp->hyp, &gp->units));
+    LMG_TRY(lmg_kernel_set(&gp->kernel, gp->hyp, &gp->units));
+    LMG_TRY(prepare_points(gp, &diagonal));
+    LMG_TRY(lmg_panels_resize(&gp->L, gp->type, n, width));
+    lm_status status = factor_from(gp, 0);
+    double share = first_jitter(gp->type);
+    while (status == LM_ERR_INDEFINITE && gp->may_jitter && share < 2 * MOST_JITTER) {
+        gp->jitter = share * diagonal;
+        share *= 10;
+        status = factor_from(gp, 0);
+    }
+    return status;
+}
+
+lm_status lmg_extend_factor(lm_gp *gp, int64_t known)
+{
+    double diagonal;
+    gp->has_factor = false;
+    LMG_TRY(prepare_points(gp, &diagonal));
+    LMG_TRY(lmg_panels_resize(&gp->L, gp->type, lmg_count(gp), gp->L.width));
+    return factor_from(gp, known);
+}
+
+lm_status lmg_need_alpha(lm_gp *gp)
+{
+    if (gp->has_alpha)
+        return LM_OK;
+    LMG_TRY(lmg_need_factor(gp));
+    LMG_TRY(lmg_replace(&gp->alpha, lm_eval(gp->v)));
+    LMG_TRY(lmg_panels_solve_upper(&gp->L, gp->alpha));
+    gp->has_alpha = true;
+    return LM_OK;
+}
+
+/* ---- The gradient --------------------------------------------------------------------------- */
+
+/* d nll = sum(W * dK) / 2 - alpha . dm, for W = K^-1 - alpha alpha'. This is panel j's share. What
+ * lies below its top block also stands for the mirror image, and so is not halved. */
+static lm_status panel_gradient(const lm_gp *gp, int64_t j, lm_mat alpha, const lm_mat work[2],
+                                lm_mat gradient)
+{
+    const int64_t rows = lm_rows(gp->L.panel[j]), cols = lm_cols(gp->L.panel[j]);
+    const int64_t start = j * gp->L.width;
+    const lm_mat W = lm_block(work[0], 0, 0, rows, cols), a = lmg_rows_from(alpha, start);
+    const lm_mat z = lmg_rows_from(gp->features, start);
+    LMG_TRY(lmg_panels_gram(&gp->L, j, W));
+    const lm_expr outer =
+        lm_mul(lm_broadcast(a, rows, cols), lm_transpose(lmg_rows_of(a, 0, cols)));
+    const lm_expr weight = lm_where(lm_lt(lm_row_index(rows, 1), cols), 0.5, 1);
+    LMG_TRY(lm_assign(W, lm_mul(lm_sub(W, outer), weight)));
+    LMG_TRY(lm_assign(lm_row(gradient, gp->hyp_count - 1),
+                      lm_sum(lm_mul(2 * lmg_noise(gp), lmg_wide(lm_diagonal(W))))));
+    return lmg_kernel_hyp_gradient(&gp->kernel, lmg_between(z, lmg_rows_of(z, 0, cols)), W,
+                                   lm_block(work[1], 0, 0, rows, cols), gradient);
+}
+
+static lm_status sum_gradient(lm_gp *gp, lmg_scratch *scratch, double *gradient)
+{
+    const int64_t n = lmg_count(gp), width = lm_cols(gp->L.panel[0]);
+    const lm_mat shares = lmg_keep(scratch, lm_new(LM_F64, gp->hyp_count, gp->L.count));
+    const lm_mat alpha = lmg_keep(scratch, lm_new(gp->type, n, 1));
+    lm_mat work[2];
+    for (int k = 0; k < 2; k++)
+        LMG_TRY(lmg_made(work[k] = lmg_keep(scratch, lm_new(gp->type, n, width))));
+    gp->has_factor = false;
+    LMG_TRY(lmg_panels_invert(&gp->L, work[0]));
+    LMG_TRY(lmg_panels_apply_transposed(&gp->L, gp->v, alpha));
+    LMG_TRY(lmg_mean_hyp_gradient(&gp->mean, lmg_x(gp), alpha, lm_col(shares, 0)));
+    for (int64_t j = 0; j < gp->L.count; j++)
+        LMG_TRY(panel_gradient(gp, j, alpha, work, lm_col(shares, j)));
+    return lmg_read(lm_rowwise_sum(shares), gradient);
+}
+
+lm_status lmg_gradient(lm_gp *gp, double *gradient)
+{
+    lmg_scratch scratch = {0};
+    LMG_TRY(lmg_need_factor(gp));
+    LMG_TRY(lmg_finish(&scratch, sum_gradient(gp, &scratch, gradient)));
+    for (int64_t h = 0; h < gp->hyp_count; h++)
+        if (!isfinite(gradient[h]))
+            return overflowed(gp, "the gradient");
+    return LM_OK;
+}
+
+lm_status lm_gp_nll(lm_gp *gp, double *nll, double *gradient, int64_t count)
+{
+    LMG_TRY(LMG_REQUIRE(nll, __func__, "result"));
+    *nll = NAN;
+    LMG_TRY(LMG_REQUIRE(gp, __func__, "model"));
+    if (gradient)
+        LMG_TRY(lmg_check_hyp_list(__func__, gp, gradient, count));
+    LMG_TRY(lmg_report(__func__, gp, gradient ? lmg_gradient(gp, gradient) : lmg_need_factor(gp)));
+    *nll = gp->nll;
+    return LM_OK;
+}

@@ -1,0 +1,323 @@
+/* Making models, and their data and hyperparameters. */
+#include "model.h"
+
+static const lm_gp_options defaults = {
+    .size = sizeof defaults,
+    .mean = "zero",
+    .covariance = "seard",
+    .standardize = true,
+    .jitter = true,
+};
+
+void lm_gp_options_init(lm_gp_options *options, size_t size)
+{
+    lmg_give_options(options, size, &defaults);
+}
+
+static lm_status read_options(const char *caller, lm_gp_options *options,
+                              const lm_gp_options *given)
+{
+    lmg_formula formula;
+    *options = defaults;
+    LMG_TRY(lmg_take_options(caller, options, given));
+    LMG_TRY(lmg_parse(caller, &lmg_mean_language, options->mean, &formula));
+    LMG_TRY(lmg_parse(caller, &lmg_covariance_language, options->covariance, &formula));
+    if (options->block < 0)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: block must not be negative", caller);
+    return LM_OK;
+}
+
+lm_status lm_gp_check_options(const lm_gp_options *options)
+{
+    lm_gp_options read;
+    return read_options(__func__, &read, options);
+}
+
+lm_gp_options lmg_options_of(const lm_gp *gp)
+{
+    lm_gp_options options = defaults;
+    options.mean = gp->mean_text;
+    options.covariance = gp->covariance_text;
+    options.standardize = gp->units.is_standardized;
+    options.jitter = gp->may_jitter;
+    options.block = gp->block;
+    return options;
+}
+
+/* ---- Making and freeing --------------------------------------------------------------------- */
+
+static lm_status measure_units(const char *caller, lm_gp *gp)
+{
+    const lmg_units *units = &gp->units;
+    /* From the first point, so that a constant column has exactly that mean and no deviation. */
+    const lm_expr first = lmg_wide(lm_row(gp->data, 0)), gaps = lm_sub(lmg_wide(gp->data), first);
+    LMG_TRY(lmg_read(lm_add(first, lm_colwise_mean(gaps)), units->centre));
+    if (units->is_standardized) {
+        const lm_expr from_first = lm_sub(lmg_wide(gp->data), lmg_wide(lm_row(gp->data, 0)));
+        const lm_expr from_mean = lm_sub(from_first, lm_colwise_mean(from_first));
+        LMG_TRY(lmg_read(lm_sqrt(lm_colwise_mean(lm_square(from_mean))), units->scale));
+    }
+    for (int64_t d = 0; d <= gp->inputs; d++) {
+        if (!isfinite(units->centre[d]) || !isfinite(units->scale[d]))
+            return lm_raise(LM_ERR_ARGUMENT, "%s: the values of %s are too large to square", caller,
+                            d < gp->inputs ? "x" : "y");
+        if (units->scale[d] == 0)
+            units->scale[d] = 1;
+    }
+    return LM_OK;
+}
+
+/* Names the next hyperparameter, or the next D of them. */
+static void name_hyp(lm_gp *gp, int64_t *next, const char *owner, const char *prefix,
+                     const char *name, bool per_input)
+{
+    for (int64_t d = 1; per_input && d <= gp->inputs; d++)
+        snprintf(gp->hyp_names[(*next)++], sizeof *gp->hyp_names, "%s.%s%s_%" PRId64, owner, prefix,
+                 name, d);
+    if (!per_input)
+        snprintf(gp->hyp_names[(*next)++], sizeof *gp->hyp_names, "%s.%s%s", owner, prefix, name);
+}
+
+static void name_all_hyp(lm_gp *gp)
+{
+    int64_t next = 0;
+    for (int t = 0; t < gp->mean.formula.term_count; t++) {
+        const int kind = gp->mean.formula.kind_of[t];
+        if (kind == LMG_CONST || kind == LMG_LINEAR)
+            name_hyp(gp, &next, lm_gp_mean_name(kind), "", kind == LMG_CONST ? "c" : "a",
+                     kind == LMG_LINEAR);
+    }
+    for (int t = 0; t < gp->kernel.formula.term_count; t++) {
+        const lmg_covariance *kind = gp->kernel.terms[t].kind;
+        for (int h = 0; kind->hyp[h].name; h++)
+            name_hyp(gp, &next, kind->name, "log_", kind->hyp[h].name,
+                     kind->hyp[h].role == LMG_LENGTHS);
+    }
+    name_hyp(gp, &next, "gauss", "log_", "sn", false);
+}
+
+static lm_status copy_texts(lm_gp *gp, const lm_gp_options *options)
+{
+    if (!(gp->mean_text = lmg_copy_text(options->mean)) ||
+        !(gp->covariance_text = lmg_copy_text(options->covariance)) ||
+        !(gp->names = lmg_allocate(gp->inputs + 1, sizeof *gp->names)))
+        return LM_ERR_MEMORY;
+    for (int64_t d = options->input_names ? 0 : gp->inputs; d <= gp->inputs; d++) {
+        const char *name = d < gp->inputs ? options->input_names[d] : options->target_name;
+        if (name && !(gp->names[d] = lmg_copy_text(name)))
+            return LM_ERR_MEMORY;
+    }
+    return LM_OK;
+}
+
+static lm_status fill_model(const char *caller, lm_gp *gp, const lm_gp_options *options,
+                            const lmg_units *units)
+{
+    const int64_t columns = gp->inputs + 1;
+    LMG_TRY(lmg_mean_init(caller, &gp->mean, options->mean, gp->inputs));
+    LMG_TRY(
+        lmg_kernel_init(caller, &gp->kernel, options->covariance, gp->inputs, gp->mean.hyp_count));
+    LMG_TRY(copy_texts(gp, options));
+    gp->hyp_count = gp->mean.hyp_count + gp->kernel.hyp_count + 1;
+    if (!(gp->hyp = lmg_allocate(gp->hyp_count, sizeof *gp->hyp)) ||
+        !(gp->hyp_names = lmg_allocate(gp->hyp_count, sizeof *gp->hyp_names)) ||
+        !(gp->units.centre = lmg_allocate(columns, sizeof(double))) ||
+        !(gp->units.scale = lmg_allocate(columns, sizeof(double))))
+        return LM_ERR_MEMORY;
+    name_all_hyp(gp);
+    if (!units)
+        return measure_units(caller, gp);
+    memcpy(gp->units.centre, units->centre, (size_t)columns * sizeof(double));
+    memcpy(gp->units.scale, units->scale, (size_t)columns * sizeof(double));
+    return LM_OK;
+}
+
+lm_gp *lmg_assemble(const char *caller, lm_mat data, const lm_gp_options *options,
+                    const lmg_units *units)
+{
+    lm_gp *gp = lm_valid(data) ? lmg_allocate(1, sizeof *gp) : NULL;
+    if (!gp) {
+        lm_free(data);
+        return NULL;
+    }
+    gp->type = lm_type_of(data);
+    gp->inputs = lm_cols(data) - 1;
+    gp->data = data;
+    gp->units.is_standardized = options->standardize;
+    gp->may_jitter = options->jitter;
+    gp->block = options->block;
+    if (fill_model(caller, gp, options, units) == LM_OK)
+        return gp;
+    lm_gp_free(gp);
+    return NULL;
+}
+
+/* A new table of the `old` rows, if that is a matrix, and below them the points and targets. */
+static lm_mat table_of(lm_mat old, lm_mat x, lm_mat y)
+{
+    const int64_t known = lm_rows(old), inputs = lm_rows(x), added = lm_cols(x);
+    const lm_mat data = lm_new(lm_type_of(x), known + added, inputs + 1);
+    if (lm_valid(data) && !(known && lm_assign(lmg_rows_of(data, 0, known), old)) &&
+        !lm_assign(lm_block(data, known, 0, added, inputs), lm_transpose(x)) &&
+        !lm_assign(lm_block(data, known, inputs, added, 1), lmg_as_column(y)))
+        return data;
+    lm_free(data);
+    return lm_invalid();
+}
+
+static lm_status check_data(const char *caller, lm_mat x, lm_mat y)
+{
+    LMG_TRY(lmg_check_points(caller, "x", x, lm_type_of(x), lm_rows(x)));
+    if (lm_rows(x) == 0 || lm_cols(x) == 0)
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: there is no data: x has %" PRId64 " points of %" PRId64 " inputs",
+                        caller, lm_cols(x), lm_rows(x));
+    return lmg_check_targets(caller, "y", y, x);
+}
+
+lm_gp *lm_gp_new(lm_mat x, lm_mat y, const lm_gp_options *options)
+{
+    lm_gp_options read;
+    if (read_options(__func__, &read, options) || check_data(__func__, x, y))
+        return NULL;
+    lm_gp *gp = lmg_assemble(__func__, table_of(LM_NONE, x, y), &read, NULL);
+    if (!gp || lmg_guess(gp) == LM_OK)
+        return gp;
+    lm_gp_free(gp);
+    return NULL;
+}
+
+void lm_gp_free(lm_gp *gp)
+{
+    if (!gp)
+        return;
+    const lm_mat matrices[] = {gp->data,     gp->mean.line, gp->kernel.frames,
+                               gp->features, gp->v,         gp->alpha};
+    for (size_t k = 0; k < sizeof matrices / sizeof *matrices; k++)
+        lm_free(matrices[k]);
+    lmg_panels_free(&gp->L);
+    for (int64_t d = 0; gp->names && d <= gp->inputs; d++)
+        free(gp->names[d]);
+    free(gp->names);
+    free(gp->mean_text);
+    free(gp->covariance_text);
+    free(gp->units.centre);
+    free(gp->units.scale);
+    free(gp->hyp);
+    free(gp->hyp_names);
+    free(gp);
+}
+
+lm_status lm_gp_add_points(lm_gp *gp, lm_mat x, lm_mat y)
+{
+    LMG_TRY(LMG_REQUIRE(gp, __func__, "model"));
+    LMG_TRY(lmg_check_points(__func__, "x", x, gp->type, gp->inputs));
+    LMG_TRY(lmg_check_targets(__func__, "y", y, x));
+    if (lm_cols(x) == 0)
+        return LM_OK;
+    const lm_mat old = gp->data, longer = table_of(old, x, y);
+    LMG_TRY(lmg_made(longer));
+    gp->data = longer;
+    gp->has_alpha = false;
+    lm_status status = gp->has_factor ? lmg_extend_factor(gp, lm_rows(old)) : LM_OK;
+    if (lmg_blames_hyp(status)) /* the next use starts afresh, and can try more jitter */
+        status = LM_OK;
+    gp->data = status ? old : longer;
+    lm_free(status ? longer : old);
+    return status;
+}
+
+/* ---- Asking --------------------------------------------------------------------------------- */
+
+#define IS_MISSING(gp) (LMG_REQUIRE(gp, __func__, "model") != LM_OK)
+
+lm_type lm_gp_type(const lm_gp *gp) { return IS_MISSING(gp) ? LM_UNTYPED : gp->type; }
+int64_t lm_gp_inputs(const lm_gp *gp) { return IS_MISSING(gp) ? 0 : gp->inputs; }
+int64_t lm_gp_points(const lm_gp *gp) { return IS_MISSING(gp) ? 0 : lmg_count(gp); }
+bool lm_gp_standardized(const lm_gp *gp) { return !IS_MISSING(gp) && gp->units.is_standardized; }
+double lm_gp_jitter(const lm_gp *gp) { return IS_MISSING(gp) ? NAN : gp->jitter; }
+
+const char *lm_gp_mean(const lm_gp *gp) { return IS_MISSING(gp) ? NULL : gp->mean_text; }
+
+const char *lm_gp_covariance(const lm_gp *gp)
+{
+    return IS_MISSING(gp) ? NULL : gp->covariance_text;
+}
+
+const char *lm_gp_input_name(const lm_gp *gp, int64_t input)
+{
+    return IS_MISSING(gp) || input < 0 || input >= gp->inputs ? NULL : gp->names[input];
+}
+
+const char *lm_gp_target_name(const lm_gp *gp)
+{
+    return IS_MISSING(gp) ? NULL : gp->names[gp->inputs];
+}
+
+lm_mat lm_gp_x(const lm_gp *gp)
+{
+    return IS_MISSING(gp) ? lm_invalid() : lm_eval(lm_transpose(lmg_x(gp)));
+}
+
+lm_mat lm_gp_y(const lm_gp *gp)
+{
+    return IS_MISSING(gp) ? lm_invalid() : lm_eval(lm_transpose(lmg_y(gp)));
+}
+
+/* ---- Hyperparameters ------------------------------------------------------------------------ */
+
+int64_t lm_gp_hyp_count(const lm_gp *gp, lm_gp_part part)
+{
+    if (IS_MISSING(gp))
+        return 0;
+    const int64_t counts[] = {[LM_GP_ALL] = gp->hyp_count,
+                              [LM_GP_MEAN] = gp->mean.hyp_count,
+                              [LM_GP_COV] = gp->kernel.hyp_count,
+                              [LM_GP_LIK] = 1};
+    if ((unsigned)part <= LM_GP_LIK)
+        return counts[part];
+    lm_raise(LM_ERR_ARGUMENT, "%s: %d is not an lm_gp_part", __func__, (int)part);
+    return 0;
+}
+
+const char *lm_gp_hyp_name(const lm_gp *gp, int64_t index)
+{
+    return IS_MISSING(gp) || index < 0 || index >= gp->hyp_count ? NULL : gp->hyp_names[index];
+}
+
+lm_status lmg_check_hyp_list(const char *caller, const lm_gp *gp, const double *list, int64_t count)
+{
+    LMG_TRY(LMG_REQUIRE(gp, caller, "model"));
+    if (count != gp->hyp_count)
+        return LMG_FAIL(LM_ERR_ARGUMENT,
+                        "%s: the model has %" PRId64 " hyperparameters, not %" PRId64 ": %" PRId64
+                        " for the mean %.60s, %" PRId64
+                        " for the covariance %.100s and 1 for the likelihood",
+                        caller, gp->hyp_count, count, gp->mean.hyp_count, gp->mean_text,
+                        gp->kernel.hyp_count, gp->covariance_text);
+    return LMG_REQUIRE(list, caller, "list");
+}
+
+void lmg_set_hyp(lm_gp *gp, const double *hyp)
+{
+    gp->has_factor = gp->has_alpha = false;
+    memmove(gp->hyp, hyp, (size_t)gp->hyp_count * sizeof *hyp);
+}
+
+lm_status lm_gp_get_hyp(const lm_gp *gp, double *hyp, int64_t count)
+{
+    LMG_TRY(lmg_check_hyp_list(__func__, gp, hyp, count));
+    memcpy(hyp, gp->hyp, (size_t)count * sizeof *hyp);
+    return LM_OK;
+}
+
+lm_status lm_gp_set_hyp(lm_gp *gp, const double *hyp, int64_t count)
+{
+    LMG_TRY(lmg_check_hyp_list(__func__, gp, hyp, count));
+    for (int64_t h = 0; h < count; h++)
+        if (!isfinite(hyp[h]))
+            return lm_raise(LM_ERR_ARGUMENT, "%s: hyp holds %s, at %s", __func__,
+                            isnan(hyp[h]) ? "NaN" : "Inf", gp->hyp_names[h]);
+    lmg_set_hyp(gp, hyp);
+    return LM_OK;
+}

@@ -1,0 +1,186 @@
+#include "panels.h"
+
+int64_t lmg_suitable_width(lm_type type, int64_t n)
+{
+    int64_t width = lm_get_device() == LM_CPU ? 512 : n < 30000 ? 1024 : 2048;
+    const double room = (double)lm_get_stats().bytes_limit / (type == LM_F32 ? 4 : 8);
+    while (room > 0 && width > 8 && 6 * (double)n * (double)lmg_least(width, n) > room)
+        width /= 2;
+    return width;
+}
+
+void lmg_panels_free(lmg_panels *p)
+{
+    for (int64_t j = 0; j < p->count; j++)
+        lm_free(p->panel[j]);
+    free(p->panel);
+    *p = (lmg_panels){0};
+}
+
+static lm_status grow(lmg_panels *p, int64_t n)
+{
+    const int64_t count = (n - 1) / p->width + 1;
+    lm_mat *list = lmg_allocate(count, sizeof *list);
+    if (!list)
+        return LM_ERR_MEMORY;
+    for (int64_t j = 0; j < p->count; j++)
+        list[j] = p->panel[j];
+    free(p->panel);
+    *p = (lmg_panels){.type = p->type, .n = n, .width = p->width, .count = count, .panel = list};
+    for (int64_t j = 0; j < count; j++) {
+        const int64_t rows = n - j * p->width;
+        lmg_scratch scratch = {0};
+        const lm_mat old = lmg_keep(&scratch, list[j]);
+        lm_status status = lmg_made(list[j] = lm_new(p->type, rows, lmg_least(p->width, rows)));
+        if (!status && lm_valid(old))
+            status = lm_assign(lm_block(list[j], 0, 0, lm_rows(old), lm_cols(old)), old);
+        LMG_TRY(lmg_finish(&scratch, status));
+    }
+    return LM_OK;
+}
+
+lm_status lmg_panels_resize(lmg_panels *p, lm_type type, int64_t n, int64_t width)
+{
+    if (width != p->width || n < p->n) {
+        lmg_panels_free(p);
+        *p = (lmg_panels){.type = type, .width = width};
+    }
+    const lm_status status = n == p->n ? LM_OK : grow(p, n);
+    if (status)
+        lmg_panels_free(p);
+    return status;
+}
+
+/* A block of one panel, by its place in the whole matrix. */
+static lm_mat block_at(const lmg_panels *p, int64_t row, int64_t col, int64_t rows, int64_t cols)
+{
+    const int64_t j = col / p->width, start = j * p->width;
+    return lm_block(p->panel[j], row - start, col - start, rows, cols);
+}
+
+static lm_mat top(lm_mat panel) { return lmg_rows_of(panel, 0, lm_cols(panel)); }
+static lm_mat below(lm_mat panel) { return lmg_rows_from(panel, lm_cols(panel)); }
+
+/* The rows of an n-row matrix that go with the top of panel j, and with the rest of it. */
+static lm_mat beside_top(const lmg_panels *p, int64_t j, lm_mat B)
+{
+    return lmg_rows_of(B, j * p->width, lm_cols(p->panel[j]));
+}
+
+static lm_mat beside_below(const lmg_panels *p, int64_t j, lm_mat B)
+{
+    return lmg_rows_from(B, j * p->width + lm_cols(p->panel[j]));
+}
+
+/* The step-th of the panels first .. last, in sweep j. Sweeps alternate in direction, so that each
+ * starts with the panels that are still on the device. */
+static int64_t in_sweep(int64_t j, int64_t first, int64_t last, int64_t step)
+{
+    return j % 2 ? last - step : first + step;
+}
+
+/* ---- Factoring ------------------------------------------------------------------------------ */
+
+/* L's columns from `col` to `end`, within one panel, from `row` down. Each block is written once,
+ * from the finished columns on its left, so a panel that waits on the host is only ever read. */
+static lm_status factor_block(lmg_panels *p, int64_t row, int64_t col, int64_t end, lmg_fill fill,
+                              const void *context)
+{
+    const int64_t rows = p->n - row, cols = end - col, earlier = (col + p->width - 1) / p->width;
+    const lm_mat block = block_at(p, row, col, rows, cols), L = block_at(p, col, col, cols, cols);
+    LMG_TRY(fill(context, block, row, col));
+    for (int64_t step = 0; step < earlier; step++) {
+        const int64_t from = in_sweep(earlier, 0, earlier - 1, step) * p->width;
+        const int64_t depth = lmg_least(p->width, col - from);
+        LMG_TRY(lm_sub_assign(block, lm_matmul(block_at(p, row, from, rows, depth),
+                                               lm_transpose(block_at(p, col, from, cols, depth)))));
+    }
+    if (row == col) {
+        p->failed_at = col;
+        LMG_TRY(lm_cholesky(L));
+    }
+    const lm_mat rest = lm_transpose(row == col ? below(block) : block);
+    return lm_assign(rest, lm_solve_lower(L, rest));
+}
+
+lm_status lmg_panels_factor(lmg_panels *p, int64_t first, lmg_fill fill, const void *context)
+{
+    for (int64_t j = 0; j < p->count; j++) {
+        const int64_t start = j * p->width, end = start + lm_cols(p->panel[j]);
+        const int64_t first_new = first > start ? first : start;
+        if (start < first)
+            LMG_TRY(factor_block(p, first, start, lmg_least(first, end), fill, context));
+        if (first_new < end)
+            LMG_TRY(factor_block(p, first_new, first_new, end, fill, context));
+    }
+    return LM_OK;
+}
+
+lm_status lmg_panels_diagonal(const lmg_panels *p, lm_mat diagonal)
+{
+    for (int64_t j = p->count - 1; j >= 0; j--)
+        LMG_TRY(lmg_store(beside_top(p, j, diagonal), lm_operand(lm_diagonal(p->panel[j]))));
+    return LM_OK;
+}
+
+/* ---- Solving -------------------------------------------------------------------------------- */
+
+lm_status lmg_panels_solve_lower(const lmg_panels *p, lm_mat B)
+{
+    for (int64_t j = 0; j < p->count; j++) {
+        const lm_mat L = p->panel[j], B1 = beside_top(p, j, B);
+        LMG_TRY(lm_assign(B1, lm_solve_lower(top(L), B1)));
+        LMG_TRY(lm_sub_assign(beside_below(p, j, B), lm_matmul(below(L), B1)));
+    }
+    return LM_OK;
+}
+
+lm_status lmg_panels_solve_upper(const lmg_panels *p, lm_mat B)
+{
+    for (int64_t j = p->count - 1; j >= 0; j--) {
+        const lm_mat L = p->panel[j], B1 = beside_top(p, j, B);
+        if (j < p->count - 1)
+            LMG_TRY(lm_sub_assign(B1, lm_matmul(lm_transpose(below(L)), beside_below(p, j, B))));
+        LMG_TRY(lm_assign(B1, lm_solve_upper(lm_transpose(top(L)), B1)));
+    }
+    return LM_OK;
+}
+
+/* ---- Inverting ------------------------------------------------------------------------------ */
+
+/* The inverse of [L11 0; L21 L22] is [X11 0; -X22 L21 X11, X22]. */
+lm_status lmg_panels_invert(lmg_panels *p, lm_mat work)
+{
+    for (int64_t j = p->count - 1; j >= 0; j--) {
+        const lm_mat panel = p->panel[j], T = lmg_cols_of(work, 0, lm_cols(panel));
+        const lm_mat X11 = beside_top(p, j, T);
+        LMG_TRY(lm_assign(X11, lm_solve_lower(top(panel), lm_identity(lm_cols(panel)))));
+        LMG_TRY(lm_assign(beside_below(p, j, T), lm_matmul(below(panel), X11)));
+        LMG_TRY(lm_assign(top(panel), X11));
+        LMG_TRY(lm_assign(below(panel), 0));
+        for (int64_t step = 0; step < p->count - 1 - j; step++) {
+            const int64_t k = in_sweep(j, j + 1, p->count - 1, step);
+            LMG_TRY(lm_sub_assign(lmg_rows_from(panel, (k - j) * p->width),
+                                  lm_matmul(p->panel[k], beside_top(p, k, T))));
+        }
+    }
+    return LM_OK;
+}
+
+lm_status lmg_panels_apply_transposed(const lmg_panels *p, lm_mat B, lm_mat out)
+{
+    for (int64_t j = 0; j < p->count; j++)
+        LMG_TRY(lm_assign(beside_top(p, j, out),
+                          lm_matmul(lm_transpose(p->panel[j]), lmg_rows_from(B, j * p->width))));
+    return LM_OK;
+}
+
+lm_status lmg_panels_gram(const lmg_panels *p, int64_t j, lm_mat out)
+{
+    for (int64_t step = 0; step < p->count - j; step++) {
+        const int64_t k = in_sweep(j, j, p->count - 1, step), row = (k - j) * p->width;
+        LMG_TRY(lm_assign(lmg_rows_of(out, row, lm_cols(p->panel[k])),
+                          lm_matmul(lm_transpose(p->panel[k]), lmg_rows_from(p->panel[j], row))));
+    }
+    return LM_OK;
+}

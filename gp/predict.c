@@ -1,0 +1,274 @@
+/* The posterior at test points: GPML's equations 2.25 and 2.26, with Ks = k(x, xs).
+ *
+ * Variances come from V = L^-1 Ks. Through K^-1 they would lose twice the digits. */
+#include "model.h"
+
+enum { BATCH_PER_WIDTH = 2 };
+
+static double target_scale(const lm_gp *gp) { return gp->units.scale[gp->inputs]; }
+
+static lm_status check_request(const char *caller, const lm_gp *gp, lm_mat xs, lm_gp_output output)
+{
+    LMG_TRY(LMG_REQUIRE(gp, caller, "model"));
+    if (output != LM_GP_LATENT && output != LM_GP_NOISY)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: %d is not an lm_gp_output", caller, (int)output);
+    return lmg_check_points(caller, "xs", xs, gp->type, gp->inputs);
+}
+
+/* Some test points, as rows, and what is wanted of them. */
+typedef struct {
+    lm_gp *gp;
+    lm_gp_output output;
+    lm_mat xs, zs;        /* the points and their features */
+    lm_mat mean, spread;  /* a column for each point; invalid if not wanted */
+    lmg_scratch *scratch; /* which lasts for one batch */
+} batch;
+
+static lm_expr cross_covariance(const batch *b)
+{
+    return lmg_kernel_value(&b->gp->kernel, lmg_between(b->gp->features, b->zs));
+}
+
+static lm_status solve_for_V(const batch *b, lm_mat *V)
+{
+    LMG_TRY(
+        lmg_made(*V = lmg_keep(b->scratch, lm_eval(lm_cast(cross_covariance(b), b->gp->type)))));
+    return lmg_panels_solve_lower(&b->gp->L, *V);
+}
+
+/* A latent variance of the process, as the caller wants it. Only rounding can make it negative. */
+static lm_expr finished_variance(const batch *b, lm_expr latent)
+{
+    const double noise = b->output == LM_GP_NOISY ? lmg_noise(b->gp) : 0;
+    return lm_mul(pow(target_scale(b->gp), 2), lm_add(lm_maximum(latent, 0), noise));
+}
+
+/* k(xs, xs) - sum V^2, as a row. */
+static lm_expr variance_from(const batch *b, lm_mat V)
+{
+    const lm_expr prior = lm_transpose(lmg_kernel_value(&b->gp->kernel, lmg_diagonal(b->zs)));
+    return finished_variance(b, lm_sub(prior, lm_colwise_sum(lm_square(lmg_wide(V)))));
+}
+
+/* m(xs) + alpha' Ks, as a row. */
+static lm_expr mean_of(const batch *b)
+{
+    const lm_gp *gp = b->gp;
+    const lm_expr update = lm_colwise_sum(lm_mul(cross_covariance(b), lmg_wide(gp->alpha)));
+    const lm_expr mean = lm_add(lm_transpose(lmg_mean_value(&gp->mean, b->xs)), update);
+    return lm_add(lmg_origin(&gp->units, gp->inputs), lm_mul(target_scale(gp), mean));
+}
+
+static lm_status predict_values(const batch *b)
+{
+    lm_mat V;
+    if (lm_valid(b->mean))
+        LMG_TRY(lmg_store(b->mean, mean_of(b)));
+    if (!lm_valid(b->spread))
+        return LM_OK;
+    LMG_TRY(solve_for_V(b, &V));
+    return lmg_store(b->spread, variance_from(b, V));
+}
+
+/* d mean = dm + alpha' dKs, and d variance = dk(xs, xs) - 2 (K^-1 Ks)' dKs. */
+static lm_status predict_gradients(const batch *b)
+{
+    const lm_gp *gp = b->gp;
+    const int64_t m = lm_rows(b->xs);
+    const lmg_pairs cross = lmg_between(gp->features, b->zs);
+    const lm_mat work = lmg_keep(b->scratch, lm_new(gp->type, lmg_count(gp), m));
+    const lm_mat sum = lmg_keep(b->scratch, lm_new(LM_F64, m, gp->inputs));
+    LMG_TRY(lmg_made(work));
+    if (lm_valid(b->mean)) {
+        LMG_TRY(lm_assign(sum, lmg_mean_slopes(&gp->mean)));
+        LMG_TRY(lmg_kernel_input_gradient(&gp->kernel, cross, gp->alpha, work, sum));
+        LMG_TRY(lmg_store(b->mean, lm_mul(target_scale(gp), lm_transpose(sum))));
+    }
+    if (!lm_valid(b->spread))
+        return LM_OK;
+    lm_mat V;
+    const lm_mat half = lmg_keep(b->scratch, lm_eval(lm_constant(1, 1, -0.5)));
+    LMG_TRY(solve_for_V(b, &V));
+    LMG_TRY(lmg_panels_solve_upper(&gp->L, V));
+    LMG_TRY(lm_assign(sum, 0));
+    LMG_TRY(lmg_kernel_input_gradient(&gp->kernel, lmg_diagonal(b->zs), half, LM_NONE, sum));
+    LMG_TRY(lmg_kernel_input_gradient(&gp->kernel, cross, V, work, sum));
+    return lmg_store(b->spread, lm_mul(-2 * pow(target_scale(gp), 2), lm_transpose(sum)));
+}
+
+/* ---- In batches ----------------------------------------------------------------------------- */
+
+static lm_status make_ready(const char *caller, lm_gp *gp, bool wants_mean, bool wants_spread)
+{
+    if (wants_spread)
+        LMG_TRY(lmg_report(caller, gp, lmg_need_factor(gp)));
+    return wants_mean ? lmg_report(caller, gp, lmg_need_alpha(gp)) : LM_OK;
+}
+
+/* `all` has the points and the results; each batch is given a share of them. */
+static lm_status in_batches(const batch *all, lm_status (*predict)(const batch *))
+{
+    const int64_t m = lm_rows(all->xs);
+    const int64_t size = BATCH_PER_WIDTH * lmg_least(all->gp->L.width, m);
+    for (int64_t first = 0; first < m; first += size) {
+        const int64_t count = lmg_least(size, m - first);
+        lmg_scratch scratch = {0};
+        batch b = *all;
+        b.scratch = &scratch;
+        b.xs = lmg_rows_of(all->xs, first, count);
+        LMG_TRY(lmg_made(b.zs = lmg_keep(&scratch, lmg_features(&b.gp->kernel, b.xs))));
+        b.mean = lm_valid(all->mean) ? lmg_cols_of(all->mean, first, count) : LM_NONE;
+        b.spread = lm_valid(all->spread) ? lmg_cols_of(all->spread, first, count) : LM_NONE;
+        LMG_TRY(lmg_finish(&scratch, predict(&b)));
+    }
+    return LM_OK;
+}
+
+static void hand_over(lm_mat m, lm_status status, lm_mat *result)
+{
+    if (status)
+        lm_free(m);
+    if (result)
+        *result = status ? lm_invalid() : m;
+}
+
+/* Makes the results that are wanted, and fills them. */
+static lm_status predict_all(const char *caller, batch all, lm_mat xs,
+                             lm_status (*predict)(const batch *), lm_mat *mean, lm_mat *spread)
+{
+    lm_status status = check_request(caller, all.gp, xs, all.output);
+    const int64_t rows = predict == predict_gradients ? lm_rows(xs) : 1;
+    if (!status)
+        status = make_ready(caller, all.gp, mean, spread);
+    if (!status && mean)
+        status = lmg_made(all.mean = lm_new(all.gp->type, rows, lm_cols(xs)));
+    if (!status && spread)
+        status = lmg_made(all.spread = lm_new(all.gp->type, rows, lm_cols(xs)));
+    if (!status && (mean || spread)) {
+        all.xs = lm_transpose(xs);
+        status = in_batches(&all, predict);
+    }
+    hand_over(all.mean, status, mean);
+    hand_over(all.spread, status, spread);
+    return status;
+}
+
+lm_status lm_gp_predict(lm_gp *gp, lm_mat xs, lm_gp_output output, lm_mat *mean, lm_mat *variance)
+{
+    const batch all = {.gp = gp, .output = output};
+    return predict_all(__func__, all, xs, predict_values, mean, variance);
+}
+
+lm_status lm_gp_predict_gradients(lm_gp *gp, lm_mat xs, lm_mat *mean_gradient,
+                                  lm_mat *variance_gradient)
+{
+    const batch all = {.gp = gp};
+    return predict_all(__func__, all, xs, predict_gradients, mean_gradient, variance_gradient);
+}
+
+static lm_status score(const char *caller, lm_gp *gp, lm_mat xs, lm_mat ys, double *rmse,
+                       double *nlpd, lmg_scratch *scratch)
+{
+    lm_mat mean, variance = LM_NONE;
+    LMG_TRY(check_request(caller, gp, xs, LM_GP_NOISY));
+    LMG_TRY(lmg_check_targets(caller, "ys", ys, xs));
+    if (lm_cols(xs) == 0)
+        return lm_raise(LM_ERR_SHAPE, "%s: there is no data: xs has no points", caller);
+    const batch all = {.gp = gp, .output = LM_GP_NOISY};
+    LMG_TRY(predict_all(caller, all, xs, predict_values, &mean, nlpd ? &variance : NULL));
+    lmg_keep(scratch, mean);
+    lmg_keep(scratch, variance);
+    const lm_expr errors = lm_sub(lmg_wide(mean), lmg_wide(lm_transpose(lmg_as_column(ys))));
+    const lm_mat squares = lmg_keep(scratch, lm_eval(lm_square(errors)));
+    if (rmse)
+        LMG_TRY(lmg_read(lm_sqrt(lm_mean(squares)), rmse));
+    if (!nlpd)
+        return LM_OK;
+    const lm_expr s2 = lmg_wide(variance);
+    const lm_expr twice = lm_add(lm_div(squares, s2), lm_log(lm_mul(2 * M_PI, s2)));
+    return lmg_read(lm_mean(lm_mul(0.5, twice)), nlpd);
+}
+
+lm_status lm_gp_score(lm_gp *gp, lm_mat xs, lm_mat ys, double *rmse, double *nlpd)
+{
+    lmg_scratch scratch = {0};
+    if (rmse)
+        *rmse = NAN;
+    if (nlpd)
+        *nlpd = NAN;
+    return lmg_finish(&scratch, score(__func__, gp, xs, ys, rmse, nlpd, &scratch));
+}
+
+/* ---- All at once ---------------------------------------------------------------------------- */
+
+/* Makes all of xs one batch. */
+static lm_status take_whole(const char *caller, batch *b, lm_mat xs, bool wants_mean)
+{
+    LMG_TRY(check_request(caller, b->gp, xs, b->output));
+    LMG_TRY(make_ready(caller, b->gp, wants_mean, true));
+    b->xs = lm_transpose(xs);
+    return lmg_made(b->zs = lmg_keep(b->scratch, lmg_features(&b->gp->kernel, b->xs)));
+}
+
+/* k(xs, xs) - V'V, with the diagonal that lm_gp_predict gives. */
+static lm_status joint_covariance(const batch *b, lm_mat *C)
+{
+    lm_mat V;
+    LMG_TRY(solve_for_V(b, &V));
+    const lm_expr prior = lmg_kernel_value(&b->gp->kernel, lmg_between(b->zs, b->zs));
+    const lm_expr latent = lm_sub(prior, lmg_wide(lm_gram(V)));
+    const lm_expr scaled = lm_mul(pow(target_scale(b->gp), 2), latent);
+    LMG_TRY(lmg_made(*C = lm_eval(lm_cast(scaled, b->gp->type))));
+    return lmg_store(lm_transpose(lm_diagonal(*C)), variance_from(b, V));
+}
+
+lm_mat lm_gp_predict_covariance(lm_gp *gp, lm_mat xs, lm_gp_output output)
+{
+    lmg_scratch scratch = {0};
+    batch b = {.gp = gp, .output = output, .scratch = &scratch};
+    lm_mat C = LM_NONE;
+    lm_status status = take_whole(__func__, &b, xs, false);
+    if (!status)
+        status = joint_covariance(&b, &C);
+    hand_over(C, lmg_finish(&scratch, status), &C);
+    return C;
+}
+
+/* R, with R R' = C. The covariance of a smooth function at close points is singular as rounded;
+ * its eigenvectors then give a root with no jitter, which would roughen the draws. */
+static lm_status root_of(lm_mat C, lm_mat *R, lmg_scratch *scratch)
+{
+    LMG_TRY(lmg_made(*R = lmg_keep(scratch, lm_eval(C))));
+    const lm_status status = lm_cholesky(*R);
+    if (status != LM_ERR_INDEFINITE)
+        return status;
+    const lm_mat values = lmg_keep(scratch, lm_new(lm_type_of(C), lm_rows(C), 1));
+    LMG_TRY(lm_eigh(C, values, C));
+    const lm_expr roots = lm_transpose(lm_sqrt(lm_maximum(values, 0)));
+    return lm_assign(*R, lm_matmul(lm_mul(C, roots), lm_transpose(C)));
+}
+
+static lm_status draw(const char *caller, batch *b, lm_mat xs, int64_t count, lm_rng *rng,
+                      lm_mat *draws)
+{
+    lm_mat C = LM_NONE, R;
+    LMG_TRY(LMG_REQUIRE(rng, caller, "generator"));
+    if (count < 0)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: the count must not be negative", caller);
+    LMG_TRY(take_whole(caller, b, xs, true));
+    const lm_status status = joint_covariance(b, &C);
+    lmg_keep(b->scratch, C);
+    LMG_TRY(status);
+    LMG_TRY(root_of(C, &R, b->scratch));
+    const lm_expr deviations = lm_matmul(lm_normal(rng, count, lm_rows(R)), lm_transpose(R));
+    return lmg_made(*draws = lm_eval(lm_add(deviations, lm_cast(mean_of(b), b->gp->type))));
+}
+
+lm_mat lm_gp_sample(lm_gp *gp, lm_mat xs, lm_gp_output output, int64_t count, lm_rng *rng)
+{
+    lmg_scratch scratch = {0};
+    batch b = {.gp = gp, .output = output, .scratch = &scratch};
+    lm_mat draws = LM_NONE;
+    const lm_status status = lmg_finish(&scratch, draw(__func__, &b, xs, count, rng, &draws));
+    return status ? lm_invalid() : draws;
+}

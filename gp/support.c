@@ -1,0 +1,114 @@
+#include "support.h"
+
+lm_status lmg_replace(lm_mat *kept, lm_mat m)
+{
+    const lm_status status = lmg_made(m);
+    lm_free(*kept);
+    *kept = m;
+    return status;
+}
+
+lm_status lmg_read(lm_expr x, double *values)
+{
+    const lm_mat m = lm_eval(lmg_wide(x));
+    const lm_status status = lm_valid(m) ? lm_to_col_major(m, values) : lm_last_status();
+    lm_free(m);
+    return status;
+}
+
+void *lmg_allocate(int64_t count, size_t size)
+{
+    void *memory = calloc(count > 0 ? (size_t)count : 1, size);
+    if (!memory)
+        lm_raise(LM_ERR_MEMORY, "out of memory for a Gaussian process's %" PRId64 " values", count);
+    return memory;
+}
+
+char *lmg_copy_text(const char *text)
+{
+    const size_t size = strlen(text) + 1;
+    char *copy = lmg_allocate((int64_t)size, 1);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+lm_status lmg_finish(lmg_scratch *scratch, lm_status status)
+{
+    while (scratch->count > 0)
+        lm_free(scratch->matrices[--scratch->count]);
+    return status;
+}
+
+/* ---- Arguments ------------------------------------------------------------------------------ */
+
+static lm_status check_type(const char *caller, const char *name, lm_mat m, lm_type type)
+{
+    if (!lm_valid(m))
+        return lmg_made(lm_eval(m)); /* which reports what is wrong with it */
+    if (lm_type_of(m) == type)
+        return LM_OK;
+    return lm_raise(LM_ERR_TYPE, "%s: %s is %s but the model is %s (lm_cast converts)", caller,
+                    name, type == LM_F32 ? "f64" : "f32", type == LM_F32 ? "f32" : "f64");
+}
+
+static lm_expr is_not_finite(lm_mat m) { return lmg_wide(lm_ne(lm_mul(0, m), 0)); }
+
+static lm_status check_finite(const char *caller, const char *name, lm_mat points)
+{
+    double count, point, input;
+    LMG_TRY(lmg_read(lm_sum(is_not_finite(points)), &count));
+    if (count == 0)
+        return LM_OK;
+    LMG_TRY(lmg_read(lm_rowwise_argmax(lm_colwise_max(is_not_finite(points))), &point));
+    LMG_TRY(lmg_read(lm_colwise_argmax(is_not_finite(lm_col(points, (int64_t)point))), &input));
+    const double value = lm_get(points, (int64_t)input, (int64_t)point);
+    return lm_raise(LM_ERR_ARGUMENT, "%s: %s holds %s, at point %.0f of %" PRId64 " (from 1)",
+                    caller, name, isnan(value) ? "NaN" : "Inf", point + 1, lm_cols(points));
+}
+
+lm_status lmg_check_points(const char *caller, const char *name, lm_mat x, lm_type type,
+                           int64_t inputs)
+{
+    LMG_TRY(check_type(caller, name, x, type));
+    if (lm_rows(x) != inputs)
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: the points of %s have %" PRId64
+                        " inputs but the model's have %" PRId64,
+                        caller, name, lm_rows(x), inputs);
+    return check_finite(caller, name, x);
+}
+
+lm_status lmg_check_targets(const char *caller, const char *name, lm_mat y, lm_mat x)
+{
+    LMG_TRY(check_type(caller, name, y, lm_type_of(x)));
+    if ((lm_rows(y) != 1 && lm_cols(y) != 1) || lm_rows(y) * lm_cols(y) != lm_cols(x))
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: %s is %" PRId64 " x %" PRId64 ", but must be a row or a column with a "
+                        "target for each of the %" PRId64 " points",
+                        caller, name, lm_rows(y), lm_cols(y), lm_cols(x));
+    return check_finite(caller, name, lm_transpose(lmg_as_column(y)));
+}
+
+static size_t size_of(const void *options) { return *(const size_t *)options; }
+
+static void copy_fields(void *to, const void *from)
+{
+    const size_t both = size_of(to) < size_of(from) ? size_of(to) : size_of(from);
+    memcpy((size_t *)to + 1, (const size_t *)from + 1, both - sizeof(size_t));
+}
+
+void lmg_give_options(void *theirs, size_t size, const void *defaults)
+{
+    if (theirs && size >= sizeof size) {
+        *(size_t *)memset(theirs, 0, size) = size;
+        copy_fields(theirs, defaults);
+    }
+}
+
+lm_status lmg_take_options(const char *caller, void *ours, const void *theirs)
+{
+    if (theirs && size_of(theirs) < sizeof(size_t))
+        return lm_raise(LM_ERR_ARGUMENT, "%s: the options must start from their defaults", caller);
+    if (theirs)
+        copy_fields(ours, theirs);
+    return LM_OK;
+}

@@ -1,0 +1,95 @@
+/* What the maths needs around it: passing errors on, short-lived matrices, checking arguments. */
+#ifndef LMG_SUPPORT_H
+#define LMG_SUPPORT_H
+
+#include <inttypes.h>
+#include <lazymat/gp.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LMG_TRY(call)                      \
+    do {                                   \
+        const lm_status outcome_ = (call); \
+        if (outcome_)                      \
+            return outcome_;               \
+    } while (0)
+
+/* Reports an error and is its status, in a way that static analysis can follow. */
+#define LMG_FAIL(status, ...) (lm_raise(status, __VA_ARGS__), status)
+
+#define LMG_REQUIRE(pointer, caller, name) \
+    ((pointer) ? LM_OK : LMG_FAIL(LM_ERR_ARGUMENT, "%s: the %s is NULL", caller, name))
+
+static inline int64_t lmg_least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static inline lm_mat lmg_rows_of(lm_mat m, int64_t first, int64_t count)
+{
+    return lm_block(m, first, 0, count, lm_cols(m));
+}
+
+static inline lm_mat lmg_rows_from(lm_mat m, int64_t first)
+{
+    return lmg_rows_of(m, first, lm_rows(m) - first);
+}
+
+static inline lm_mat lmg_cols_of(lm_mat m, int64_t first, int64_t count)
+{
+    return lm_block(m, 0, first, lm_rows(m), count);
+}
+
+static inline lm_mat lmg_as_column(lm_mat v) { return lm_cols(v) == 1 ? v : lm_transpose(v); }
+
+#define lmg_wide(x) lm_cast(x, LM_F64)
+
+/* m = x, in m's type. */
+static inline lm_status lmg_store(lm_mat m, lm_expr x)
+{
+    return lm_assign(m, lm_cast(x, lm_valid(m) ? lm_type_of(m) : LM_F64));
+}
+
+/* The status of the call that has just returned m. */
+static inline lm_status lmg_made(lm_mat m) { return lm_valid(m) ? LM_OK : lm_last_status(); }
+
+/* Frees *kept, and keeps m in its place. */
+lm_status lmg_replace(lm_mat *kept, lm_mat m);
+
+/* The elements of x, column by column. */
+lm_status lmg_read(lm_expr x, double *values);
+
+/* Zeroed memory, and a copy of text; NULL with the error reported. */
+void *lmg_allocate(int64_t count, size_t size);
+char *lmg_copy_text(const char *text);
+
+/* ---- Scratch -------------------------------------------------------------------------------- */
+
+/* The few matrices that a function frees as it returns. All zero is empty. One that could not be
+ * made passes its error on when it is used. */
+typedef struct {
+    lm_mat matrices[12];
+    int count;
+} lmg_scratch;
+
+static inline lm_mat lmg_keep(lmg_scratch *scratch, lm_mat m)
+{
+    return scratch->matrices[scratch->count++] = m;
+}
+
+/* Frees them all, and passes `status` on. */
+lm_status lmg_finish(lmg_scratch *scratch, lm_status status);
+
+/* ---- Arguments ------------------------------------------------------------------------------ */
+
+/* Whether x holds finite points of the type, with `inputs` rows. */
+lm_status lmg_check_points(const char *caller, const char *name, lm_mat x, lm_type type,
+                           int64_t inputs);
+
+/* Whether y is a row or a column of finite targets, one for each point of x. */
+lm_status lmg_check_targets(const char *caller, const char *name, lm_mat y, lm_mat x);
+
+/* Option structs start with their size. These copy the fields that both sides know: to a caller's
+ * struct of `size` bytes, and from the caller's, which may be NULL, over the defaults. */
+void lmg_give_options(void *theirs, size_t size, const void *defaults);
+lm_status lmg_take_options(const char *caller, void *ours, const void *theirs);
+
+#endif
