@@ -30,6 +30,7 @@ PKG_CHECK_MODULES([BLAS], [openblas lapacke])
 PKG_CHECK_MODULES([IO], [zlib libpng libjpeg libtiff-4 >= 4.5 jansson])
 AC_CHECK_HEADER([csv.h], [IO_LIBS="$IO_LIBS -lcsv"],
                 [AC_MSG_ERROR([libcsv is missing (on Debian, install libcsv-dev)])])
+PKG_CHECK_MODULES([LBFGS], [liblbfgs])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -116,3 +116,12 @@ lm_status lmg_parse(const char *caller, const lmg_language *language, const char
         return refuse(&p, "closes a bracket that is not open");
     return peek(&p) ? refuse(&p, "needs + or *") : LM_OK;
 }
+
+lm_status lmg_check_name(const char *caller, const char *noun, const char *(*name)(int kind),
+                         const char *text)
+{
+    LMG_TRY(LMG_REQUIRE(text, caller, noun));
+    const lmg_language language = {.noun = noun, .name = name};
+    int kind;
+    return find_kind(&(parser){caller, text, text, &language, NULL, 0}, strlen(text), &kind);
+}

@@ -30,4 +30,8 @@ typedef struct {
 lm_status lmg_parse(const char *caller, const lmg_language *language, const char *text,
                     lmg_formula *formula);
 
+/* Whether all of the text is one of the names. */
+lm_status lmg_check_name(const char *caller, const char *noun, const char *(*name)(int kind),
+                         const char *text);
+
 #endif

@@ -1,7 +1,7 @@
 /* Starting values for the hyperparameters, from the spread of the data and from its spectrum. */
 #include "model.h"
 
-enum { OVERSAMPLING = 4, FEWEST_CYCLES = 2, TREND_DEGREE = 2 };
+enum { OVERSAMPLING = 4, FEWEST_CYCLES = 2, TREND_DEGREE = 2, MOST_WORK = 1 << 28 };
 
 #define NOISE_SHARE 0.1 /* of the residuals' size */
 #define PROMINENCE 10   /* how far a spectral peak must stand above its surroundings */
@@ -70,7 +70,7 @@ static lm_status detrend(lm_mat t, lm_mat basis, lm_mat y)
 static lm_status find_period(const lm_gp *gp, double *period, lmg_scratch *scratch)
 {
     const int64_t n = lmg_count(gp), first = OVERSAMPLING * FEWEST_CYCLES;
-    const int64_t count = OVERSAMPLING * lmg_least(n / 2, 512 + n / 8);
+    const int64_t count = OVERSAMPLING * lmg_least(lmg_least(n / 2, 512 + n / 8), MOST_WORK / n);
     double low, high;
     LMG_TRY(lmg_read(lm_min(lmg_x(gp)), &low));
     LMG_TRY(lmg_read(lm_max(lmg_x(gp)), &high));

@@ -5,14 +5,20 @@ static const lm_gp_options defaults = {
     .size = sizeof defaults,
     .mean = "zero",
     .covariance = "seard",
+    .inference = "exact",
+    .likelihood = "gauss",
     .standardize = true,
     .jitter = true,
+    .target_column = -1,
 };
 
 void lm_gp_options_init(lm_gp_options *options, size_t size)
 {
     lmg_give_options(options, size, &defaults);
 }
+
+static const char *inference_name(int index) { return index == 0 ? defaults.inference : NULL; }
+static const char *likelihood_name(int index) { return index == 0 ? defaults.likelihood : NULL; }
 
 static lm_status read_options(const char *caller, lm_gp_options *options,
                               const lm_gp_options *given)
@@ -22,6 +28,8 @@ static lm_status read_options(const char *caller, lm_gp_options *options,
     LMG_TRY(lmg_take_options(caller, options, given));
     LMG_TRY(lmg_parse(caller, &lmg_mean_language, options->mean, &formula));
     LMG_TRY(lmg_parse(caller, &lmg_covariance_language, options->covariance, &formula));
+    LMG_TRY(lmg_check_name(caller, "inference", inference_name, options->inference));
+    LMG_TRY(lmg_check_name(caller, "likelihood", likelihood_name, options->likelihood));
     if (options->block < 0)
         return lm_raise(LM_ERR_ARGUMENT, "%s: block must not be negative", caller);
     return LM_OK;
@@ -96,15 +104,26 @@ static void name_all_hyp(lm_gp *gp)
     name_hyp(gp, &next, "gauss", "log_", "sn", false);
 }
 
-static lm_status copy_texts(lm_gp *gp, const lm_gp_options *options)
+static lm_status copy_options(const char *caller, lm_gp *gp, const lm_gp_options *options)
 {
     if (!(gp->mean_text = lmg_copy_text(options->mean)) ||
         !(gp->covariance_text = lmg_copy_text(options->covariance)) ||
-        !(gp->names = lmg_allocate(gp->inputs + 1, sizeof *gp->names)))
+        !(gp->sources = lmg_allocate(gp->inputs + 1, sizeof *gp->sources)))
         return LM_ERR_MEMORY;
-    for (int64_t d = options->input_names ? 0 : gp->inputs; d <= gp->inputs; d++) {
-        const char *name = d < gp->inputs ? options->input_names[d] : options->target_name;
-        if (name && !(gp->names[d] = lmg_copy_text(name)))
+    gp->table_columns = options->table_columns;
+    for (int64_t d = 0; d <= gp->inputs; d++) {
+        const char *name = options->target_name;
+        int64_t column = gp->table_columns ? options->target_column : -1;
+        if (d < gp->inputs) {
+            name = options->input_names ? options->input_names[d] : NULL;
+            column = gp->table_columns && options->input_columns ? options->input_columns[d] : -1;
+        }
+        if (column < -1 || column >= gp->table_columns || gp->table_columns > INT32_MAX)
+            return lm_raise(LM_ERR_ARGUMENT,
+                            "%s: a table of %" PRId64 " columns has no column %" PRId64, caller,
+                            gp->table_columns, column);
+        gp->sources[d].column = column;
+        if (name && !(gp->sources[d].name = lmg_copy_text(name)))
             return LM_ERR_MEMORY;
     }
     return LM_OK;
@@ -117,7 +136,7 @@ static lm_status fill_model(const char *caller, lm_gp *gp, const lm_gp_options *
     LMG_TRY(lmg_mean_init(caller, &gp->mean, options->mean, gp->inputs));
     LMG_TRY(
         lmg_kernel_init(caller, &gp->kernel, options->covariance, gp->inputs, gp->mean.hyp_count));
-    LMG_TRY(copy_texts(gp, options));
+    LMG_TRY(copy_options(caller, gp, options));
     gp->hyp_count = gp->mean.hyp_count + gp->kernel.hyp_count + 1;
     if (!(gp->hyp = lmg_allocate(gp->hyp_count, sizeof *gp->hyp)) ||
         !(gp->hyp_names = lmg_allocate(gp->hyp_count, sizeof *gp->hyp_names)) ||
@@ -196,9 +215,9 @@ void lm_gp_free(lm_gp *gp)
     for (size_t k = 0; k < sizeof matrices / sizeof *matrices; k++)
         lm_free(matrices[k]);
     lmg_panels_free(&gp->L);
-    for (int64_t d = 0; gp->names && d <= gp->inputs; d++)
-        free(gp->names[d]);
-    free(gp->names);
+    for (int64_t d = 0; gp->sources && d <= gp->inputs; d++)
+        free(gp->sources[d].name);
+    free(gp->sources);
     free(gp->mean_text);
     free(gp->covariance_text);
     free(gp->units.centre);
@@ -246,12 +265,24 @@ const char *lm_gp_covariance(const lm_gp *gp)
 
 const char *lm_gp_input_name(const lm_gp *gp, int64_t input)
 {
-    return IS_MISSING(gp) || input < 0 || input >= gp->inputs ? NULL : gp->names[input];
+    return IS_MISSING(gp) || input < 0 || input >= gp->inputs ? NULL : gp->sources[input].name;
 }
 
 const char *lm_gp_target_name(const lm_gp *gp)
 {
-    return IS_MISSING(gp) ? NULL : gp->names[gp->inputs];
+    return IS_MISSING(gp) ? NULL : gp->sources[gp->inputs].name;
+}
+
+int64_t lm_gp_table_columns(const lm_gp *gp) { return IS_MISSING(gp) ? 0 : gp->table_columns; }
+
+int64_t lm_gp_input_column(const lm_gp *gp, int64_t input)
+{
+    return IS_MISSING(gp) || input < 0 || input >= gp->inputs ? -1 : gp->sources[input].column;
+}
+
+int64_t lm_gp_target_column(const lm_gp *gp)
+{
+    return IS_MISSING(gp) ? -1 : gp->sources[gp->inputs].column;
 }
 
 lm_mat lm_gp_x(const lm_gp *gp)

@@ -8,13 +8,19 @@
 
 typedef char lmg_hyp_name[48];
 
+typedef struct {
+    char *name;     /* or NULL */
+    int64_t column; /* or -1 */
+} lmg_source;
+
 struct lm_gp {
     lm_type type;
     int64_t inputs;
     lm_mat data; /* n x (D + 1): the points, then the targets, as they were given */
     lmg_units units;
     char *mean_text, *covariance_text;
-    char **names; /* of the inputs and the target; any may be NULL */
+    lmg_source *sources; /* of the inputs, then the target */
+    int64_t table_columns;
     bool may_jitter;
     int64_t block;
 

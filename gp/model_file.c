@@ -1,7 +1,7 @@
 /* Models in files. Version 1 has the matrices "data" (n x (D + 1), the targets last), "centre" and
- * "scale" (1 x (D + 1), f64) and "hyp" (one row, f64); the texts "mean", "covariance" and "name.C"
- * for each named column C of the data, from 0; and the numbers "standardize" and "jitter" (0 or 1).
- */
+ * "scale" (1 x (D + 1), f64) and "hyp" (one row, f64); the texts "mean" and "covariance"; the
+ * numbers "standardize", "jitter" (0 or 1) and "table_columns"; and for each column C of the data,
+ * from 0, the text "name.C" and the number "column.C" where those are known. */
 #include "model.h"
 
 #include <lazymat/io.h>
@@ -10,9 +10,9 @@ enum { VERSION = 1 };
 
 typedef char name_key[32];
 
-static const char *key_of(name_key key, int64_t column)
+static const char *key_of(name_key key, const char *stem, int64_t column)
 {
-    snprintf(key, sizeof(name_key), "name.%" PRId64, column);
+    snprintf(key, sizeof(name_key), "%s.%" PRId64, stem, column);
     return key;
 }
 
@@ -35,9 +35,14 @@ lm_status lm_gp_save(const lm_gp *gp, const char *path)
     lm_model_file_add_text(file, "covariance", gp->covariance_text);
     lm_model_file_add_number(file, "standardize", gp->units.is_standardized);
     lm_model_file_add_number(file, "jitter", gp->may_jitter);
-    for (int64_t column = 0; column <= gp->inputs; column++)
-        if (gp->names[column])
-            lm_model_file_add_text(file, key_of(key, column), gp->names[column]);
+    lm_model_file_add_number(file, "table_columns", (double)gp->table_columns);
+    for (int64_t d = 0; d <= gp->inputs; d++) {
+        const lmg_source *source = &gp->sources[d];
+        if (source->name)
+            lm_model_file_add_text(file, key_of(key, "name", d), source->name);
+        if (source->column >= 0)
+            lm_model_file_add_number(file, key_of(key, "column", d), (double)source->column);
+    }
     lm_model_file_add_matrix(file, "data", gp->data);
     add_row(file, "centre", gp->units.centre, gp->inputs + 1, &scratch);
     add_row(file, "scale", gp->units.scale, gp->inputs + 1, &scratch);
@@ -80,6 +85,7 @@ static lm_status read_options(const lm_model_file *file, lm_gp_options *options)
     int64_t standardize, jitter;
     LMG_TRY(lm_model_file_integer(file, "standardize", 0, 1, &standardize));
     LMG_TRY(lm_model_file_integer(file, "jitter", 0, 1, &jitter));
+    LMG_TRY(lm_model_file_integer(file, "table_columns", 0, INT32_MAX, &options->table_columns));
     options->standardize = standardize;
     options->jitter = jitter;
     const bool has_both = (options->mean = lm_model_file_text(file, "mean")) &&
@@ -98,13 +104,16 @@ static lm_status read_rest(const lm_model_file *file, const char *path, lm_gp *g
 {
     LMG_TRY(read_row(file, path, "centre", gp->units.centre, gp->inputs + 1));
     LMG_TRY(read_row(file, path, "scale", gp->units.scale, gp->inputs + 1));
-    for (int64_t column = 0; column <= gp->inputs; column++) {
+    for (int64_t d = 0; d <= gp->inputs; d++) {
+        lmg_source *source = &gp->sources[d];
         name_key key;
-        if (gp->units.scale[column] <= 0)
+        if (gp->units.scale[d] <= 0)
             return damaged(path, "scale", "is not positive");
-        if (lm_model_file_has_text(file, key_of(key, column)) &&
-            !(gp->names[column] = lmg_copy_text(lm_model_file_text(file, key))))
+        if (lm_model_file_has_text(file, key_of(key, "name", d)) &&
+            !(source->name = lmg_copy_text(lm_model_file_text(file, key))))
             return LM_ERR_MEMORY;
+        if (lm_model_file_has_text(file, key_of(key, "column", d)))
+            LMG_TRY(lm_model_file_integer(file, key, 0, gp->table_columns - 1, &source->column));
     }
     return read_row(file, path, "hyp", gp->hyp, gp->hyp_count);
 }

@@ -1,5 +1,7 @@
 #include "panels.h"
 
+#include <unistd.h>
+
 int64_t lmg_suitable_width(lm_type type, int64_t n)
 {
     int64_t width = lm_get_device() == LM_CPU ? 512 : n < 30000 ? 1024 : 2048;
@@ -17,8 +19,24 @@ void lmg_panels_free(lmg_panels *p)
     *p = (lmg_panels){0};
 }
 
+/* The system would grant each panel, and then kill the process as it filled them. */
+static lm_status check_room(const lmg_panels *p, int64_t n)
+{
+    const double bytes =
+        (p->type == LM_F32 ? 2.0 : 4.0) * (double)n * (double)(n + lmg_least(p->width, n));
+    const double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const double gpu = lm_get_device() == LM_GPU ? (double)lm_get_stats().bytes_limit : 0;
+    if (bytes <= fmax(host, gpu))
+        return LM_OK;
+    return lm_raise(LM_ERR_MEMORY,
+                    "too little memory: the kernel matrix of %" PRId64
+                    " points needs %.1f GB, and the host has %.1f GB",
+                    n, 1e-9 * bytes, 1e-9 * host);
+}
+
 static lm_status grow(lmg_panels *p, int64_t n)
 {
+    LMG_TRY(check_room(p, n));
     const int64_t count = (n - 1) / p->width + 1;
     lm_mat *list = lmg_allocate(count, sizeof *list);
     if (!list)

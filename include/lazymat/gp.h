@@ -50,6 +50,8 @@ typedef struct {
     size_t size;            /* set by lm_gp_defaults, so that the struct can grow */
     const char *mean;       /* "zero" */
     const char *covariance; /* "seard" */
+    const char *inference;  /* "exact", the only one */
+    const char *likelihood; /* "gauss", the only one */
 
     /* true: the process sees each input and the target less its mean, over its deviation (the
      * root of the mean square; 1 for a constant). Hyperparameters and the likelihood are those of
@@ -64,8 +66,13 @@ typedef struct {
      * block columns of this width; a few of them must fit on the device at a time. */
     int64_t block;
 
-    const char *const *input_names; /* NULL, or a name for each input; copied, and saved */
+    /* Where the data came from, so that a program can find the same columns in another table. The
+     * model only copies and saves these. Places count from 0. */
+    const char *const *input_names; /* NULL, or a name for each input */
     const char *target_name;        /* NULL */
+    int64_t table_columns;          /* 0 if unknown; the next two then go unread */
+    const int64_t *input_columns;   /* NULL, or a place for each input */
+    int64_t target_column;          /* -1 for none */
 } lm_gp_options;
 
 LM_API void lm_gp_options_init(lm_gp_options *options, size_t size);
@@ -77,7 +84,7 @@ static inline lm_gp_options lm_gp_defaults(void)
     return options;
 }
 
-/* Whether lm_gp_new would understand the options' mean and covariance, so that a program can say so
+/* Whether lm_gp_new would understand the names in the options, so that a program can say so
  * before it reads any data. */
 LM_API lm_status lm_gp_check_options(const lm_gp_options *options);
 
@@ -100,6 +107,11 @@ LM_API const char *lm_gp_mean(const lm_gp *gp);
 LM_API const char *lm_gp_covariance(const lm_gp *gp);
 LM_API const char *lm_gp_input_name(const lm_gp *gp, int64_t input);
 LM_API const char *lm_gp_target_name(const lm_gp *gp);
+
+/* As in the options: 0, -1 and -1 if they were not given. */
+LM_API int64_t lm_gp_table_columns(const lm_gp *gp);
+LM_API int64_t lm_gp_input_column(const lm_gp *gp, int64_t input);
+LM_API int64_t lm_gp_target_column(const lm_gp *gp);
 
 /* New matrices that hold the model's points (D x n) and targets (1 x n). */
 LM_BUILDER lm_mat lm_gp_x(const lm_gp *gp);
