@@ -6,7 +6,7 @@
 enum { MAX_NAME = 128 };
 
 static const workload *const tables[] = {array_workloads, product_workloads, autoencoder_workloads,
-                                         pool_workloads};
+                                         gp_workloads, pool_workloads};
 
 static const struct {
     const char *name, *summary, *members;
@@ -22,7 +22,9 @@ static const struct {
     {"sweep_hidden", "autoencoders of 125 to 8000 hidden units", "autoencoder_125..8000_b128"},
     {"sweep_depth", "autoencoders of 1 to 8 hidden layers", "autoencoder_1000_b128_d1..8_i784"},
     {"sweep_inputs", "autoencoders of 196 to 12544 inputs", "autoencoder_1000_b128_d1_i196..12544"},
-    {"sweeps", "all four sweeps", "sweep_sizes sweep_hidden sweep_depth sweep_inputs"},
+    {"sweep_gp", "Gaussian processes of 100 to 8000 points",
+     "gp_nll_grad_100 gp_nll_grad_250..8000 gp_predict_100_m100 gp_predict_250..8000_m100"},
+    {"sweeps", "all five sweeps", "sweep_sizes sweep_hidden sweep_depth sweep_inputs sweep_gp"},
 };
 
 const workload *find_workload(const char *name, int64_t numbers[MAX_NAME_NUMBERS])

@@ -1,11 +1,15 @@
 """What compare.py runs, and what lazymat aims for against each peer."""
 
+import math
 from typing import NamedTuple
+
+from results import TIME
 
 GPU = "lazymat GPU"
 CPU_2, CPU_ALL = "lazymat 2 threads", "lazymat all cores"
 EIGEN_1, EIGEN_2, EIGEN_ALL = "Eigen 1 thread", "Eigen 2 threads", "Eigen all cores"
 CUDA = "CUDA C"
+BY_HAND, GPYTORCH, SKLEARN = "PyTorch by hand", "GPyTorch", "scikit-learn"
 EAGER, JAX, CUPY = "PyTorch eager", "JAX", "CuPy"
 TORCH = (EAGER, "torch.compile", "torch.compile + graph")
 ARRAY_PEERS = (*TORCH, JAX, CUPY)
@@ -14,6 +18,8 @@ ARRAYS = ("chain", "sqerr", "colsum", "rowsum", "addt", "block")
 GEMM_SIZES = (1001, 4001, 4096)
 AUTOENCODERS = ("autoencoder_1000_b128", "autoencoder_4000_b128")
 CPU_PRODUCTS = ("gemm_f32_1500", "gemm_f32_4096", "gemm_f64_1500")
+LARGE_GPS = ("gp_nll_grad_8000", "gp_nll_grad_20000")
+GP_SIZES = (100, 250, 500, 1000, 2000, 4000, 8000)
 
 
 class Race(NamedTuple):
@@ -24,10 +30,11 @@ class Race(NamedTuple):
     peers: tuple[str, ...]
     goal: str = ""  # none: only reported
     least_ratio: float = 0
+    metric: str = TIME  # or "value", in the workload's own unit
 
 
 class Bound(NamedTuple):
-    """Figures of lazymat's own, none of which may pass `most`."""
+    """Figures of lazymat's own, none of which may pass `most`; if that is infinite, only reported."""
 
     workload: str
     ours: str
@@ -70,6 +77,15 @@ RACES = (
     Race("muladd_4", CPU_2, (EIGEN_2,)),
     Race("gemm_f32_4000", CPU_ALL, (EIGEN_ALL,)),
     Race("autoencoder_4000_b128", CPU_ALL, (EIGEN_ALL,)),
+    Race("gp_nll_grad_2000", GPU, (BY_HAND,), *times(1.5)),
+    Race("gp_nll_grad_2000", GPU, (GPYTORCH,)),
+    *(Race(name, GPU, (BY_HAND,), *times(2)) for name in LARGE_GPS),
+    *(Race(name, GPU, (GPYTORCH,), *times(3)) for name in LARGE_GPS),
+    *(Race(name, GPU, (BY_HAND,), "half the memory", 2, "value") for name in LARGE_GPS),
+    Race("gp_predict_20000", GPU, (GPYTORCH,), *times(1.5)),
+    Race("gp_nll_grad_4000", CPU_ALL, (SKLEARN,), *times(2)),
+    *(Race(f"gp_nll_grad_{n}", GPU, (CPU_ALL,)) for n in GP_SIZES),
+    *(Race(f"gp_predict_{n}_m100", GPU, (CPU_ALL,)) for n in GP_SIZES),
 )
 
 COUNTS = ("transfers", "allocations", "compiles")
@@ -81,6 +97,11 @@ BOUNDS = (
     ),
     *(Bound(name, GPU, COUNTS, ", ".join(COUNTS), 0) for name in AUTOENCODERS),
     Bound(AUTOENCODERS[0], CPU_2, COUNTS, ", ".join(COUNTS), 0),
+    Bound("gp_nll_100000", GPU, (TIME,), "µs", 12e6),
+    Bound("gp_nll_100000", GPU, ("value",), "peak MB", 45000),
+    Bound("gp_nll_40000", GPU, (TIME,), "µs", math.inf),
+    Bound("gp_nll_40000_mb4000", GPU, (TIME,), "µs", math.inf),
+    Bound("gp_nll_40000_mb4000", GPU, ("value",), "peak MB", 4000),
 )
 
 

@@ -7,9 +7,10 @@ bench_lazymat_bench_SOURCES = \
     bench/workload.c bench/workload.h \
     bench/workloads/arrays.c \
     bench/workloads/autoencoder.c \
+    bench/workloads/gp.c \
     bench/workloads/pool.c \
     bench/workloads/products.c
-bench_lazymat_bench_LDADD = bench/libcommon.a liblazymat-nn.la liblazymat.la -lm
+bench_lazymat_bench_LDADD = bench/libcommon.a liblazymat-gp.la liblazymat-nn.la liblazymat.la -lm
 
 # The clock and the checks, which use no lazymat and so can serve the peers too.
 noinst_LIBRARIES = bench/libcommon.a
@@ -20,7 +21,7 @@ bench_libcommon_a_SOURCES = \
     bench/peers/peer.c bench/peers/peer.h
 
 EXTRA_DIST += bench/compare.py bench/goals.py bench/results.py bench/sides.py bench/tables.py \
-    bench/peers/eigen.cpp bench/peers/gpu_peers.py
+    bench/peers/eigen.cpp bench/peers/gp_peers.py bench/peers/gpu_peers.py
 
 # The peers are built only by `make bench-peers`, and never installed.
 BENCH_PEERS =

@@ -57,12 +57,13 @@ static void run_job(running *active, measurement *result)
     job *run = &active->run;
     run->rng = lm_rng_new(1);
     active->kind->prepare(run);
-    *result = (measurement){
-        NAN, run->unit ? run->value : NAN, run->unit ? run->unit : "", NAN, NAN, NAN, NAN};
+    *result = (measurement){NAN, NAN, run->unit ? run->unit : "", NAN, NAN, NAN, NAN};
     if (!failure() && active->kind->step)
         time_steps(active, result);
     if (!failure())
         active->kind->check(run);
+    if (run->unit)
+        result->value = run->value;
 
     if (active->kind->release)
         active->kind->release(run);

@@ -47,12 +47,18 @@ def all_sides(build: Path) -> dict[str, Side]:
         sys.executable,
         str(Path(__file__).resolve().parent / "peers/gpu_peers.py"),
     )
+    gp = (sys.executable, "-B", str(Path(script[1]).with_name("gp_peers.py")))
     return {
         "lazymat-gpu": Side(goals.GPU, (*lazymat, "gpu"), gpu=True),
         "cublas": Side(goals.CUDA, (str(build / "bench/peer-cublas"),), gpu=True),
         "torch": Side(goals.EAGER, (*script, "torch"), gpu=True, module="torch"),
         "jax": Side(goals.JAX, (*script, "jax"), gpu=True, module="jax"),
         "cupy": Side(goals.CUPY, (*script, "cupy"), gpu=True, module="cupy"),
+        "gp-torch": Side(goals.BY_HAND, (*gp, "torch"), gpu=True, module="torch"),
+        "gpytorch": Side(
+            goals.GPYTORCH, (*gp, "gpytorch"), gpu=True, module="gpytorch"
+        ),
+        "sklearn": Side(goals.SKLEARN, (*gp, "sklearn"), module="sklearn"),
         "lazymat-2": Side(goals.CPU_2, (*lazymat, "cpu", "--no-limits"), threads=2),
         "lazymat-all": Side(goals.CPU_ALL, (*lazymat, "cpu", "--no-limits")),
         "eigen-1": Side(goals.EIGEN_1, eigen, threads=1),

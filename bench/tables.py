@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from goals import ARRAY_PEERS, BOUNDS, CUDA, GPU, RACES, Bound, Race, workloads_of
-from results import Results
+from results import TIME, Results
 
 
 def rounded(value: float) -> str:
@@ -33,9 +33,10 @@ def time_cell(results: Results, workload: str, peer: str) -> str:
 
 
 def race_row(results: Results, race: Race) -> list[str]:
-    name = race.workload
-    ours = results.number(name, race.ours)
-    times = {peer: time for peer in race.peers if (time := results.number(name, peer))}
+    name, metric = race.workload, race.metric
+    ours = results.number(name, race.ours, metric)
+    times = {p: time for p in race.peers if (time := results.number(name, p, metric))}
+    unit = results.text(name, race.ours, "unit")
     best = min(times, key=times.__getitem__, default=None)
     ratio, verdict = "", "not measured"
     if ours and best:
@@ -45,9 +46,9 @@ def race_row(results: Results, race: Race) -> list[str]:
         if missing and verdict == "met":
             verdict = f"open: no figure for {', '.join(missing)}"
     return [
-        name,
+        name if metric == TIME else f"{name} ({unit or metric})",
         race.ours.removeprefix("lazymat "),
-        time_cell(results, name, race.ours),
+        rounded(ours) if ours else absence(results, name, [race.ours]),
         best or ", ".join(race.peers),
         rounded(times[best]) if best else absence(results, name, race.peers),
         ratio,
@@ -66,6 +67,8 @@ def bound_row(results: Results, bound: Bound) -> list[str]:
         measured = ", ".join(f"{value:.4g}" for value in values)
         verdict = "met" if max(values) <= bound.most else "**not met**"
     goal = f"at most {bound.most:g}" if bound.most else "none"
+    if bound.most == math.inf:
+        goal = verdict = ""
     return [
         bound.workload,
         bound.ours.removeprefix("lazymat "),

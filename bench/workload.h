@@ -19,7 +19,7 @@ typedef struct {
     lm_mat a, b, c; /* freed after the run */
     void *state;    /* anything else, for release to free */
     double work;    /* bytes or flops in a step */
-    double value;   /* a figure other than a speed, if unit is set */
+    double value;   /* a figure other than a speed, if unit is set; check may set it too */
     const char *unit;
 } job;
 
@@ -34,7 +34,7 @@ typedef struct {
 } workload;
 
 extern const workload array_workloads[], product_workloads[], autoencoder_workloads[],
-    pool_workloads[];
+    gp_workloads[], pool_workloads[];
 
 /* An N x N matrix of normal values, for the first number in the name. */
 lm_mat random_square(const job *run, lm_type type);

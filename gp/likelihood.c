@@ -4,7 +4,8 @@
 
 #include <float.h>
 
-#define MOST_JITTER 1e-2 /* of the diagonal's mean */
+#define MOST_JITTER 1e-2     /* of the diagonal's mean */
+#define MOST_CORRECTION 1e-2 /* of r' K^-1 r */
 
 static double first_jitter(lm_type type) { return type == LM_F32 ? 1e-5 : 1e-10; }
 
@@ -63,30 +64,72 @@ static lm_status prepare_points(lm_gp *gp, double *diagonal)
     return isfinite(*diagonal) ? LM_OK : overflowed(gp, "the kernel matrix");
 }
 
-/* nll = v'v / 2 + sum log diag L + n log(2 pi) / 2. A pivot that is lost in the rounding of its
- * diagonal element might as well be negative, and counts as that. */
+/* alpha += L'^-1 w, which spends w. */
+static lm_status add_to_alpha(lm_gp *gp, lm_mat w)
+{
+    LMG_TRY(lmg_panels_solve_upper(&gp->L, w));
+    return lm_add_assign(gp->alpha, lmg_wide(w));
+}
+
+static lm_status solve_for_alpha(lm_gp *gp, lmg_scratch *scratch)
+{
+    LMG_TRY(lmg_replace(&gp->alpha, lm_new(LM_F64, lmg_count(gp), 1)));
+    return add_to_alpha(gp, lmg_keep(scratch, lm_eval(gp->v)));
+}
+
+/* Just rounding K to f32 costs alpha digits. One step of refinement, with e = r - K alpha taken in
+ * f64, wins them back in O(n^2); and r' K^-1 r is alpha . (r + e) + e' K^-1 e. */
+static lm_status refine(lm_gp *gp, double *misfit, lmg_scratch *scratch)
+{
+    LMG_TRY(solve_for_alpha(gp, scratch));
+    const lm_mat alpha = gp->alpha, e = lmg_keep(scratch, lm_eval(lmg_residuals(gp)));
+    LMG_TRY(lm_sub_assign(e, lm_mul(lmg_noise(gp) + gp->jitter, alpha)));
+    for (int64_t j = 0; j < gp->L.count; j++) {
+        const int64_t first = j * gp->L.width, count = lm_cols(gp->L.panel[j]);
+        const lmg_pairs pairs = lmg_between(gp->features, lmg_rows_of(gp->features, first, count));
+        const lm_expr sums = lm_colwise_sum(lm_mul(lmg_kernel_value(&gp->kernel, pairs), alpha));
+        LMG_TRY(lm_sub_assign(lmg_rows_of(e, first, count), lm_transpose(sums)));
+    }
+    const lm_mat w = lmg_keep(scratch, lm_eval(lm_cast(e, LM_F32)));
+    double correction;
+    LMG_TRY(lmg_panels_solve_lower(&gp->L, w));
+    LMG_TRY(lmg_read(lm_sum(lm_square(lmg_wide(w))), &correction));
+    if (!(correction <= MOST_CORRECTION * *misfit))
+        return indefinite(gp, "its factor is too inexact in f32");
+    LMG_TRY(lmg_read(lm_add(lm_dot(alpha, lm_add(lmg_residuals(gp), e)), correction), misfit));
+    LMG_TRY(add_to_alpha(gp, w));
+    gp->has_alpha = true;
+    return LM_OK;
+}
+
+/* 2 nll = r' K^-1 r + log det K + n log(2 pi). A pivot that is lost in the rounding of its diagonal
+ * element might as well be negative, and counts as that. */
 static lm_status read_likelihood(lm_gp *gp, lmg_scratch *scratch)
 {
+    enum { MISFIT, LOG_DET, FIRST_LOST, RESULTS };
     const int64_t n = lmg_count(gp);
     const lm_mat pivots = lmg_keep(scratch, lm_new(LM_F64, n, 1));
-    const lm_mat results = lmg_keep(scratch, lm_new(LM_F64, 2, 1));
+    const lm_mat results = lmg_keep(scratch, lm_new(LM_F64, RESULTS, 1));
     LMG_TRY(lmg_panels_diagonal(&gp->L, pivots));
     LMG_TRY(lmg_replace(&gp->v, lm_eval(lm_cast(lmg_residuals(gp), gp->type))));
     LMG_TRY(lmg_panels_solve_lower(&gp->L, gp->v));
 
     const double rounding = 8 * (gp->type == LM_F32 ? FLT_EPSILON : DBL_EPSILON);
-    const lm_expr fit = lm_mul(0.5, lm_square(lmg_wide(gp->v)));
-    LMG_TRY(lm_assign(lm_row(results, 0), lm_sum(lm_add(fit, lm_log(pivots)))));
+    LMG_TRY(lm_assign(lm_row(results, MISFIT), lm_sum(lm_square(lmg_wide(gp->v)))));
+    LMG_TRY(lm_assign(lm_row(results, LOG_DET), lm_sum(lm_mul(2, lm_log(pivots)))));
     const lm_expr is_lost = lm_lt(lm_square(pivots), lm_mul(rounding, diagonal_of_K(gp)));
-    LMG_TRY(lm_assign(lm_row(results, 1), lm_min(lm_where(is_lost, lm_row_index(n, 1), n))));
-    double read[2];
+    const lm_expr lost_rows = lm_where(is_lost, lm_row_index(n, 1), n);
+    LMG_TRY(lm_assign(lm_row(results, FIRST_LOST), lm_min(lost_rows)));
+    double read[RESULTS];
     LMG_TRY(lm_to_col_major(results, read));
-    if (read[1] < (double)n) {
+    if (read[FIRST_LOST] < (double)n) {
         char detail[64];
-        snprintf(detail, sizeof detail, "pivot %.0f is only rounding error", read[1] + 1);
+        snprintf(detail, sizeof detail, "pivot %.0f is only rounding error", read[FIRST_LOST] + 1);
         return indefinite(gp, detail);
     }
-    gp->nll = read[0] + 0.5 * (double)n * log(2 * M_PI);
+    if (gp->type == LM_F32 && isfinite(read[MISFIT]))
+        LMG_TRY(refine(gp, &read[MISFIT], scratch));
+    gp->nll = (read[MISFIT] + read[LOG_DET] + (double)n * log(2 * M_PI)) / 2;
     return isfinite(gp->nll) ? LM_OK : overflowed(gp, "the likelihood");
 }
 
@@ -141,11 +184,11 @@ lm_status lmg_extend_factor(lm_gp *gp, int64_t known)
 
 lm_status lmg_need_alpha(lm_gp *gp)
 {
-    if (gp->has_alpha)
-        return LM_OK;
-    LMG_TRY(lmg_need_factor(gp));
-    LMG_TRY(lmg_replace(&gp->alpha, lm_eval(gp->v)));
-    LMG_TRY(lmg_panels_solve_upper(&gp->L, gp->alpha));
+    lmg_scratch scratch = {0};
+    if (!gp->has_alpha)
+        LMG_TRY(lmg_need_factor(gp));
+    if (!gp->has_alpha)
+        LMG_TRY(lmg_finish(&scratch, solve_for_alpha(gp, &scratch)));
     gp->has_alpha = true;
     return LM_OK;
 }
@@ -154,18 +197,17 @@ lm_status lmg_need_alpha(lm_gp *gp)
 
 /* d nll = sum(W * dK) / 2 - alpha . dm, for W = K^-1 - alpha alpha'. This is panel j's share. What
  * lies below its top block also stands for the mirror image, and so is not halved. */
-static lm_status panel_gradient(const lm_gp *gp, int64_t j, lm_mat alpha, const lm_mat work[2],
-                                lm_mat gradient)
+static lm_status panel_gradient(const lm_gp *gp, int64_t j, const lm_mat work[2], lm_mat gradient)
 {
     const int64_t rows = lm_rows(gp->L.panel[j]), cols = lm_cols(gp->L.panel[j]);
     const int64_t start = j * gp->L.width;
-    const lm_mat W = lm_block(work[0], 0, 0, rows, cols), a = lmg_rows_from(alpha, start);
+    const lm_mat W = lm_block(work[0], 0, 0, rows, cols), a = lmg_rows_from(gp->alpha, start);
     const lm_mat z = lmg_rows_from(gp->features, start);
     LMG_TRY(lmg_panels_gram(&gp->L, j, W));
     const lm_expr outer =
         lm_mul(lm_broadcast(a, rows, cols), lm_transpose(lmg_rows_of(a, 0, cols)));
     const lm_expr weight = lm_where(lm_lt(lm_row_index(rows, 1), cols), 0.5, 1);
-    LMG_TRY(lm_assign(W, lm_mul(lm_sub(W, outer), weight)));
+    LMG_TRY(lmg_store(W, lm_mul(lm_sub(lmg_wide(W), outer), weight)));
     LMG_TRY(lm_assign(lm_row(gradient, gp->hyp_count - 1),
                       lm_sum(lm_mul(2 * lmg_noise(gp), lmg_wide(lm_diagonal(W))))));
     return lmg_kernel_hyp_gradient(&gp->kernel, lmg_between(z, lmg_rows_of(z, 0, cols)), W,
@@ -176,16 +218,19 @@ static lm_status sum_gradient(lm_gp *gp, lmg_scratch *scratch, double *gradient)
 {
     const int64_t n = lmg_count(gp), width = lm_cols(gp->L.panel[0]);
     const lm_mat shares = lmg_keep(scratch, lm_new(LM_F64, gp->hyp_count, gp->L.count));
-    const lm_mat alpha = lmg_keep(scratch, lm_new(gp->type, n, 1));
     lm_mat work[2];
     for (int k = 0; k < 2; k++)
         LMG_TRY(lmg_made(work[k] = lmg_keep(scratch, lm_new(gp->type, n, width))));
     gp->has_factor = false;
     LMG_TRY(lmg_panels_invert(&gp->L, work[0]));
-    LMG_TRY(lmg_panels_apply_transposed(&gp->L, gp->v, alpha));
-    LMG_TRY(lmg_mean_hyp_gradient(&gp->mean, lmg_x(gp), alpha, lm_col(shares, 0)));
+    if (!gp->has_alpha) { /* only in f64; now it takes no solve */
+        LMG_TRY(lmg_replace(&gp->alpha, lm_new(LM_F64, n, 1)));
+        LMG_TRY(lmg_panels_apply_transposed(&gp->L, gp->v, gp->alpha));
+        gp->has_alpha = true;
+    }
+    LMG_TRY(lmg_mean_hyp_gradient(&gp->mean, lmg_x(gp), gp->alpha, lm_col(shares, 0)));
     for (int64_t j = 0; j < gp->L.count; j++)
-        LMG_TRY(panel_gradient(gp, j, alpha, work, lm_col(shares, j)));
+        LMG_TRY(panel_gradient(gp, j, work, lm_col(shares, j)));
     return lmg_read(lm_rowwise_sum(shares), gradient);
 }
 

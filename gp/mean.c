@@ -66,9 +66,9 @@ lm_status lmg_mean_hyp_gradient(const lmg_mean *mean, lm_mat x, lm_mat alpha, lm
 {
     for (int t = 0; t < mean->formula.term_count; t++) {
         if (mean->formula.kind_of[t] == LMG_CONST) {
-            LMG_TRY(lm_sub_assign(lm_row(gradient, mean->hyp_at[t]), lm_sum(lmg_wide(alpha))));
+            LMG_TRY(lm_sub_assign(lm_row(gradient, mean->hyp_at[t]), lm_sum(alpha)));
         } else if (mean->formula.kind_of[t] == LMG_LINEAR) {
-            const lm_expr sums = lm_colwise_sum(lm_mul(centred(mean, x), lmg_wide(alpha)));
+            const lm_expr sums = lm_colwise_sum(lm_mul(centred(mean, x), alpha));
             LMG_TRY(lm_sub_assign(lmg_rows_of(gradient, mean->hyp_at[t], mean->inputs),
                                   lm_transpose(lm_div(sums, lm_row(mean->line, SCALE)))));
         }

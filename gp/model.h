@@ -35,7 +35,7 @@ struct lm_gp {
     lm_mat features; /* of the points; good with either */
     lmg_panels L;
     lm_mat v;     /* L^-1 r */
-    lm_mat alpha; /* K^-1 r */
+    lm_mat alpha; /* K^-1 r, in f64 */
     double nll, jitter;
     char trouble[320]; /* why the last factorisation failed */
 };

@@ -54,7 +54,7 @@ static lm_expr variance_from(const batch *b, lm_mat V)
 static lm_expr mean_of(const batch *b)
 {
     const lm_gp *gp = b->gp;
-    const lm_expr update = lm_colwise_sum(lm_mul(cross_covariance(b), lmg_wide(gp->alpha)));
+    const lm_expr update = lm_colwise_sum(lm_mul(cross_covariance(b), gp->alpha));
     const lm_expr mean = lm_add(lm_transpose(lmg_mean_value(&gp->mean, b->xs)), update);
     return lm_add(lmg_origin(&gp->units, gp->inputs), lm_mul(target_scale(gp), mean));
 }

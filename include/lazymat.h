@@ -442,6 +442,7 @@ typedef struct {
     uint64_t peak_bytes;     /* the most in use, since the start or lm_reset_stats */
     uint64_t bytes_reserved; /* in use, or kept by the pool for reuse */
     uint64_t graph_builds;   /* times that a program was turned into a GPU graph */
+    uint64_t bytes_limit;    /* the least of the memory limit and a GPU's size; 0 with neither */
 } lm_stats;
 
 /* Fills the first `size` bytes of *stats, so that the struct can grow. */

@@ -14,6 +14,7 @@ void lm_read_stats(lm_stats *stats, size_t size)
     lmi_lock();
     lmi_current_device(&device);
     const lmi_pool *pools = lmi_memory.pools;
+    const size_t limit = pools[device].limit, capacity = pools[device].system.capacity;
     const lm_stats now = {
         .uploads = lmi_memory.bus.transfers[LM_GPU],
         .upload_bytes = lmi_memory.bus.bytes[LM_GPU],
@@ -26,6 +27,7 @@ void lm_read_stats(lm_stats *stats, size_t size)
         .peak_bytes = pools[device].peak,
         .bytes_reserved = pools[device].reserved,
         .graph_builds = lmi_runtime.graph_builds,
+        .bytes_limit = limit && (!capacity || limit < capacity) ? limit : capacity,
     };
     lmi_unlock();
     memset(stats, 0, size);

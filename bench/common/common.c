@@ -80,14 +80,20 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void warm_up(const timed_work *work) { time_loop(work, 2); }
+enum { VERY_SLOW = 4 }; /* seconds */
+
+void warm_up(const timed_work *work)
+{
+    if (time_loop(work, 1) < VERY_SLOW)
+        time_loop(work, 1);
+}
 
 double time_step(const timed_work *work)
 {
     double seconds[5] = {time_loop(work, 1)};
     bool slow = seconds[0] > 0.25;
     int steps = slow ? 1 : (int)fmax(1, fmin(2000, 0.05 / time_loop(work, 2)));
-    size_t loops = slow ? 3 : 5;
+    size_t loops = seconds[0] > VERY_SLOW ? 1 : slow ? 3 : 5;
     for (size_t i = slow ? 1 : 0; i < loops; i++)
         seconds[i] = time_loop(work, steps);
     qsort(seconds, loops, sizeof *seconds, ascending);

@@ -33,11 +33,11 @@ typedef struct {
     void *context;
 } timed_work;
 
-/* Two steps, which pay for compiling, allocating and touching memory. */
+/* Two steps, which pay for compiling, allocating and touching memory; one if it takes 4 s. */
 void warm_up(const timed_work *work);
 
 /* Seconds per step: the median of five loops of up to 50 ms or 2000 steps, each ending in a sync.
- * A step of over a quarter of a second is timed three times. */
+ * A step of over a quarter of a second is timed three times, and one of over 4 s once. */
 double time_step(const timed_work *work);
 
 #endif

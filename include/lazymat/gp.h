@@ -4,6 +4,7 @@
  * Points are columns. A model has one type, f32 or f64, and takes matrices of that type. Errors are
  * reported as in lazymat.h; a function that fails returns its status, NULL, NaN or an invalid
  * matrix. NaN or infinity in points, targets or hyperparameters gives LM_ERR_ARGUMENT.
+ * An f32 model keeps and factors its kernel matrix in f32, and does the lighter work in f64.
  *
  * A model factors its kernel matrix when it first needs to, and keeps the factor until the
  * hyperparameters change. So functions that take a model without const need it to themselves. */
