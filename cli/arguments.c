@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,3 +132,45 @@ int cli_choice(struct argp_state *state, const char *flag, const char *text, con
     argp_error(state, "%s takes %s, not '%s'", flag, choices, text);
     return 0;
 }
+
+bool cli_named(const char *path, const char *pattern)
+{
+    return fnmatch(pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+enum { HEADER = 256, SEPARATOR, DECIMAL_MARK };
+
+static const struct argp_option table_options[] = {
+    {"header", HEADER, "yes|no", 0, "Whether the first row names the columns", 0},
+    {"separator", SEPARATOR, "NAME", 0, "comma, semicolon, tab, bar or space", 0},
+    {"decimal-mark", DECIMAL_MARK, "NAME", 0, "point or comma", 0},
+    {0}};
+
+static error_t parse_table(int key, char *text, struct argp_state *state)
+{
+    lm_table_options *table = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        *table = lm_table_defaults();
+        break;
+    case HEADER:
+        table->header =
+            cli_choice(state, "--header", text, "yes|no") == 0 ? LM_HEADER_YES : LM_HEADER_NO;
+        break;
+    case SEPARATOR:
+        table->separator =
+            ",;\t| "[cli_choice(state, "--separator", text, "comma|semicolon|tab|bar|space")];
+        break;
+    case DECIMAL_MARK:
+        table->decimal_mark = ".,"[cli_choice(state, "--decimal-mark", text, "point|comma")];
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp table_argp = {.options = table_options, .parser = parse_table};
+
+const struct argp_child cli_table_children[] = {
+    {&table_argp, 0, "For CSV and TSV files whose contents leave a doubt:", 9}, {0}};

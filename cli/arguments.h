@@ -33,4 +33,10 @@ int cli_choice(struct argp_state *state, const char *flag, const char *text, con
 int cli_counts(struct argp_state *state, const char *flag, const char *text, int64_t *counts,
                int most);
 
+/* Whether a file's name fits a pattern such as "*.@(png|jpg)", in any letter case. */
+bool cli_named(const char *path, const char *pattern);
+
+/* One child parser, which fills an lm_table_options. */
+extern const struct argp_child cli_table_children[];
+
 #endif

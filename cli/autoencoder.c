@@ -186,8 +186,8 @@ bool cli_predict_autoencoder(const cli_request *request)
     if (!model)
         return false;
     const lm_net *net = lm_autoencoder_net(model);
-    lm_dataset *data =
-        cli_read_samples(request->data, lm_net_type(net), lm_net_inputs(net), request->model);
+    lm_dataset *data = cli_read_samples(request->data, &request->table, lm_net_type(net),
+                                        lm_net_inputs(net), request->model);
     const bool ok = data && predict(request, model, lm_dataset_samples(data));
     lm_dataset_free(data);
     lm_autoencoder_free(model);

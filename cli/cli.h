@@ -16,6 +16,7 @@ bool cli_predict(int argc, char **argv);
 /* What `lazymat predict` was asked for. */
 typedef struct {
     const char *model, *data, *output;
+    lm_table_options table;
     bool codes, errors;
 } cli_request;
 

@@ -15,10 +15,12 @@ static lm_status check_samples(lm_mat samples, const char *path, int64_t feature
                     path, lm_rows(samples), features, owner);
 }
 
-lm_dataset *cli_read_samples(const char *path, lm_type type, int64_t features, const char *owner)
+lm_dataset *cli_read_samples(const char *path, const lm_table_options *table, lm_type type,
+                             int64_t features, const char *owner)
 {
     lm_dataset_options options = lm_dataset_defaults();
     options.type = type;
+    options.table = table;
     lm_dataset *data = lm_dataset_read(path, &options);
     if (!data || check_samples(lm_dataset_samples(data), path, features, owner) == LM_OK)
         return data;

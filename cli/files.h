@@ -6,7 +6,8 @@
 
 /* Finite samples of `features` values each, or NULL. `owner` names what decides that number, and 0
  * features accepts any. */
-lm_dataset *cli_read_samples(const char *path, lm_type type, int64_t features, const char *owner);
+lm_dataset *cli_read_samples(const char *path, const lm_table_options *table, lm_type type,
+                             int64_t features, const char *owner);
 
 /* Whether `path` can be written and is neither of the inputs. Any of the three may be NULL. */
 bool cli_check_output(const char *path, const char *input, const char *other_input);

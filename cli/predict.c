@@ -1,4 +1,3 @@
-#include <fnmatch.h>
 #include <string.h>
 
 #include "arguments.h"
@@ -10,11 +9,6 @@ static const struct {
     const char *kind;
     predictor predict;
 } kinds[] = {{"autoencoder", cli_predict_autoencoder}, {"net", cli_predict_net}};
-
-static bool named(const char *path, const char *pattern)
-{
-    return fnmatch(pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
-}
 
 enum { CODES = 256, ERRORS };
 
@@ -29,8 +23,11 @@ static error_t parse(int key, char *text, struct argp_state *state)
 {
     cli_request *request = state->input;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->table;
+        break;
     case 'o':
-        if (named(text, "*.@(gz|npz|png|tif|tiff|xlsx)"))
+        if (cli_named(text, "*.@(npy.gz|npz|png|tif|tiff|xlsx)"))
             argp_error(state, "'%s' names another format: the output is CSV or .npy", text);
         request->output = text;
         break;
@@ -60,6 +57,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 static const struct argp argp = {
     .options = options,
     .parser = parse,
+    .children = cli_table_children,
     .args_doc = "MODEL DATA",
     .doc = "Run a saved model on the samples in DATA, and print CSV with a header and a line for "
            "each sample. An autoencoder gives its reconstructions, and a net its outputs."
@@ -77,9 +75,9 @@ bool cli_write_prediction(const cli_request *request, lm_mat result, const char 
     csv.names = names;
     const char *path = request->output;
     const lm_mat table = lm_transpose(result);
-    const lm_status status = !path                  ? lm_print_csv(stdout, table, &csv)
-                             : named(path, "*.npy") ? lm_write_npy(path, table)
-                                                    : lm_write_csv(path, table, &csv);
+    const lm_status status = !path                      ? lm_print_csv(stdout, table, &csv)
+                             : cli_named(path, "*.npy") ? lm_write_npy(path, table)
+                                                        : lm_write_csv(path, table, &csv);
     lm_free(result);
     return status == LM_OK;
 }

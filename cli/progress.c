@@ -42,15 +42,13 @@ static int line_width(void)
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col - 1 : 79;
 }
 
-static void draw_bar(const lm_progress *p, const char *text)
+static void draw_bar(double share, const char *text)
 {
-    const bool finished = p->epoch == p->epochs && p->step == p->steps;
+    const bool finished = share >= 1;
     if (bar_is_open && !finished && cli_now() - drawn_at < redraw_seconds)
         return;
-    const double share =
-        ((double)(p->epoch - 1) + (double)p->step / (double)p->steps) / (double)p->epochs;
     char bar[BAR_WIDTH + 1] = "", line[256];
-    memset(bar, '#', (size_t)(share * BAR_WIDTH));
+    memset(bar, '#', finished ? BAR_WIDTH : (size_t)(share * BAR_WIDTH));
     snprintf(line, sizeof line, "[%-*s] %3d%%  %s", BAR_WIDTH, bar, (int)(100 * share), text);
     fprintf(stderr, "\r%-*.*s", line_width(), line_width(), line);
     bar_is_open = true;
@@ -59,16 +57,23 @@ static void draw_bar(const lm_progress *p, const char *text)
         cli_progress_break();
 }
 
-bool cli_show_progress(const lm_progress *progress, void *context)
+void cli_show_share(double share, const char *text, bool milestone)
+{
+    if (isatty(STDERR_FILENO))
+        draw_bar(share, text);
+    else if (milestone)
+        fprintf(stderr, "%s\n", text);
+}
+
+bool cli_show_progress(const lm_progress *p, void *context)
 {
     (void)context;
     char text[160];
-    describe(progress, text, sizeof text);
-    const int64_t epochs_per_line = (progress->epochs - 1) / MOST_LINES + 1;
-    if (isatty(STDERR_FILENO))
-        draw_bar(progress, text);
-    else if (progress->step == progress->steps &&
-             (progress->epoch % epochs_per_line == 0 || progress->epoch == progress->epochs))
-        fprintf(stderr, "%s\n", text);
+    describe(p, text, sizeof text);
+    const int64_t epochs_per_line = (p->epochs - 1) / MOST_LINES + 1;
+    const double epochs_done = (double)(p->epoch - 1) + (double)p->step / (double)p->steps;
+    cli_show_share(epochs_done / (double)p->epochs, text,
+                   p->step == p->steps &&
+                       (p->epoch % epochs_per_line == 0 || p->epoch == p->epochs));
     return true;
 }

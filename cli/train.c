@@ -40,6 +40,9 @@ static error_t parse_job(int key, char *text, struct argp_state *state)
 {
     cli_job *job = state->input;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &job->table;
+        break;
     case LABELS:
         job->labels = text;
         break;
@@ -81,16 +84,20 @@ static error_t parse_job(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-const struct argp cli_job_argp = {.options = job_options, .parser = parse_job, .args_doc = "DATA"};
+const struct argp cli_job_argp = {.options = job_options,
+                                  .parser = parse_job,
+                                  .args_doc = "DATA",
+                                  .children = cli_table_children};
 
 bool cli_read_job(const cli_job *job, lm_dataset **data, lm_dataset **test)
 {
     *test = NULL;
-    *data = cli_read_samples(job->data, job->type, 0, NULL);
+    *data = cli_read_samples(job->data, &job->table, job->type, 0, NULL);
     if (!*data || !job->test)
         return *data != NULL;
     const lm_mat samples = lm_dataset_samples(*data);
-    *test = cli_read_samples(job->test, lm_type_of(samples), lm_rows(samples), job->data);
+    *test =
+        cli_read_samples(job->test, &job->table, lm_type_of(samples), lm_rows(samples), job->data);
     if (*test && lm_dataset_divisor(*test) != lm_dataset_divisor(*data))
         fprintf(stderr,
                 "lazymat: warning: %s holds bytes, which are divided by 255, but %s does not\n",

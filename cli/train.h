@@ -10,6 +10,7 @@ typedef struct {
     int64_t epochs; /* 0 leaves it to the kind */
     uint64_t seed;
     lm_type type;
+    lm_table_options table;
     bool quiet;
 } cli_job;
 

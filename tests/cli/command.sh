@@ -1,38 +1,8 @@
 #!/usr/bin/env bash
 # The command from end to end, on small generated files and the default device.
-set -euo pipefail
-: "${srcdir:?}" "${builddir:?}"
-
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-lazymat=$builddir/cli/lazymat
+# shellcheck source=tests/cli/common.bash
+. "${srcdir:?}/tests/cli/common.bash"
 models=$srcdir/tests/nn/models
-
-fail() {
-    printf 'FAILED: %s\n' "$*" >&2
-    tail -n 20 out err >&2
-    exit 1
-}
-
-# exits STATUS ARGUMENT...: leaves stdout in "out" and stderr in "err".
-exits() {
-    local status=0
-    "$lazymat" "${@:2}" >out 2>err || status=$?
-    ((status == $1)) || fail "lazymat ${*:2} exited with $status, not $1"
-}
-
-has() { grep -qE -- "$2" "$1" || fail "$1 lacks '$2'"; }
-result() { sed -n "s/^$1: //p" out; }
-holds() { awk "BEGIN { exit !($1) }" || fail "not true: $1"; }
-near() { holds "($1) / ($2) > 0.9999 && ($1) / ($2) < 1.0001"; }
-
-# refuses STATUS MESSAGE ARGUMENT...: it says why, before any training and with no results.
-refuses() {
-    exits "$1" "${@:3}"
-    has err "$2"
-    if [[ -s out ]] || grep -q loss err; then fail "lazymat ${*:3} started work"; fi
-}
 
 bytes() { printf '%b' "$(printf '\\x%02x' "$@")"; }
 
@@ -107,6 +77,13 @@ echo "a tiny unscaled table, with the default epochs"
 exits 0 train autoencoder table.idx --hidden 4
 has err '^epoch 2000/2000'
 holds "$(result train_mse) < 1e4" # the variance is 1e8
+
+echo "a table whose header looks like a sample"
+printf '0,1,2\n0.5,2.5,1.5\n0.25,3,2.5\n' >table.csv
+refuses 1 'header' train autoencoder table.csv
+exits 0 train autoencoder table.csv --header yes --hidden 2 --epochs 1 -o from_table
+exits 0 predict from_table table.csv --header no
+holds "$(wc -l <out) == 4"
 
 echo "prediction"
 exits 0 predict new/model test.idx

@@ -1,3 +1,3 @@
 CLI_TESTS = tests/cli/command.sh tests/cli/mnist.sh
 TESTS += $(CLI_TESTS)
-EXTRA_DIST += $(CLI_TESTS)
+EXTRA_DIST += $(CLI_TESTS) tests/cli/common.bash
