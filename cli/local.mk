@@ -9,5 +9,6 @@ cli_lazymat_SOURCES = \
     cli/pictures.c cli/pictures.h \
     cli/predict.c \
     cli/progress.c cli/progress.h \
+    cli/study.h \
     cli/train.c cli/train.h
 cli_lazymat_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la -lm

@@ -1,4 +1,6 @@
 /* Labels, as text or numbers, and the classes that they belong to. */
+#include "classes.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,8 +56,9 @@ static const char *key_of(const char *label, char buffer[static KEY_SIZE])
 /* ---- Labels from a column or a vector ------------------------------------------------------- */
 
 typedef struct {
-    const lm_table *table; /* NULL for a vector */
+    const lm_table *table; /* NULL for a list or a vector */
     int64_t column;
+    const char *const *list;
     lmio_window vector;
     int64_t count;
     char buffer[KEY_SIZE];
@@ -76,6 +79,10 @@ static lm_status label_at(labels *from, int64_t k, const char **label)
 {
     if (from->table)
         return lmio_table_word(from->table, k, from->column, label);
+    if (from->list) {
+        *label = from->list[k];
+        return LM_OK;
+    }
     const bool is_row = from->vector.rows == 1;
     const double value = lmio_window_at(&from->vector, is_row ? 0 : k, is_row ? k : 0);
     *label = spell(value, from->vector.type, from->buffer);
@@ -319,6 +326,11 @@ lm_classes *lm_classes_of_column(const lm_table *table, int64_t column, const ch
     if (lmio_table_check_column(table, column, __func__))
         return NULL;
     return learn(&(labels){.table = table, .column = column, .count = table->count}, map_path);
+}
+
+lm_classes *lmio_classes_of_names(const char *const *names, int64_t count, const char *map_path)
+{
+    return learn(&(labels){.list = names, .count = count}, map_path);
 }
 
 lm_classes *lm_classes_of_numbers(lm_mat numbers, const char *map_path)

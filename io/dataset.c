@@ -87,6 +87,21 @@ void lm_dataset_options_init(lm_dataset_options *options, size_t size)
     lmio_options_init(options, size, &defaults, sizeof defaults);
 }
 
+static lm_dataset *make(lm_mat samples, lmio_array array, bool scaled, const char *path)
+{
+    if (!lm_valid(samples))
+        return NULL;
+
+    lm_dataset *data = malloc(sizeof *data);
+    if (data) {
+        *data = (lm_dataset){.samples = samples, .array = array, .scaled = scaled};
+    } else {
+        lm_free(samples);
+        (void)LMIO_NO_MEMORY(path);
+    }
+    return data;
+}
+
 lm_dataset *lm_dataset_read(const char *path, const lm_dataset_options *given)
 {
     lm_dataset_options options = defaults;
@@ -98,17 +113,15 @@ lm_dataset *lm_dataset_read(const char *path, const lm_dataset_options *given)
                            .table = options.table};
     lmio_array array;
     const lm_mat samples = read_file(path, &how, &array);
-    if (!lm_valid(samples))
-        return NULL;
+    return make(samples, array, how.scaled, path);
+}
 
-    lm_dataset *data = malloc(sizeof *data);
-    if (data) {
-        *data = (lm_dataset){.samples = samples, .array = array, .scaled = how.scaled};
-    } else {
-        lm_free(samples);
-        (void)LMIO_NO_MEMORY(path);
-    }
-    return data;
+lm_dataset *lmio_dataset_read_array(lmio_source *source, lm_type type)
+{
+    lmio_conversion how = {.type = type, .transposed = true, .scaled = true};
+    lmio_array array;
+    const lm_mat samples = read_array(source, &how, &array);
+    return make(samples, array, how.scaled, source->path);
 }
 
 void lm_dataset_free(lm_dataset *data)

@@ -1,0 +1,80 @@
+/* A whole run of `lazymat train` for any kind of network: reading and checking the data, folds,
+ * checkpoints, the log, scores and the model file. A kind supplies a cli_learner. */
+#ifndef CLI_STUDY_H
+#define CLI_STUDY_H
+
+#include <lazymat/examples.h>
+
+#include "pictures.h"
+#include "train.h"
+
+/* Examples as a model takes them. */
+typedef struct {
+    const lm_examples *examples;
+    lm_mat samples;
+    const lm_classes *classes; /* NULL without labels */
+    lm_mat labels;             /* 1 x examples; in test data, -1 for a class that training lacks */
+} cli_part;
+
+/* `settings` is the kind's own, from cli_run_study. */
+typedef struct {
+    const char *kind; /* of its model files */
+    int version;
+    bool plain;       /* it uses no labels, and takes a table's columns as numbers */
+    bool descriptors; /* it can learn from a folder of them */
+
+    void *(*make)(const void *settings, const cli_part *data);
+    /* With options from cli_train_options. `held_out` may be NULL. With `resume`, the model is
+     * unfinished. Before a second run on the same model, ask cli_stopped. */
+    lm_status (*train)(const void *settings, void *model, const cli_part *data,
+                       const cli_part *held_out, bool resume);
+    lm_status (*add)(lm_model_file *file, const void *model);
+    void *(*load)(const lm_model_file *file);
+    void (*free)(void *model);
+
+    /* New matrices with a column for each example. A classifier is scored by its probabilities,
+     * and any other model by its reconstructions. Those that a kind lacks are NULL. */
+    lm_mat (*probabilities)(const void *model, const cli_part *data);
+    lm_mat (*reconstruct)(const void *model, const cli_part *data);
+    lm_mat (*features)(const void *model, const cli_part *data);
+
+    /* For --pictures: which it draws, from cli_picture, and how. */
+    unsigned pictures;
+    bool (*draw)(const void *settings, const void *model, const cli_pictures *pictures,
+                 const cli_part *data);
+} cli_learner;
+
+/* The arguments of a study. All zero is the default. */
+typedef struct {
+    cli_job job;
+    int64_t folds;
+    const char *checkpoint, *log, *pictures;
+    bool resume;
+    int64_t height, width; /* of images, or 0 */
+
+    /* From cli_labels_argp. */
+    const char *target, *label_map;
+    int64_t cap;
+    bool no_labels, by_label;
+
+    /* From cli_columns_argp. */
+    const char *columns, *text_columns;
+    int64_t bits;
+    bool drop_duplicates;
+
+    /* From the kind. */
+    bool standardize;       /* a table's numbers, in place of thermometer codes */
+    const char *start_from; /* a saved model to train further, with its preprocessing and classes */
+    char shape[512]; /* the flags that `make` uses, as text: a resumed run must have the same */
+} cli_study;
+
+/* Each fills a cli_study. The first has cli_job_argp as its child, and comes first. */
+extern const struct argp cli_study_argp, cli_labels_argp, cli_columns_argp;
+
+bool cli_run_study(cli_study *study, const cli_learner *learner, const void *settings);
+
+/* `lazymat predict` on what a study saved: a classifier's labels and probabilities, else the
+ * features; or what --codes and --errors ask for. */
+bool cli_predict_study(const cli_request *request, const cli_learner *learner);
+
+#endif
