@@ -27,7 +27,9 @@ static void copy_block(const lmio_tiff *tiff, lmio_image *image, int64_t top, in
 /* Grey or RGB samples of 8 or 16 bits, which libtiff's own conversion would cut to 8. */
 static lm_status read_samples(lmio_tiff *tiff, lmio_image *image)
 {
-    const int colours = tiff->photometric == PHOTOMETRIC_RGB ? 3 : 1;
+    /* GDAL marks three bands of 16 bits as grey. */
+    const bool three_grey = tiff->photometric == PHOTOMETRIC_MINISBLACK && tiff->bands == 3;
+    const int colours = tiff->photometric == PHOTOMETRIC_RGB || three_grey ? 3 : 1;
     uint16_t extras = 0, *kinds = NULL;
     TIFFGetField(tiff->file, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
     const bool has_alpha = extras == 1 && kinds[0] != EXTRASAMPLE_UNSPECIFIED;

@@ -210,7 +210,8 @@ static void options_of_another_release_work(void **state)
 {
     (void)state;
     put_npy("a", "|u1", false, "(1, 2)", BYTES("\0\xff"));
-    const lm_dataset_options older = {offsetof(lm_dataset_options, scale_bytes), LM_F64, false};
+    const lm_dataset_options older = {.size = offsetof(lm_dataset_options, scale_bytes),
+                                      .type = LM_F64};
     struct {
         lm_dataset_options known;
         int64_t added;

@@ -128,6 +128,9 @@ static void kinds_of_tiff(void **state)
     end_tiff(begin_tiff("a", 3, 1, 1, PHOTOMETRIC_MINISBLACK), (uint8_t[]){0xa0});
     assert_image("a", 3, VALUES(1, 0, 1));
 
+    end_tiff(begin_tiff("a", 1, 3, 8, PHOTOMETRIC_MINISBLACK), (uint8_t[]){51, 255, 0});
+    assert_image("a", 3, VALUES(0.2, 1, 0));
+
     TIFF *tiff = begin_tiff("a", 1, 2, 8, PHOTOMETRIC_MINISBLACK);
     TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, (uint16_t[]){EXTRASAMPLE_ASSOCALPHA});
     end_tiff(tiff, (uint8_t[]){51, 102});
