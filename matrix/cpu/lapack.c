@@ -100,11 +100,17 @@ int64_t lmi_cpu_workspace_bytes(const lmi_call *call)
     return length < 0 || length > INT_MAX ? -1 : (int64_t)length * (call->is_f32 ? 4 : 8);
 }
 
+/* Where OpenBLAS has threads of its own, ours would fight them for the cores. */
+static int screening_threads(lmi_dense x)
+{
+    const bool is_small = (int64_t)x.rows * x.cols < PARALLEL_SCREEN;
+    return is_small || openblas_get_parallel() == OPENBLAS_THREAD ? 1 : lmi_cpu_threads();
+}
+
 static bool screen(const lmi_call call)
 {
-    const bool is_large = (int64_t)call.x.rows * call.x.cols >= PARALLEL_SCREEN;
     bool is_finite = true;
-#pragma omp parallel for num_threads(is_large ? lmi_cpu_threads() : 1) firstprivate(call) reduction(& : is_finite)
+#pragma omp parallel for num_threads(screening_threads(call.x)) firstprivate(call) reduction(& : is_finite)
     for (int j = 0; j < call.x.cols; j++)
         for (int i = 0; i < call.x.rows; i++)
             is_finite &= lmi_screen(&call, i, j);
