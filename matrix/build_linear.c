@@ -46,7 +46,7 @@ static bool refuses(const char *name, problem p, lm_expr *bad)
         operands[count++] = *p.pivots;
     lmi_node *node = lmi_node_new(name, LMI_NODE_NUMBER, count, operands);
     *bad = lmi_expr_of(node);
-    if (!node || node->is_bad || !lmi_node_check(node, check_shapes(node, p)) ||
+    if (!lmi_is_good(node) || !lmi_node_check(node, check_shapes(node, p)) ||
         !lmi_take_common_type(node, p.b ? 2 : 1))
         return true;
     node->arity = 0;
@@ -59,7 +59,7 @@ static bool refuses(const char *name, problem p, lm_expr *bad)
 /* An empty node becomes a number, so that no later stage meets it. */
 static lm_expr shaped(lmi_node *node, int64_t rows, int64_t cols)
 {
-    if (lmi_is_good(node) && lmi_take_common_type(node, node->arity)) {
+    if (node && !node->is_bad && lmi_take_common_type(node, node->arity)) {
         node->rows = rows;
         node->cols = cols;
         if (rows == 0 || cols == 0) {
