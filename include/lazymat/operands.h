@@ -67,9 +67,13 @@ static inline lm_type lm_number_type_(double v) { return (void)v, LM_UNTYPED; }
         use(LM_NAME_(counter));              \
     })
 #define LM_BIND_(use, x) LM_BIND_AS_(use, x, __COUNTER__)
+#ifdef __clang__
+#define lm_transpose(x) LM_BIND_(LM_TRANSPOSE_, x)
+#else
 /* As a member, an unused result draws a warning: lm_transpose(A) does not work in place. */
 #define LM_BOXED_(x) ((struct { __typeof__(LM_TRANSPOSE_(x)) value; }){LM_TRANSPOSE_(x)})
 #define lm_transpose(x) (LM_BIND_(LM_BOXED_, x).value)
+#endif
 #else
 #define LM_BIND_(use, x) use(x)
 #define lm_transpose(x) LM_TRANSPOSE_(x)
