@@ -30,6 +30,8 @@ static const char *subject(const lm_model_file *file)
     return file && file->opened ? file->source.path : "model file";
 }
 
+const char *lm_model_file_name(const lm_model_file *file) { return subject(file); }
+
 static const char *find_text(const lm_model_file *file, const char *key)
 {
     return file && key ? json_string_value(json_object_get(file->texts, key)) : NULL;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "net.h"
+#include "part.h"
 #include "scaling.h"
 #include "train.h"
 
@@ -99,14 +100,17 @@ static lm_status check_data(const char *caller, const lm_autoencoder *model, lm_
 /* ---- Training ------------------------------------------------------------------------------- */
 
 /* Checks the arguments, and makes the scaled copy x of the data. */
-static lm_status begin_training(const char *caller, const lm_autoencoder *model, lm_mat data,
-                                const lm_train_options *options, lmn_run *run, lm_mat *x)
+static lm_status begin_training(const char *caller, lm_autoencoder *model, lm_mat data,
+                                bool by_layer, const lm_train_options *options, lmn_run *run,
+                                lm_mat *x)
 {
     LMN_TRY(check_data(caller, model, data));
     LMN_TRY(lmn_check_not_empty(caller, data));
     LMN_TRY(lmn_run_init(caller, run, options));
     LMN_TRY(lm_check_finite(data, caller));
-    *x = lm_eval(lmn_scale(&model->scaling, data));
+    run->stages = by_layer ? depth_of(model) : 1;
+    LMN_TRY(lmn_run_begin(run, &model->net->checkpoint, data, LM_NONE));
+    *x = lm_eval(lmn_scale(&model->scaling, lm_operand(data)));
     return lmn_made(*x);
 }
 
@@ -114,9 +118,9 @@ lm_status lm_autoencoder_train(lm_autoencoder *model, lm_mat data, const lm_trai
 {
     lmn_run run;
     lm_mat x;
-    LMN_TRY(begin_training(__func__, model, data, options, &run, &x));
+    LMN_TRY(begin_training(__func__, model, data, false, options, &run, &x));
     const lm_status status =
-        lmn_train_chain(&run, lmn_chain_of(model->net), LM_SQUARED_ERROR, x, NULL);
+        lmn_train_chain(&run, "autoencoder", lmn_chain_of(model->net), LM_SQUARED_ERROR, x, NULL);
     lm_free(x);
     return status;
 }
@@ -131,12 +135,14 @@ lm_status lm_autoencoder_train_layers(lm_autoencoder *model, lm_mat data,
 {
     lmn_run run;
     lm_mat x;
-    LMN_TRY(begin_training(__func__, model, data, options, &run, &x));
+    LMN_TRY(begin_training(__func__, model, data, true, options, &run, &x));
     const lm_net *net = model->net;
     lm_status status = LM_OK;
-    for (run.stages = depth_of(model); status == LM_OK; run.stage++) {
+    for (; status == LM_OK; run.stage++) {
         const lmn_layer pair[] = {net->layers[run.stage - 1], net->layers[net->count - run.stage]};
-        status = lmn_train_chain(&run, (lmn_chain){pair, 2}, LM_SQUARED_ERROR, x, NULL);
+        if (!lmn_stage_done(&run))
+            status = lmn_train_chain(&run, "autoencoder", (lmn_chain){pair, 2}, LM_SQUARED_ERROR, x,
+                                     NULL);
         if (status != LM_OK || run.stopped || run.stage == run.stages)
             break;
         const lm_mat codes = lmn_apply(layer_outputs, &pair[0], x, pair[0].outputs);
@@ -148,12 +154,22 @@ lm_status lm_autoencoder_train_layers(lm_autoencoder *model, lm_mat data,
     return status;
 }
 
+bool lm_autoencoder_unfinished(const lm_autoencoder *model)
+{
+    return model && lm_net_unfinished(model->net);
+}
+
+bool lm_autoencoder_layers_unfinished(const lm_autoencoder *model)
+{
+    return model && lmn_checkpoint_is_of(&model->net->checkpoint, "lm_autoencoder_train_layers");
+}
+
 /* ---- Using ---------------------------------------------------------------------------------- */
 
 static lm_expr encoded(const void *autoencoder, lm_mat x)
 {
     const lm_autoencoder *model = autoencoder;
-    return lmn_forward(encoder(model), lmn_scale(&model->scaling, x));
+    return lmn_forward(encoder(model), lmn_scale(&model->scaling, lm_operand(x)));
 }
 
 static lm_expr decoding(const lm_autoencoder *model, lm_expr codes)
@@ -223,42 +239,47 @@ double lm_autoencoder_mse(const lm_autoencoder *model, lm_mat data)
 
 /* ---- Files ---------------------------------------------------------------------------------- */
 
-static lm_status write_file(const lm_autoencoder *model, lm_model_file *file, const char *path)
+lm_status lm_model_file_add_autoencoder(lm_model_file *file, const char *prefix,
+                                        const lm_autoencoder *model)
 {
-    LMN_TRY(lmn_net_store(model->net, file, path));
-    LMN_TRY(lmn_scaling_store(&model->scaling, file));
-    return lm_model_file_write(file, path);
+    LMN_TRY(lmn_check_part(__func__, file, prefix));
+    LMN_TRY(lmn_require(model, __func__, "model"));
+    LMN_TRY(lm_model_file_add_net(file, prefix, model->net));
+    return lmn_scaling_put(file, prefix, &model->scaling);
+}
+
+static lm_status get_model(const lm_model_file *file, const char *prefix, lm_autoencoder *model)
+{
+    const lm_net *net = model->net = lm_model_file_net(file, prefix);
+    if (!net)
+        return lm_last_status();
+    for (int l = 0; l < net->count; l++)
+        if (net->count % 2 != 0 || net->layers[l].inputs != net->layers[net->count - 1 - l].outputs)
+            return lmn_damaged(file, "the decoder does not mirror the encoder");
+    return lmn_scaling_get(file, prefix, &model->scaling, net->type, net->inputs);
+}
+
+lm_autoencoder *lm_model_file_autoencoder(const lm_model_file *file, const char *prefix)
+{
+    lm_autoencoder *model =
+        lmn_check_part(__func__, file, prefix) ? NULL : lmn_allocate(1, sizeof *model);
+    if (model && get_model(file, prefix, model) == LM_OK)
+        return model;
+    lm_autoencoder_free(model);
+    return NULL;
 }
 
 lm_status lm_autoencoder_save(const lm_autoencoder *model, const char *path)
 {
     LMN_TRY(lmn_require(model, __func__, "model"));
-    LMN_TRY(lmn_require(path, __func__, "path"));
     lm_model_file *file = lm_model_file_new("autoencoder", FILE_VERSION);
-    const lm_status status = write_file(model, file, path);
-    lm_model_file_free(file);
-    return status;
-}
-
-static lm_status read_file(lm_autoencoder *model, const lm_model_file *file, const char *path)
-{
-    const lm_net *net = model->net = lmn_net_restore(file, path);
-    if (!net)
-        return lm_last_status();
-    for (int l = 0; l < net->count; l++)
-        if (net->count % 2 != 0 || net->layers[l].inputs != net->layers[net->count - 1 - l].outputs)
-            return lm_raise(LM_ERR_FORMAT, "%s: the decoder does not mirror the encoder", path);
-    return lmn_scaling_restore(&model->scaling, file, path, net->type, net->inputs);
+    return lmn_write_and_free(__func__, file, lm_model_file_add_autoencoder(file, "", model), path);
 }
 
 lm_autoencoder *lm_autoencoder_load(const char *path)
 {
     lm_model_file *file = lm_model_file_open(path, "autoencoder", FILE_VERSION);
-    lm_autoencoder *model = file ? lmn_allocate(1, sizeof *model) : NULL;
-    if (model && read_file(model, file, path) != LM_OK) {
-        lm_autoencoder_free(model);
-        model = NULL;
-    }
+    lm_autoencoder *model = lm_model_file_autoencoder(file, "");
     lm_model_file_free(file);
     return model;
 }

@@ -16,21 +16,11 @@ typedef struct {
     lm_mat order, done, picked, loss_sum;
     lm_mat probe; /* f64 1 x 1: loss_sum, or NaN if a parameter is not finite */
     lm_mat batch_inputs, batch_targets;
-    lm_mat *checkpoint; /* the parameters with which the epoch began */
+    lm_mat *last_good; /* the parameters with which the epoch began, or was resumed */
     lmn_store store;
 
     lm_program *full_step, *last_step;
 } loop;
-
-int64_t lmn_batch_size(const lmn_run *run, int64_t samples)
-{
-    return run->options.batch < samples ? run->options.batch : samples;
-}
-
-int64_t lmn_steps_per_epoch(const lmn_run *run, int64_t samples)
-{
-    return (samples - 1) / lmn_batch_size(run, samples) + 1;
-}
 
 static lm_mat new_batch(loop *l, lm_mat data)
 {
@@ -39,18 +29,19 @@ static lm_mat new_batch(loop *l, lm_mat data)
 
 static lm_status allocate(loop *l)
 {
-    l->checkpoint = lmn_allocate((size_t)l->learner->parameter_count, sizeof *l->checkpoint);
-    if (!l->checkpoint)
+    l->last_good = lmn_allocate((size_t)l->learner->parameter_count, sizeof *l->last_good);
+    if (!l->last_good)
         return LM_ERR_MEMORY;
     for (int p = 0; p < l->learner->parameter_count; p++)
-        l->checkpoint[p] = lmn_store_like(&l->store, l->learner->parameters[p]);
+        l->last_good[p] = lmn_store_like(&l->store, l->learner->parameters[p]);
     l->order = lmn_store_new(&l->store, LM_F64, 1, l->samples);
     l->done = lmn_store_new(&l->store, LM_F64, 1, 1);
     l->picked = lmn_store_new(&l->store, LM_F64, 1, l->batch);
-    l->loss_sum = lmn_store_new(&l->store, LM_F64, 1, 1);
+    l->loss_sum = lmn_store_new(l->learner->state, LM_F64, 1, 1);
     l->probe = lmn_store_new(&l->store, LM_F64, 1, 1);
     l->batch_inputs = new_batch(l, l->inputs);
     l->batch_targets = l->targets ? new_batch(l, *l->targets) : l->batch_inputs;
+    LMN_TRY(l->learner->state->status);
     return l->store.status;
 }
 
@@ -69,25 +60,25 @@ static lm_status issue_step(const loop *l, int64_t n)
 
 static lm_status record_step(const loop *l, int64_t n, lm_program **program)
 {
+    lm_program_free(*program);
+    *program = NULL;
     LMN_TRY(lm_record_begin());
     const lm_status status = issue_step(l, n);
     *program = lm_record_end();
     return status != LM_OK || *program ? status : lm_last_status();
 }
 
-static lm_status copy_all(const lm_mat *to, const lm_mat *from, int count)
+static lm_status record_steps(loop *l)
 {
-    for (int p = 0; p < count; p++)
-        LMN_TRY(lm_assign(to[p], from[p]));
-    return LM_OK;
+    const int64_t left = l->samples % l->batch;
+    LMN_TRY(record_step(l, l->batch, &l->full_step));
+    return left > 0 ? record_step(l, left, &l->last_step) : LM_OK;
 }
 
-/* An epoch's order depends on the seed, the stage and the epoch alone. Streams below 2^40 are left
- * to the model, which may draw from the same seed. */
+/* An epoch's order depends on the seed, the stage and the epoch alone. */
 static lm_status shuffle(const loop *l, int64_t epoch)
 {
-    const uint64_t stream = ((uint64_t)l->run->stage << 40) + (uint64_t)epoch;
-    lm_rng *rng = lmn_rng_at((lm_rng_state){l->run->options.seed, stream});
+    lm_rng *rng = lmn_rng_at(lmn_shuffle_draws(l->run, epoch));
     if (!rng)
         return lm_last_status();
     const lm_status status = lm_assign(lm_transpose(l->order), lm_permutation(rng, l->samples));
@@ -95,7 +86,37 @@ static lm_status shuffle(const loop *l, int64_t epoch)
     return status;
 }
 
-/* The one place that waits for the device, and it fetches one number. */
+/* The model holds a checkpoint while the callback runs, and keeps it if that stops the run. */
+static lm_status call_back(const loop *l, const lm_progress *progress)
+{
+    lmn_run *run = l->run;
+    lm_rng_state draws = {0};
+    if (l->learner->rng)
+        LMN_TRY(lm_rng_get_state(l->learner->rng, &draws));
+    *run->checkpoint = (lmn_checkpoint){.stage = progress->stage,
+                                        .epoch = progress->epoch,
+                                        .step = progress->step,
+                                        .stream = draws.stream,
+                                        .state = *l->learner->state,
+                                        .identity = run->identity,
+                                        .borrowed = true};
+    run->stopped = !run->options.progress(progress, run->options.context);
+    if (run->stopped)
+        return lmn_checkpoint_keep(run->checkpoint);
+    lmn_checkpoint_clear(run->checkpoint);
+    return LM_OK;
+}
+
+static lm_status undo_epoch(const loop *l, int64_t epoch, const char *outcome)
+{
+    const lmn_learner *learner = l->learner;
+    LMN_TRY(lmn_copy_all(learner->parameters, l->last_good, (size_t)learner->parameter_count));
+    return lm_raise(LM_ERR_DIVERGED,
+                    "training diverged to %s in epoch %" PRId64 ": try a lower rate", outcome,
+                    epoch);
+}
+
+/* The one place that waits for the device. */
 static lm_status report(const loop *l, int64_t epoch, int64_t step)
 {
     const lmn_learner *learner = l->learner;
@@ -106,14 +127,10 @@ static lm_status report(const loop *l, int64_t epoch, int64_t step)
         LMN_TRY(lm_add_assign(l->probe,
                               lm_cast(lmn_nan_unless_finite(learner->parameters[p]), LM_F64)));
     LMN_TRY(lm_to_col_major(l->probe, &loss_sum));
+    if (!isfinite(loss_sum))
+        return undo_epoch(l, epoch, "NaN or infinity");
 
-    if (!isfinite(loss_sum)) {
-        LMN_TRY(copy_all(learner->parameters, l->checkpoint, learner->parameter_count));
-        return lm_raise(
-            LM_ERR_DIVERGED,
-            "training diverged to NaN or infinity in epoch %" PRId64 ": try a lower rate", epoch);
-    }
-    const lm_progress progress = {
+    lm_progress progress = {
         .stage = l->run->stage,
         .stages = l->run->stages,
         .epoch = epoch,
@@ -121,19 +138,34 @@ static lm_status report(const loop *l, int64_t epoch, int64_t step)
         .step = step,
         .steps = l->steps,
         .loss = loss_sum / (double)(step == l->steps ? l->samples : step * l->batch),
+        .stage_name = learner->name,
+        .reconstruction_error = NAN,
+        .held_out_reconstruction_error = NAN,
+        .free_energy = NAN,
+        .held_out_free_energy = NAN,
+        .mean_activation = NAN,
     };
-    l->run->stopped = o->progress && !o->progress(&progress, o->context);
-    return LM_OK;
+    bool diverged = false;
+    if (step == l->steps && learner->end_epoch)
+        LMN_TRY(learner->end_epoch(learner->model, o->progress != NULL, &progress, &diverged));
+    if (diverged)
+        return undo_epoch(l, epoch, "huge weights");
+    return o->progress ? call_back(l, &progress) : LM_OK;
 }
 
-static lm_status run_epoch(const loop *l, int64_t epoch)
+/* The steps of an epoch that follow the first `taken`. */
+static lm_status run_epoch(loop *l, int64_t epoch, int64_t taken)
 {
+    const lmn_learner *learner = l->learner;
     const lm_train_options *o = &l->run->options;
-    LMN_TRY(copy_all(l->checkpoint, l->learner->parameters, l->learner->parameter_count));
+    if ((learner->begin_epoch && learner->begin_epoch(learner->model, epoch)) || !l->full_step)
+        LMN_TRY(record_steps(l));
+    LMN_TRY(lmn_copy_all(l->last_good, learner->parameters, (size_t)learner->parameter_count));
     LMN_TRY(shuffle(l, epoch));
-    LMN_TRY(lm_assign(l->done, 0));
-    LMN_TRY(lm_assign(l->loss_sum, 0));
-    for (int64_t step = 1; step <= l->steps && !l->run->stopped; step++) {
+    LMN_TRY(lm_assign(l->done, (double)taken * (double)l->batch));
+    if (taken == 0)
+        LMN_TRY(lm_assign(l->loss_sum, 0));
+    for (int64_t step = taken + 1; step <= l->steps && !l->run->stopped; step++) {
         const bool is_short = step * l->batch > l->samples;
         LMN_TRY(lm_replay(is_short ? l->last_step : l->full_step));
         if (step == l->steps || (o->progress && step % o->report_every == 0))
@@ -142,14 +174,26 @@ static lm_status run_epoch(const loop *l, int64_t epoch)
     return LM_OK;
 }
 
+static lm_status resume(const loop *l, int64_t *epoch, int64_t *taken)
+{
+    lmn_checkpoint *c = l->run->checkpoint;
+    LMN_TRY(lmn_checkpoint_restore(c, l->learner->state));
+    if (l->learner->rng)
+        LMN_TRY(lm_rng_set_state(l->learner->rng, (lm_rng_state){l->run->options.seed, c->stream}));
+    *epoch = c->epoch;
+    *taken = c->step;
+    lmn_checkpoint_clear(c);
+    return LM_OK;
+}
+
 static lm_status run_loop(loop *l)
 {
+    int64_t epoch = 1, taken = 0;
     LMN_TRY(allocate(l));
-    LMN_TRY(record_step(l, l->batch, &l->full_step));
-    if (l->samples % l->batch != 0)
-        LMN_TRY(record_step(l, l->samples % l->batch, &l->last_step));
-    for (int64_t done = 0; done < l->run->options.epochs && !l->run->stopped; done++)
-        LMN_TRY(run_epoch(l, done + 1));
+    if (lmn_stage_begun(l->run))
+        LMN_TRY(resume(l, &epoch, &taken));
+    for (; epoch <= l->run->options.epochs && !l->run->stopped; epoch++, taken = 0)
+        LMN_TRY(run_epoch(l, epoch, taken));
     return LM_OK;
 }
 
@@ -168,6 +212,6 @@ lm_status lmn_run_epochs(lmn_run *run, const lmn_learner *learner, lm_mat inputs
     lm_program_free(l.full_step);
     lm_program_free(l.last_step);
     lmn_store_free(&l.store);
-    free(l.checkpoint);
+    free(l.last_good);
     return status;
 }

@@ -5,15 +5,28 @@ nn_libnn_la_SOURCES = \
     nn/activation.c nn/activation.h \
     nn/autoencoder.c \
     nn/backprop.c nn/backprop.h \
+    nn/cd.c nn/cd.h \
+    nn/checkpoint.c nn/checkpoint.h \
+    nn/classes.c nn/classes.h \
+    nn/components.c \
+    nn/dbn.c nn/dbn.h \
+    nn/dbn_file.c \
+    nn/dbn_train.c \
     nn/dense.c nn/layer.h \
     nn/epochs.c nn/epochs.h \
+    nn/logistic.c nn/logistic.h \
     nn/net.c nn/net.h \
     nn/net_file.c \
     nn/optimizer.c nn/optimizer.h \
-    nn/options.c \
+    nn/part.c nn/part.h \
+    nn/rbm.c nn/rbm.h \
+    nn/rbm_file.c \
+    nn/rbm_train.c nn/rbm_train.h \
+    nn/run.c nn/run.h \
     nn/scaling.c nn/scaling.h \
     nn/support.c nn/support.h \
-    nn/train.c nn/train.h
+    nn/train.c nn/train.h \
+    nn/trainer.c nn/trainer.h
 nn_libnn_la_LIBADD = -lm
 
 lib_LTLIBRARIES += liblazymat-nn.la

@@ -33,8 +33,11 @@ static void free_layer(const lmn_layer *layer)
 
 void lm_net_free(lm_net *net)
 {
-    for (int l = 0; l < lm_net_layers(net); l++)
+    if (!net)
+        return;
+    for (int l = 0; l < net->count; l++)
         free_layer(&net->layers[l]);
+    lmn_checkpoint_clear(&net->checkpoint);
     free(net);
 }
 
@@ -65,6 +68,7 @@ lm_status lm_net_add_dense(lm_net *net, int64_t units, lm_activation activation)
 lm_type lm_net_type(const lm_net *net) { return net ? net->type : LM_UNTYPED; }
 int64_t lm_net_inputs(const lm_net *net) { return net ? net->inputs : 0; }
 int lm_net_layers(const lm_net *net) { return net ? net->count : 0; }
+bool lm_net_unfinished(const lm_net *net) { return net && lmn_has_checkpoint(&net->checkpoint); }
 
 int64_t lm_net_outputs(const lm_net *net)
 {
@@ -81,16 +85,14 @@ static lm_status check_layer(const char *caller, const lm_net *net, int layer)
     return LM_ERR_INDEX;
 }
 
-static lm_mat view_of(lm_mat m) { return lmn_first_cols(m, lm_cols(m)); }
-
 lm_mat lm_net_weights(const lm_net *net, int layer)
 {
-    return check_layer(__func__, net, layer) ? lm_invalid() : view_of(net->layers[layer].W);
+    return check_layer(__func__, net, layer) ? lm_invalid() : lmn_view_of(net->layers[layer].W);
 }
 
 lm_mat lm_net_bias(const lm_net *net, int layer)
 {
-    return check_layer(__func__, net, layer) ? lm_invalid() : view_of(net->layers[layer].b);
+    return check_layer(__func__, net, layer) ? lm_invalid() : lmn_view_of(net->layers[layer].b);
 }
 
 lm_status lmn_check_net(const char *caller, const lm_net *net)

@@ -16,25 +16,27 @@ lm_status lmn_optimizer_init(lmn_optimizer *optimizer, const lm_mat *parameters,
     if (!optimizer->slots)
         return LM_ERR_MEMORY;
 
-    lmn_store *store = &optimizer->store;
-    optimizer->steps_done = lmn_store_new(store, LM_F64, 1, 1);
-    optimizer->rate = lmn_store_new(store, lm_type_of(parameters[0]), 1, 1);
+    lmn_store *state = &optimizer->state, *scratch = &optimizer->scratch;
+    optimizer->steps_done = lmn_store_new(state, LM_F64, 1, 1);
+    optimizer->rate = lmn_store_new(scratch, lm_type_of(parameters[0]), 1, 1);
     for (int p = 0; p < count; p++) {
         lmn_slot *slot = &optimizer->slots[p];
         slot->w = parameters[p];
         if (options->optimizer == LM_ADAM) {
-            slot->g = lmn_store_like(store, slot->w);
-            slot->m = lmn_store_like(store, slot->w);
+            slot->g = lmn_store_like(scratch, slot->w);
+            slot->m = lmn_store_like(state, slot->w);
         }
         if (options->optimizer == LM_ADAM || options->momentum > 0)
-            slot->v = lmn_store_like(store, slot->w);
+            slot->v = lmn_store_like(state, slot->w);
     }
-    return store->status;
+    LMN_TRY(state->status);
+    return scratch->status;
 }
 
 void lmn_optimizer_free(lmn_optimizer *optimizer)
 {
-    lmn_store_free(&optimizer->store);
+    lmn_store_free(&optimizer->state);
+    lmn_store_free(&optimizer->scratch);
     free(optimizer->slots);
 }
 

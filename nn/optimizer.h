@@ -18,7 +18,7 @@ typedef struct {
     lm_mat rate;              /* 1 x 1: this step's, unless it is the same in all */
     lmn_slot *slots;
     int count;
-    lmn_store store;
+    lmn_store state, scratch; /* what lasts from one step to the next, and what does not */
 } lmn_optimizer;
 
 /* Free it also after a failure. */

@@ -1,6 +1,6 @@
 #include "scaling.h"
 
-#include "net.h"
+#include "part.h"
 
 /* Rounding can take the mean of equal values off them, and would give a constant feature a tiny
  * deviation to divide by. Clamping keeps it exact. */
@@ -41,22 +41,19 @@ lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature)
     return status;
 }
 
-lm_status lmn_scaling_restore(lmn_scaling *scaling, const lm_model_file *file, const char *path,
-                              lm_type type, int64_t features)
+lm_status lmn_scaling_get(const lm_model_file *file, const char *prefix, lmn_scaling *scaling,
+                          lm_type type, int64_t features)
 {
-    double least;
-    scaling->mean = lmn_restore_matrix(file, path, "input.mean", type, features, 1);
+    scaling->mean = lmn_get_matrix(file, prefix, "input.mean", type, features, 1);
     LMN_TRY(lmn_made(scaling->mean));
-    scaling->scale = lmn_restore_matrix(file, path, "input.scale", type, features, 1);
-    LMN_TRY(lmn_made(scaling->scale));
-    LMN_TRY(lmn_value(lm_min(scaling->scale), &least));
-    return least > 0 ? LM_OK : lm_raise(LM_ERR_FORMAT, "%s: input.scale is not above 0", path);
+    scaling->scale = lmn_get_positive(file, prefix, "input.scale", type, features);
+    return lmn_made(scaling->scale);
 }
 
-lm_status lmn_scaling_store(const lmn_scaling *scaling, lm_model_file *file)
+lm_status lmn_scaling_put(lm_model_file *file, const char *prefix, const lmn_scaling *scaling)
 {
-    LMN_TRY(lm_model_file_add_matrix(file, "input.mean", scaling->mean));
-    return lm_model_file_add_matrix(file, "input.scale", scaling->scale);
+    LMN_TRY(lmn_put_matrix(file, prefix, "input.mean", scaling->mean));
+    return lmn_put_matrix(file, prefix, "input.scale", scaling->scale);
 }
 
 void lmn_scaling_free(lmn_scaling *scaling)

@@ -2,8 +2,6 @@
 #ifndef LMN_SCALING_H
 #define LMN_SCALING_H
 
-#include <lazymat/io.h>
-
 #include "support.h"
 
 /* Two columns, with a row for each feature. */
@@ -14,13 +12,13 @@ typedef struct {
 /* The features' means, and three times the root of their mean variance or, with `each_feature`, of
  * their own. Free the scaling also after these fail. */
 lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature);
-lm_status lmn_scaling_restore(lmn_scaling *scaling, const lm_model_file *file, const char *path,
-                              lm_type type, int64_t features);
+lm_status lmn_scaling_get(const lm_model_file *file, const char *prefix, lmn_scaling *scaling,
+                          lm_type type, int64_t features);
 
-lm_status lmn_scaling_store(const lmn_scaling *scaling, lm_model_file *file);
+lm_status lmn_scaling_put(lm_model_file *file, const char *prefix, const lmn_scaling *scaling);
 void lmn_scaling_free(lmn_scaling *scaling);
 
-static inline lm_expr lmn_scale(const lmn_scaling *scaling, lm_mat x)
+static inline lm_expr lmn_scale(const lmn_scaling *scaling, lm_expr x)
 {
     return lm_div(lm_sub(x, scaling->mean), scaling->scale);
 }

@@ -44,20 +44,25 @@ lm_rng *lmn_rng_at(lm_rng_state state)
 
 /* ---- Stores --------------------------------------------------------------------------------- */
 
-lm_mat lmn_store_new(lmn_store *store, lm_type type, int64_t rows, int64_t cols)
+lm_mat lmn_store_adopt(lmn_store *store, lm_mat m)
 {
+    if (store->status == LM_OK)
+        store->status = lmn_made(m);
     if (store->status != LM_OK)
-        return lm_invalid();
+        return lmn_result(m, store->status);
     lm_mat *matrices = realloc(store->matrices, (store->count + 1) * sizeof *matrices);
     if (!matrices) {
         store->status = lm_raise(LM_ERR_MEMORY, "out of memory for a model's list of matrices");
-        return lm_invalid();
+        return lmn_result(m, store->status);
     }
-    const lm_mat m = lm_new(type, rows, cols);
     store->matrices = matrices;
     store->matrices[store->count++] = m;
-    store->status = lmn_made(m);
     return m;
+}
+
+lm_mat lmn_store_new(lmn_store *store, lm_type type, int64_t rows, int64_t cols)
+{
+    return store->status == LM_OK ? lmn_store_adopt(store, lm_new(type, rows, cols)) : lm_invalid();
 }
 
 lm_mat lmn_store_like(lmn_store *store, lm_mat m)
@@ -71,6 +76,13 @@ void lmn_store_free(lmn_store *store)
         lm_free(store->matrices[k]);
     free(store->matrices);
     *store = (lmn_store){0};
+}
+
+lm_status lmn_copy_all(const lm_mat *to, const lm_mat *from, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        LMN_TRY(lm_assign(to[k], from[k]));
+    return LM_OK;
 }
 
 /* ---- Samples -------------------------------------------------------------------------------- */
@@ -117,6 +129,8 @@ lm_status lm_check_finite(lm_mat samples, const char *name)
     return lm_raise(LM_ERR_ARGUMENT, "%s: value %.0f of sample %.0f is %s (counting from 0)", name,
                     row, col, is_nan ? "NaN" : "infinite");
 }
+
+bool lmn_given(lm_mat m) { return memcmp(&m, &LM_NONE, sizeof m) != 0; }
 
 lm_mat lmn_chunk(lm_mat m, int64_t first)
 {

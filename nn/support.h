@@ -48,9 +48,13 @@ typedef struct {
     lm_status status;
 } lmn_store;
 
+/* Takes m over, or its error; after a failure it frees m. */
+lm_mat lmn_store_adopt(lmn_store *store, lm_mat m);
 lm_mat lmn_store_new(lmn_store *store, lm_type type, int64_t rows, int64_t cols);
 lm_mat lmn_store_like(lmn_store *store, lm_mat m);
 void lmn_store_free(lmn_store *store);
+
+lm_status lmn_copy_all(const lm_mat *to, const lm_mat *from, size_t count);
 
 /* ---- Samples -------------------------------------------------------------------------------- */
 
@@ -66,6 +70,17 @@ static inline lm_mat lmn_first_cols(lm_mat m, int64_t cols)
 {
     return lm_block(m, 0, 0, lm_rows(m), cols);
 }
+
+static inline lm_mat lmn_row_range(lm_mat m, int64_t first, int64_t rows)
+{
+    return lm_block(m, first, 0, rows, lm_cols(m));
+}
+
+/* All of m, in a form that its receiver cannot free. */
+static inline lm_mat lmn_view_of(lm_mat m) { return lmn_first_cols(m, lm_cols(m)); }
+
+/* Whether an optional matrix is other than LM_NONE. */
+bool lmn_given(lm_mat m);
 
 /* Models evaluate this many samples at a time, which bounds their temporaries. */
 enum { LMN_CHUNK = 2048 };

@@ -6,7 +6,7 @@
 #include "layer.h"
 
 /* Trains one stage on data that has been checked. If `targets` is NULL, they are the inputs. */
-lm_status lmn_train_chain(lmn_run *run, lmn_chain chain, lm_loss loss, lm_mat inputs,
-                          const lm_mat *targets);
+lm_status lmn_train_chain(lmn_run *run, const char *name, lmn_chain chain, lm_loss loss,
+                          lm_mat inputs, const lm_mat *targets);
 
 #endif

@@ -255,6 +255,9 @@ LM_API void lm_model_file_free(lm_model_file *file);
 LM_API const char *lm_model_file_kind(const lm_model_file *file);
 LM_API int lm_model_file_version(const lm_model_file *file);
 
+/* For messages: the path that it was opened from, or "model file" while it is being built. */
+LM_API const char *lm_model_file_name(const lm_model_file *file);
+
 LM_API bool lm_model_file_has_matrix(const lm_model_file *file, const char *name);
 LM_API bool lm_model_file_has_text(const lm_model_file *file, const char *key);
 

@@ -1,0 +1,197 @@
+/* In a file, a checkpoint is the text "settings", the numbers "stage", "epoch", "step", "stream"
+ * and "states", and a matrix "state.K.value" for each of those, in the order of their making. */
+#include "checkpoint.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "part.h"
+
+/* ---- Identities ----------------------------------------------------------------------------- */
+
+void lmn_note_text(lmn_identity *identity, const char *name, const char *value)
+{
+    const size_t used = strlen(identity->settings);
+    snprintf(identity->settings + used, sizeof identity->settings - used, "%s=%s\n", name, value);
+}
+
+void lmn_note(lmn_identity *identity, const char *name, double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.15g", value);
+    if (strtod(text, NULL) != value)
+        snprintf(text, sizeof text, "%.17g", value);
+    char *comma = strchr(text, ','); /* the same text in every locale */
+    if (comma)
+        *comma = '.';
+    lmn_note_text(identity, name, text);
+}
+
+static uint64_t mix(uint64_t hash, const uint32_t *words, size_t count)
+{
+    for (size_t k = 0; k < count; k++) {
+        hash = (hash ^ words[k]) * UINT64_C(0x9E3779B97F4A7C15);
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+/* A hash of the values' bits, which is the same on every device. */
+static lm_status note_fingerprint(lmn_identity *identity, const char *name, lm_mat m)
+{
+    uint64_t hash = 1;
+    const size_t words_per_col = (size_t)lm_rows(m) * (lm_type_of(m) == LM_F64 ? 2 : 1);
+    for (int64_t j = 0; j < lm_cols(m); j += LMN_CHUNK) {
+        const lm_mat chunk = lmn_chunk(m, j);
+        const size_t count = words_per_col * (size_t)lm_cols(chunk);
+        uint32_t *words = lmn_allocate(count, sizeof *words);
+        if (!words)
+            return LM_ERR_MEMORY;
+        const lm_status status = lm_to_col_major(chunk, words);
+        hash = mix(hash, words, count);
+        free(words);
+        LMN_TRY(status);
+    }
+    char text[32];
+    snprintf(text, sizeof text, "%016" PRIx64, hash);
+    lmn_note_text(identity, name, text);
+    return LM_OK;
+}
+
+/* Replaces the data by their fingerprints. */
+static lm_status seal(lmn_identity *identity)
+{
+    lmn_note(identity, "the number of samples", (double)lm_cols(identity->data));
+    LMN_TRY(note_fingerprint(identity, "the fingerprint of the data", identity->data));
+    LMN_TRY(note_fingerprint(identity, "the fingerprint of the targets", identity->labels));
+    identity->data = identity->labels = LM_NONE;
+    return LM_OK;
+}
+
+static int line_length(const char *text) { return (int)strcspn(text, "\n"); }
+
+static const char *next_line(const char *line)
+{
+    line += line_length(line);
+    return *line ? line + 1 : line;
+}
+
+/* What follows the `length` bytes of "name=" in the settings, or NULL. */
+static const char *value_of(const char *settings, const char *name, size_t length)
+{
+    for (const char *line = settings; *line; line = next_line(line))
+        if (strncmp(line, name, length) == 0)
+            return line + length;
+    return NULL;
+}
+
+bool lmn_checkpoint_is_of(const lmn_checkpoint *c, const char *caller)
+{
+    const lmn_key line = lmn_join(lmn_join("the function=", caller).text, "\n");
+    return lmn_has_checkpoint(c) && value_of(c->identity.settings, line.text, strlen(line.text));
+}
+
+lm_status lmn_checkpoint_match(const char *caller, const lmn_checkpoint *c,
+                               const lmn_identity *identity)
+{
+    if (!lmn_has_checkpoint(c))
+        return lm_raise(LM_ERR_ARGUMENT, "%s: cannot resume: the model has no unfinished run",
+                        caller);
+    lmn_identity now = *identity;
+    LMN_TRY(seal(&now));
+    for (const char *line = now.settings; *line; line = next_line(line)) {
+        const size_t name = strcspn(line, "=");
+        const char *is = line + name + 1, *was = value_of(c->identity.settings, line, name + 1);
+        /* An option that the checkpoint lacks is newer than it. */
+        if (was && strncmp(was, is, (size_t)line_length(is) + 1) != 0)
+            return lm_raise(
+                LM_ERR_ARGUMENT,
+                "%s: cannot resume: %.*s was %.*s in the unfinished run, and is now %.*s", caller,
+                (int)name, line, line_length(was), was, line_length(is), is);
+    }
+    return LM_OK;
+}
+
+/* ---- State ---------------------------------------------------------------------------------- */
+
+void lmn_checkpoint_clear(lmn_checkpoint *c)
+{
+    if (!c->borrowed)
+        lmn_store_free(&c->state);
+    *c = (lmn_checkpoint){0};
+}
+
+lm_status lmn_checkpoint_keep(lmn_checkpoint *c)
+{
+    const lmn_store live = c->state;
+    c->state = (lmn_store){0};
+    c->borrowed = false;
+    lm_status status = seal(&c->identity);
+    for (size_t k = 0; k < live.count && status == LM_OK; k++)
+        status = lmn_made(lmn_store_adopt(&c->state, lm_eval(live.matrices[k])));
+    if (status != LM_OK)
+        lmn_checkpoint_clear(c);
+    return status;
+}
+
+lm_status lmn_checkpoint_restore(const lmn_checkpoint *c, const lmn_store *state)
+{
+    bool fits = c->state.count == state->count;
+    for (size_t k = 0; k < state->count && fits; k++) {
+        const lm_mat to = state->matrices[k], from = c->state.matrices[k];
+        fits = lm_type_of(to) == lm_type_of(from) && lm_rows(to) == lm_rows(from) &&
+               lm_cols(to) == lm_cols(from);
+    }
+    if (!fits)
+        return lm_raise(LM_ERR_ARGUMENT, "cannot resume: the checkpoint does not fit the model");
+    return lmn_copy_all(state->matrices, c->state.matrices, state->count);
+}
+
+/* ---- Files ---------------------------------------------------------------------------------- */
+
+lm_status lmn_checkpoint_put(lm_model_file *file, const char *prefix, const lmn_checkpoint *c)
+{
+    if (!lmn_has_checkpoint(c))
+        return LM_OK;
+    lmn_identity identity = c->identity;
+    if (c->borrowed)
+        LMN_TRY(seal(&identity));
+    const lmn_key part = lmn_join(prefix, "checkpoint.");
+    LMN_TRY(lmn_put_text(file, part.text, "settings", identity.settings));
+    LMN_TRY(lmn_put_integer(file, part.text, "stage", c->stage));
+    LMN_TRY(lmn_put_integer(file, part.text, "epoch", c->epoch));
+    LMN_TRY(lmn_put_integer(file, part.text, "step", c->step));
+    LMN_TRY(lmn_put_integer(file, part.text, "stream", (int64_t)c->stream));
+    LMN_TRY(lmn_put_integer(file, part.text, "states", (int64_t)c->state.count));
+    for (size_t k = 0; k < c->state.count; k++)
+        LMN_TRY(lmn_put_matrix(file, lmn_join_item(part.text, "state", (int)k).text, "value",
+                               c->state.matrices[k]));
+    return LM_OK;
+}
+
+lm_status lmn_checkpoint_get(const lm_model_file *file, const char *prefix, lmn_checkpoint *c)
+{
+    const int64_t most = INT64_C(1) << 53;
+    const lmn_key part = lmn_join(prefix, "checkpoint."), key = lmn_join(part.text, "settings");
+    if (!lm_model_file_has_text(file, key.text))
+        return LM_OK;
+    const char *settings = lm_model_file_text(file, key.text);
+    if (strlen(settings) >= sizeof c->identity.settings)
+        return lmn_damaged(file, "the checkpoint's settings are too long");
+    memcpy(c->identity.settings, settings, strlen(settings) + 1);
+
+    int64_t stream, states;
+    LMN_TRY(lmn_get_integer(file, part.text, "stage", 1, most, &c->stage));
+    LMN_TRY(lmn_get_integer(file, part.text, "epoch", 1, most, &c->epoch));
+    LMN_TRY(lmn_get_integer(file, part.text, "step", 1, most, &c->step));
+    LMN_TRY(lmn_get_integer(file, part.text, "stream", 0, most, &stream));
+    LMN_TRY(lmn_get_integer(file, part.text, "states", 0, INT32_MAX, &states));
+    c->stream = (uint64_t)stream;
+    for (int k = 0; k < states; k++) {
+        const lmn_key item = lmn_join_item(part.text, "state", k);
+        const lm_mat m = lmn_get_matrix(file, item.text, "value", LM_UNTYPED, 0, 0);
+        LMN_TRY(lmn_made(lmn_store_adopt(&c->state, m)));
+    }
+    return LM_OK;
+}

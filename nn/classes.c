@@ -1,0 +1,133 @@
+/* Labels as targets, and the scores of a classifier. */
+#include "classes.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static int64_t length_of(lm_mat v) { return lm_rows(v) * lm_cols(v); }
+
+/* A new f64 row of the labels, which must be whole numbers from `least` to classes - 1. */
+static lm_mat checked_labels(const char *caller, const char *name, lm_mat labels, int least,
+                             int64_t classes)
+{
+    if (lmn_check_valid(labels))
+        return lm_invalid();
+    const int64_t n = length_of(labels);
+    lm_status status = LM_OK;
+    if (classes < 1)
+        status = lm_raise(LM_ERR_ARGUMENT, "%s: there must be at least 1 class, not %" PRId64,
+                          caller, classes);
+    else if (lm_rows(labels) != 1 && lm_cols(labels) != 1)
+        status = lm_raise(LM_ERR_SHAPE,
+                          "%s: the %ss must be a row or a column, not %" PRId64 " x %" PRId64,
+                          caller, name, lm_rows(labels), lm_cols(labels));
+    if (status != LM_OK)
+        return lm_invalid();
+
+    const lm_mat row =
+        lm_eval(lm_cast(lm_rows(labels) == 1 ? labels : lm_transpose(labels), LM_F64));
+    double *values = lm_valid(row) ? lmn_allocate((size_t)n + 1, sizeof *values) : NULL;
+    status = values ? lm_to_col_major(row, values) : lm_last_status();
+    for (int64_t j = 0; values && j < n && status == LM_OK; j++)
+        if (values[j] != floor(values[j]) || values[j] < least || values[j] >= (double)classes)
+            status = lm_raise(LM_ERR_INDEX,
+                              "%s: the %s of sample %" PRId64
+                              " is %g, but classes are whole numbers from 0 to %" PRId64,
+                              caller, name, j, values[j], classes - 1);
+    free(values);
+    return lmn_result(row, status);
+}
+
+/* Element (i, j) says whether label j is i. */
+static lm_expr indicators(lm_expr row, int64_t classes, int64_t samples)
+{
+    return lm_eq(lm_row_index(classes, samples), row);
+}
+
+lm_mat lmn_one_hot(const char *caller, lm_mat labels, int64_t classes, lm_type type,
+                   int64_t samples)
+{
+    const lm_mat row = checked_labels(caller, "label", labels, 0, classes);
+    lm_status status = lmn_made(row);
+    if (status == LM_OK && lm_cols(row) != samples)
+        status = lm_raise(LM_ERR_SHAPE, "%s: there are %" PRId64 " samples but %" PRId64 " labels",
+                          caller, samples, lm_cols(row));
+    const lm_mat targets =
+        status == LM_OK ? lm_eval(lm_cast(indicators(lm_operand(row), classes, samples), type))
+                        : lm_invalid();
+    lm_free(row);
+    return targets;
+}
+
+lm_mat lm_one_hot(lm_mat labels, int64_t classes, lm_type type)
+{
+    return lmn_one_hot(__func__, labels, classes, type, length_of(labels));
+}
+
+/* ---- Scores --------------------------------------------------------------------------------- */
+
+static lm_mat count_pairs(lm_mat truth, lm_mat taken, int64_t classes)
+{
+    const lm_expr true_row = lm_where(lm_lt(truth, 0), classes, truth);
+    return lm_eval(
+        lm_sum_cols_by(indicators(true_row, classes + 1, lm_cols(truth)), taken, classes));
+}
+
+lm_mat lm_confusion(lm_mat labels, lm_mat predicted, int64_t classes)
+{
+    const lm_mat truth = checked_labels(__func__, "label", labels, -1, classes);
+    if (!lm_valid(truth))
+        return truth;
+    const lm_mat taken = checked_labels(__func__, "prediction", predicted, 0, classes);
+    lm_status status = lmn_made(taken);
+    if (status == LM_OK && lm_cols(taken) != lm_cols(truth))
+        status =
+            lm_raise(LM_ERR_SHAPE, "%s: there are %" PRId64 " labels but %" PRId64 " predictions",
+                     __func__, lm_cols(truth), lm_cols(taken));
+    const lm_mat confusion = status == LM_OK ? count_pairs(truth, taken, classes) : lm_invalid();
+    lm_free(truth);
+    lm_free(taken);
+    return confusion;
+}
+
+static lm_status check_class(const char *caller, lm_mat confusion, int64_t class_index)
+{
+    LMN_TRY(lmn_check_valid(confusion));
+    if (lm_rows(confusion) != lm_cols(confusion) + 1)
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: a confusion matrix is (classes + 1) x classes, not %" PRId64
+                        " x %" PRId64,
+                        caller, lm_rows(confusion), lm_cols(confusion));
+    if (class_index < 0 || class_index >= lm_cols(confusion))
+        return lm_raise(LM_ERR_INDEX, "%s: there is no class %" PRId64 " among %" PRId64, caller,
+                        class_index, lm_cols(confusion));
+    return LM_OK;
+}
+
+static double share(lm_mat right, lm_mat all)
+{
+    const double total = lm_value(lm_sum(all));
+    return total > 0 ? lm_value(lm_sum(right)) / total : NAN;
+}
+
+double lm_accuracy(lm_mat confusion)
+{
+    return check_class(__func__, confusion, 0) ? NAN : share(lm_diagonal(confusion), confusion);
+}
+
+double lm_recall(lm_mat confusion, int64_t class_index)
+{
+    if (check_class(__func__, confusion, class_index))
+        return NAN;
+    const lm_mat of_class = lm_row(confusion, class_index);
+    return share(lm_col(of_class, class_index), of_class);
+}
+
+double lm_precision(lm_mat confusion, int64_t class_index)
+{
+    if (check_class(__func__, confusion, class_index))
+        return NAN;
+    const lm_mat taken_for_class = lm_col(confusion, class_index);
+    return share(lm_row(taken_for_class, class_index), taken_for_class);
+}

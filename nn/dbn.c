@@ -1,0 +1,247 @@
+/* Making a deep belief net, and using one. */
+#include "dbn.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* ---- Making --------------------------------------------------------------------------------- */
+
+static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int depth, bool label_units,
+                       const lm_rbm_options *options)
+{
+    const char *caller = "lm_dbn_new";
+    if (depth < 1 || depth > LMN_MAX_DEPTH)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: the depth must be from 1 to %d, not %d", caller,
+                        LMN_MAX_DEPTH, depth);
+    if (dbn->classes < label_units || dbn->classes > INT32_MAX)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: there cannot be %" PRId64 " classes%s", caller,
+                        dbn->classes, label_units ? " with label units" : "");
+    uint64_t seed = 0;
+    for (int l = 0; l < depth; l++) {
+        const int64_t labels = label_units && l == depth - 1 ? dbn->classes : 0;
+        dbn->layers[l] = l == 0 ? lmn_rbm_new(caller, data, labels, hidden[0], options, &seed)
+                                : lmn_rbm_blank(caller, lm_type_of(data), hidden[l - 1], labels,
+                                                hidden[l], (lm_rng_state){seed, (uint64_t)l});
+        if (!dbn->layers[l])
+            return lm_last_status();
+        dbn->depth++;
+    }
+    return LM_OK;
+}
+
+lm_dbn *lm_dbn_new(lm_mat data, const int64_t *hidden, int depth, int64_t classes, bool label_units,
+                   const lm_rbm_options *options)
+{
+    static const int64_t usual[] = {500, 500, 2000};
+    lm_dbn *dbn = lmn_allocate(1, sizeof *dbn);
+    if (!dbn)
+        return NULL;
+    dbn->matched = 1;
+    dbn->classes = classes;
+    dbn->classifier = LM_DBN_NO_CLASSIFIER;
+    if (build(dbn, data, hidden ? hidden : usual, hidden ? depth : 3, label_units, options) ==
+        LM_OK)
+        return dbn;
+    lm_dbn_free(dbn);
+    return NULL;
+}
+
+void lmn_dbn_drop_classifier(lm_dbn *dbn)
+{
+    lm_net_free(dbn->net);
+    lm_logistic_free(dbn->logistic);
+    dbn->net = NULL;
+    dbn->logistic = NULL;
+    dbn->classifier = LM_DBN_NO_CLASSIFIER;
+}
+
+void lm_dbn_free(lm_dbn *dbn)
+{
+    if (!dbn)
+        return;
+    for (int l = 0; l < dbn->depth; l++)
+        lm_rbm_free(dbn->layers[l]);
+    lmn_dbn_drop_classifier(dbn);
+    lmn_checkpoint_clear(&dbn->checkpoint);
+    free(dbn);
+}
+
+/* ---- Asking --------------------------------------------------------------------------------- */
+
+const char *lm_dbn_classifier_name(lm_dbn_classifier classifier)
+{
+    static const char *const names[] = {"finetune", "logistic", "regenerate", "none"};
+    return (size_t)classifier < sizeof names / sizeof *names ? names[classifier] : NULL;
+}
+
+int lm_dbn_depth(const lm_dbn *dbn) { return dbn ? dbn->depth : 0; }
+int64_t lm_dbn_inputs(const lm_dbn *dbn) { return dbn ? lmn_rbm_inputs(dbn->layers[0]) : 0; }
+int64_t lm_dbn_classes(const lm_dbn *dbn) { return dbn ? dbn->classes : 0; }
+bool lm_dbn_has_label_units(const lm_dbn *dbn) { return dbn && lmn_top(dbn)->labels > 0; }
+bool lm_dbn_unfinished(const lm_dbn *dbn) { return dbn && lmn_has_checkpoint(&dbn->checkpoint); }
+
+lm_dbn_classifier lm_dbn_classifier_of(const lm_dbn *dbn)
+{
+    return dbn ? dbn->classifier : LM_DBN_NO_CLASSIFIER;
+}
+
+const lm_rbm *lm_dbn_layer(const lm_dbn *dbn, int layer)
+{
+    if (lmn_require(dbn, __func__, "net"))
+        return NULL;
+    if (layer >= 0 && layer < dbn->depth)
+        return dbn->layers[layer];
+    lm_raise(LM_ERR_INDEX, "%s: there is no layer %d in a net of %d", __func__, layer, dbn->depth);
+    return NULL;
+}
+
+/* ---- Going up ------------------------------------------------------------------------------- */
+
+lm_mat lmn_input_weights(const lm_rbm *rbm) { return lmn_first_cols(rbm->W, lmn_rbm_inputs(rbm)); }
+
+static lm_mat label_weights(const lm_rbm *rbm)
+{
+    return lm_block(rbm->W, 0, lmn_rbm_inputs(rbm), lm_rows(rbm->W), rbm->labels);
+}
+
+lm_expr lmn_scaled_inputs(const lm_rbm *rbm, lm_expr x)
+{
+    return lmn_is_gaussian(rbm) ? lm_div(x, lmn_input_rows(rbm, rbm->s)) : x;
+}
+
+lm_expr lmn_unlabelled_bias(const lm_rbm *rbm)
+{
+    return rbm->labels ? lm_add(rbm->b, lm_rowwise_mean(label_weights(rbm))) : lm_operand(rbm->b);
+}
+
+static lm_expr input_drive(const lm_rbm *rbm, lm_expr x)
+{
+    return lm_matmul(lmn_input_weights(rbm), lmn_scaled_inputs(rbm, x));
+}
+
+/* The features that x has after `count` RBMs. */
+static lm_expr ascend(const lm_rbm *const *layers, int count, lm_mat x)
+{
+    lm_expr h = lm_operand(x);
+    for (int l = 0; l < count; l++)
+        h = lm_sigmoid(lm_add(input_drive(layers[l], h), lmn_unlabelled_bias(layers[l])));
+    return h;
+}
+
+static lm_expr features_at(const lm_dbn *dbn, int count, lm_mat x)
+{
+    return ascend((const lm_rbm *const *)dbn->layers, count, x);
+}
+
+static lm_expr layer_features(const void *model, lm_mat x)
+{
+    const lm_rbm *rbm = model;
+    return ascend(&rbm, 1, x);
+}
+
+lm_mat lmn_layer_features(const lm_rbm *rbm, lm_mat x)
+{
+    return lmn_apply(layer_features, rbm, x, lm_rows(rbm->W));
+}
+
+static lm_status check_data(const char *caller, const lm_dbn *dbn, lm_mat data)
+{
+    LMN_TRY(lmn_require(dbn, caller, "net"));
+    return lmn_check_samples(caller, "data", data, lmn_dbn_type(dbn), lm_dbn_inputs(dbn));
+}
+
+static lm_expr top_features(const void *dbn, lm_mat x)
+{
+    return features_at(dbn, lm_dbn_depth(dbn), x);
+}
+
+lm_mat lm_dbn_features(const lm_dbn *dbn, lm_mat data)
+{
+    if (check_data(__func__, dbn, data))
+        return lm_invalid();
+    return lmn_apply(top_features, dbn, data, lm_rows(lmn_top(dbn)->W));
+}
+
+/* ---- Classifying ---------------------------------------------------------------------------- */
+
+static lm_expr by_network(const void *model, lm_mat x)
+{
+    const lm_dbn *dbn = model;
+    return lmn_forward(lmn_chain_of(dbn->net), lmn_scaled_inputs(dbn->layers[0], lm_operand(x)));
+}
+
+static lm_expr by_regression(const void *model, lm_mat x)
+{
+    const lm_dbn *dbn = model;
+    return lmn_logistic_probabilities(dbn->logistic, top_features(dbn, x));
+}
+
+/* With the hidden units summed out, p(k | v) is the softmax over the label units k of
+ * a_k + sum_j softplus(b_j + (W v)_j + W_jk). */
+static lm_status regenerate(const lm_dbn *dbn, lm_mat x, lm_mat p)
+{
+    const lm_rbm *top = lmn_top(dbn);
+    const lm_mat z = lm_eval(lm_add(input_drive(top, features_at(dbn, dbn->depth - 1, x)), top->b));
+    lm_status status = lmn_made(z);
+    for (int64_t k = 0; k < top->labels && status == LM_OK; k++)
+        status = lm_assign(lm_row(p, k),
+                           lm_colwise_sum(lm_softplus(lm_add(z, lm_col(label_weights(top), k)))));
+    lm_free(z);
+    LMN_TRY(status);
+    return lm_assign(p, lmn_activate(LM_SOFTMAX, lm_add(p, lmn_label_rows(top, top->a))));
+}
+
+lm_mat lm_dbn_probabilities(const lm_dbn *dbn, lm_mat data)
+{
+    if (check_data(__func__, dbn, data))
+        return lm_invalid();
+    if (dbn->classifier == LM_DBN_NO_CLASSIFIER) {
+        lm_raise(LM_ERR_ARGUMENT, "%s: the net has no classifier%s", __func__,
+                 lm_dbn_unfinished(dbn) ? " yet: resume its training" : "");
+        return lm_invalid();
+    }
+    if (dbn->classifier != LM_DBN_REGENERATE)
+        return lmn_apply(dbn->net ? by_network : by_regression, dbn, data, dbn->classes);
+
+    const lm_mat p = lm_new(lm_type_of(data), dbn->classes, lm_cols(data));
+    lm_status status = lmn_made(p);
+    for (int64_t j = 0; j < lm_cols(data) && status == LM_OK; j += LMN_CHUNK)
+        status = regenerate(dbn, lmn_chunk(data, j), lmn_chunk(p, j));
+    return lmn_result(p, status);
+}
+
+/* ---- Going down ----------------------------------------------------------------------------- */
+
+/* Frees the top RBM's hidden values h, and gives the data's means for them. */
+static lm_mat descend(const lm_dbn *dbn, lm_mat h)
+{
+    for (int l = dbn->depth - 1; l >= 0 && lm_valid(h); l--) {
+        const lm_mat v = lm_rbm_visible(dbn->layers[l], h);
+        lm_free(h);
+        h = lm_valid(v) ? lm_eval(lmn_input_rows(dbn->layers[l], v)) : v;
+        lm_free(v);
+    }
+    return h;
+}
+
+lm_mat lm_dbn_reconstruct(const lm_dbn *dbn, lm_mat data)
+{
+    if (check_data(__func__, dbn, data))
+        return lm_invalid();
+    return descend(dbn, lm_dbn_features(dbn, data));
+}
+
+lm_mat lm_dbn_sample(const lm_dbn *dbn, lm_mat start, int64_t steps, lm_rng *rng)
+{
+    if (check_data(__func__, dbn, start))
+        return lm_invalid();
+    const lm_rbm *top = lmn_top(dbn);
+    const lm_mat v = lm_new(lm_type_of(start), lm_cols(top->W), lm_cols(start));
+    const bool failed =
+        lmn_made(v) || lm_assign(lmn_input_rows(top, v), features_at(dbn, dbn->depth - 1, start)) ||
+        (top->labels && lm_assign(lmn_label_rows(top, v), 1 / (double)top->labels)) ||
+        lm_rbm_gibbs(top, v, steps, rng);
+    const lm_mat h = failed ? lm_invalid() : lm_rbm_hidden(top, v);
+    lm_free(v);
+    return descend(dbn, h);
+}
