@@ -204,14 +204,14 @@ static lm_status tell_separator(lmio_cells *cells)
     for (const char *candidate = "\t;|, "; *candidate; candidate++) {
         if (!memchr(cells->text, *candidate, size) || (*candidate == ' ' && best))
             continue;
-        lmio_cells trial = {.path = cells->path, .separator = *candidate};
-        trial.text = strndup(cells->text, size < SAMPLE_BYTES ? size : SAMPLE_BYTES);
-        if (!trial.text)
+        char *copy = strndup(cells->text, size < SAMPLE_BYTES ? size : SAMPLE_BYTES);
+        if (!copy)
             return LMIO_NO_MEMORY(cells->path);
+        lmio_cells trial = {.path = cells->path, .text = copy, .separator = *candidate};
         lm_table sample = {.cells = &trial};
-        const lm_status status = split(&sample, trial.text, 1, true);
+        const lm_status status = split(&sample, copy, 1, true);
         const int64_t points = status ? 0 : score(&sample);
-        free(trial.text);
+        free(copy);
         free(trial.starts);
         free(sample.rows);
         if (status)

@@ -38,10 +38,10 @@ static lm_status read_samples(lmio_tiff *tiff, lmio_image *image)
                          tiff->bands);
     image->premultiplied = has_alpha && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
     lm_status status = lmio_image_allocate(image, tiff->height, tiff->width, colours + has_alpha);
-    for (uint16_t band = 0; band < (tiff->planar ? image->bands : 1); band++) {
+    for (int band = 0; band < (tiff->planar ? image->bands : 1); band++) {
         for (int64_t y = 0; y < tiff->height && !status; y += tiff->block_height) {
             for (int64_t x = 0; x < tiff->width && !status; x += tiff->block_width) {
-                status = lmio_tiff_read_block(tiff, (uint32_t)y, (uint32_t)x, band);
+                status = lmio_tiff_read_block(tiff, (uint32_t)y, (uint32_t)x, (uint16_t)band);
                 if (!status)
                     copy_block(tiff, image, y, x, band);
             }

@@ -110,8 +110,8 @@ static void damaged_texts_in_models(void **state)
     (void)state;
     static const char *const texts[] = {
         "[", "[]", "{\"names\":[1]}", "{\"names\":[\"a\"],\"map\":{\"a\":1}}",
-        "{\"header\":false,\"columns\":1,\"label\":{\"column\":-1,\"name\":\"\"},"
-        "\"inputs\":[{\"column\":1,\"name\":\"\",\"thresholds\":[1]}]}"};
+        ("{\"header\":false,\"columns\":1,\"label\":{\"column\":-1,\"name\":\"\"},"
+         "\"inputs\":[{\"column\":1,\"name\":\"\",\"thresholds\":[1]}]}")};
     for (size_t k = 0; k < COUNT(texts); k++) {
         lm_model_file *file = lm_model_file_new("test", 1);
         lm_model_file_add_text(file, "part", texts[k]);
