@@ -30,6 +30,7 @@ include matrix/local.mk
 include io/local.mk
 include nn/local.mk
 include gp/local.mk
+include gp/mex/local.mk
 include cli/local.mk
 include bench/local.mk
 include examples/local.mk

@@ -37,6 +37,7 @@ AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 LM_CPU_KERNELS
 LM_CUDA
 LM_BENCH_PEERS
+LM_OCTAVE
 
 # `make distcheck` builds the tarball with the CUDA that this build has, or without.
 AC_SUBST([AM_DISTCHECK_CONFIGURE_FLAGS], [--with-cuda=$lm_cuda_summary])

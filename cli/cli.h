@@ -23,6 +23,8 @@ typedef struct {
 /* Each kind has a file of its own, a line in train.c and a line in predict.c. */
 bool cli_train_autoencoder(int argc, char **argv);
 bool cli_predict_autoencoder(const cli_request *request);
+bool cli_train_gp(int argc, char **argv);
+bool cli_predict_gp(const cli_request *request);
 bool cli_predict_net(const cli_request *request);
 
 /* Writes a result with a column for each sample where the request says, and frees it. The CSV's

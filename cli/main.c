@@ -34,7 +34,9 @@ static void print_error(lm_status status, const char *message, void *context)
 {
     (void)status, (void)context;
     cli_progress_break();
-    fprintf(stderr, "lazymat: %s\n", message);
+    int function_name = 0; /* which means nothing at the shell */
+    sscanf(message, "lm_gp_%*[a-z_]: %n", &function_name);
+    fprintf(stderr, "lazymat: %s\n", message + function_name);
 }
 
 int main(int argc, char **argv)

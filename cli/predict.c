@@ -8,7 +8,8 @@ typedef bool (*predictor)(const cli_request *request);
 static const struct {
     const char *kind;
     predictor predict;
-} kinds[] = {{"autoencoder", cli_predict_autoencoder}, {"net", cli_predict_net}};
+} kinds[] = {
+    {"autoencoder", cli_predict_autoencoder}, {"gp", cli_predict_gp}, {"net", cli_predict_net}};
 
 enum { CODES = 256, ERRORS };
 
@@ -60,7 +61,8 @@ static const struct argp argp = {
     .children = cli_table_children,
     .args_doc = "MODEL DATA",
     .doc = "Run a saved model on the samples in DATA, and print CSV with a header and a line for "
-           "each sample. An autoencoder gives its reconstructions, and a net its outputs."
+           "each sample. An autoencoder gives its reconstructions, a net its outputs, and a gp the "
+           "mean and the variance, noise included."
            "\vExample:\n"
            "  lazymat predict digits.safetensors images.npy --codes -o codes.csv",
 };

@@ -3,14 +3,16 @@
 #include "files.h"
 #include "progress.h"
 
-static const cli_command kinds[] = {{"autoencoder", cli_train_autoencoder}, {0}};
+static const cli_command kinds[] = {
+    {"autoencoder", cli_train_autoencoder}, {"gp", cli_train_gp}, {0}};
 
 static const cli_menu menu = {
     .noun = "kind of model",
     .usage = "KIND DATA [OPTION...]",
     .help = "Train a model on DATA, a file with one sample per row.\n\n"
             "Kinds (lazymat train KIND --help lists the options of each):\n"
-            "  autoencoder    a network that learns to give back its input"
+            "  autoencoder    a network that learns to give back its input\n"
+            "  gp             regression by an exact Gaussian process"
             "\vExample:\n"
             "  lazymat train autoencoder train.npy --test test.npy --hidden 1000,500 \\\n"
             "      --epochs 3 --seed 1 -o model.safetensors",

@@ -4,10 +4,12 @@ check_PROGRAMS += \
     examples/heat \
     examples/kmeans \
     examples/logistic_regression \
+    examples/mauna_loa \
     examples/monte_carlo
 
 examples_autoencoder_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la
 examples_heat_LDADD = liblazymat.la
 examples_kmeans_LDADD = liblazymat.la
 examples_logistic_regression_LDADD = liblazymat.la
+examples_mauna_loa_LDADD = liblazymat-gp.la liblazymat-io.la liblazymat.la -lm
 examples_monte_carlo_LDADD = liblazymat.la

@@ -28,6 +28,16 @@ expect 'near(largest_error, 0, 0.16) && near(mean_squared_distance, 2, 0.18)'
 run logistic_regression
 expect 'near(largest_error, 0, 0.15) && near(transfers, 0, 0)'
 
+# Twelve years of a steady rise with seasons and noise; 20 years later, that law gives 414.
+awk 'BEGIN {
+    print "decimal_year,co2_ppm"
+    for (k = 0; k <= 144; k++)
+        print 2000 + k / 12 "," 350 + k / 6 + 3 * sin(k * atan2(0, -1) / 6) + 0.2 * sin(k ^ 3)
+}' >co2.csv
+run mauna_loa co2.csv forecast.svg
+expect 'near(period, 1, 0.003) && near(year, 2032, 0) && near(ppm, 414, 2) && low < 414 && high > 414'
+grep -q '>95% band<' forecast.svg || fail "mauna_loa drew no forecast"
+
 # An IDX file of 8192 images of 4 x 4 pixels, each with one bright row.
 {
     printf '\0\0\10\3\0\0\40\0\0\0\0\4\0\0\0\4'

@@ -1,0 +1,174 @@
+#!/usr/bin/env bash
+# lazymat train gp and lazymat predict, on the default device.
+# shellcheck source=tests/cli/common.bash
+. "${srcdir:?}/tests/cli/common.bash"
+
+# agree TOLERANCE GOT WANTED: two lists of numbers, relative to the greater of 1 and the wanted one.
+agree() {
+    awk -v tolerance="$1" -v got="$2" -v wanted="$3" 'BEGIN {
+        n = split(got, a)
+        if (n == 0 || n != split(wanted, b) || got ~ /nan/) exit 1
+        for (k = 1; k <= n; k++)
+            if ((a[k] - b[k]) ^ 2 > tolerance ^ 2 * (b[k] ^ 2 > 1 ? b[k] ^ 2 : 1)) exit 1
+    }' || fail "$2 is not $3"
+}
+
+column() { tail -n +2 out | cut -d, -f"$1" | xargs; }
+
+echo "GPML's cases"
+formulas=(seISO seiso seard SEard matern{1,3,5}iso matern{1,3,5}ard rqiso periodic lin seiso+lin
+    'seiso*periodic' 'seiso + periodic*seiso + rqiso')
+# Each field of a case is on a line of its own. Points come out as rows.
+field() { sed -n "s/^ *\"$1\": //p" case.json | sed 's/\], \[/\n/g; s/"[a-z]*"://g' | tr -d '][{}",'; }
+for k in {0..15}; do
+    sed -n "/\"case$(printf %02d $((k + 1)))\"/,/\"fs2\"/p" "$srcdir/tests/gp/gpml_cases.json" >case.json
+    paste -d ' ' <(field x) <(field y | xargs -n 1) | tr ' ' , >case.csv
+    field xs | tr ' ' '\t' >case.tsv
+    mean=$(field mean)
+    for precision in --precision=f64 --float32; do
+        tolerance=1e-9
+        [[ ${formulas[k]} != matern1* ]] || tolerance=1e-7
+        [[ $precision != --float32 ]] || tolerance=1e-3
+        exits 0 train gp case.csv --mean "${mean#mean}" --cov "${formulas[k]}" --no-standardize \
+            --hyp="$(field hyp | xargs | tr ' ' ,)" --iterations 0 $precision -o case.model
+        agree $tolerance "$(result nll) $(result gradient)" "$(field nlZ) $(field dnlZ)"
+        agree 0 "$(result hyp)" "$(field hyp)"
+        has out '^nll: -?[0-9.]{16,}$'
+        exits 0 predict case.model case.tsv
+        agree $tolerance "$(column 1) $(column 2)" "$(field ymu) $(field ys2)"
+        has out '^-?[0-9.]{17,},[0-9.]{17,}$'
+    done
+done
+
+# table COUNT PHASE: a smooth function of two inputs in unlike units, among other columns.
+table() {
+    awk -v n="$1" -v phase="$2" 'BEGIN {
+        print "site,depth,yield <kg>,age,batch"
+        for (k = 0; k < n; k++) {
+            a = sin(7 * k + phase); b = cos(3 * k * k + phase)
+            y = 500 + 100 * sin(2 * a) + 50 * b * b + 2 * sin(k ^ 3 + phase)
+            printf "s%d,%.2f,%.3f,%.6f,%d\n", k, 1000 * a, y, 0.01 * b, k
+        }
+    }'
+}
+table 60 0 >train.csv
+table 15 1 >test.csv
+train=(train gp train.csv --target 'yield <kg>' --columns 'age,depth')
+
+echo "fitting and scoring"
+exits 0 train gp --help
+has out '^Example:'
+exits 0 "${train[@]}" --test test.csv --seed 1 --plot fit.svg -o model
+[[ $(cut -d: -f1 out | xargs) == 'device nll gradient hyp hyp_names jitter test_rmse test_nlpd seconds' ]] ||
+    fail "the results' names"
+has out '^hyp_names: seard.log_ell_1 seard.log_ell_2 seard.log_sf gauss.log_sn$'
+has err '^start 3/3  iteration 1  nll '
+agree 0.01 "$(result gradient)" '0 0 0 0'
+holds "$(result test_rmse) < 3" # the noise's deviation is 1.4, and the targets' 75
+nll=$(result nll) hyp=$(result hyp) scores="$(result test_rmse) $(result test_nlpd)"
+has fit.svg '>yield &#60;kg&#62;<.*'
+has fit.svg '>predicted<'
+holds "$(grep -c '<circle' fit.svg) == 15 + 1"
+
+exits 0 "${train[@]}" --seed 1 -o again --quiet
+cmp model again || fail "the same seed gave another model"
+[[ ! -s err ]] || fail "--quiet showed progress"
+fixed=(--hyp="$hyp" --iterations 0)
+
+exits 0 predict model test.csv
+has out '^mean,variance$'
+agree 1e-9 "$scores" "$(cut -d, -f3 test.csv | paste -d, - out | awk -F, 'NR > 1 {
+    e = ($1 - $2) ^ 2; squares += e; nlpd += (e / $3 + log(8 * atan2(1, 1) * $3)) / 2
+    } END { printf "%.17g %.17g", sqrt(squares / 15), nlpd / 15 }')"
+mv out predicted.csv
+
+echo "the same columns in other forms"
+# pick FIELDS: the columns of a table, in this order.
+pick() { awk -F, -v OFS=, "{ print \$${1//,/, \$} }"; }
+predicts_the_same() {
+    exits 0 predict "$@"
+    cmp out predicted.csv || fail "lazymat predict $* differs"
+}
+predicts_the_same model <(pick 5,2,1,4 <test.csv)
+predicts_the_same model <(tail -n +2 test.csv | pick 5,2,3,4,5)
+predicts_the_same model <(tail -n +2 test.csv | pick 5,2,4,5)
+predicts_the_same model <(tail -n +2 test.csv | pick 4,2)
+predicts_the_same model <(tr ,. ';,' <test.csv | gzip) --separator semicolon --decimal-mark comma
+exits 0 predict model test.csv -o predicted.npy
+has predicted.npy "'<f8'.*'shape': \(15, 2\)"
+
+fits_the_same() {
+    exits 0 train gp "$@" "${fixed[@]}" -o again
+    agree 1e-12 "$(result nll)" "$nll"
+}
+pick 4,2,3 <train.csv >plain.csv
+pick 4,2 <train.csv >x.csv
+pick 3 <train.csv >y.csv
+fits_the_same train.csv --target 3 --columns 4,2
+fits_the_same plain.csv --inference exact --likelihood Gauss
+fits_the_same <(sed '1s/.*/0,1,2/' plain.csv) --header yes
+fits_the_same x.csv --labels y.csv --test test.csv --test-labels <(pick 3 <test.csv)
+agree 1e-12 "$(result test_rmse) $(result test_nlpd)" "$scores"
+
+# An array of two columns: the predictions above.
+exits 0 train gp predicted.csv --target mean --iterations 0 -o from_table
+mv out from_table.out
+exits 0 train gp predicted.npy --target 1 --iterations 0 -o from_array
+agree 0 "$(result nll)" "$(sed -n 's/^nll: //p' from_table.out)"
+exits 0 predict from_table predicted.npy
+mv out from_table.out
+exits 0 predict from_array <(pick 2 <predicted.csv)
+cmp out from_table.out || fail "an array and a table differ"
+
+echo "one input"
+exits 0 "${train[@]}" --columns depth --restarts 0 --subset 30 --test test.csv --plot fit.svg
+has err '^start 1/1'
+has fit.svg '>95% band<'
+has fit.svg '>depth<'
+holds "$(grep -c '<circle' fit.svg) == 60 + 15 + 2"
+exits 0 train gp <(printf '0,1\n0,1\n1,2\n') --header no --hyp=0,0,-400 --iterations 0
+holds "$(result jitter) > 0"
+has err 'jitter of'
+
+echo "bad usage"
+refuses 2 'mean "cubic"' train gp missing.csv --mean cubic
+refuses 2 'covariance "rbf"' "${train[@]}" --cov seiso+rbf
+refuses 2 'inference "laplace"' "${train[@]}" --inference laplace
+refuses 2 'likelihood "t"' "${train[@]}" --likelihood t
+for option in --hyp={,0\,nan\,0\,0,0\,0\,inf\,0,0\,\,0,0\,,1x} --iterations={-1,1.5,} --restarts=x \
+    --subset=0 --plot=fit.png --header=maybe --separator=x --colour; do
+    refuses 2 "${option%%=*}" "${train[@]}" "$option"
+done
+refuses 2 'one of --target and --labels' "${train[@]}" --labels y.csv
+refuses 2 'needs --test-labels' train gp x.csv --labels y.csv --test test.csv
+refuses 2 'the same file' "${train[@]}" --plot a.svg -o a.svg
+
+echo "failures"
+refuses 1 '4 hyperparameters, not 3' "${train[@]}" --hyp=0,0,0
+refuses 1 'periodic.*(one|1) input' "${train[@]}" --cov periodic
+refuses 1 'line 2, column 1' train gp train.csv
+refuses 1 "'weight'" "${train[@]}" --target weight
+refuses 1 "'age' twice" "${train[@]}" --columns age,age
+refuses 1 'which is the target' "${train[@]}" --columns 2,3
+refuses 1 "no column '3'" train gp predicted.npy --target 3
+refuses 1 'leaves no input' train gp y.csv
+refuses 1 'line 3, column 1' train gp <(sed '3s/^[^,]*/nan/' plain.csv)
+refuses 1 'line 4, column 3' train gp <(sed '4s/[^,]*$/inf/' plain.csv)
+refuses 1 'line 5, column 1' predict model <(sed '5s/^[^,]*/NaN/' plain.csv)
+{ head -c -8 predicted.npy && printf '\0\0\0\0\0\0\370\177'; } >nan.npy
+refuses 1 'nan.npy, column 2.*NaN' train gp nan.npy
+refuses 1 'no rows' train gp <(head -n 1 plain.csv)
+refuses 1 '60 targets, but test.csv has 15' "${train[@]}" --test test.csv --test-labels y.csv
+refuses 1 'one column, not 2' train gp x.csv --labels x.csv
+refuses 1 "no column 'yield <kg>', which is the target" "${train[@]}" --test x.csv
+refuses 1 'has 2 columns, but the training data has 5' "${train[@]}" --test predicted.npy
+refuses 1 "no column 'age', which is an input" predict model y.csv
+refuses 1 'has 3 columns' predict model <(tail -n +2 plain.csv)
+refuses 1 'need an autoencoder' predict model test.csv --codes
+refuses 1 'nowhere/model' "${train[@]}" -o nowhere/model
+refuses 1 'nowhere/fit.svg' "${train[@]}" --plot nowhere/fit.svg
+refuses 1 'replace an input' train gp x.csv --labels y.csv --plot y.csv
+
+# Three million points, whose kernel matrix would take 36 TB.
+{ printf '\0\0\10\2\0\55\306\300\0\0\0\2' && head -c 6000000 /dev/zero; } >huge.idx
+refuses 1 'memory' train gp huge.idx
