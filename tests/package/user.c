@@ -1,5 +1,6 @@
 /* A user's program, in both C and C++, that needs each of the public libraries. */
 #include <lazymat.h>
+#include <lazymat/gp.h>
 #include <lazymat/io.h>
 #include <lazymat/nn.h>
 
@@ -14,6 +15,9 @@ int main(void)
     lm_write_npy("y.npy", y);
     const lm_mat copy = lm_read_matrix("y.npy", LM_F64);
     printf("%s %g %g\n", lm_info("version"), lm_get(copy, 0, 0), lm_get(copy, 1, 0));
+
+    const lm_gp_options process = lm_gp_defaults();
+    lm_gp_check_options(&process);
 
     lm_free(copy);
     lm_free(y);
