@@ -89,8 +89,10 @@ TEST(the_counters_follow_matrices_and_temporaries)
 
     lm_reset_stats();
     const lm_stats now = lm_get_stats();
-    const lm_stats wanted = {
-        .bytes_in_use = before, .peak_bytes = before, .bytes_reserved = now.bytes_reserved};
+    const lm_stats wanted = {.bytes_in_use = before,
+                             .peak_bytes = before,
+                             .bytes_reserved = now.bytes_reserved,
+                             .bytes_limit = now.bytes_limit};
     assert_memory_equal(&now, &wanted, sizeof now);
 }
 
