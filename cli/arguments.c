@@ -120,6 +120,30 @@ double cli_number(struct argp_state *state, const char *flag, const char *text)
     return value;
 }
 
+double cli_positive(struct argp_state *state, const char *flag, const char *text)
+{
+    const double value = cli_number(state, flag, text);
+    if (value <= 0)
+        argp_error(state, "%s must be above 0, not %s", flag, text);
+    return value;
+}
+
+double cli_nonnegative(struct argp_state *state, const char *flag, const char *text)
+{
+    const double value = cli_number(state, flag, text);
+    if (value < 0)
+        argp_error(state, "%s must be 0 or more, not %s", flag, text);
+    return value;
+}
+
+double cli_fraction(struct argp_state *state, const char *flag, const char *text)
+{
+    const double value = cli_number(state, flag, text);
+    if (value < 0 || value >= 1)
+        argp_error(state, "%s must be from 0 to below 1, not %s", flag, text);
+    return value;
+}
+
 int cli_choice(struct argp_state *state, const char *flag, const char *text, const char *choices)
 {
     int place = 0;

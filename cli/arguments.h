@@ -25,6 +25,9 @@ bool cli_dispatch(const cli_menu *menu, int argc, char **argv);
 int64_t cli_count(struct argp_state *state, const char *flag, const char *text); /* 1 or more */
 uint64_t cli_unsigned(struct argp_state *state, const char *flag, const char *text);
 double cli_number(struct argp_state *state, const char *flag, const char *text); /* finite */
+double cli_positive(struct argp_state *state, const char *flag, const char *text);
+double cli_nonnegative(struct argp_state *state, const char *flag, const char *text);
+double cli_fraction(struct argp_state *state, const char *flag, const char *text); /* in [0, 1) */
 
 /* The place of `text` in `choices`, such as "sgd|adam". */
 int cli_choice(struct argp_state *state, const char *flag, const char *text, const char *choices);

@@ -25,11 +25,22 @@ bool cli_train_autoencoder(int argc, char **argv);
 bool cli_predict_autoencoder(const cli_request *request);
 bool cli_train_gp(int argc, char **argv);
 bool cli_predict_gp(const cli_request *request);
+bool cli_train_dbn(int argc, char **argv);
+bool cli_predict_dbn(const cli_request *request);
+bool cli_train_rbm(int argc, char **argv);
+bool cli_predict_rbm(const cli_request *request);
 bool cli_predict_net(const cli_request *request);
 
 /* Writes a result with a column for each sample where the request says, and frees it. The CSV's
  * header is the names, or else the prefix and a number. */
 bool cli_write_prediction(const cli_request *request, lm_mat result, const char *prefix,
                           const char *const *names);
+
+/* The same with columns of text, which only CSV shows. */
+bool cli_write_table(const cli_request *request, lm_mat result, const lm_csv_options *csv);
+
+/* Reports an error, and is false. */
+#define CLI_FAIL(...) (lm_raise(__VA_ARGS__), false)
+#define CLI_NO_MEMORY() CLI_FAIL(LM_ERR_MEMORY, "out of memory")
 
 #endif

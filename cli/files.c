@@ -45,6 +45,25 @@ bool cli_check_output(const char *path, const char *input, const char *other_inp
     return false;
 }
 
+/* The file's own name; *folder is filled for the folder that it lies in. */
+static const char *locate(const char *path, struct stat *folder)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char above[PATH_MAX];
+    snprintf(above, sizeof above, "%.*s.", (int)(name - path), path);
+    return stat(above, folder) == 0 ? name : NULL;
+}
+
+bool cli_same_place(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (stat(a, &first) == 0)
+        return same_file(a, b);
+    const char *name = locate(a, &first), *other_name = locate(b, &second);
+    return name && other_name && strcmp(name, other_name) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 static bool refuse_folder(const char *path, int error)
 {
     lm_raise(LM_ERR_FILE, "%s: cannot make the folder: %s", path, strerror(error));

@@ -2,6 +2,10 @@ bin_PROGRAMS += cli/lazymat
 cli_lazymat_SOURCES = \
     cli/arguments.c cli/arguments.h \
     cli/autoencoder.c \
+    cli/bundle.c cli/bundle.h \
+    cli/cd.c cli/cd.h \
+    cli/checkpoint.c cli/checkpoint.h \
+    cli/dbn.c \
     cli/files.c cli/files.h \
     cli/gp.c cli/gp_data.c cli/gp_data.h cli/gp_plot.c cli/gp_plot.h \
     cli/info.c \
@@ -10,6 +14,10 @@ cli_lazymat_SOURCES = \
     cli/pictures.c cli/pictures.h \
     cli/predict.c \
     cli/progress.c cli/progress.h \
-    cli/study.h \
-    cli/train.c cli/train.h
+    cli/rbm.c \
+    cli/scores.c cli/scores.h \
+    cli/study.c cli/study.h cli/study_data.c cli/study_data.h cli/study_options.c \
+    cli/study_predict.c \
+    cli/train.c cli/train.h \
+    cli/watch.c cli/watch.h
 cli_lazymat_LDADD = liblazymat-nn.la liblazymat-gp.la liblazymat-io.la liblazymat.la -lm

@@ -1,10 +1,10 @@
 #include "pictures.h"
 
-#include <inttypes.h>
+#include <math.h>
 
-#include "files.h"
+#include <lazymat/plot.h>
 
-enum { MOST_SAMPLES = 16, MOST_FIELDS = 144, TILE_PIXELS = 64 };
+enum { MOST_FIELDS = 144, TILE_PIXELS = 64 };
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -16,24 +16,29 @@ static bool prepare_file(char path[PATH_MAX], const char *folder, const char *na
     return false;
 }
 
-bool cli_pictures_prepare(cli_pictures *pictures, const char *folder, const lm_dataset *data,
-                          const char *path)
+bool cli_pictures_prepare(cli_pictures *p, const char *folder, unsigned wanted,
+                          const lm_dataset *data, const char *path)
 {
-    if (!lm_dataset_image_layout(data, &pictures->layout)) {
-        lm_raise(LM_ERR_SHAPE,
-                 "%s: --pictures needs images, and these samples of %" PRId64
-                 " values are not H x W, with 1 or 3 channels, or a flattened square",
-                 path, lm_rows(lm_dataset_samples(data)));
-        return false;
-    }
-    return cli_make_folder(folder) &&
-           prepare_file(pictures->reconstructions, folder, "reconstructions.png") &&
-           prepare_file(pictures->fields, folder, "receptive_fields.png");
+    if (!wanted)
+        return CLI_FAIL(LM_ERR_ARGUMENT, "this kind of model has no --pictures");
+    p->images = data && lm_dataset_image_layout(data, &p->layout);
+    wanted &= p->images ? CLI_ALL_PICTURES : CLI_COMPONENTS;
+    if (!wanted)
+        return CLI_FAIL(LM_ERR_SHAPE,
+                        "%s: --pictures needs images: arrays of H x W, with 1 or 3 channels, or "
+                        "flattened squares",
+                        path);
+    return (!(wanted & CLI_RECONSTRUCTIONS) ||
+            prepare_file(p->reconstructions, folder, "reconstructions.png")) &&
+           (!(wanted & CLI_FIELDS) || prepare_file(p->fields, folder, "receptive_fields.png")) &&
+           (!(wanted & CLI_SAMPLES) || prepare_file(p->samples, folder, "samples.png")) &&
+           (!(wanted & CLI_COMPONENTS) || prepare_file(p->components, folder, "components.svg"));
 }
 
-lm_mat cli_samples_to_draw(lm_mat samples)
+lm_mat cli_spread(lm_mat samples, int64_t most)
 {
-    return lm_block(samples, 0, 0, lm_rows(samples), least(lm_cols(samples), MOST_SAMPLES));
+    const int64_t step = (lm_cols(samples) - 1) / most + 1;
+    return lm_slice(samples, 0, 0, lm_rows(samples), (lm_cols(samples) - 1) / step + 1, 1, step);
 }
 
 /* Small images are enlarged to about TILE_PIXELS. */
@@ -78,5 +83,53 @@ bool cli_draw_fields(const cli_pictures *pictures, lm_mat weights, lm_mat sample
     const bool ok = lm_valid(fields) && lm_write_png_tiles(pictures->fields, fields,
                                                            pictures->layout, &options) == LM_OK;
     lm_free(fields);
+    return ok;
+}
+
+bool cli_draw_samples(const cli_pictures *pictures, lm_mat samples, lm_mat data)
+{
+    lm_png_options options = tile_options(pictures->layout);
+    options.black = lm_value(lm_min(data));
+    options.white = lm_value(lm_max(data));
+    if (options.white == options.black)
+        options.range = LM_RANGE_WHOLE;
+    return lm_write_png_tiles(pictures->samples, samples, pictures->layout, &options) == LM_OK;
+}
+
+/* Class -1 is the samples of no known class. */
+static void plot_class(lm_plot *plot, lm_mat points, lm_mat labels, const lm_classes *classes,
+                       int64_t class)
+{
+    if (lm_value(lm_sum(lm_eq(labels, class))) == 0)
+        return;
+    const lm_mat x =
+        lm_eval(lm_where(lm_eq(labels, class), lm_cast(lm_row(points, 0), LM_F64), NAN));
+    lm_plot_points(plot, x, lm_row(points, 1),
+                   class < 0 ? "(other)" : lm_classes_name(classes, class), NULL);
+    lm_free(x);
+}
+
+bool cli_draw_components(const cli_pictures *pictures, lm_mat features, lm_mat labels,
+                         const lm_classes *classes)
+{
+    const int64_t count = least(2, lm_rows(features));
+    const lm_mat found = lm_principal_components(features, count);
+    const lm_mat points = lm_new(lm_type_of(features), 2, lm_cols(features));
+    lm_plot_options options = lm_plot_defaults();
+    options.title = "Principal components of the features";
+    options.x_label = "first";
+    options.y_label = "second";
+    options.height = 560;
+    lm_plot *plot = lm_plot_new(&options);
+    bool ok = plot && lm_valid(found) && lm_valid(points) &&
+              lm_assign(lm_block(points, 0, 0, count, lm_cols(points)), found) == LM_OK;
+    if (ok && !classes)
+        lm_plot_points(plot, lm_row(points, 0), lm_row(points, 1), NULL, NULL);
+    for (int64_t n = classes ? lm_classes_count(classes) : -1, k = 0; ok && k <= n; k++)
+        plot_class(plot, points, labels, classes, k < n ? k : -1);
+    ok = ok && lm_plot_write(plot, pictures->components) == LM_OK;
+    lm_plot_free(plot);
+    lm_free(found);
+    lm_free(points);
     return ok;
 }

@@ -6,17 +6,29 @@
 
 #include "cli.h"
 
+enum {
+    CLI_RECONSTRUCTIONS = 1,
+    CLI_FIELDS = 2,
+    CLI_SAMPLES = 4,
+    CLI_COMPONENTS = 8, /* the only one that does not need images */
+    CLI_ALL_PICTURES = 15
+};
+
+enum { CLI_MOST_ORIGINALS = 16 }; /* in a picture of reconstructions */
+
 typedef struct {
+    bool images; /* whether the samples are, and so have a layout */
     lm_image_layout layout;
-    char reconstructions[PATH_MAX], fields[PATH_MAX];
+    char reconstructions[PATH_MAX], fields[PATH_MAX], samples[PATH_MAX], components[PATH_MAX];
 } cli_pictures;
 
-/* Makes the folder, and checks that the samples (read from `path`) can be drawn into it. */
-bool cli_pictures_prepare(cli_pictures *pictures, const char *folder, const lm_dataset *data,
-                          const char *path);
+/* Checks that the samples, read from `path`, allow some of the `wanted` pictures, and that those
+ * can be written. `data` is NULL for a table. */
+bool cli_pictures_prepare(cli_pictures *pictures, const char *folder, unsigned wanted,
+                          const lm_dataset *data, const char *path);
 
-/* The first few samples: as many as a picture of reconstructions shows. */
-lm_mat cli_samples_to_draw(lm_mat samples);
+/* A view of at most `most` columns, evenly spaced, since data is often sorted by class. */
+lm_mat cli_spread(lm_mat samples, int64_t most);
 
 bool cli_draw_reconstructions(const cli_pictures *pictures, lm_mat originals,
                               lm_mat reconstructions);
@@ -24,5 +36,12 @@ bool cli_draw_reconstructions(const cli_pictures *pictures, lm_mat originals,
 /* The first rows of a layer's weights, each as an image. A weight is multiplied by its pixel's
  * deviation in the samples, since those of pixels that are seldom lit can be large to no effect. */
 bool cli_draw_fields(const cli_pictures *pictures, lm_mat weights, lm_mat samples);
+
+/* What a model has dreamt up, with the black and white of `data`. */
+bool cli_draw_samples(const cli_pictures *pictures, lm_mat samples, lm_mat data);
+
+/* The features' first two principal components, in a colour for each class if there are any. */
+bool cli_draw_components(const cli_pictures *pictures, lm_mat features, lm_mat labels,
+                         const lm_classes *classes);
 
 #endif

@@ -67,21 +67,26 @@ static const struct argp argp = {
            "  lazymat predict digits.safetensors images.npy --codes -o codes.csv",
 };
 
-bool cli_write_prediction(const cli_request *request, lm_mat result, const char *prefix,
-                          const char *const *names)
+bool cli_write_table(const cli_request *request, lm_mat result, const lm_csv_options *csv)
 {
     if (!lm_valid(result))
         return false;
+    const char *path = request->output;
+    const lm_mat table = lm_transpose(result);
+    const lm_status status = !path                      ? lm_print_csv(stdout, table, csv)
+                             : cli_named(path, "*.npy") ? lm_write_npy(path, table)
+                                                        : lm_write_csv(path, table, csv);
+    lm_free(result);
+    return status == LM_OK;
+}
+
+bool cli_write_prediction(const cli_request *request, lm_mat result, const char *prefix,
+                          const char *const *names)
+{
     lm_csv_options csv = lm_csv_defaults();
     csv.prefix = prefix ? prefix : csv.prefix;
     csv.names = names;
-    const char *path = request->output;
-    const lm_mat table = lm_transpose(result);
-    const lm_status status = !path                      ? lm_print_csv(stdout, table, &csv)
-                             : cli_named(path, "*.npy") ? lm_write_npy(path, table)
-                                                        : lm_write_csv(path, table, &csv);
-    lm_free(result);
-    return status == LM_OK;
+    return cli_write_table(request, result, &csv);
 }
 
 static predictor predictor_for(const char *path)

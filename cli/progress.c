@@ -29,7 +29,9 @@ void cli_progress_break(void)
 static void describe(const lm_progress *p, char *text, size_t size)
 {
     char stage[64] = "";
-    if (p->stages > 1)
+    if (strcmp(p->stage_name, "finetune") == 0 || strcmp(p->stage_name, "logistic") == 0)
+        snprintf(stage, sizeof stage, "%s  ", p->stage_name);
+    else if (p->stages > 1)
         snprintf(stage, sizeof stage, "layer %" PRId64 "/%" PRId64 "  ", p->stage, p->stages);
     snprintf(text, size, "%sepoch %" PRId64 "/%" PRId64 "  loss %.5g", stage, p->epoch, p->epochs,
              p->loss);

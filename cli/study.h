@@ -7,10 +7,11 @@
 
 #include "pictures.h"
 #include "train.h"
+#include "watch.h"
 
 /* Examples as a model takes them. */
 typedef struct {
-    const lm_examples *examples;
+    lm_examples *examples;
     lm_mat samples;
     const lm_classes *classes; /* NULL without labels */
     lm_mat labels;             /* 1 x examples; in test data, -1 for a class that training lacks */
@@ -31,14 +32,16 @@ typedef struct {
     lm_status (*add)(lm_model_file *file, const void *model);
     void *(*load)(const lm_model_file *file);
     void (*free)(void *model);
+    lm_type (*type)(const void *model); /* for a model that was saved without its preprocessing */
 
     /* New matrices with a column for each example. A classifier is scored by its probabilities,
      * and any other model by its reconstructions. Those that a kind lacks are NULL. */
     lm_mat (*probabilities)(const void *model, const cli_part *data);
     lm_mat (*reconstruct)(const void *model, const cli_part *data);
     lm_mat (*features)(const void *model, const cli_part *data);
+    bool (*classifies)(const void *model); /* NULL, or whether a saved model has its classifier */
 
-    /* For --pictures: which it draws, from cli_picture, and how. */
+    /* For --pictures: which it draws, such as CLI_FIELDS, and how. */
     unsigned pictures;
     bool (*draw)(const void *settings, const void *model, const cli_pictures *pictures,
                  const cli_part *data);
@@ -70,6 +73,10 @@ typedef struct {
 
 /* Each fills a cli_study. The first has cli_job_argp as its child, and comes first. */
 extern const struct argp cli_study_argp, cli_labels_argp, cli_columns_argp;
+
+/* These add to study->shape; the second starts it with the layers' sizes. */
+void cli_note_shape(cli_study *study, const char *format, ...) LM_PRINTF(2, 3);
+void cli_note_hidden(cli_study *study, const int64_t *hidden, int depth);
 
 bool cli_run_study(cli_study *study, const cli_learner *learner, const void *settings);
 

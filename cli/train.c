@@ -1,7 +1,6 @@
 #include "train.h"
 
-#include "files.h"
-#include "progress.h"
+#include "watch.h"
 
 static const cli_command kinds[] = {
     {"autoencoder", cli_train_autoencoder}, {"gp", cli_train_gp}, {0}};
@@ -91,30 +90,13 @@ const struct argp cli_job_argp = {.options = job_options,
                                   .args_doc = "DATA",
                                   .children = cli_table_children};
 
-bool cli_read_job(const cli_job *job, lm_dataset **data, lm_dataset **test)
-{
-    *test = NULL;
-    *data = cli_read_samples(job->data, &job->table, job->type, 0, NULL);
-    if (!*data || !job->test)
-        return *data != NULL;
-    const lm_mat samples = lm_dataset_samples(*data);
-    *test =
-        cli_read_samples(job->test, &job->table, lm_type_of(samples), lm_rows(samples), job->data);
-    if (*test && lm_dataset_divisor(*test) != lm_dataset_divisor(*data))
-        fprintf(stderr,
-                "lazymat: warning: %s holds bytes, which are divided by 255, but %s does not\n",
-                lm_dataset_divisor(*data) > 1 ? job->data : job->test,
-                lm_dataset_divisor(*data) > 1 ? job->test : job->data);
-    return *test != NULL;
-}
-
 /* ---- The options of gradient descent -------------------------------------------------------- */
 
 enum { BATCH = 256, OPTIMIZER, RATE, SCHEDULE, MOMENTUM };
 
 static const struct argp_option descent_options[] = {
-    {"batch", BATCH, "N", 0, "Samples in a minibatch (default: 128)", 0},
     {"optimizer", OPTIMIZER, "sgd|adam", 0, "How weights follow gradients (default: adam)", 0},
+    {"batch", BATCH, "N", 0, "Samples in a minibatch (default: 128)", 0},
     {"rate", RATE, "X", 0, "The learning rate (default: one that suits the layers' sizes)", 0},
     {"schedule", SCHEDULE, "constant|cosine", 0,
      "Keep the rate, or lower it to 0 over the run (default: cosine)", 0},
@@ -135,14 +117,10 @@ static error_t parse_descent(int key, char *text, struct argp_state *state)
         options->schedule = (lm_schedule)cli_choice(state, "--schedule", text, "constant|cosine");
         break;
     case RATE:
-        options->rate = cli_number(state, "--rate", text);
-        if (options->rate <= 0)
-            argp_error(state, "--rate must be above 0, not %s", text);
+        options->rate = cli_positive(state, "--rate", text);
         break;
     case MOMENTUM:
-        options->momentum = cli_number(state, "--momentum", text);
-        if (options->momentum < 0 || options->momentum >= 1)
-            argp_error(state, "--momentum must be from 0 to below 1, not %s", text);
+        options->momentum = cli_fraction(state, "--momentum", text);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -151,16 +129,23 @@ static error_t parse_descent(int key, char *text, struct argp_state *state)
 }
 
 const struct argp cli_descent_argp = {.options = descent_options, .parser = parse_descent};
+const struct argp cli_steps_argp = {.options = descent_options + 1, .parser = parse_descent};
+
+int64_t cli_enough_epochs(int64_t usual, int64_t batch, int64_t samples)
+{
+    enum { FEWEST_STEPS = 2000 };
+    const int64_t steps_per_epoch = (samples - 1) / batch + 1;
+    return usual * steps_per_epoch < FEWEST_STEPS ? (FEWEST_STEPS - 1) / steps_per_epoch + 1
+                                                  : usual;
+}
 
 lm_train_options cli_train_options(const cli_job *job, lm_train_options descent, int64_t samples)
 {
-    enum { FEWEST_STEPS = 2000 };
-    const int64_t steps_per_epoch = (samples - 1) / descent.batch + 1;
-    if (job->epochs)
-        descent.epochs = job->epochs;
-    else if (descent.epochs * steps_per_epoch < FEWEST_STEPS)
-        descent.epochs = (FEWEST_STEPS - 1) / steps_per_epoch + 1;
+    descent.epochs =
+        job->epochs ? job->epochs : cli_enough_epochs(descent.epochs, descent.batch, samples);
     descent.seed = job->seed;
-    descent.progress = job->quiet ? NULL : cli_show_progress;
+    descent.progress = cli_watch;
+    if (lm_get_device() == LM_CPU)
+        descent.report_every = 10; /* reports cost nothing there, and Ctrl-C waits for one */
     return descent;
 }

@@ -16,11 +16,12 @@ typedef struct {
 
 extern const struct argp cli_job_argp;     /* fills a cli_job */
 extern const struct argp cli_descent_argp; /* changes an lm_train_options */
+extern const struct argp cli_steps_argp;   /* the same, without --optimizer */
 
-/* Adds the job's seed, progress display and epochs to options that cli_descent_argp has filled. */
+/* Adds the job's seed, cli_watch and epochs to options that cli_descent_argp has filled. */
 lm_train_options cli_train_options(const cli_job *job, lm_train_options descent, int64_t samples);
 
-/* Reads the job's data and, if it has any, its test data. Free both also after a failure. */
-bool cli_read_job(const cli_job *job, lm_dataset **data, lm_dataset **test);
+/* The usual number of epochs, or more if the data is so small that they make few steps. */
+int64_t cli_enough_epochs(int64_t usual, int64_t batch, int64_t samples);
 
 #endif

@@ -1,0 +1,215 @@
+/* lazymat train dbn, and lazymat predict on what it saves. */
+#include "cd.h"
+
+enum { MOST_HIDDEN = 64 };
+
+typedef struct {
+    cli_study study;
+    cli_machine machine;
+    lm_dbn_options dbn;
+    int64_t hidden[MOST_HIDDEN], classifier_epochs, sample_steps;
+    int depth;
+    bool label_units, shaped;
+} settings;
+
+enum { HIDDEN = 256, CLASSIFIER, LABEL_UNITS, EPOCHS, RATE, OPTIMIZER, STACK, SAMPLE_STEPS };
+
+static const char classifiers[] = "finetune|logistic|regenerate|none"; /* in their enum's order */
+
+static const struct argp_option options[] = {
+    {"hidden", HIDDEN, "N[,N...]", 0, "The layers' sizes from the bottom (default: 500,500,2000)",
+     0},
+    {"classifier", CLASSIFIER, "NAME", 0,
+     "finetune (back-propagation through all layers), logistic (on the top features), regenerate "
+     "(the top RBM fills in label units) or none (default: finetune)",
+     0},
+    {"label-units", LABEL_UNITS, NULL, 0,
+     "Train the top RBM with the labels beside its inputs, as regenerate always does", 0},
+    {"classifier-epochs", EPOCHS, "N", 0,
+     "--epochs is for each RBM, and this for finetune or logistic (default: 20, or as many as make "
+     "2000 steps)",
+     0},
+    {"finetune-epochs", 0, NULL, OPTION_ALIAS, NULL, 0},
+    {"classifier-rate", RATE, "X", 0, "Likewise for --rate", 0},
+    {"optimizer", OPTIMIZER, "sgd|adam", 0, "The classifier's (default: adam)", 0},
+    {"stack", STACK, "MODEL", 0, "Take the RBMs of a saved net, and train only a classifier", 0},
+    {"sample-steps", SAMPLE_STEPS, "N", 0, "Gibbs steps for samples.png (default: 1000)", 0},
+    {0}};
+
+static void settle(struct argp_state *state, settings *s)
+{
+    cli_study *study = &s->study;
+    const lm_dbn_classifier classifier = s->dbn.classifier;
+    const bool descends = classifier == LM_DBN_FINETUNE || classifier == LM_DBN_LOGISTIC;
+    if (!descends && (s->classifier_epochs || s->dbn.classifier_rate > 0))
+        argp_error(state, "--classifier-epochs and --classifier-rate need finetune or logistic");
+    if (study->no_labels && (classifier != LM_DBN_NO_CLASSIFIER || s->label_units))
+        argp_error(state, "--no-labels needs --classifier none, and no --label-units");
+    if (study->start_from && (s->shaped || study->label_map || study->height || study->bits ||
+                              study->columns || study->text_columns || study->job.type))
+        argp_error(state, "--stack has its own layers, precision, classes and coding of the data");
+    if (study->start_from && study->folds)
+        argp_error(state, "--folds cannot use --stack, which has already seen every fold");
+    s->label_units |= classifier == LM_DBN_REGENERATE;
+    s->dbn.pretrain = !study->start_from;
+    cli_machine_settle(state, &s->machine, study, s->hidden, s->depth);
+    cli_note_shape(study, " --classifier %s%s", lm_dbn_classifier_name(classifier),
+                   s->label_units ? " --label-units" : "");
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    settings *s = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        cli_machine_connect(state, &s->study, &s->machine);
+        break;
+    case HIDDEN:
+        s->depth = cli_counts(state, "--hidden", text, s->hidden, MOST_HIDDEN);
+        s->shaped = true;
+        break;
+    case CLASSIFIER:
+        s->dbn.classifier = (lm_dbn_classifier)cli_choice(state, "--classifier", text, classifiers);
+        break;
+    case LABEL_UNITS:
+        s->label_units = s->shaped = true;
+        break;
+    case EPOCHS:
+        s->classifier_epochs = cli_count(state, "--classifier-epochs", text);
+        break;
+    case RATE:
+        s->dbn.classifier_rate = cli_positive(state, "--classifier-rate", text);
+        break;
+    case OPTIMIZER:
+        s->machine.steps.optimizer =
+            (lm_optimizer)cli_choice(state, "--optimizer", text, "sgd|adam");
+        break;
+    case STACK:
+        s->study.start_from = text;
+        break;
+    case SAMPLE_STEPS:
+        s->sample_steps = cli_count(state, "--sample-steps", text);
+        break;
+    case ARGP_KEY_END:
+        settle(state, s);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse,
+    .children = cli_machine_children,
+    .doc = "Train a deep belief net, a stack of RBMs with a classifier, on DATA: an IDX or .npy "
+           "file with --labels, a table whose last column is the label, or a folder of images "
+           "for each class. It prints the accuracy and a confusion matrix."
+           "\vExample:\n"
+           "  lazymat train dbn train-images-idx3-ubyte.gz \\\n"
+           "      --labels train-labels-idx1-ubyte.gz --test t10k-images-idx3-ubyte.gz \\\n"
+           "      --test-labels t10k-labels-idx1-ubyte.gz -o digits.safetensors",
+};
+
+static void *make(const void *context, const cli_part *data)
+{
+    const settings *s = context;
+    const int64_t classes = data->classes ? lm_classes_count(data->classes) : 0;
+    return lm_dbn_new(data->samples, s->hidden, s->depth, classes, s->label_units,
+                      &s->machine.units);
+}
+
+static lm_status train(const void *context, void *dbn, const cli_part *data,
+                       const cli_part *held_out, bool resume)
+{
+    const settings *s = context;
+    const int64_t count = lm_cols(data->samples);
+    lm_train_options steps = cli_train_options(&s->study.job, s->machine.steps, count);
+    steps.resume = resume;
+    lm_cd_options cd = s->machine.cd;
+    lm_dbn_options how = s->dbn;
+    how.cd = &cd;
+    how.classifier_epochs = s->classifier_epochs
+                                ? s->classifier_epochs
+                                : cli_enough_epochs(how.classifier_epochs, steps.batch, count);
+    if (held_out)
+        cd.held_out = held_out->samples;
+    if (held_out && held_out->classes && lm_value(lm_min(held_out->labels)) >= 0)
+        how.held_out_labels = held_out->labels;
+    return lm_dbn_train(dbn, data->samples, data->labels, &how, &steps);
+}
+
+static lm_status add(lm_model_file *file, const void *dbn)
+{
+    return lm_model_file_add_dbn(file, "", dbn);
+}
+
+static void *load(const lm_model_file *file) { return lm_model_file_dbn(file, ""); }
+static void release(void *dbn) { lm_dbn_free(dbn); }
+static lm_mat first_weights(const lm_dbn *dbn) { return lm_rbm_weights(lm_dbn_layer(dbn, 0)); }
+static lm_type type(const void *dbn) { return lm_type_of(first_weights(dbn)); }
+
+static bool classifies(const void *dbn)
+{
+    return lm_dbn_classifier_of(dbn) != LM_DBN_NO_CLASSIFIER;
+}
+
+static lm_mat probabilities(const void *dbn, const cli_part *data)
+{
+    return lm_dbn_probabilities(dbn, data->samples);
+}
+
+static lm_mat reconstruct(const void *dbn, const cli_part *data)
+{
+    return lm_dbn_reconstruct(dbn, data->samples);
+}
+
+static lm_mat features(const void *dbn, const cli_part *data)
+{
+    return lm_dbn_features(dbn, data->samples);
+}
+
+static lm_mat sample(const void *dbn, lm_mat start, int64_t steps, lm_rng *rng)
+{
+    return lm_dbn_sample(dbn, start, steps, rng);
+}
+
+static bool draw(const void *context, const void *dbn, const cli_pictures *pictures,
+                 const cli_part *data)
+{
+    const settings *s = context;
+    const lm_mat W = first_weights(dbn);
+    const lm_mat without_labels = lm_block(W, 0, 0, lm_rows(W), lm_dbn_inputs(dbn));
+    const cli_sitter sitter = {dbn, without_labels, reconstruct, features, sample};
+    return cli_machine_draw(&sitter, pictures, data, s->sample_steps, s->study.job.seed);
+}
+
+static const cli_learner classifier = {.kind = "dbn",
+                                       .version = 1,
+                                       .make = make,
+                                       .train = train,
+                                       .add = add,
+                                       .load = load,
+                                       .free = release,
+                                       .type = type,
+                                       .probabilities = probabilities,
+                                       .reconstruct = reconstruct,
+                                       .features = features,
+                                       .classifies = classifies,
+                                       .pictures = CLI_ALL_PICTURES,
+                                       .draw = draw};
+
+bool cli_train_dbn(int argc, char **argv)
+{
+    settings s = {
+        .dbn = lm_dbn_defaults(), .hidden = {500, 500, 2000}, .depth = 3, .sample_steps = 1000};
+    if (!cli_parse(&argp, argc, argv, &s))
+        return false;
+    cli_learner learner = classifier;
+    if (s.dbn.classifier == LM_DBN_NO_CLASSIFIER)
+        learner.probabilities = NULL;
+    return cli_run_study(&s.study, &learner, &s);
+}
+
+bool cli_predict_dbn(const cli_request *request) { return cli_predict_study(request, &classifier); }

@@ -1,0 +1,183 @@
+#include "study_data.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Reading -------------------------------------------------------------------------------- */
+
+static bool is_usable(const lm_examples *examples, const char *path, const cli_learner *learner)
+{
+    if (lm_examples_kind(examples) == LM_DATA_DESCRIPTORS && !learner->descriptors)
+        return CLI_FAIL(LM_ERR_FORMAT, "%s: the folder has no PNG, JPEG or TIFF files", path);
+    const lm_dataset *data = lm_examples_dataset(examples);
+    return !data || lm_check_finite(lm_dataset_samples(data), path) == LM_OK;
+}
+
+static void compare_divisors(const lm_examples *examples, const char *path,
+                             const lm_preprocessing *preprocessing)
+{
+    const lm_dataset *data = lm_examples_dataset(examples);
+    const double divisor = data ? lm_dataset_divisor(data) : 1;
+    if (divisor != lm_preprocessing_divisor(preprocessing))
+        fprintf(stderr,
+                "lazymat: warning: %s holds bytes, which are divided by 255, but %s does not\n",
+                divisor > 1 ? path : "the training data", divisor > 1 ? "the training data" : path);
+}
+
+lm_examples *cli_read_examples(const char *path, const lm_examples_options *options,
+                               const cli_learner *learner, const lm_preprocessing *preprocessing)
+{
+    lm_examples *examples = preprocessing ? lm_preprocessing_read(preprocessing, path, options)
+                                          : lm_examples_read(path, options);
+    if (!examples || !is_usable(examples, path, learner)) {
+        lm_examples_free(examples);
+        return NULL;
+    }
+    if (preprocessing)
+        compare_divisors(examples, path, preprocessing);
+    return examples;
+}
+
+/* An option that does not apply is refused, since it shows that the data is not as was thought. */
+static bool suits_options(const cli_study *study, const cli_learner *learner,
+                          const lm_examples *examples)
+{
+    const char *path = study->job.data;
+    const lm_data_kind kind = lm_examples_kind(examples);
+    if (study->height && kind != LM_DATA_IMAGES)
+        return CLI_FAIL(LM_ERR_ARGUMENT, "%s: --image-size needs a folder of images", path);
+    if ((study->columns || study->text_columns || study->bits) && kind != LM_DATA_TABLE)
+        return CLI_FAIL(LM_ERR_ARGUMENT, "%s: --columns, --text-columns and --bits need a table",
+                        path);
+    if (study->by_label && !learner->probabilities)
+        return CLI_FAIL(LM_ERR_ARGUMENT, "--by-label needs a classifier");
+    if ((learner->probabilities || study->label_map || study->cap) &&
+        !lm_examples_have_labels(examples))
+        return CLI_FAIL(
+            LM_ERR_ARGUMENT, "%s: the samples need labels: give --labels FILE%s", path,
+            kind == LM_DATA_ARRAY || kind == LM_DATA_TABLE ? "" : ", or a folder for each class");
+    return true;
+}
+
+static lm_examples *replace(lm_examples *old, lm_examples *new)
+{
+    lm_examples_free(old);
+    return new;
+}
+
+lm_examples *cli_read_training(const cli_study *study, const cli_learner *learner,
+                               const lm_preprocessing *preprocessing)
+{
+    const cli_job *job = &study->job;
+    lm_image_options images = lm_image_defaults();
+    images.height = study->height;
+    images.width = study->width;
+    lm_examples_options options = lm_examples_defaults();
+    options.type = job->type;
+    options.labelled = !learner->plain && !study->no_labels;
+    options.labels_path = job->labels;
+    options.label_column = study->target;
+    options.table = &job->table;
+    options.images = &images;
+
+    lm_examples *examples = cli_read_examples(job->data, &options, learner, preprocessing);
+    if (examples && !suits_options(study, learner, examples))
+        return replace(examples, NULL);
+    if (examples && study->drop_duplicates)
+        examples = replace(examples, lm_examples_drop_duplicates(examples));
+    if (examples && study->cap)
+        examples = replace(examples, lm_examples_cap_per_label(examples, study->cap, job->seed));
+    return examples;
+}
+
+/* ---- Learning from the training data -------------------------------------------------------- */
+
+static bool are_classes(const cli_study *study, const cli_learner *learner,
+                        const lm_examples *training, int64_t count)
+{
+    enum { FEW = 20 };
+    const char *path = study->job.labels ? study->job.labels : study->job.data;
+    const bool guessed = lm_examples_table(training) && !study->job.labels && !study->target;
+    if (guessed && count > FEW && 2 * count > lm_examples_count(training))
+        return CLI_FAIL(LM_ERR_ARGUMENT,
+                        "%s: the last column has %" PRId64 " values in %" PRId64
+                        " rows, so it does not look like labels: give --target COL%s",
+                        path, count, lm_examples_count(training),
+                        learner->probabilities ? "" : " or --no-labels");
+    if (learner->probabilities && count < 2)
+        return CLI_FAIL(LM_ERR_ARGUMENT, "%s: all samples have one class; a classifier needs two",
+                        path);
+    if (guessed && !learner->probabilities && !study->job.quiet)
+        fputs("the last column is the label, not an input; --no-labels makes it one\n", stderr);
+    return true;
+}
+
+lm_classes *cli_learn_classes(const cli_study *study, const cli_learner *learner,
+                              const lm_examples *training)
+{
+    lm_classes *classes = lm_examples_classes(training, study->label_map);
+    if (classes && are_classes(study, learner, training, lm_classes_count(classes)))
+        return classes;
+    lm_classes_free(classes);
+    return NULL;
+}
+
+/* The columns that a list with commas names; none for NULL. The caller frees them in any case. */
+static bool find_columns(const lm_table *table, const char *list, int64_t **columns, int64_t *count)
+{
+    if (!list)
+        return true;
+    char *copy = strdup(list), *rest = copy;
+    *columns = calloc(strlen(list) + 1, sizeof **columns);
+    bool ok = (copy && *columns) || CLI_NO_MEMORY();
+    while (ok && rest) {
+        (*columns)[*count] = lm_table_column(table, strsep(&rest, ","));
+        ok = (*columns)[(*count)++] >= 0;
+    }
+    free(copy);
+    return ok;
+}
+
+lm_preprocessing *cli_learn_preprocessing(const cli_study *study, const cli_learner *learner,
+                                          const lm_examples *training)
+{
+    const lm_table *table = lm_examples_table(training);
+    if (!table || learner->plain)
+        return lm_preprocessing_learn(training, NULL);
+    lm_coding_options coding = lm_coding_defaults();
+    coding.numbers = study->standardize ? LM_NUMBERS_STANDARDIZED : LM_NUMBERS_THERMOMETER;
+    coding.max_bits = study->bits ? study->bits : coding.max_bits;
+    int64_t *inputs = NULL, *texts = NULL;
+    const bool found = find_columns(table, study->columns, &inputs, &coding.column_count) &&
+                       find_columns(table, study->text_columns, &texts, &coding.text_column_count);
+    coding.columns = inputs;
+    coding.text_columns = texts;
+    lm_preprocessing *preprocessing = found ? lm_preprocessing_learn(training, &coding) : NULL;
+    free(inputs);
+    free(texts);
+    return preprocessing;
+}
+
+/* ---- Parts ---------------------------------------------------------------------------------- */
+
+bool cli_part_make(cli_part *part, lm_examples *examples, const lm_preprocessing *preprocessing,
+                   const lm_classes *classes)
+{
+    *part = (cli_part){.examples = examples};
+    if (!examples || !preprocessing)
+        return false;
+    part->samples = lm_preprocessing_apply(preprocessing, examples);
+    if (!lm_valid(part->samples) || !classes || !lm_examples_have_labels(examples))
+        return lm_valid(part->samples);
+    part->classes = classes;
+    part->labels = lm_examples_labels(examples, classes);
+    return lm_valid(part->labels);
+}
+
+void cli_part_free(cli_part *part)
+{
+    lm_examples_free(part->examples);
+    lm_free(part->samples);
+    lm_free(part->labels);
+}

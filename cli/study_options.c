@@ -1,0 +1,176 @@
+/* The arguments of a study. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "study.h"
+
+/* ---- For every network ---------------------------------------------------------------------- */
+
+enum { FOLDS = 256, CHECKPOINT, RESUME, LOG, PICTURES, IMAGE_SIZE };
+
+static const struct argp_option study_options[] = {
+    {"folds", FOLDS, "N", 0, "Cross-validate on N folds, which share out each class evenly", 0},
+    {"checkpoint", CHECKPOINT, "FILE", 0,
+     "Where Ctrl-C saves the run (default: MODEL.checkpoint, or lazymat.checkpoint)", 0},
+    {"resume", RESUME, NULL, 0, "Go on from the checkpoint; give the other arguments again", 0},
+    {"log", LOG, "FILE.csv", 0, "Write a line of figures after each epoch", 0},
+    {"pictures", PICTURES, "DIR", 0, "Draw what the model has learned into this folder", 0},
+    {"image-size", IMAGE_SIZE, "N|HxW", 0, "Resize the images of a folder", 0},
+    {0}};
+
+static void parse_size(struct argp_state *state, const char *text, cli_study *study)
+{
+    enum { MOST = 32768 };
+    char *end;
+    study->height = study->width = strtoll(text, &end, 10);
+    if (*end == 'x')
+        study->width = strtoll(end + 1, &end, 10);
+    if (*end || study->height < 1 || study->width < 1 || study->height > MOST ||
+        study->width > MOST)
+        argp_error(state,
+                   "--image-size takes a side such as 32, or a height and width such as "
+                   "48x64, not '%s'",
+                   text);
+}
+
+static error_t parse_study(int key, char *text, struct argp_state *state)
+{
+    cli_study *study = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &study->job;
+        break;
+    case FOLDS:
+        study->folds = cli_count(state, "--folds", text);
+        if (study->folds < 2)
+            argp_error(state, "--folds must be 2 or more");
+        break;
+    case CHECKPOINT:
+        study->checkpoint = text;
+        break;
+    case RESUME:
+        study->resume = true;
+        break;
+    case LOG:
+        study->log = text;
+        break;
+    case PICTURES:
+        study->pictures = text;
+        break;
+    case IMAGE_SIZE:
+        parse_size(state, text, study);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp_child job_child[] = {{&cli_job_argp, 0, NULL, 0}, {0}};
+
+const struct argp cli_study_argp = {
+    .options = study_options, .parser = parse_study, .children = job_child};
+
+void cli_note_shape(cli_study *study, const char *format, ...)
+{
+    const size_t used = strlen(study->shape);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(study->shape + used, sizeof study->shape - used, format, values);
+    va_end(values);
+}
+
+void cli_note_hidden(cli_study *study, const int64_t *hidden, int depth)
+{
+    for (int k = 0; k < depth; k++)
+        cli_note_shape(study, "%s%" PRId64, k == 0 ? "--hidden " : ",", hidden[k]);
+}
+
+/* ---- Labels --------------------------------------------------------------------------------- */
+
+enum { TARGET = 256, NO_LABELS, LABEL_MAP, CAP, BY_LABEL };
+
+static const struct argp_option label_options[] = {
+    {"target", TARGET, "COL", 0,
+     "A table's column of labels, by name or by number from 1 (default: the last)", 0},
+    {"no-labels", NO_LABELS, NULL, 0, "The data has none: a table's last column is an input", 0},
+    {"label-map", LABEL_MAP, "FILE", 0,
+     "A table of labels and the classes that they become; the label * stands for all others", 0},
+    {"cap-per-label", CAP, "N", 0,
+     "Train on at most N samples of each label, drawn at random before any mapping", 0},
+    {"by-label", BY_LABEL, NULL, 0,
+     "Also score each label before its mapping, and those seen and unseen in training", 0},
+    {0}};
+
+static error_t parse_labels(int key, char *text, struct argp_state *state)
+{
+    cli_study *study = state->input;
+    switch (key) {
+    case TARGET:
+        study->target = text;
+        break;
+    case NO_LABELS:
+        study->no_labels = true;
+        break;
+    case LABEL_MAP:
+        study->label_map = text;
+        break;
+    case CAP:
+        study->cap = cli_count(state, "--cap-per-label", text);
+        break;
+    case BY_LABEL:
+        study->by_label = true;
+        break;
+    case ARGP_KEY_END:
+        if (study->no_labels && (study->job.labels || study->job.test_labels || study->target ||
+                                 study->label_map || study->cap || study->by_label))
+            argp_error(state, "--no-labels goes with no other option about labels");
+        if (study->target && study->job.labels)
+            argp_error(state, "choose one of --target and --labels");
+        if (study->by_label && !study->job.test && !study->folds)
+            argp_error(state, "--by-label needs --test or --folds");
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp cli_labels_argp = {.options = label_options, .parser = parse_labels};
+
+/* ---- Tables --------------------------------------------------------------------------------- */
+
+enum { COLUMNS = 256, TEXT_COLUMNS, BITS, DROP_DUPLICATES };
+
+static const struct argp_option column_options[] = {
+    {"columns", COLUMNS, "A,B", 0, "The inputs, by name or number (default: all but the label)", 0},
+    {"text-columns", TEXT_COLUMNS, "A,B", 0, "Columns of numbers that name categories", 0},
+    {"bits", BITS, "N", 0, "The most bits in a number's thermometer code (default: 25)", 0},
+    {"drop-duplicates", DROP_DUPLICATES, NULL, 0, "Train on only the first of equal rows", 0},
+    {0}};
+
+static error_t parse_columns(int key, char *text, struct argp_state *state)
+{
+    cli_study *study = state->input;
+    switch (key) {
+    case COLUMNS:
+        study->columns = text;
+        break;
+    case TEXT_COLUMNS:
+        study->text_columns = text;
+        break;
+    case BITS:
+        study->bits = cli_count(state, "--bits", text);
+        break;
+    case DROP_DUPLICATES:
+        study->drop_duplicates = true;
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp cli_columns_argp = {.options = column_options, .parser = parse_columns};
