@@ -8,16 +8,19 @@ typedef bool (*predictor)(const cli_request *request);
 static const struct {
     const char *kind;
     predictor predict;
-} kinds[] = {
-    {"autoencoder", cli_predict_autoencoder}, {"gp", cli_predict_gp}, {"net", cli_predict_net}};
+} kinds[] = {{"autoencoder", cli_predict_autoencoder},
+             {"dbn", cli_predict_dbn},
+             {"gp", cli_predict_gp},
+             {"net", cli_predict_net},
+             {"rbm", cli_predict_rbm}};
 
 enum { CODES = 256, ERRORS };
 
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Write there: a NumPy array if the name ends in .npy, else CSV", 0},
-    {NULL, 0, NULL, 0, "For an autoencoder, in place of the reconstructions:", 1},
-    {"codes", CODES, NULL, 0, "Write the values of the innermost layer", 0},
-    {"errors", ERRORS, NULL, 0, "Write each sample's mean squared error", 0},
+    {NULL, 0, NULL, 0, "For an autoencoder, an rbm or a dbn, in place of the usual columns:", 1},
+    {"codes", CODES, NULL, 0, "Write the values of the innermost or top layer", 0},
+    {"errors", ERRORS, NULL, 0, "Write each sample's mean squared error of reconstruction", 0},
     {0}};
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -61,7 +64,8 @@ static const struct argp argp = {
     .children = cli_table_children,
     .args_doc = "MODEL DATA",
     .doc = "Run a saved model on the samples in DATA, and print CSV with a header and a line for "
-           "each sample. An autoencoder gives its reconstructions, a net its outputs, and a gp the "
+           "each sample. A classifier gives the label and each class's probability, an rbm its "
+           "hidden features, an autoencoder its reconstructions, a net its outputs, and a gp the "
            "mean and the variance, noise included."
            "\vExample:\n"
            "  lazymat predict digits.safetensors images.npy --codes -o codes.csv",

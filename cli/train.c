@@ -2,8 +2,11 @@
 
 #include "watch.h"
 
-static const cli_command kinds[] = {
-    {"autoencoder", cli_train_autoencoder}, {"gp", cli_train_gp}, {0}};
+static const cli_command kinds[] = {{"autoencoder", cli_train_autoencoder},
+                                    {"dbn", cli_train_dbn},
+                                    {"gp", cli_train_gp},
+                                    {"rbm", cli_train_rbm},
+                                    {0}};
 
 static const cli_menu menu = {
     .noun = "kind of model",
@@ -11,6 +14,8 @@ static const cli_menu menu = {
     .help = "Train a model on DATA, a file with one sample per row.\n\n"
             "Kinds (lazymat train KIND --help lists the options of each):\n"
             "  autoencoder    a network that learns to give back its input\n"
+            "  rbm            a restricted Boltzmann machine, which learns features\n"
+            "  dbn            a deep belief net: a stack of RBMs with a classifier\n"
             "  gp             regression by an exact Gaussian process"
             "\vExample:\n"
             "  lazymat train autoencoder train.npy --test test.npy --hidden 1000,500 \\\n"

@@ -203,7 +203,11 @@ lm_examples *lmio_examples_read(const char *path, const lm_examples_options *opt
         return NULL;
     }
     *c = (lmio_corpus){.users = 1, .path = strdup(path), .type = options->type, .label_column = -1};
-    lm_status status = c->path ? read_data(c, options) : LMIO_NO_MEMORY(path);
+    lm_status status = LM_OK;
+    if (c->path)
+        status = read_data(c, options);
+    else
+        status = LMIO_NO_MEMORY(path);
     if (!status && options->labelled)
         status = read_labels(c, options, coding);
     lm_examples *examples = status ? NULL : lmio_examples_new(c, c->count);

@@ -122,12 +122,12 @@ echo "failures"
 refuses 1 'missing.npy.*No such file' train autoencoder missing.npy
 refuses 1 'short.idx' train autoencoder short.idx
 refuses 1 'nan.idx: value 1 of sample 0 is NaN' train autoencoder nan.idx
-refuses 1 'table.idx: a sample has 2 values, but 24 in train.gz' "${train[@]}" --test table.idx
+refuses 1 'table.idx: a sample has 2 values, but 24 in the training data' "${train[@]}" --test table.idx
 refuses 1 'nowhere/model' "${train[@]}" -o nowhere/model
 refuses 1 'replace an input' "${train[@]}" -o ./train.gz
 refuses 1 'test.idx' "${train[@]}" --pictures test.idx
 refuses 1 'needs images' train autoencoder table.idx --pictures pictures
-refuses 1 'a sample has 2 values, but 24 in new/model' predict new/model table.idx
+refuses 1 'a sample has 2 values, but 24 in the training data' predict new/model table.idx
 refuses 1 'test.idx' predict test.idx new/model
 refuses 1 'replace an input' predict new/model test.idx -o new/model
 refuses 1 'need an autoencoder' predict "$models/net-1.safetensors" table.idx --codes
