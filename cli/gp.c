@@ -256,6 +256,8 @@ static bool report(const settings *s, lm_gp *gp, cli_gp_data test, double second
 
 static bool train(settings *s, lm_gp *gp, cli_gp_data test)
 {
+    if (!s->job.quiet && !s->target && lm_gp_target_name(gp))
+        fprintf(stderr, "the target is the last column, %s\n", lm_gp_target_name(gp));
     s->fit.seed = s->job.seed;
     s->fit.progress = s->job.quiet ? NULL : show_progress;
     const double start = cli_now();

@@ -9,12 +9,15 @@
 enum { HYP, INFERENCE, MEAN, COV, LIKELIHOOD, X, Y, XS };
 enum { LIKELIHOOD_ARGUMENTS = 8, PREDICTION_ARGUMENTS = 9 };
 
+/* Octave never frees what mxArrayToString returns, but frees mxMalloc's memory on any return. */
 static const char *text_of(const mxArray *a, const char *name, const char *example)
 {
-    const char *text = mxIsChar(a) && mxGetM(a) <= 1 ? mxArrayToString(a) : NULL;
-    if (!text)
+    if (!mxIsChar(a) || mxGetM(a) > 1)
         mexErrMsgIdAndTxt("lazymat:usage", "%s must be a character vector such as '%s', not a %s",
                           name, example, mxIsChar(a) ? "matrix" : mxGetClassName(a));
+    const size_t size = 4 * mxGetNumberOfElements(a) + 1; /* MATLAB's characters may be wide */
+    char *text = mxCalloc(size, 1);
+    mxGetString(a, text, (mwSize)size);
     return text;
 }
 

@@ -106,6 +106,7 @@ pick 4,2 <train.csv >x.csv
 pick 3 <train.csv >y.csv
 fits_the_same train.csv --target 3 --columns 4,2
 fits_the_same plain.csv --inference exact --likelihood Gauss
+has err 'the target is the last column, yield'
 fits_the_same <(sed '1s/.*/0,1,2/' plain.csv) --header yes
 fits_the_same x.csv --labels y.csv --test test.csv --test-labels <(pick 3 <test.csv)
 agree 1e-12 "$(result test_rmse) $(result test_nlpd)" "$scores"

@@ -2,6 +2,7 @@
 function test_gp(cases_file, devices)
   cases = jsondecode(fileread(cases_file)).cases;
   assert(numel(cases), 16);
+  check_leaks(cases(1));
   for option = strsplit(devices)
     for c = cases'
       check_case(c, 'double', option{1});
@@ -129,6 +130,16 @@ function check_errors(c, option)
     refuses('usage', 'x must be', with(list, 6, x{1}));
   end
   near(GP(list{:}), c.nlZ, 'double', 1e-9);
+end
+
+% It must come before any test that raises the peak of memory.
+function check_leaks(c)
+  list = arguments_of(c, repmat('x', 1, 1e6));
+  before = getrusage().maxrss;
+  for k = 1:100
+    refuses('argument', 'option', list);
+  end
+  assert(getrusage().maxrss - before < 50e3); % kB; to lose each option would take 100e3
 end
 
 function check_jitter(option)
