@@ -182,7 +182,7 @@ static bool show_progress(const lm_gp_progress *p, void *context)
     char text[160];
     snprintf(text, sizeof text, "start %" PRId64 "/%" PRId64 "  iteration %" PRId64 "  nll %.8g",
              p->start, p->starts, p->iteration, p->nll);
-    const double within = (double)p->iteration / (double)p->iterations;
+    const double within = (double)(p->iteration - 1) / (double)p->iterations;
     cli_show_share(((double)(p->start - 1) + within) / (double)p->starts, text,
                    p->iteration == 1 || p->iteration % ITERATIONS_PER_LINE == 0);
     return true;
@@ -262,7 +262,8 @@ static bool train(settings *s, lm_gp *gp, cli_gp_data test)
     s->fit.progress = s->job.quiet ? NULL : show_progress;
     const double start = cli_now();
     const bool ok = lm_gp_fit(gp, &s->fit) == LM_OK;
-    cli_progress_break();
+    if (ok && s->fit.progress && s->fit.iterations > 0)
+        cli_show_share(1, "fitted", false);
     return ok && report(s, gp, test, cli_now() - start);
 }
 

@@ -246,7 +246,7 @@ static bool find_by_name(const sheet *s, choice *c, const lm_gp *gp, bool need_t
  * model that did not come from a file is taken to have had its inputs and then its target. */
 static bool find_by_place(const sheet *s, choice *c, const lm_gp *gp, bool need_target)
 {
-    const bool from_file = lm_gp_table_columns(gp) > 0;
+    const bool from_file = lm_gp_input_column(gp, 0) != NO_COLUMN;
     const int64_t all = from_file ? lm_gp_table_columns(gp) : c->count + 1;
     c->target = from_file ? lm_gp_target_column(gp) : c->count;
     const bool whole = s->cols == all, less_target = c->target != NO_COLUMN && s->cols == all - 1;
