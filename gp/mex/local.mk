@@ -1,4 +1,4 @@
-EXTRA_DIST += gp/mex/GP.m gp/mex/exports.map
+EXTRA_DIST += gp/mex/gateway.c gp/mex/GP.m gp/mex/exports.map
 CLEANFILES += gp/mex/GP.mex gp/mex/GP.mexa64
 
 noinst_LTLIBRARIES += gp/mex/libcall.la
