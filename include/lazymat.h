@@ -312,6 +312,38 @@ LM_BUILDER lm_expr lm_take_cols(lm_expr x, lm_expr indices);
 /* rows x count: column c is the sum of the columns j of x that have labels[j] == c. */
 LM_BUILDER lm_expr lm_sum_cols_by(lm_expr x, lm_expr labels, int64_t count);
 
+/* ---- Images --------------------------------------------------------------------------------- */
+/* An image is one column of fewer than 2^31 values, and a batch of images is a matrix. */
+
+/* How an image lies in a column: row by row from the top left. */
+typedef struct {
+    int64_t height, width, channels;
+    bool planar; /* true: one whole channel after another; false: a pixel's channels together */
+} lm_image_layout;
+
+typedef enum {
+    LM_PAD_ZERO = 0,
+    LM_PAD_MIRROR = 1 /* c b | a b c d | c b: the edge is not repeated; it may mirror many times */
+} lm_padding;
+
+/* A window that starts at the top left of the padded image, and moves across and down for as long
+ * as it fits. Only its size is needed: (lm_sliding_window){.height = 5, .width = 5}. */
+typedef struct {
+    int64_t height, width;          /* in pixels; it takes all channels */
+    int64_t stride_y, stride_x;     /* from one position to the next; 0 means 1 */
+    int64_t dilation_y, dilation_x; /* from one of its pixels to the next; 0 means 1 */
+    int64_t pad_top, pad_bottom, pad_left, pad_right; /* negative padding crops */
+    lm_padding padding;
+} lm_sliding_window;
+
+/* `layout`, with the window's positions down and across as its height and width. */
+LM_API lm_status lm_output_layout(lm_image_layout layout, lm_sliding_window window,
+                                  lm_image_layout *output);
+
+/* A column for each position of the window, row by row, and image after image: fewer than 2^31 in
+ * all. Each is an image of the window's size, with the layout's channels in the layout's order. */
+LM_BUILDER lm_expr lm_patches(lm_expr images, lm_image_layout layout, lm_sliding_window window);
+
 /* ---- Products ------------------------------------------------------------------------------- */
 
 /* The matrix product. Each dimension, and each operand's stride, must be below 2^31. */

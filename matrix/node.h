@@ -22,6 +22,7 @@ typedef enum {
     /* These fuse with what uses them, and read their operands from memory. */
     LMI_NODE_RESHAPE,
     LMI_NODE_TAKE,
+    LMI_NODE_PATCHES,
     LMI_NODE_SQDIST,
     /* These are steps of their own. A reduction fuses with its operand. */
     LMI_NODE_REDUCTION,
@@ -97,6 +98,7 @@ struct lmi_node {
         lmi_opcode op;
         lmi_frame frame;
         lmi_call_options call;
+        lmi_slide slide;
         struct {
             lmi_reduction reduction;
             lmi_over over;

@@ -12,7 +12,7 @@ typedef enum {
     LMI_ROLE_ELEMENT,  /* one element */
     LMI_ROLE_COLUMN,   /* k runs down a column */
     LMI_ROLE_ROW,      /* k picks from a row */
-    LMI_ROLE_FLAT,     /* by its place in column-major order */
+    LMI_ROLE_FLAT,     /* any element, by a position that another operand gives */
     LMI_ROLE_POSITION, /* no memory: the window's two steps make a position of (row, column) */
     LMI_ROLE_DRAW      /* a position in a generator's stream */
 } lmi_role;

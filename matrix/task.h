@@ -9,6 +9,7 @@
 #include "matrix/shared/accumulator.h"
 #include "matrix/shared/call.h"
 #include "matrix/shared/input.h"
+#include "matrix/shared/patches.h"
 #include "matrix/shared/scalar_ops.h"
 
 /* Together these keep a kernel's arguments under CUDA's 4096 bytes. */
@@ -27,6 +28,7 @@ typedef enum {
     LMI_OP_PERMUTE,  /* lmi_permuted of A's position and A.extent */
     LMI_OP_TAKE,     /* A[k * dk], for k = B[0], of type c and checked against A.extent */
     LMI_OP_RESHAPE,  /* A[p % extent * dk + p / extent * dl], for B's position p; A.di = A.dj = 0 */
+    LMI_OP_PATCH,    /* likewise from the images A, by the lmi_patching that starts at numbers[c] */
     LMI_OP_SQDIST    /* the sum over k < A.extent of (A[k * A.dk] - B[k * B.dk])^2 */
 } lmi_opcode;
 

@@ -75,12 +75,6 @@ LM_API int64_t lm_dataset_extent(const lm_dataset *data, int axis);
 /* What the file's values were divided by: 255 or 1. Images count as bytes, whatever their depth. */
 LM_API double lm_dataset_divisor(const lm_dataset *data);
 
-/* How an image lies in a column: row by row from the top left. */
-typedef struct {
-    int64_t height, width, channels;
-    bool planar; /* true: one whole channel after another; false: a pixel's channels together */
-} lm_image_layout;
-
 /* Whether the samples can be drawn, and how: the shapes H x W, H x W x C and C x H x W, with 1 or 3
  * channels, and flat samples whose length is a square, such as 784. False is not an error. */
 LM_API bool lm_dataset_image_layout(const lm_dataset *data, lm_image_layout *layout);

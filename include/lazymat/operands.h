@@ -158,6 +158,7 @@ static inline lm_type lm_number_type_(double v) { return (void)v, LM_UNTYPED; }
 #define lm_reshape(x, rows, cols) lm_reshape(lm_operand(x), rows, cols)
 #define lm_take_cols(x, indices) lm_take_cols(lm_operand(x), lm_operand(indices))
 #define lm_sum_cols_by(x, labels, count) lm_sum_cols_by(lm_operand(x), lm_operand(labels), count)
+#define lm_patches(images, ...) lm_patches(lm_operand(images), __VA_ARGS__)
 #define lm_matmul(a, b) lm_matmul(lm_operand(a), lm_operand(b))
 #define lm_sqdist(a, b) lm_sqdist(lm_operand(a), lm_operand(b))
 

@@ -101,10 +101,7 @@ static inline lmi_accumulators lmi_accumulators_from(lmi_accumulators all, int64
     return (lmi_accumulators){all.value + first, all.extra + first};
 }
 
-static inline bool lmi_has_two_inputs(lmi_opcode op)
-{
-    return op == LMI_OP_TAKE || op == LMI_OP_RESHAPE || op == LMI_OP_SQDIST;
-}
+static inline bool lmi_has_two_inputs(lmi_opcode op) { return op >= LMI_OP_TAKE; }
 
 /* data[at] as an index below `count`, or -1. */
 static inline int64_t lmi_read_index(const void *data, lm_type type, int64_t at, int64_t count)

@@ -14,7 +14,7 @@ cpu_kernel_sources = \
     matrix/cpu/kernels/f64.c matrix/cpu/kernels/folds.h matrix/cpu/kernels/maths.h \
     matrix/cpu/kernels/moves.h matrix/cpu/kernels/precision.h matrix/cpu/kernels/random.h \
     matrix/cpu/kernels/sources.h matrix/cpu/kernels/sqdist.h matrix/cpu/kernels/tiny_product.h \
-    matrix/cpu/kernels/typed.h matrix/cpu/kernels/vectors.h
+    matrix/cpu/kernels/typed.h matrix/cpu/kernels/vectors.h matrix/cpu/kernels/patches.h
 
 noinst_LTLIBRARIES += matrix/cpu/libportable.la
 matrix_cpu_libportable_la_SOURCES = $(cpu_kernel_sources)

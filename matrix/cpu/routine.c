@@ -20,7 +20,8 @@ static int cost_of(const lmi_formula *formula, lmi_instruction instruction)
         [LMI_OP_DIV] = 3,      [LMI_OP_RECIP] = 3,     [LMI_OP_SQRT] = 4,  [LMI_OP_EXP] = 6,
         [LMI_OP_TANH] = 7,     [LMI_OP_SIGMOID] = 8,   [LMI_OP_LOG] = 9,   [LMI_OP_LOG1P] = 11,
         [LMI_OP_SIN] = 12,     [LMI_OP_COS] = 12,      [LMI_OP_POW] = 200, [LMI_OP_SOFTPLUS] = 20,
-        [LMI_OP_UNIFORM] = 20, [LMI_OP_PERMUTE] = 255, [LMI_OP_TAKE] = 2,  [LMI_OP_RESHAPE] = 2};
+        [LMI_OP_UNIFORM] = 20, [LMI_OP_PERMUTE] = 255, [LMI_OP_TAKE] = 2,  [LMI_OP_RESHAPE] = 2,
+        [LMI_OP_PATCH] = 12};
     if (instruction.op == LMI_OP_SQDIST)
         return 2 + (int)lmi_least(formula->inputs[instruction.a].extent, 1 << 20);
     return 1 + extra[instruction.op];

@@ -54,6 +54,10 @@ static void write_value(FILE *out, const lmi_form *form, lmi_instruction c)
     case LMI_OP_RESHAPE:
         fprintf(out, "reshape<%s>(inputs.at[%d], inputs.at[%d], site)", type, c.a, c.b);
         break;
+    case LMI_OP_PATCH:
+        fprintf(out, "patch<%s>(inputs.at[%d], inputs.at[%d], numbers.at[%d], site)", type, c.a,
+                c.b, c.c);
+        break;
     case LMI_OP_SQDIST:
         fprintf(out, "sqdist<%s, %d, %d>(inputs.at[%d], inputs.at[%d], site)", type, patterns[c.a],
                 patterns[c.b], c.a, c.b);

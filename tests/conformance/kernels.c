@@ -69,6 +69,19 @@ TEST_IN(LM_F32, gathers_and_distances)
                  LM_ERR_INDEX, "lm_take_cols");
 }
 
+/* The images fill their allocation, and the padding lies outside it. */
+TEST_IN(LM_F32, patches)
+{
+    const lm_image_layout layout = {8, 8, 1, false};
+    const mirror images = sample(64, 3);
+    lm_sliding_window window = {3, 3, .pad_top = 1, .pad_bottom = 1, .pad_left = 1, .pad_right = 1};
+    assert_elements(lm_row(EVAL(lm_patches(images.m, layout, window)), 0),
+                    j % 8 && j % 64 > 8 ? element_of(images, j % 64 - 9, j / 64)->value : 0);
+    window.padding = LM_PAD_MIRROR;
+    window.height = window.width = 2;
+    assert_filled(EVAL(lm_patches(filled(64, 3, 7), layout, window)), 7);
+}
+
 TEST(random_numbers)
 {
     mirror_rng *rng = mirror_rng_new(1);

@@ -27,6 +27,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/triangles \
     tests/conformance/aliasing \
     tests/conformance/arranging \
+    tests/conformance/patches \
     tests/conformance/generators \
     tests/conformance/views \
     tests/conformance/kernels \
@@ -85,6 +86,10 @@ tests_conformance_making_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_memory_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_memory_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_memory_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_patches_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_patches_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_patches_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_products_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_products_CFLAGS = $(TEST_CFLAGS)

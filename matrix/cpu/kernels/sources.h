@@ -1,5 +1,6 @@
 /* The instructions that have no operands, other than numbers and plain loads. */
 #include "matrix/cpu/kernels/moves.h"
+#include "matrix/cpu/kernels/patches.h"
 #include "matrix/cpu/kernels/random.h"
 #include "matrix/cpu/kernels/sqdist.h"
 
@@ -66,6 +67,8 @@ static bool source(void *tight, const lmi_formula *formula, lmi_instruction inst
             permutation_run(out, a, first, run);
         else if (op == LMI_OP_RESHAPE)
             reshape_run(out, a, first, b->di, run);
+        else if (op == LMI_OP_PATCH)
+            patch_run(out, a, &formula->numbers[instruction.c], first, b->di, run);
         else
             valid &= take_run(out, a, b, instruction.c, tile->i, j, run);
     }

@@ -4,6 +4,7 @@
  * The generated source defines N, PACKED, TILE, INPUTS, NUMBERS and the types Value and Out,
  * includes this file, defines formula() and stage_tiles(), and then includes its kernel. */
 #include "matrix/cuda/kernels/launch.h"
+#include "matrix/shared/patches.h"
 #include "matrix/shared/philox.h"
 #include "matrix/shared/scalar_ops.h"
 
@@ -160,6 +161,24 @@ LMI_INLINE Pack<T> reshape(const lmi_input &from, const lmi_input &order, const 
         result.at[k] =
             ((const T *)
                  from.data)[(place - col * from.extent) * from.inner.dk + col * from.inner.dl];
+    }
+    return result;
+}
+
+template <class T>
+LMI_INLINE Pack<T> patch(const lmi_input &images, const lmi_input &order,
+                         const lmi_number &first_number, const Site &site)
+{
+    const lmi_patching &patching = reinterpret_cast<const lmi_patching &>(first_number);
+    Pack<T> result;
+    lmi_corner corner;
+    EACH (k) {
+        const int64_t place = lmi_position(&order, site.i[k], site.j);
+        if (k == 0 || order.di != 1) /* else the whole pack is of one patch */
+            corner = lmi_corner_at(&patching, place);
+        const int row = lmi_tapped_row(&patching.slide, corner, lmi_tap_at(&patching, place));
+        const T *image = (const T *)images.data + corner.image * images.inner.dl;
+        result.at[k] = row < 0 ? 0 : image[row * images.inner.dk];
     }
     return result;
 }
