@@ -144,6 +144,20 @@ double cli_fraction(struct argp_state *state, const char *flag, const char *text
     return value;
 }
 
+void cli_size(struct argp_state *state, const char *flag, const char *text, int64_t *height,
+              int64_t *width)
+{
+    enum { MOST = 32768 };
+    char *end;
+    *height = *width = strtoll(text, &end, 10);
+    if (*end == 'x')
+        *width = strtoll(end + 1, &end, 10);
+    if (*end || *height < 1 || *width < 1 || *height > MOST || *width > MOST)
+        argp_error(state,
+                   "%s takes a side such as 32, or a height and width such as 48x64, not '%s'",
+                   flag, text);
+}
+
 int cli_choice(struct argp_state *state, const char *flag, const char *text, const char *choices)
 {
     int place = 0;

@@ -29,6 +29,10 @@ double cli_positive(struct argp_state *state, const char *flag, const char *text
 double cli_nonnegative(struct argp_state *state, const char *flag, const char *text);
 double cli_fraction(struct argp_state *state, const char *flag, const char *text); /* in [0, 1) */
 
+/* N or HxW, in pixels. */
+void cli_size(struct argp_state *state, const char *flag, const char *text, int64_t *height,
+              int64_t *width);
+
 /* The place of `text` in `choices`, such as "sgd|adam". */
 int cli_choice(struct argp_state *state, const char *flag, const char *text, const char *choices);
 

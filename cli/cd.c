@@ -97,11 +97,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
     lm_cd_options *cd = &m->cd;
     switch (key) {
     case ARGP_KEY_INIT:
-        *m = (cli_machine){lm_rbm_defaults(), lm_cd_defaults(), lm_train_defaults()};
+        *m = (cli_machine){lm_rbm_defaults(), lm_cd_defaults(), lm_train_defaults(), false};
         break;
     case VISIBLE:
         m->units.visible =
             (lm_visible_units)cli_choice(state, "--visible", text, "binary|gaussian");
+        m->visible_given = true;
         break;
     case DEVIATION:
         m->units.deviation = cli_positive(state, "--deviation", text);

@@ -10,6 +10,7 @@ typedef struct {
     lm_rbm_options units;
     lm_cd_options cd;
     lm_train_options steps; /* for cli_steps_argp to change */
+    bool visible_given;
 } cli_machine;
 
 /* Sets a cli_machine to the defaults, and then changes it. */

@@ -5,6 +5,7 @@ cli_lazymat_SOURCES = \
     cli/bundle.c cli/bundle.h \
     cli/cd.c cli/cd.h \
     cli/checkpoint.c cli/checkpoint.h \
+    cli/codebook.c \
     cli/dbn.c \
     cli/files.c cli/files.h \
     cli/gp.c cli/gp_data.c cli/gp_data.h cli/gp_plot.c cli/gp_plot.h \

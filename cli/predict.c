@@ -9,6 +9,7 @@ static const struct {
     const char *kind;
     predictor predict;
 } kinds[] = {{"autoencoder", cli_predict_autoencoder},
+             {"codebook", cli_predict_codebook},
              {"dbn", cli_predict_dbn},
              {"gp", cli_predict_gp},
              {"net", cli_predict_net},
@@ -18,8 +19,9 @@ enum { CODES = 256, ERRORS };
 
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Write there: a NumPy array if the name ends in .npy, else CSV", 0},
-    {NULL, 0, NULL, 0, "For an autoencoder, an rbm or a dbn, in place of the usual columns:", 1},
-    {"codes", CODES, NULL, 0, "Write the values of the innermost or top layer", 0},
+    {NULL, 0, NULL, 0, "For a network, in place of the usual columns:", 1},
+    {"codes", CODES, NULL, 0,
+     "Write the values of the innermost or top layer, or a codebook's fingerprints", 0},
     {"errors", ERRORS, NULL, 0, "Write each sample's mean squared error of reconstruction", 0},
     {0}};
 

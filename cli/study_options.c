@@ -20,21 +20,6 @@ static const struct argp_option study_options[] = {
     {"image-size", IMAGE_SIZE, "N|HxW", 0, "Resize the images of a folder", 0},
     {0}};
 
-static void parse_size(struct argp_state *state, const char *text, cli_study *study)
-{
-    enum { MOST = 32768 };
-    char *end;
-    study->height = study->width = strtoll(text, &end, 10);
-    if (*end == 'x')
-        study->width = strtoll(end + 1, &end, 10);
-    if (*end || study->height < 1 || study->width < 1 || study->height > MOST ||
-        study->width > MOST)
-        argp_error(state,
-                   "--image-size takes a side such as 32, or a height and width such as "
-                   "48x64, not '%s'",
-                   text);
-}
-
 static error_t parse_study(int key, char *text, struct argp_state *state)
 {
     cli_study *study = state->input;
@@ -60,7 +45,7 @@ static error_t parse_study(int key, char *text, struct argp_state *state)
         study->pictures = text;
         break;
     case IMAGE_SIZE:
-        parse_size(state, text, study);
+        cli_size(state, "--image-size", text, &study->height, &study->width);
         break;
     default:
         return ARGP_ERR_UNKNOWN;

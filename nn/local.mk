@@ -1,13 +1,17 @@
-pkginclude_HEADERS += include/lazymat/nn.h include/lazymat/rbm.h
+pkginclude_HEADERS += include/lazymat/nn.h include/lazymat/rbm.h include/lazymat/codebook.h
 
 noinst_LTLIBRARIES += nn/libnn.la
 nn_libnn_la_SOURCES = \
     nn/activation.c nn/activation.h \
     nn/autoencoder.c \
     nn/backprop.c nn/backprop.h \
+    nn/bags.c nn/bags.h \
     nn/cd.c nn/cd.h \
     nn/checkpoint.c nn/checkpoint.h \
     nn/classes.c nn/classes.h \
+    nn/codebook.c nn/codebook.h \
+    nn/codebook_file.c \
+    nn/codebook_train.c \
     nn/components.c \
     nn/dbn.c nn/dbn.h \
     nn/dbn_file.c \
