@@ -4,26 +4,6 @@
 . "${srcdir:?}/tests/cli/common.bash"
 models=$srcdir/tests/nn/models
 
-bytes() { printf '%b' "$(printf '\\x%02x' "$@")"; }
-
-# idx TYPE EXTENT...: the header of an IDX file.
-idx() {
-    bytes 0 0 "$1" $(($# - 1))
-    for extent in "${@:2}"; do bytes 0 0 $((extent / 256)) $((extent % 256)); done
-}
-
-# bars COUNT OFFSET: 4 x 6 images of one bright row across one bright column.
-bars() {
-    local pixels=() k p
-    for ((k = $2; k < $1 + $2; k++)); do
-        for ((p = 0; p < 24; p++)); do
-            pixels+=($((120 * (p / 6 == k % 4) + 135 * (p % 6 == k / 4 % 6))))
-        done
-    done
-    idx 8 "$1" 4 6
-    bytes "${pixels[@]}"
-}
-
 bars 50 0 | gzip >train.gz
 bars 10 7 >test.idx
 { idx 11 3 2 && bytes 0 11 0 21 117 48 0 21 0 12 0 21; } >table.idx # a wide and a constant column
@@ -32,7 +12,7 @@ head -c 100 test.idx >short.idx
 train=(train autoencoder train.gz --hidden 16 --batch 16)
 
 echo "help and information"
-for command in '' info train 'train autoencoder' predict; do
+for command in '' info train 'train '{autoencoder,rbm,dbn} predict; do
     read -ra words <<<"$command"
     exits 0 "${words[@]}" --help
     has out "^Usage: lazymat $command"

@@ -31,3 +31,35 @@ refuses() {
     has err "$2"
     if [[ -s out ]] || grep -qE 'loss|nll' err; then fail "lazymat ${*:3} started work"; fi
 }
+
+bytes() { printf '%b' "$(printf '\\x%02x' "$@")"; }
+
+# idx TYPE EXTENT...: the header of an IDX file.
+idx() {
+    bytes 0 0 "$1" $(($# - 1))
+    for extent in "${@:2}"; do bytes 0 0 $((extent / 256)) $((extent % 256)); done
+}
+
+# bars COUNT OFFSET: 4 x 6 images of one bright row across one bright column.
+bars() {
+    local pixels=() k p
+    for ((k = $2; k < $1 + $2; k++)); do
+        for ((p = 0; p < 24; p++)); do
+            pixels+=($((120 * (p / 6 == k % 4) + 135 * (p % 6 == k / 4 % 6))))
+        done
+    done
+    idx 8 "$1" 4 6
+    bytes "${pixels[@]}"
+}
+
+# flows COUNT OFFSET: a table whose label follows from its protocol and its size.
+flows() {
+    awk -v count="$1" -v offset="$2" 'BEGIN {
+        print "protocol,size,noise,constant,kind"
+        for (k = offset; k < count + offset; k++) {
+            kind = k % 4 < 2 ? "normal" : k % 4 == 2 ? "flood" : "scan"
+            size = 10 * (k * 7 % 11) + (kind == "flood" ? 500 : 0)
+            print (kind == "scan" ? "icmp" : k % 3 ? "tcp" : "udp") "," size "," k % 5 / 4 ",1," kind
+        }
+    }'
+}

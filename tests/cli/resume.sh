@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# A real signal stops each kind of network, and --resume reaches the unbroken run's very bytes.
+# shellcheck source=tests/cli/common.bash
+. "${srcdir:?}/tests/cli/common.bash"
+
+# stop SIGNAL LINE ARGUMENT...: sends the signal when the log reaches a line that starts so. The log
+# is a pipe, which the run fills and waits at if it gets too far ahead: 64 KiB of it must be to come.
+stop() {
+    local status=0 line
+    "$lazymat" "${@:3}" --log pipe -o model >out 2>err &
+    {
+        while read -r line && [[ $line != "$2"* ]]; do :; done
+        kill -s "$1" $!
+        cat >/dev/null
+    } <pipe
+    wait $! || status=$?
+    ((status == 128 + $(kill -l "$1"))) || fail "lazymat ${*:3} exited with $status"
+    has err 'saved model.checkpoint'
+    [[ ! -e model && ! -s out ]] || fail "a stopped run gave results"
+}
+
+# resumes ARGUMENT...: to the model, the log and the results of an unbroken run.
+resumes() {
+    exits 0 "$@" --log unbroken.csv -o unbroken
+    grep -v ^seconds out >unbroken.out
+    exits 0 "$@" --log resumed.csv -o model --resume
+    cmp model unbroken || fail "lazymat $* resumed to another model"
+    cmp resumed.csv unbroken.csv || fail "lazymat $* resumed to another log"
+    grep -v ^seconds out | cmp - unbroken.out || fail "lazymat $* printed other results"
+    [[ ! -e model.checkpoint ]] || fail "the checkpoint was left"
+    rm model
+}
+
+mkfifo pipe
+bars 24 0 >bars.idx
+bars 24 1 >other.idx
+flows 24 0 >flows.csv
+
+echo "an RBM with persistent chains"
+rbm=(--hidden 6 --batch 16 --epochs 1300 --persistent --sparsity soft --quiet)
+refuses 1 'no checkpoint' train rbm bars.idx "${rbm[@]}" -o model --resume
+stop INT 0,rbm,1,3, train rbm bars.idx "${rbm[@]}"
+exits 0 predict model.checkpoint bars.idx
+refuses 1 'hidden 6.*hidden 7' train rbm bars.idx "${rbm[@]}" -o model --resume --hidden 7
+refuses 1 'seed' train rbm bars.idx "${rbm[@]}" -o model --resume --seed 1
+refuses 1 'data' train rbm other.idx "${rbm[@]}" -o model --resume
+refuses 1 "kind|rbm" train autoencoder bars.idx -o model --resume
+resumes train rbm bars.idx "${rbm[@]}"
+refuses 1 'not a checkpoint' train rbm bars.idx "${rbm[@]}" --checkpoint unbroken --resume
+
+echo "a deep belief net, in its second layer and again in fine-tuning"
+dbn=(train dbn flows.csv --test flows.csv --hidden '6,5' --epochs 700 --classifier-epochs 2200 --quiet)
+stop INT 0,rbm,2,1, "${dbn[@]}"
+stop TERM 0,finetune,3,1, "${dbn[@]}" --resume
+resumes "${dbn[@]}"
+
+echo "cross-validation, in its second fold"
+flows 25 0 | awk '{ print "host" NR "," $0 }' >hosts.csv
+dbn=(train dbn hosts.csv --hidden 6 --epochs 300 --classifier regenerate --folds 5 --quiet)
+stop INT 2,rbm,1,1, "${dbn[@]}"
+known=$(grep -aoE 'host([2-9]|[12][0-9])\b' model.checkpoint | sort -u | wc -l)
+((known == 20)) || fail "a fold's coding knows $known hosts, not the 20 that it trains on"
+resumes "${dbn[@]}"
+
+echo "an autoencoder, layer by layer and then whole"
+autoencoder=(train autoencoder bars.idx --hidden '6,3' --layerwise --epochs 100
+    --finetune-epochs 2200 --quiet)
+stop INT 0,autoencoder,1,101, "${autoencoder[@]}"
+resumes "${autoencoder[@]}"
+autoencoder+=(--epochs 2000 --finetune-epochs 10)
+stop INT 0,autoencoder,2,1, "${autoencoder[@]}"
+resumes "${autoencoder[@]}"
