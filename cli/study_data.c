@@ -113,14 +113,32 @@ static bool are_classes(const cli_study *study, const cli_learner *learner,
     return true;
 }
 
+/* In a table, a class of one row is often a slip in typing. */
+static void point_out_strays(const lm_examples *training, const lm_classes *classes)
+{
+    const lm_mat labels = lm_examples_labels(training, classes);
+    const lm_mat sizes =
+        lm_eval(lm_sum_cols_by(lm_ones(1, lm_cols(labels)), labels, lm_classes_count(classes)));
+    if (lm_valid(sizes) && lm_value(lm_min(sizes)) == 1)
+        fprintf(stderr,
+                "lazymat: warning: only one row has the class '%s'; if it is misspelt, correct it "
+                "or use --label-map\n",
+                lm_classes_name(classes, (int64_t)lm_value(lm_rowwise_argmin(sizes))));
+    lm_free(sizes);
+    lm_free(labels);
+}
+
 lm_classes *cli_learn_classes(const cli_study *study, const cli_learner *learner,
                               const lm_examples *training)
 {
     lm_classes *classes = lm_examples_classes(training, study->label_map);
-    if (classes && are_classes(study, learner, training, lm_classes_count(classes)))
-        return classes;
-    lm_classes_free(classes);
-    return NULL;
+    if (!classes || !are_classes(study, learner, training, lm_classes_count(classes))) {
+        lm_classes_free(classes);
+        return NULL;
+    }
+    if (learner->probabilities && lm_examples_table(training))
+        point_out_strays(training, classes);
+    return classes;
 }
 
 /* The columns that a list with commas names; none for NULL. The caller frees them in any case. */

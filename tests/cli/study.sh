@@ -109,6 +109,21 @@ is "$(awk -F, 'NF == 16 && $1 > 0 && $1 < 1' out | wc -l)" 48
 exits 0 predict bars/model bars.idx --errors
 near "$mse" "$(awk 'NR > 1 { s += $1 } END { print s / 48 }' out)"
 
+echo "divergence keeps the last good model"
+wild=("${rbm[@]}" --visible gaussian --rate 1000 -o wild.model)
+exits 1 "${wild[@]}"
+has err 'diverged'
+has err 'last good model is in wild.model$'
+exits 0 predict wild.model bars.idx
+! grep -qE 'nan|inf' out || fail "the model is not good"
+cp bars/model wild.model
+exits 1 "${wild[@]}"
+has err 'last good model is in wild.model.diverged$'
+cmp bars/model wild.model || fail "a diverged run replaced a finished model"
+
+# The rest is about options and files, in many short runs, and a GPU is slow to start.
+export LAZYMAT_DEVICE=cpu
+
 echo "each option changes the model"
 gauss='--visible=gaussian --learn-deviations'
 for options in '' --seed=2 --batch=8 --rate=0.003 --schedule=constant --momentum=0.7 --precision=f64 \
@@ -138,17 +153,9 @@ is "$(result inputs) $(result test_accuracy)" '4 1.000000'
 exits 0 predict images.model wide
 is "$(cut -d, -f1,2 out | xargs)" 'file,label left/a.tif,left'
 
-echo "divergence keeps the last good model"
-wild=("${rbm[@]}" --visible gaussian --rate 1000 -o wild.model)
-exits 1 "${wild[@]}"
-has err 'diverged'
-has err 'last good model is in wild.model$'
-exits 0 predict wild.model bars.idx
-! grep -qE 'nan|inf' out || fail "the model is not good"
-cp bars/model wild.model
-exits 1 "${wild[@]}"
-has err 'last good model is in wild.model.diverged$'
-cmp bars/model wild.model || fail "a diverged run replaced a finished model"
+echo "a misspelt label"
+exits 0 train dbn <(sed '2s/normal/Normal/' train.csv) "${small[@]}" --epochs 1
+has err "only one row has the class 'Normal'"
 
 echo "bad usage"
 for option in --folds=1 --cd=1001 --l2=-1 --sparsity-goal={0,0.2} --sparsity=hard --deviation=1 \

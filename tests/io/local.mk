@@ -8,7 +8,7 @@ IO_TEST_LIBS = tests/io/libfiles.la io/libio.la $(TEST_LIBS)
 
 io_tests = tests/io/test_arrays tests/io/test_bad_arrays tests/io/test_destinations \
     tests/io/test_model_files tests/io/test_plots tests/io/test_writers tests/io/test_tables \
-    tests/io/test_codings tests/io/test_folders
+    tests/io/test_codings tests/io/test_folders tests/io/test_examples
 check_PROGRAMS += $(io_tests)
 TESTS += $(io_tests)
 
@@ -23,6 +23,10 @@ tests_io_test_bad_arrays_LDADD = $(IO_TEST_LIBS)
 tests_io_test_destinations_CPPFLAGS = $(IO_TEST_CPPFLAGS)
 tests_io_test_destinations_CFLAGS = $(TEST_CFLAGS)
 tests_io_test_destinations_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_examples_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_examples_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_examples_LDADD = $(IO_TEST_LIBS)
 
 tests_io_test_model_files_CPPFLAGS = $(IO_TEST_CPPFLAGS)
 tests_io_test_model_files_CFLAGS = $(TEST_CFLAGS)

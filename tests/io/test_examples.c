@@ -1,0 +1,160 @@
+/* Examples and their preprocessing. */
+#include <sys/stat.h>
+
+#include <lazymat/examples.h>
+
+#include "files.h"
+
+static const char pets[] = "colour,kind,legs\n"
+                           "red,dog,4\n"
+                           "blue,bird,2\n"
+                           "red,dog,4\n"
+                           "grey,cat,4\n"
+                           "grey,dog,3\n"
+                           "red,dog,4\n";
+
+static lm_examples *read_pets(void)
+{
+    lm_examples_options options = lm_examples_defaults();
+    options.label_column = "kind";
+    lm_examples *examples = lm_examples_read(put_file("pets.csv", BYTES(pets)), &options);
+    assert_ok(status_of_pointer(examples));
+    return examples;
+}
+
+/* Frees the examples. */
+static void take_origins(lm_examples *examples, int64_t count, const double *origins)
+{
+    assert_int_equal(lm_examples_count(examples), count);
+    for (int64_t k = 0; k < count; k++)
+        assert_int_equal(lm_examples_origin(examples, k), (int64_t)origins[k]);
+    lm_examples_free(examples);
+}
+
+static void parts_outlive_the_whole(void **state)
+{
+    (void)state;
+    lm_examples *all = read_pets();
+    lm_examples *some = lm_examples_select(all, (int64_t[]){5, 3, 0, 3, 1}, 5);
+    assert_fails(status_of_pointer(lm_examples_select(all, (int64_t[]){6}, 1)), LM_ERR_INDEX, "6");
+    lm_examples_free(all);
+    take_origins(lm_examples_drop_duplicates(some), 3, VALUES(5, 3, 1));
+    const int64_t fold_of[] = {0, 1, 1, 0, 1};
+    take_origins(lm_examples_fold(some, fold_of, 1, true), 3, VALUES(3, 0, 1));
+    take_origins(lm_examples_fold(some, fold_of, 1, false), 2, VALUES(5, 3));
+    lm_examples_free(some);
+}
+
+static void a_cap_draws_from_each_label(void **state)
+{
+    (void)state;
+    lm_examples *all = read_pets();
+    lm_classes *classes = lm_examples_classes(all, NULL);
+    unsigned drawn = 0;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        lm_examples *some = lm_examples_cap_per_label(all, 2, seed);
+        const lm_mat labels = lm_examples_labels(some, classes);
+        take_matrix(lm_eval(lm_sum_cols_by(lm_ones(1, lm_cols(labels)), labels, 3)), LM_F64, 1, 3,
+                    VALUES(1, 1, 2));
+        for (int64_t k = 0; k < 4; k++)
+            drawn |= 1U << lm_examples_origin(some, k);
+        lm_free(labels);
+        lm_examples_free(some);
+    }
+    assert_int_equal(drawn, 63);
+    lm_classes_free(classes);
+    lm_examples_free(all);
+}
+
+static void a_part_teaches_only_what_it_holds(void **state)
+{
+    (void)state;
+    lm_examples *all = read_pets(), *two = lm_examples_select(all, (int64_t[]){0, 1}, 2);
+    lm_classes *classes = lm_examples_classes(two, NULL);
+    take_matrix(lm_examples_labels(all, classes), LM_F64, 1, 6, VALUES(1, 0, 1, -1, 1, 1));
+
+    const lm_coding_options coding = lm_coding_defaults();
+    lm_preprocessing *learned = lm_preprocessing_learn(two, &coding);
+    lm_model_file *file = lm_model_file_new("test", 1);
+    lm_model_file_add_preprocessing(file, "how", learned);
+    lm_model_file_add_text(file, "damaged", "{\"bits\": 16}");
+    assert_ok(lm_model_file_write(file, "model"));
+    lm_model_file_free(file);
+    file = lm_model_file_open("model", "test", 1);
+    lm_preprocessing *loaded = lm_model_file_preprocessing(file, "how");
+    assert_fails(status_of_pointer(lm_model_file_preprocessing(file, "damaged")), LM_ERR_FORMAT,
+                 "not a preprocessing");
+
+    /* The label column is found again by its name. The units are blue, red, and more than 2 legs.
+     */
+    lm_examples *later = lm_preprocessing_read(
+        loaded, put_file("later.csv", BYTES("kind,legs,colour\nbird,2,red\ndog,4,grey\n")), NULL);
+    take_matrix(lm_preprocessing_apply(loaded, later), LM_F32, 3, 2, VALUES(0, 0, 1, 0, 0, 1));
+    take_matrix(lm_examples_labels(later, classes), LM_F64, 1, 2, VALUES(0, 1));
+
+    lm_examples_free(later);
+    lm_preprocessing_free(loaded);
+    lm_preprocessing_free(learned);
+    lm_model_file_free(file);
+    lm_classes_free(classes);
+    lm_examples_free(two);
+    lm_examples_free(all);
+}
+
+static void a_list_of_labels_may_have_a_header(void **state)
+{
+    (void)state;
+    put_npy("x.npy", "<f8", false, "(2, 2)", VALUES(1, 2, 3, 4), 4 * sizeof(double));
+    lm_examples_options options = lm_examples_defaults();
+    options.labels_path = put_file("y.txt", BYTES("kind\ndog\ncat\n"));
+    lm_examples *examples = lm_examples_read("x.npy", &options);
+    lm_classes *classes = lm_examples_classes(examples, NULL);
+    take_matrix(lm_examples_labels(examples, classes), LM_F64, 1, 2, VALUES(1, 0));
+    lm_classes_free(classes);
+    lm_examples_free(examples);
+
+    put_file("y.txt", BYTES("cat\ndog\ncat\n"));
+    assert_fails(status_of_pointer(lm_examples_read("x.npy", &options)), LM_ERR_SHAPE,
+                 "3 labels, but x.npy has 2 samples");
+}
+
+static void an_uncoded_table_is_its_numbers(void **state)
+{
+    (void)state;
+    lm_examples_options options = lm_examples_defaults();
+    options.label_column = "2";
+    lm_examples *examples = lm_examples_read(put_file("t.csv", BYTES("1,a,2\n3,b,4\n")), &options);
+    lm_preprocessing *p = lm_preprocessing_learn(examples, NULL);
+    take_matrix(lm_preprocessing_apply(p, examples), LM_F64, 2, 2, VALUES(1, 3, 2, 4));
+    lm_preprocessing_free(p);
+    lm_examples_free(examples);
+}
+
+static void descriptors_stay_with_their_file(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("d", 0777), 0);
+    put_file("d/a.csv", BYTES("1,2\n3,4\n"));
+    put_file("d/b.csv", BYTES("5,6\n"));
+    put_file("d/c.csv", BYTES("7,8\n9,10\n"));
+    lm_examples *all = lm_examples_read("d", NULL);
+    assert_false(lm_examples_have_labels(all));
+    assert_fails(status_of_pointer(lm_examples_classes(all, NULL)), LM_ERR_ARGUMENT, "no labels");
+    lm_examples *some = lm_examples_select(all, (int64_t[]){2, 1}, 2);
+    lm_preprocessing *p = lm_preprocessing_learn(all, NULL);
+    take_matrix(lm_preprocessing_apply(p, some), LM_F32, 2, 3, VALUES(7, 9, 5, 8, 10, 6));
+    lm_preprocessing_free(p);
+    lm_examples_free(some);
+    lm_examples_free(all);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    const struct CMUnitTest tests[] = {
+        FILE_TEST(parts_outlive_the_whole),           FILE_TEST(a_cap_draws_from_each_label),
+        FILE_TEST(a_part_teaches_only_what_it_holds), FILE_TEST(a_list_of_labels_may_have_a_header),
+        FILE_TEST(an_uncoded_table_is_its_numbers),   FILE_TEST(descriptors_stay_with_their_file),
+    };
+    return HARNESS_RUN(argv, tests);
+}
