@@ -9,7 +9,8 @@ bench_lazymat_bench_SOURCES = \
     bench/workloads/autoencoder.c \
     bench/workloads/gp.c \
     bench/workloads/pool.c \
-    bench/workloads/products.c
+    bench/workloads/products.c \
+    bench/workloads/rbm.c
 bench_lazymat_bench_LDADD = bench/libcommon.a liblazymat-gp.la liblazymat-nn.la liblazymat.la -lm
 
 # The clock and the checks, which use no lazymat and so can serve the peers too.
@@ -18,10 +19,12 @@ bench_libcommon_a_SOURCES = \
     bench/common/common.c bench/common/common.h \
     bench/common/reference.c bench/common/reference.h \
     bench/common/reference_autoencoder.c \
+    bench/common/reference_rbm.c \
     bench/peers/peer.c bench/peers/peer.h
 
 EXTRA_DIST += bench/compare.py bench/goals.py bench/results.py bench/sides.py bench/tables.py \
-    bench/peers/eigen.cpp bench/peers/gp_peers.py bench/peers/gpu_peers.py
+    bench/peers/eigen.cpp bench/peers/gp_peers.py bench/peers/gpu_peers.py \
+    bench/peers/rbm_peers.py bench/peers/dbn_race.py bench/peers/dbn_torch.py
 
 # The peers are built only by `make bench-peers`, and never installed.
 BENCH_PEERS =

@@ -69,6 +69,26 @@ typedef struct {
 enum { DISTINCT_SAMPLES = 7 };
 void check_autoencoder_step(const stepped_layer *layers, int count, const readable *batch);
 
+/* A binary RBM that learns a fixed batch of random bits by CD with momentum and L2 decay, from
+ * normal weights of deviation 0.01 and zero biases. */
+#define RBM_RATE 0.05
+#define RBM_MOMENTUM 0.9
+#define RBM_L2 0.0002
+#define RBM_DENSITY 0.2
+#define RBM_NAME "rbm_VxH_bB"
+
+/* The step that is checked starts without momentum, on a batch that repeats as above, from weights
+ * of random signs and these sizes. Every unit is then saturated, so no random draw matters. */
+#define RBM_CHECK_WEIGHT 64.0
+#define RBM_CHECK_BIAS 32.0
+
+typedef struct {
+    readable first_weights;                      /* hidden x visible */
+    readable weights, visible_bias, hidden_bias; /* after one step */
+} stepped_rbm;
+
+void check_rbm_step(const stepped_rbm *stepped, const readable *batch, int64_t chain_steps);
+
 /* For the checks themselves. */
 enum { SAMPLED_PLACES = 64 };
 void sampled_place(const readable *m, int index, int64_t *row, int64_t *col);

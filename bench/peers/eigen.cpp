@@ -190,6 +190,77 @@ double autoencoder(const int64_t *numbers)
     return seconds;
 }
 
+struct Rbm {
+    MatrixXf W, dW, h, s, v1, h1;
+    VectorXf a, b, da, db;
+    uint32_t draws = 0;
+
+    Rbm(const MatrixXf &weights, float bias)
+        : W(weights), dW(MatrixXf::Zero(W.rows(), W.cols())), a(VectorXf::Constant(W.cols(), bias)),
+          b(VectorXf::Constant(W.rows(), bias)), da(VectorXf::Zero(W.cols())),
+          db(VectorXf::Zero(W.rows()))
+    {
+    }
+
+    // Eigen's own Random() calls rand() for each element. A hash of a counter vectorises.
+    void sample()
+    {
+        s.resizeLike(h);
+        const uint32_t first = draws, count = uint32_t(h.size());
+        const float *p = h.data();
+        float *state = s.data();
+        for (size_t k = 0; k < count; k++) {
+            uint32_t x = (first + uint32_t(k)) * 0x9E3779B9U;
+            x = (x ^ (x >> 16)) * 0x7FEB352DU;
+            x = (x ^ (x >> 15)) * 0x846CA68BU;
+            state[k] = (float(int32_t(x >> 9)) + 0.5F) * 0x1p-23F < p[k] ? 1.0F : 0.0F;
+        }
+        draws += count;
+    }
+
+    void step(const MatrixXf &v)
+    {
+        const float rate = float(RBM_RATE) / float(v.cols()), momentum = RBM_MOMENTUM;
+        h.noalias() = W * v;
+        h = (h.colwise() + b).array().logistic();
+        sample();
+        v1.noalias() = W.transpose() * s;
+        v1 = (v1.colwise() + a).array().logistic();
+        h1.noalias() = W * v1;
+        h1 = (h1.colwise() + b).array().logistic();
+        dW = momentum * dW - float(RBM_RATE * RBM_L2) * W;
+        dW.noalias() += rate * h * v.transpose();
+        dW.noalias() -= rate * h1 * v1.transpose();
+        da = momentum * da + rate * (v - v1).rowwise().sum();
+        db = momentum * db + rate * (h - h1).rowwise().sum();
+        W += dW;
+        a += da;
+        b += db;
+    }
+};
+
+double rbm(const int64_t *numbers)
+{
+    const int64_t visible = numbers[0], hidden = numbers[1], batch = numbers[2];
+    MatrixXf v =
+        random<MatrixXf>(visible, batch, [] { return double(next_uniform() < RBM_DENSITY); });
+    Rbm timed(0.01F * random<MatrixXf>(hidden, visible), 0);
+    double seconds = seconds_of([&] { timed.step(v); });
+
+    for (int64_t j = DISTINCT_SAMPLES; j < batch; j++)
+        v.col(j) = v.col(j % DISTINCT_SAMPLES);
+    const MatrixXf first = random<MatrixXf>(hidden, visible, [] {
+        return next_uniform() < 0.5 ? -RBM_CHECK_WEIGHT : RBM_CHECK_WEIGHT;
+    });
+    Rbm checked(first, RBM_CHECK_BIAS);
+    checked.step(v);
+    stepped_rbm stepped = {readable_of(first), readable_of(checked.W), readable_of(checked.a),
+                           readable_of(checked.b)};
+    readable samples = readable_of(v);
+    check_rbm_step(&stepped, &samples, 1);
+    return seconds;
+}
+
 const peer_workload workloads[] = {
     {"chain_N", chain},
     {"copy_N", copy},
@@ -203,6 +274,7 @@ const peer_workload workloads[] = {
     {"muladd_N", muladd},
     {AUTOENCODER_NAME, autoencoder},
     {AUTOENCODER_FULL_NAME, autoencoder},
+    {RBM_NAME, rbm},
 };
 
 } // namespace
