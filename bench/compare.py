@@ -17,7 +17,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from goals import workloads_of
 from results import TIME, Record, Results, read_records
 from sides import Side, all_sides, machine_facts, run_side, why_absent
 from tables import report
@@ -36,9 +35,16 @@ def make_parser() -> argparse.ArgumentParser:
         help="the build folder (build)",
     )
     add(
+        "--mnist",
+        type=Path,
+        default="mnist",
+        metavar="DIR",
+        help="the folder of MNIST's four .gz files (mnist)",
+    )
+    add(
         "--sides",
         metavar="PATTERNS",
-        help=f"run only these of: {', '.join(all_sides(Path()))}",
+        help=f"run only these of: {', '.join(all_sides(Path(), Path()))}",
     )
     add("--workloads", metavar="PATTERNS", help="run only these")
     add(
@@ -83,14 +89,12 @@ def select(names: list[str], patterns: str | None, kind: str) -> list[str]:
 def plan(options: argparse.Namespace) -> list[tuple[Side, list[str]]]:
     if options.saved and options.sides is None and options.workloads is None:
         return []
-    sides = all_sides(options.build.resolve())
-    known = sorted(
-        {name for side in sides.values() for name in workloads_of(side.peer)}
-    )
+    sides = all_sides(options.build.resolve(), options.mnist)
+    known = sorted({name for side in sides.values() for name in side.workloads})
     wanted = select(known, options.workloads, "workload")
     runs = []
     for name in select(list(sides), options.sides, "side"):
-        workloads = [each for each in workloads_of(sides[name].peer) if each in wanted]
+        workloads = [each for each in sides[name].workloads if each in wanted]
         # A side that was asked for by name is tried in any case, so that its absence is a failure.
         asked_for = name in (options.sides or "").split(",")
         if workloads and not asked_for and (reason := why_absent(sides[name])):

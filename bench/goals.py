@@ -10,6 +10,7 @@ CPU_2, CPU_ALL = "lazymat 2 threads", "lazymat all cores"
 EIGEN_1, EIGEN_2, EIGEN_ALL = "Eigen 1 thread", "Eigen 2 threads", "Eigen all cores"
 CUDA = "CUDA C"
 BY_HAND, GPYTORCH, SKLEARN = "PyTorch by hand", "GPyTorch", "scikit-learn"
+NUMPY, COMMAND, SCRIPT = "NumPy", "lazymat command", "PyTorch script"
 EAGER, JAX, CUPY = "PyTorch eager", "JAX", "CuPy"
 TORCH = (EAGER, "torch.compile", "torch.compile + graph")
 ARRAY_PEERS = (*TORCH, JAX, CUPY)
@@ -17,6 +18,7 @@ ARRAY_PEERS = (*TORCH, JAX, CUPY)
 ARRAYS = ("chain", "sqerr", "colsum", "rowsum", "addt", "block")
 GEMM_SIZES = (1001, 4001, 4096)
 AUTOENCODERS = ("autoencoder_1000_b128", "autoencoder_4000_b128")
+RBMS = ("rbm_784x500_b128", "rbm_12800x6144_b512")
 CPU_PRODUCTS = ("gemm_f32_1500", "gemm_f32_4096", "gemm_f64_1500")
 LARGE_GPS = ("gp_nll_grad_8000", "gp_nll_grad_20000")
 GP_SIZES = (100, 250, 500, 1000, 2000, 4000, 8000)
@@ -77,6 +79,10 @@ RACES = (
     Race("muladd_4", CPU_2, (EIGEN_2,)),
     Race("gemm_f32_4000", CPU_ALL, (EIGEN_ALL,)),
     Race("autoencoder_4000_b128", CPU_ALL, (EIGEN_ALL,)),
+    *(Race(name, GPU, (*TORCH, JAX), *within(10)) for name in RBMS),
+    Race("dbn_mnist", COMMAND, (SCRIPT,), *times(5)),
+    Race(RBMS[0], CPU_2, (NUMPY,), *times(1.5)),
+    Race(RBMS[0], CPU_2, (EIGEN_2,), *times(1)),
     Race("gp_nll_grad_2000", GPU, (BY_HAND,), *times(1.5)),
     Race("gp_nll_grad_2000", GPU, (GPYTORCH,)),
     *(Race(name, GPU, (BY_HAND,), *times(2)) for name in LARGE_GPS),
@@ -95,7 +101,7 @@ BOUNDS = (
         Bound("pool_100000", ours, ("value",), "times their bytes", 1.1)
         for ours in (GPU, CPU_2)
     ),
-    *(Bound(name, GPU, COUNTS, ", ".join(COUNTS), 0) for name in AUTOENCODERS),
+    *(Bound(name, GPU, COUNTS, ", ".join(COUNTS), 0) for name in AUTOENCODERS + RBMS),
     Bound(AUTOENCODERS[0], CPU_2, COUNTS, ", ".join(COUNTS), 0),
     Bound("gp_nll_100000", GPU, (TIME,), "µs", 12e6),
     Bound("gp_nll_100000", GPU, ("value",), "peak MB", 45000),

@@ -4,6 +4,7 @@ import csv
 import importlib.util
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -34,13 +35,19 @@ class Side(NamedTuple):
     threads: int = CORES
     gpu: bool = False
     module: str = ""  # the Python package that it needs
+    takes: str = ""  # a regular expression for the start of its workloads' names
+    data: Path = Path()  # the folder that it reads
 
     @property
     def ours(self) -> bool:
-        return self.peer in (goals.GPU, goals.CPU_2, goals.CPU_ALL)
+        return self.peer in (goals.GPU, goals.CPU_2, goals.CPU_ALL, goals.COMMAND)
+
+    @property
+    def workloads(self) -> list[str]:
+        return [w for w in goals.workloads_of(self.peer) if re.match(self.takes, w)]
 
 
-def all_sides(build: Path) -> dict[str, Side]:
+def all_sides(build: Path, mnist: Path) -> dict[str, Side]:
     lazymat = (str(build / "bench/lazymat-bench"), "--csv", "--device")
     eigen = (str(build / "bench/peer-eigen"),)
     script = (
@@ -48,12 +55,29 @@ def all_sides(build: Path) -> dict[str, Side]:
         str(Path(__file__).resolve().parent / "peers/gpu_peers.py"),
     )
     gp = (sys.executable, "-B", str(Path(script[1]).with_name("gp_peers.py")))
+    rbm = (sys.executable, "-B", str(Path(script[1]).with_name("rbm_peers.py")))
+    dbn = (sys.executable, str(Path(script[1]).with_name("dbn_race.py")), str(mnist))
     return {
         "lazymat-gpu": Side(goals.GPU, (*lazymat, "gpu"), gpu=True),
         "cublas": Side(goals.CUDA, (str(build / "bench/peer-cublas"),), gpu=True),
-        "torch": Side(goals.EAGER, (*script, "torch"), gpu=True, module="torch"),
-        "jax": Side(goals.JAX, (*script, "jax"), gpu=True, module="jax"),
+        "torch": Side(
+            goals.EAGER, (*script, "torch"), gpu=True, module="torch", takes="(?!rbm)"
+        ),
+        "jax": Side(
+            goals.JAX, (*script, "jax"), gpu=True, module="jax", takes="(?!rbm)"
+        ),
         "cupy": Side(goals.CUPY, (*script, "cupy"), gpu=True, module="cupy"),
+        "rbm-torch": Side(
+            goals.EAGER, (*rbm, "torch"), gpu=True, module="torch", takes="rbm"
+        ),
+        "rbm-jax": Side(goals.JAX, (*rbm, "jax"), gpu=True, module="jax", takes="rbm"),
+        "rbm-numpy": Side(goals.NUMPY, (*rbm, "numpy"), threads=2, module="numpy"),
+        "dbn-lazymat": Side(
+            goals.COMMAND, (*dbn, str(build / "cli/lazymat")), gpu=True, data=mnist
+        ),
+        "dbn-torch": Side(
+            goals.SCRIPT, (*dbn, "torch"), gpu=True, module="torch", data=mnist
+        ),
         "gp-torch": Side(goals.BY_HAND, (*gp, "torch"), gpu=True, module="torch"),
         "gpytorch": Side(
             goals.GPYTORCH, (*gp, "gpytorch"), gpu=True, module="gpytorch"
@@ -72,6 +96,8 @@ def why_absent(side: Side) -> str:
         return "there is no NVIDIA GPU"
     if side.module and not importlib.util.find_spec(side.module):
         return f"{sys.executable} has no {side.module}"
+    if not side.data.is_dir():
+        return f"there is no folder {side.data} (see --mnist)"
     if not Path(side.command[0]).exists():
         return f"{side.command[0]} is not built (make{'' if side.ours else ' bench-peers'})"
     return ""
