@@ -17,7 +17,7 @@ static const lm_cd_options defaults = {
     .l2 = 0.0002,
     .sparsity_goal = 0.1,
     .sparsity_bias_cost = 0.5,
-    .sparsity_decay = 0.9,
+    .sparsity_decay = 0.5,
 };
 
 void lm_cd_options_init(lm_cd_options *options, size_t size)
@@ -65,10 +65,11 @@ lm_status lmn_cd_options_read(lmn_run *run, const lm_rbm *rbm, lm_cd_options *op
     return LM_OK;
 }
 
-/* A Gaussian unit's mean sums the steps of all its weights, with no sigmoid to bound it. */
+/* A visible unit sums the steps of all its weights; a Gaussian one has no sigmoid to bound that. */
 static double suitable_rate(const lm_rbm *rbm)
 {
-    return lmn_is_gaussian(rbm) ? fmin(0.01, 2 / (double)lm_rows(rbm->W)) : 0.1;
+    const double hidden = (double)lm_rows(rbm->W);
+    return lmn_is_gaussian(rbm) ? fmin(0.02, 2 / hidden) : fmin(0.1, 25 / hidden);
 }
 
 /* Makes the choices that the options leave open, and then the step. */
@@ -80,16 +81,17 @@ static lm_status prepare(lmn_cd *cd, const lmn_run *run, const lm_rbm *rbm, lm_m
         o.chain_hidden = LM_SAMPLED_STATES;
     if (o.chain_visible == LM_USUAL_VALUES && (o.persistent || o.learn_deviations))
         o.chain_visible = LM_SAMPLED_STATES;
-    if (o.sparsity_cost == 0)
-        o.sparsity_cost = o.sparsity == LM_SOFT_SPARSITY ? 5 : 0.01;
+    if (o.sparsity_cost == 0) /* the more weights a unit has, the further a penalty moves it */
+        o.sparsity_cost =
+            (o.sparsity == LM_SOFT_SPARSITY ? 300 : 0.6) / sqrt((double)lm_cols(rbm->W));
     if (o.learn_deviations && o.min_deviation == 0) {
         LMN_TRY(lmn_spread(lmn_input_rows(rbm, data), &o.min_deviation));
         o.min_deviation *= 0.5;
     }
     lm_train_options train = run->options;
     train.optimizer = LM_SGD;
-    if (train.rate == 0)
-        train.rate = suitable_rate(rbm);
+    if (train.rate == 0) /* persistent chains must keep up with the model */
+        train.rate = suitable_rate(rbm) / (o.persistent ? 4 : 1);
     return lmn_cd_init(cd, rbm, &o, &train, batch, lmn_steps_per_stage(run, lm_cols(data)),
                        lmn_learner_draws(run));
 }

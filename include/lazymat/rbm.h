@@ -103,7 +103,7 @@ typedef struct {
     double sparsity_goal;      /* 0.1 */
     double sparsity_cost;      /* 0, which picks one to suit the penalty */
     double sparsity_bias_cost; /* 0.5; the biases' cost, as a share of the weights' */
-    double sparsity_decay;     /* 0.9: q = decay q + (1 - decay) (the minibatch's mean of p) */
+    double sparsity_decay;     /* 0.5: q = decay q + (1 - decay) (the minibatch's mean of p) */
 
     bool learn_deviations; /* false; for Gaussian units */
     double min_deviation;  /* 0, which picks a share of the root of the data's mean variance */

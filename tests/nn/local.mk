@@ -1,10 +1,14 @@
-NN_TESTS = tests/nn/test_net tests/nn/test_train tests/nn/test_autoencoder tests/nn/test_files
+NN_TESTS = tests/nn/test_net tests/nn/test_train tests/nn/test_autoencoder tests/nn/test_files \
+    tests/nn/test_rbm tests/nn/test_cd tests/nn/test_dbn tests/nn/test_classes tests/nn/test_resume
 check_PROGRAMS += $(NN_TESTS)
 TESTS += $(NN_TESTS)
-EXTRA_DIST += tests/nn/models/autoencoder-1.safetensors tests/nn/models/net-1.safetensors
+EXTRA_DIST += tests/nn/models/autoencoder-1.safetensors tests/nn/models/net-1.safetensors \
+    tests/nn/models/rbm-1.safetensors tests/nn/models/dbn-1.safetensors \
+    tests/nn/models/logistic-1.safetensors
 
 check_LTLIBRARIES += tests/nn/libreference.la
-tests_nn_libreference_la_SOURCES = tests/nn/reference.c tests/nn/reference.h
+tests_nn_libreference_la_SOURCES = tests/nn/reference.c tests/nn/reference.h \
+    tests/nn/files.c tests/nn/files.h tests/nn/tiny_rbm.c tests/nn/tiny_rbm.h
 tests_nn_libreference_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_nn_libreference_la_CFLAGS = $(TEST_CFLAGS)
 NN_TEST_LIBS = tests/nn/libreference.la nn/libnn.la io/libio.la $(TEST_LIBS)
@@ -24,3 +28,23 @@ tests_nn_test_autoencoder_LDADD = $(NN_TEST_LIBS)
 tests_nn_test_files_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_nn_test_files_CFLAGS = $(TEST_CFLAGS)
 tests_nn_test_files_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_rbm_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_rbm_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_rbm_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_cd_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_cd_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_cd_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_dbn_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_dbn_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_dbn_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_classes_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_classes_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_classes_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_resume_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_resume_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_resume_LDADD = $(NN_TEST_LIBS)

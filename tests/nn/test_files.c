@@ -1,29 +1,13 @@
 /* Saved models. The files in models/ were written by earlier releases and must always load. */
 #include <lazymat/io.h>
 
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/nn/files.h"
 #include "tests/nn/reference.h"
-
-static char scratch[32];
-
-static int make_scratch(void **state)
-{
-    (void)state;
-    snprintf(scratch, sizeof scratch, "nn-model-XXXXXX");
-    const int descriptor = mkstemp(scratch);
-    return descriptor < 0 || close(descriptor) != 0;
-}
-
-static int remove_scratch(void **state)
-{
-    (void)state;
-    return unlink(scratch);
-}
 
 static void a_network_comes_back_exactly(void **state)
 {
@@ -68,14 +52,6 @@ static void an_autoencoder_comes_back_and_trains_on_the_same_way(void **state)
     lm_autoencoder_free(model);
     lm_autoencoder_free(loaded);
     lm_free(data);
-}
-
-static const char *kept_model(const char *name)
-{
-    static char path[PATH_MAX];
-    const char *source = getenv("srcdir");
-    snprintf(path, sizeof path, "%s/tests/nn/models/%s.safetensors", source ? source : ".", name);
-    return path;
 }
 
 /* Both files hold tanh([1 -2] x + 0.5), then [2; -1] h + [0.25; 0]. The net is f64. The
@@ -159,8 +135,6 @@ static void files_that_make_no_sense_are_refused(void **state)
                      matrices[k].message);
     assert_int_equal(lm_get_stats().bytes_in_use, in_use);
 }
-
-#define WITH_SCRATCH(test) cmocka_unit_test_setup_teardown(test, make_scratch, remove_scratch)
 
 int main(int argc, char **argv)
 {
