@@ -169,7 +169,10 @@ lm_status lmg_kernel_hyp_gradient(const lmg_kernel *kernel, lmg_pairs pairs, lm_
         const lmg_covariance *kind = term->kind;
         if (term->length_at >= 0)
             LMG_TRY(length_gradient(kernel, t, pairs, W, work, gradient));
-        if (term->signal_at >= 0)
+        if (term->length_role == LMG_LENGTHS && kind->decay == kind->f) /* `work` has the terms */
+            LMG_TRY(
+                lm_assign(lm_row(gradient, term->signal_at), lm_sum(lm_mul(2, lmg_wide(work)))));
+        else if (term->signal_at >= 0)
             LMG_TRY(lm_assign(lm_row(gradient, term->signal_at),
                               lm_sum(lm_mul(2, weighted_profile(kernel, t, pairs, W, kind->f)))));
         if (term->shape_at >= 0)

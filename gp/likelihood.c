@@ -85,7 +85,7 @@ static lm_status refine(lm_gp *gp, double *misfit, lmg_scratch *scratch)
     const lm_mat alpha = gp->alpha, e = lmg_keep(scratch, lm_eval(lmg_residuals(gp)));
     LMG_TRY(lm_sub_assign(e, lm_mul(lmg_noise(gp) + gp->jitter, alpha)));
     for (int64_t j = 0; j < gp->L.count; j++) {
-        const int64_t first = j * gp->L.width, count = lm_cols(gp->L.panel[j]);
+        const int64_t first = j * gp->L.layout.width, count = lm_cols(gp->L.panel[j]);
         const lmg_pairs pairs = lmg_between(gp->features, lmg_rows_of(gp->features, first, count));
         const lm_expr sums = lm_colwise_sum(lm_mul(lmg_kernel_value(&gp->kernel, pairs), alpha));
         LMG_TRY(lm_sub_assign(lmg_rows_of(e, first, count), lm_transpose(sums)));
@@ -154,15 +154,16 @@ lm_status lmg_need_factor(lm_gp *gp)
 {
     if (gp->has_factor)
         return LM_OK;
-    const int64_t n = lmg_count(gp),
-                  width = gp->block ? gp->block : lmg_suitable_width(gp->type, n);
+    const int64_t n = lmg_count(gp);
+    const lmg_layout layout =
+        gp->block ? (lmg_layout){gp->type, gp->block, false} : lmg_suitable_layout(gp->type, n);
     double diagonal;
     gp->has_alpha = false;
     gp->jitter = 0;
     LMG_TRY(lmg_mean_set(&gp->mean, gp->hyp, &gp->units));
     LMG_TRY(lmg_kernel_set(&gp->kernel, gp->hyp, &gp->units));
     LMG_TRY(prepare_points(gp, &diagonal));
-    LMG_TRY(lmg_panels_resize(&gp->L, gp->type, n, width));
+    LMG_TRY(lmg_panels_resize(&gp->L, layout, n));
     lm_status status = factor_from(gp, 0);
     double share = first_jitter(gp->type);
     while (status == LM_ERR_INDEFINITE && gp->may_jitter && share < 2 * MOST_JITTER) {
@@ -178,7 +179,7 @@ lm_status lmg_extend_factor(lm_gp *gp, int64_t known)
     double diagonal;
     gp->has_factor = false;
     LMG_TRY(prepare_points(gp, &diagonal));
-    LMG_TRY(lmg_panels_resize(&gp->L, gp->type, lmg_count(gp), gp->L.width));
+    LMG_TRY(lmg_panels_resize(&gp->L, gp->L.layout, lmg_count(gp)));
     return factor_from(gp, known);
 }
 
@@ -197,11 +198,11 @@ lm_status lmg_need_alpha(lm_gp *gp)
 
 /* d nll = sum(W * dK) / 2 - alpha . dm, for W = K^-1 - alpha alpha'. This is panel j's share. What
  * lies below its top block also stands for the mirror image, and so is not halved. */
-static lm_status panel_gradient(const lm_gp *gp, int64_t j, const lm_mat work[2], lm_mat gradient)
+static lm_status panel_gradient(const lm_gp *gp, int64_t j, lm_mat work, lm_mat gradient)
 {
     const int64_t rows = lm_rows(gp->L.panel[j]), cols = lm_cols(gp->L.panel[j]);
-    const int64_t start = j * gp->L.width;
-    const lm_mat W = lm_block(work[0], 0, 0, rows, cols), a = lmg_rows_from(gp->alpha, start);
+    const int64_t start = j * gp->L.layout.width;
+    const lm_mat W = lm_block(gp->L.work, 0, 0, rows, cols), a = lmg_rows_from(gp->alpha, start);
     const lm_mat z = lmg_rows_from(gp->features, start);
     LMG_TRY(lmg_panels_gram(&gp->L, j, W));
     const lm_expr outer =
@@ -211,18 +212,17 @@ static lm_status panel_gradient(const lm_gp *gp, int64_t j, const lm_mat work[2]
     LMG_TRY(lm_assign(lm_row(gradient, gp->hyp_count - 1),
                       lm_sum(lm_mul(2 * lmg_noise(gp), lmg_wide(lm_diagonal(W))))));
     return lmg_kernel_hyp_gradient(&gp->kernel, lmg_between(z, lmg_rows_of(z, 0, cols)), W,
-                                   lm_block(work[1], 0, 0, rows, cols), gradient);
+                                   lm_block(work, 0, 0, rows, cols), gradient);
 }
 
 static lm_status sum_gradient(lm_gp *gp, lmg_scratch *scratch, double *gradient)
 {
     const int64_t n = lmg_count(gp), width = lm_cols(gp->L.panel[0]);
     const lm_mat shares = lmg_keep(scratch, lm_new(LM_F64, gp->hyp_count, gp->L.count));
-    lm_mat work[2];
-    for (int k = 0; k < 2; k++)
-        LMG_TRY(lmg_made(work[k] = lmg_keep(scratch, lm_new(gp->type, n, width))));
+    const lm_mat work = lmg_keep(scratch, lm_new(gp->type, n, width));
+    LMG_TRY(lmg_made(work));
     gp->has_factor = false;
-    LMG_TRY(lmg_panels_invert(&gp->L, work[0]));
+    LMG_TRY(lmg_panels_invert(&gp->L));
     if (!gp->has_alpha) { /* only in f64; now it takes no solve */
         LMG_TRY(lmg_replace(&gp->alpha, lm_new(LM_F64, n, 1)));
         LMG_TRY(lmg_panels_apply_transposed(&gp->L, gp->v, gp->alpha));

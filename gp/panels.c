@@ -2,28 +2,36 @@
 
 #include <unistd.h>
 
-int64_t lmg_suitable_width(lm_type type, int64_t n)
+enum { LARGEST_SQUARE = 10000, NARROWEST = 8, PANELS_AT_ONCE = 6 };
+
+/* Products waste about 2 width / n of their work on the triangles at the panels' tops, but narrow
+ * panels make many small steps. */
+lmg_layout lmg_suitable_layout(lm_type type, int64_t n)
 {
-    int64_t width = lm_get_device() == LM_CPU ? 512 : n < 30000 ? 1024 : 2048;
-    const double room = (double)lm_get_stats().bytes_limit / (type == LM_F32 ? 4 : 8);
-    while (room > 0 && width > 8 && 6 * (double)n * (double)lmg_least(width, n) > room)
+    const uint64_t bytes = lm_get_stats().bytes_limit;
+    const double columns = bytes ? (double)bytes / (type == LM_F32 ? 4 : 8) / (double)n : INFINITY;
+    int64_t width = n < 3000 || lm_get_device() == LM_CPU ? 512 : n < 30000 ? 1024 : 2048;
+    while (width > NARROWEST && (double)(PANELS_AT_ONCE * lmg_least(width, n)) > columns)
         width /= 2;
-    return width;
+    return (lmg_layout){type, width, n <= LARGEST_SQUARE && PANELS_AT_ONCE * (double)n <= columns};
 }
 
 void lmg_panels_free(lmg_panels *p)
 {
-    for (int64_t j = 0; j < p->count; j++)
+    for (int64_t j = 0; j < p->count && !p->layout.is_square; j++)
         lm_free(p->panel[j]);
     free(p->panel);
+    lm_program_free(p->inversion);
+    lm_free(p->square);
+    lm_free(p->work);
     *p = (lmg_panels){0};
 }
 
 /* The system would grant each panel, and then kill the process as it filled them. */
 static lm_status check_room(const lmg_panels *p, int64_t n)
 {
-    const double bytes =
-        (p->type == LM_F32 ? 2.0 : 4.0) * (double)n * (double)(n + lmg_least(p->width, n));
+    const double bytes = (p->layout.type == LM_F32 ? 2.0 : 4.0) * (double)n *
+                         (double)(n + lmg_least(p->layout.width, n));
     const double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     const double gpu = lm_get_device() == LM_GPU ? (double)lm_get_stats().bytes_limit : 0;
     if (bytes <= fmax(host, gpu))
@@ -34,36 +42,44 @@ static lm_status check_room(const lmg_panels *p, int64_t n)
                     n, 1e-9 * bytes, 1e-9 * host);
 }
 
-static lm_status grow(lmg_panels *p, int64_t n)
+/* Makes the panels of p, and moves the old ones into them one at a time. */
+static lm_status make_panels(lmg_panels *p, lmg_panels *old)
 {
-    LMG_TRY(check_room(p, n));
-    const int64_t count = (n - 1) / p->width + 1;
-    lm_mat *list = lmg_allocate(count, sizeof *list);
-    if (!list)
+    const lmg_layout layout = p->layout;
+    const int64_t count = (p->n - 1) / layout.width + 1;
+    LMG_TRY(check_room(p, p->n));
+    if (!(p->panel = lmg_allocate(count, sizeof *p->panel)))
         return LM_ERR_MEMORY;
-    for (int64_t j = 0; j < p->count; j++)
-        list[j] = p->panel[j];
-    free(p->panel);
-    *p = (lmg_panels){.type = p->type, .n = n, .width = p->width, .count = count, .panel = list};
+    p->count = count;
+    if (layout.is_square)
+        LMG_TRY(lmg_made(p->square = lm_new(layout.type, p->n, p->n)));
     for (int64_t j = 0; j < count; j++) {
-        const int64_t rows = n - j * p->width;
-        lmg_scratch scratch = {0};
-        const lm_mat old = lmg_keep(&scratch, list[j]);
-        lm_status status = lmg_made(list[j] = lm_new(p->type, rows, lmg_least(p->width, rows)));
-        if (!status && lm_valid(old))
-            status = lm_assign(lm_block(list[j], 0, 0, lm_rows(old), lm_cols(old)), old);
-        LMG_TRY(lmg_finish(&scratch, status));
+        const int64_t start = j * layout.width, rows = p->n - start;
+        const int64_t cols = lmg_least(layout.width, rows);
+        LMG_TRY(lmg_made(p->panel[j] = layout.is_square
+                                           ? lm_block(p->square, start, start, rows, cols)
+                                           : lm_new(layout.type, rows, cols)));
+        if (j >= old->count)
+            continue;
+        const lm_mat known = old->panel[j];
+        LMG_TRY(lm_assign(lm_block(p->panel[j], 0, 0, lm_rows(known), lm_cols(known)), known));
+        if (!layout.is_square)
+            lm_free(known);
+        old->panel[j] = LM_NONE;
     }
     return LM_OK;
 }
 
-lm_status lmg_panels_resize(lmg_panels *p, lm_type type, int64_t n, int64_t width)
+lm_status lmg_panels_resize(lmg_panels *p, lmg_layout layout, int64_t n)
 {
-    if (width != p->width || n < p->n) {
+    if (layout.width != p->layout.width || layout.is_square != p->layout.is_square || n < p->n)
         lmg_panels_free(p);
-        *p = (lmg_panels){.type = type, .width = width};
-    }
-    const lm_status status = n == p->n ? LM_OK : grow(p, n);
+    if (n == p->n)
+        return LM_OK;
+    lmg_panels old = *p;
+    *p = (lmg_panels){.layout = layout, .n = n};
+    const lm_status status = make_panels(p, &old);
+    lmg_panels_free(&old);
     if (status)
         lmg_panels_free(p);
     return status;
@@ -72,7 +88,7 @@ lm_status lmg_panels_resize(lmg_panels *p, lm_type type, int64_t n, int64_t widt
 /* A block of one panel, by its place in the whole matrix. */
 static lm_mat block_at(const lmg_panels *p, int64_t row, int64_t col, int64_t rows, int64_t cols)
 {
-    const int64_t j = col / p->width, start = j * p->width;
+    const int64_t j = col / p->layout.width, start = j * p->layout.width;
     return lm_block(p->panel[j], row - start, col - start, rows, cols);
 }
 
@@ -82,12 +98,12 @@ static lm_mat below(lm_mat panel) { return lmg_rows_from(panel, lm_cols(panel));
 /* The rows of an n-row matrix that go with the top of panel j, and with the rest of it. */
 static lm_mat beside_top(const lmg_panels *p, int64_t j, lm_mat B)
 {
-    return lmg_rows_of(B, j * p->width, lm_cols(p->panel[j]));
+    return lmg_rows_of(B, j * p->layout.width, lm_cols(p->panel[j]));
 }
 
 static lm_mat beside_below(const lmg_panels *p, int64_t j, lm_mat B)
 {
-    return lmg_rows_from(B, j * p->width + lm_cols(p->panel[j]));
+    return lmg_rows_from(B, j * p->layout.width + lm_cols(p->panel[j]));
 }
 
 /* The step-th of the panels first .. last, in sweep j. Sweeps alternate in direction, so that each
@@ -104,12 +120,13 @@ static int64_t in_sweep(int64_t j, int64_t first, int64_t last, int64_t step)
 static lm_status factor_block(lmg_panels *p, int64_t row, int64_t col, int64_t end, lmg_fill fill,
                               const void *context)
 {
-    const int64_t rows = p->n - row, cols = end - col, earlier = (col + p->width - 1) / p->width;
+    const int64_t rows = p->n - row, cols = end - col,
+                  earlier = (col + p->layout.width - 1) / p->layout.width;
     const lm_mat block = block_at(p, row, col, rows, cols), L = block_at(p, col, col, cols, cols);
     LMG_TRY(fill(context, block, row, col));
     for (int64_t step = 0; step < earlier; step++) {
-        const int64_t from = in_sweep(earlier, 0, earlier - 1, step) * p->width;
-        const int64_t depth = lmg_least(p->width, col - from);
+        const int64_t from = in_sweep(earlier, 0, earlier - 1, step) * p->layout.width;
+        const int64_t depth = lmg_least(p->layout.width, col - from);
         LMG_TRY(lm_sub_assign(block, lm_matmul(block_at(p, row, from, rows, depth),
                                                lm_transpose(block_at(p, col, from, cols, depth)))));
     }
@@ -121,10 +138,20 @@ static lm_status factor_block(lmg_panels *p, int64_t row, int64_t col, int64_t e
     return lm_assign(rest, lm_solve_lower(L, rest));
 }
 
+static lm_status factor_square(lmg_panels *p, lmg_fill fill, const void *context)
+{
+    for (int64_t j = 0; j < p->count; j++)
+        LMG_TRY(fill(context, p->panel[j], j * p->layout.width, j * p->layout.width));
+    p->failed_at = 0;
+    return lm_cholesky(p->square);
+}
+
 lm_status lmg_panels_factor(lmg_panels *p, int64_t first, lmg_fill fill, const void *context)
 {
+    if (p->layout.is_square && first == 0)
+        return factor_square(p, fill, context);
     for (int64_t j = 0; j < p->count; j++) {
-        const int64_t start = j * p->width, end = start + lm_cols(p->panel[j]);
+        const int64_t start = j * p->layout.width, end = start + lm_cols(p->panel[j]);
         const int64_t first_new = first > start ? first : start;
         if (start < first)
             LMG_TRY(factor_block(p, first, start, lmg_least(first, end), fill, context));
@@ -145,6 +172,8 @@ lm_status lmg_panels_diagonal(const lmg_panels *p, lm_mat diagonal)
 
 lm_status lmg_panels_solve_lower(const lmg_panels *p, lm_mat B)
 {
+    if (p->layout.is_square)
+        return lm_assign(B, lm_solve_lower(p->square, B));
     for (int64_t j = 0; j < p->count; j++) {
         const lm_mat L = p->panel[j], B1 = beside_top(p, j, B);
         LMG_TRY(lm_assign(B1, lm_solve_lower(top(L), B1)));
@@ -155,6 +184,8 @@ lm_status lmg_panels_solve_lower(const lmg_panels *p, lm_mat B)
 
 lm_status lmg_panels_solve_upper(const lmg_panels *p, lm_mat B)
 {
+    if (p->layout.is_square)
+        return lm_assign(B, lm_solve_upper(lm_transpose(p->square), B));
     for (int64_t j = p->count - 1; j >= 0; j--) {
         const lm_mat L = p->panel[j], B1 = beside_top(p, j, B);
         if (j < p->count - 1)
@@ -166,37 +197,53 @@ lm_status lmg_panels_solve_upper(const lmg_panels *p, lm_mat B)
 
 /* ---- Inverting ------------------------------------------------------------------------------ */
 
-/* The inverse of [L11 0; L21 L22] is [X11 0; -X22 L21 X11, X22]. */
-lm_status lmg_panels_invert(lmg_panels *p, lm_mat work)
+/* The inverse of [L11 0; L21 L22] is [X11 0; -X22 L21 X11, X22]. Each X11 is a long chain of small
+ * steps, so they all come first, where a replay can run them side by side. */
+static lm_status invert(const lmg_panels *p)
 {
     for (int64_t j = p->count - 1; j >= 0; j--) {
-        const lm_mat panel = p->panel[j], T = lmg_cols_of(work, 0, lm_cols(panel));
+        const lm_mat L11 = top(p->panel[j]), T = lmg_cols_of(p->work, 0, lm_cols(L11));
+        LMG_TRY(lm_assign(beside_top(p, j, T), lm_solve_lower(L11, lm_identity(lm_cols(L11)))));
+    }
+    for (int64_t j = p->count - 1; j >= 0; j--) {
+        const lm_mat panel = p->panel[j], T = lmg_cols_of(p->work, 0, lm_cols(panel));
         const lm_mat X11 = beside_top(p, j, T);
-        LMG_TRY(lm_assign(X11, lm_solve_lower(top(panel), lm_identity(lm_cols(panel)))));
         LMG_TRY(lm_assign(beside_below(p, j, T), lm_matmul(below(panel), X11)));
         LMG_TRY(lm_assign(top(panel), X11));
         LMG_TRY(lm_assign(below(panel), 0));
         for (int64_t step = 0; step < p->count - 1 - j; step++) {
             const int64_t k = in_sweep(j, j + 1, p->count - 1, step);
-            LMG_TRY(lm_sub_assign(lmg_rows_from(panel, (k - j) * p->width),
+            LMG_TRY(lm_sub_assign(lmg_rows_from(panel, (k - j) * p->layout.width),
                                   lm_matmul(p->panel[k], beside_top(p, k, T))));
         }
     }
     return LM_OK;
 }
 
+lm_status lmg_panels_invert(lmg_panels *p)
+{
+    if (!p->inversion) {
+        LMG_TRY(lmg_replace(&p->work, lm_new(p->layout.type, p->n, lm_cols(p->panel[0]))));
+        LMG_TRY(lm_record_begin());
+        invert(p); /* after an error there is no program */
+        if (!(p->inversion = lm_record_end()))
+            return lm_last_status();
+    }
+    return lm_replay(p->inversion);
+}
+
 lm_status lmg_panels_apply_transposed(const lmg_panels *p, lm_mat B, lm_mat out)
 {
     for (int64_t j = 0; j < p->count; j++)
-        LMG_TRY(lm_assign(beside_top(p, j, out),
-                          lm_matmul(lm_transpose(p->panel[j]), lmg_rows_from(B, j * p->width))));
+        LMG_TRY(lm_assign(beside_top(p, j, out), lm_matmul(lm_transpose(p->panel[j]),
+                                                           lmg_rows_from(B, j * p->layout.width))));
     return LM_OK;
 }
 
 lm_status lmg_panels_gram(const lmg_panels *p, int64_t j, lm_mat out)
 {
     for (int64_t step = 0; step < p->count - j; step++) {
-        const int64_t k = in_sweep(j, j, p->count - 1, step), row = (k - j) * p->width;
+        const int64_t k = in_sweep(j, j, p->count - 1, step), row = (k - j) * p->layout.width;
         LMG_TRY(lm_assign(lmg_rows_of(out, row, lm_cols(p->panel[k])),
                           lm_matmul(lm_transpose(p->panel[k]), lmg_rows_from(p->panel[j], row))));
     }

@@ -109,7 +109,7 @@ static lm_status make_ready(const char *caller, lm_gp *gp, bool wants_mean, bool
 static lm_status in_batches(const batch *all, lm_status (*predict)(const batch *))
 {
     const int64_t m = lm_rows(all->xs);
-    const int64_t size = BATCH_PER_WIDTH * lmg_least(all->gp->L.width, m);
+    const int64_t size = BATCH_PER_WIDTH * lmg_least(all->gp->L.layout.width, m);
     for (int64_t first = 0; first < m; first += size) {
         const int64_t count = lmg_least(size, m - first);
         lmg_scratch scratch = {0};

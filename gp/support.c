@@ -54,7 +54,7 @@ static lm_expr is_not_finite(lm_mat m) { return lmg_wide(lm_ne(lm_mul(0, m), 0))
 
 static lm_status check_finite(const char *caller, const char *name, lm_mat points)
 {
-    double count, point, input;
+    double count = 0, point = 0, input = 0;
     LMG_TRY(lmg_read(lm_sum(is_not_finite(points)), &count));
     if (count == 0)
         return LM_OK;

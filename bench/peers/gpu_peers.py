@@ -298,6 +298,8 @@ def microseconds(runner: Runner) -> float:
         return (time.perf_counter() - start) / count
 
     loop(2)
+    if (first := loop(1)) > 0.25:
+        return 1e6 * statistics.median((first, loop(1), loop(1)))
     count = max(1, min(2000, int(0.05 / loop(2))))
     return 1e6 * statistics.median(loop(count) for _ in range(5))
 

@@ -107,6 +107,26 @@ TEST(blocks_lose_nothing_on_an_ill_conditioned_series)
         assert_near(blocked[h], whole[h], 1e-6);
 }
 
+/* Without a block width, a small matrix is factored whole and inverted in wide panels. */
+TEST(both_layouts_agree_before_and_after_growing)
+{
+    const data_set data = wavy_data(LM_F64, 2, 540, 1);
+    const data_set first = {columns(data.x, 0, 520), columns(data.y, 0, 520)};
+    const double hyp[] = {0, 0.2, 0, -2};
+    lm_gp *gps[] = {model_of(first, plain_options("zero", "seard", 0), hyp),
+                    model_of(first, plain_options("zero", "seard", 200), hyp)};
+    for (int round = 0; round < 2; round++) {
+        double gradients[2][4];
+        assert_near(nll_of(gps[0], gradients[0]), nll_of(gps[1], gradients[1]), 1e-11);
+        for (int h = 0; h < 4; h++)
+            assert_near(gradients[0][h], gradients[1][h], 1e-9);
+        for (int k = 0; k < 2 && round == 0; k++) {
+            nll_of(gps[k], NULL);
+            assert_ok(lm_gp_add_points(gps[k], columns(data.x, 520, 20), columns(data.y, 520, 20)));
+        }
+    }
+}
+
 TEST(spilling_changes_nothing)
 {
     if (harness_backend() == BACKEND_CPU)
@@ -233,6 +253,7 @@ int main(int argc, char **argv)
         TIDY_TEST(sums_and_products_have_the_right_derivatives),
         TIDY_TEST(standardising_equals_doing_it_by_hand),
         TIDY_TEST(blocks_lose_nothing_on_an_ill_conditioned_series),
+        TIDY_TEST(both_layouts_agree_before_and_after_growing),
         TIDY_TEST(spilling_changes_nothing),
         TIDY_TEST(the_gradient_needs_little_more_than_the_lower_triangle),
         TIDY_TEST(f32_points_far_from_the_origin_keep_their_differences),
