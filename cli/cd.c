@@ -52,7 +52,9 @@ static const struct argp_option options[] = {
      "In the model's statistics (default: probabilities)", 0},
     {NULL, 0, NULL, 0, "Sparsity:", 4},
     {"sparsity", SPARSITY, "none|soft|strict", 0,
-     "The penalty that moves each hidden unit's mean activation to the goal (default: none)", 0},
+     "The penalty that moves each hidden unit's mean activation to the goal (default: none; soft "
+     "for a codebook)",
+     0},
     {"sparsity-goal", GOAL, "X", 0, "Between 0 and 1 (default: 0.1)", 0},
     {"sparsity-cost", COST, "X", 0, "For the weights (default: one that suits the penalty)", 0},
     {"sparsity-bias-cost", BIAS_COST, "X", 0, "For the biases, as a share of that (default: 0.5)",
@@ -95,9 +97,11 @@ static error_t parse(int key, char *text, struct argp_state *state)
 {
     cli_machine *m = state->input;
     lm_cd_options *cd = &m->cd;
+    const lm_sparsity first_sparsity = cd->sparsity;
     switch (key) {
     case ARGP_KEY_INIT:
         *m = (cli_machine){lm_rbm_defaults(), lm_cd_defaults(), lm_train_defaults(), false};
+        cd->sparsity = first_sparsity;
         break;
     case VISIBLE:
         m->units.visible =

@@ -13,7 +13,7 @@ typedef struct {
     bool visible_given;
 } cli_machine;
 
-/* Sets a cli_machine to the defaults, and then changes it. */
+/* Sets a cli_machine to the defaults, but for cd.sparsity, and then changes it. */
 extern const struct argp cli_machine_argp;
 
 /* All of the parsers for a study of RBMs. A kind's own connects them at ARGP_KEY_INIT. */

@@ -302,8 +302,10 @@ static const cli_learner learner = {.kind = "codebook",
 
 bool cli_train_codebook(int argc, char **argv)
 {
-    settings s = {
-        .words = 512, .window = lm_codebook_defaults().window, .how = lm_codebook_train_defaults()};
+    settings s = {.machine.cd.sparsity = LM_SOFT_SPARSITY,
+                  .words = 512,
+                  .window = lm_codebook_defaults().window,
+                  .how = lm_codebook_train_defaults()};
     return cli_parse(&argp, argc, argv, &s) && cli_run_study(&s.study, &learner, &s);
 }
 

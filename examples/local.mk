@@ -2,6 +2,7 @@
 check_PROGRAMS += \
     examples/autoencoder \
     examples/heat \
+    examples/immune \
     examples/kmeans \
     examples/logistic_regression \
     examples/mauna_loa \
@@ -9,6 +10,7 @@ check_PROGRAMS += \
 
 examples_autoencoder_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la
 examples_heat_LDADD = liblazymat.la
+examples_immune_LDADD = liblazymat-io.la liblazymat.la
 examples_kmeans_LDADD = liblazymat.la
 examples_logistic_regression_LDADD = liblazymat.la
 examples_mauna_loa_LDADD = liblazymat-gp.la liblazymat-io.la liblazymat.la -lm

@@ -129,7 +129,9 @@ static lm_status read_options(job *j, const lm_codebook_train_options *given)
     };
     LMN_TRY(lmn_run_add_options(&j->run, list, sizeof list / sizeof *list));
     j->run.stages = o->classifier == LM_CODEBOOK_LOGISTIC ? 2 : 1;
-    return lmn_cd_options_read(&j->run, j->codebook->rbm, &j->cd, o->cd);
+    lm_cd_options sparse = lm_cd_defaults();
+    sparse.sparsity = LM_SOFT_SPARSITY;
+    return lmn_cd_options_read(&j->run, j->codebook->rbm, &j->cd, o->cd ? o->cd : &sparse);
 }
 
 static lm_status read_labels(job *j, lm_mat labels)

@@ -75,8 +75,10 @@ LM_API const char *lm_codebook_classifier_name(lm_codebook_classifier classifier
 
 /* Start from lm_codebook_train_defaults(). A NULL pointer means the defaults. */
 typedef struct {
-    size_t size;             /* set by lm_codebook_train_defaults, so that the struct can grow */
-    const lm_cd_options *cd; /* NULL; its held_out are descriptors */
+    size_t size; /* set by lm_codebook_train_defaults, so that the struct can grow */
+    /* NULL: lm_cd_defaults() with LM_SOFT_SPARSITY, since words tell more if few are on at once.
+     * Its held_out are descriptors. */
+    const lm_cd_options *cd;
     int64_t max_descriptors; /* 200000; the RBM learns from so many, as lm_codebook_descriptors */
 
     lm_codebook_classifier classifier; /* LM_CODEBOOK_LOGISTIC */

@@ -63,3 +63,14 @@ flows() {
         }
     }'
 }
+
+# tiff HEIGHT WIDTH PIXEL...: an uncompressed grey image.
+tiff() {
+    local field tag value
+    bytes 73 73 42 0 8 0 0 0 6 0
+    for field in "0 $2" "1 $1" '2 8' '6 1' '17 86' "23 $(($1 * $2))"; do
+        read -r tag value <<<"$field"
+        bytes "$tag" 1 3 0 1 0 0 0 "$value" 0 0 0
+    done
+    bytes 0 0 0 0 "${@:3}"
+}

@@ -62,6 +62,15 @@ known=$(grep -aoE 'host([2-9]|[12][0-9])\b' model.checkpoint | sort -u | wc -l)
 ((known == 20)) || fail "a fold's coding knows $known hosts, not the 20 that it trains on"
 resumes "${dbn[@]}"
 
+echo "a codebook, in its RBM and again in its classifier"
+{ idx 8 24 && for ((k = 0; k < 24; k++)); do bytes $((k % 4)); done; } >rows.idx
+codebook=(train codebook bars.idx --labels rows.idx --words 6 --patch 3 --stride 1 --epochs 700
+    --classifier-epochs 2200 --quiet)
+stop INT 0,rbm,1,3, "${codebook[@]}"
+refuses 1 'patch 3x3.*patch 2x2' "${codebook[@]}" -o model --resume --patch 2
+stop INT 0,logistic,2,1, "${codebook[@]}" --resume
+resumes "${codebook[@]}"
+
 echo "an autoencoder, layer by layer and then whole"
 autoencoder=(train autoencoder bars.idx --hidden '6,3' --layerwise --epochs 100
     --finetune-epochs 2200 --quiet)

@@ -7,17 +7,6 @@
 row() { awk -v name="$1:" -v first="$2" '/:/ { on = $1 == name } on && $1 == first { $1 = ""; print }' out | xargs; }
 is() { [[ $1 == "$2" ]] || fail "got '$1', not '$2'"; }
 
-# tiff HEIGHT WIDTH PIXEL...: an uncompressed grey image.
-tiff() {
-    local field tag value
-    bytes 73 73 42 0 8 0 0 0 6 0
-    for field in "0 $2" "1 $1" '2 8' '6 1' '17 86' "23 $(($1 * $2))"; do
-        read -r tag value <<<"$field"
-        bytes "$tag" 1 3 0 1 0 0 0 "$value" 0 0 0
-    done
-    bytes 0 0 0 0 "${@:3}"
-}
-
 flows 120 0 >train.csv
 { flows 40 500 && printf '%s\n' tcp,550,0,1,storm sctp,600,0,2,storm icmp,0,0,1,normal; } >test.csv
 printf '%s\n' normal,normal '*,attack' >map.csv

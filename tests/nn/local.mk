@@ -48,3 +48,10 @@ tests_nn_test_classes_LDADD = $(NN_TEST_LIBS)
 tests_nn_test_resume_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_nn_test_resume_CFLAGS = $(TEST_CFLAGS)
 tests_nn_test_resume_LDADD = $(NN_TEST_LIBS)
+
+check_PROGRAMS += tests/nn/test_codebook
+TESTS += tests/nn/test_codebook
+EXTRA_DIST += tests/nn/models/codebook-kl-1.safetensors tests/nn/models/codebook-logistic-1.safetensors
+tests_nn_test_codebook_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_codebook_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_codebook_LDADD = $(NN_TEST_LIBS)

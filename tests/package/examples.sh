@@ -38,6 +38,23 @@ run mauna_loa co2.csv forecast.svg
 expect 'near(period, 1, 0.003) && near(year, 2032, 0) && near(ppm, 414, 2) && low < 414 && high > 414'
 grep -q '>95% band<' forecast.svg || fail "mauna_loa drew no forecast"
 
+# flows COUNT SEED: floods are large, and scans use another protocol and few bytes.
+flows() {
+    awk -v count="$1" -v seed="$2" 'BEGIN {
+        srand(seed)
+        for (k = 0; k < count; k++) {
+            kind = k % 4 < 2 ? "normal" : k % 4 == 2 ? "flood" : "scan"
+            size = int(10 * rand()) + (kind == "flood" ? 40 : kind == "scan" ? 0 : 20)
+            print (kind == "scan" ? "icmp" : rand() < 0.5 ? "tcp" : "udp") "," size "," int(5 * rand()) "," kind
+        }
+    }'
+}
+flows 200 1 >train.csv
+flows 100 2 >test.csv
+run immune train.csv test.csv normal
+expect 'test_rows == 100 && negative_selection_normal > 0.9 && negative_selection_attacks > 0.9'
+expect 'both_classes_normal > 0.9 && both_classes_attacks > 0.9'
+
 # An IDX file of 8192 images of 4 x 4 pixels, each with one bright row.
 {
     printf '\0\0\10\3\0\0\40\0\0\0\0\4\0\0\0\4'
