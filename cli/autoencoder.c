@@ -75,9 +75,9 @@ static const struct argp argp = {
     .options = options,
     .parser = parse,
     .children = children,
-    .doc = "Train a network to give back the samples in DATA, an IDX or .npy file (gzipped or not) "
-           "with one sample per row. Bytes are pixels, and are scaled to 0..1. It prints the "
-           "device, the mean squared error per value, and the seconds that training took."
+    .doc = "Train a network to give back the samples in DATA, an IDX, .npy or CSV file (gzipped "
+           "or not) with one sample per row. Bytes are pixels, and are scaled to 0..1. It prints "
+           "the device, the mean squared error per value, and the seconds that training took."
            "\vExample:\n"
            "  lazymat train autoencoder train-images-idx3-ubyte.gz \\\n"
            "      --test t10k-images-idx3-ubyte.gz --hidden 1000 --epochs 3 \\\n"

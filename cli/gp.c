@@ -92,7 +92,7 @@ static void check_usage(struct argp_state *state, const settings *s)
         argp_error(state, "choose one of --target and --labels");
     if (job->labels && job->test && !job->test_labels)
         argp_error(state, "with --labels, --test needs --test-labels");
-    if (s->plot && job->output && strcmp(s->plot, job->output) == 0)
+    if (s->plot && job->output && cli_same_place(s->plot, job->output))
         argp_error(state, "--plot and -o name the same file");
     if (lm_gp_check_options(&s->model) != LM_OK)
         argp_state_help(state, stderr, ARGP_HELP_STD_ERR);

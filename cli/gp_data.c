@@ -1,6 +1,8 @@
 #include "gp_data.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -188,12 +190,9 @@ static lm_gp *make_model(const sheet *s, const choice *c, lm_mat x, lm_mat y, lm
     const char **names = allocate(c->count, sizeof *names);
     if (!names)
         return NULL;
-    options.input_names = names;
-    for (int64_t k = 0; k < c->count; k++) {
+    for (int64_t k = 0; k < c->count; k++)
         names[k] = own_name(s, c->inputs[k]);
-        if (!names[k])
-            options.input_names = NULL;
-    }
+    options.input_names = names;
     options.target_name = own_name(s, c->target);
     options.table_columns = s->cols;
     options.input_columns = c->inputs;
@@ -201,6 +200,20 @@ static lm_gp *make_model(const sheet *s, const choice *c, lm_mat x, lm_mat y, lm
     lm_gp *gp = lm_gp_new(x, y, &options);
     free(names);
     return gp;
+}
+
+/* As with timestamps, whose last digits are all that differs. */
+static void warn_of_rounding(const sheet *s, lm_mat values, const int64_t *columns)
+{
+    for (int64_t k = 0; s->type == LM_F32 && k < lm_rows(values); k++) {
+        const lm_mat row = lm_row(values, k);
+        const double high = lm_value(lm_max(row)), range = high - lm_value(lm_min(row));
+        if (range > 0 && range < 1000 * (double)FLT_EPSILON * fabs(high))
+            fprintf(stderr,
+                    "lazymat: warning: %s: column %" PRId64 " varies by only %g around %g, so f32 "
+                    "rounds much of that away; use f64\n",
+                    s->path, columns[k] + 1, range, high);
+    }
 }
 
 lm_gp *cli_gp_from_file(const cli_job *job, const char *target, const char *columns,
@@ -212,6 +225,10 @@ lm_gp *cli_gp_from_file(const cli_job *job, const char *target, const char *colu
     const bool ok = open_sheet(&s, job->data, &job->table, job->type) &&
                     choose(&s, &c, !job->labels, target, columns) &&
                     take_choice(&s, &c, job->labels, &x, &y);
+    if (ok)
+        warn_of_rounding(&s, x, c.inputs);
+    if (ok && !job->labels)
+        warn_of_rounding(&s, y, &c.target);
     lm_gp *gp = ok ? make_model(&s, &c, x, y, options) : NULL;
     lm_free(x), lm_free(y);
     free(c.inputs);
@@ -230,14 +247,16 @@ static int64_t column_named(const sheet *s, const char *name, const char *role)
     return NO_COLUMN;
 }
 
+/* Columns that the model has no name for stay as they are in `c`. */
 static bool find_by_name(const sheet *s, choice *c, const lm_gp *gp, bool need_target)
 {
     for (int64_t k = 0; k < c->count; k++) {
-        c->inputs[k] = column_named(s, lm_gp_input_name(gp, k), "an input");
+        if (lm_gp_input_name(gp, k))
+            c->inputs[k] = column_named(s, lm_gp_input_name(gp, k), "an input");
         if (c->inputs[k] == NO_COLUMN)
             return false;
     }
-    if (need_target)
+    if (need_target && lm_gp_target_name(gp))
         c->target = column_named(s, lm_gp_target_name(gp), "the target");
     return !need_target || c->target != NO_COLUMN;
 }
@@ -271,13 +290,35 @@ static bool find_by_place(const sheet *s, choice *c, const lm_gp *gp, bool need_
     return true;
 }
 
+/* A column that went by place must not be one that another found by its name. */
+static bool are_distinct(const sheet *s, const choice *c, bool need_target)
+{
+    for (int64_t k = 0; k < c->count; k++) {
+        bool repeated = need_target && c->inputs[k] == c->target;
+        for (int64_t other = 0; other < k; other++)
+            repeated |= c->inputs[other] == c->inputs[k];
+        if (repeated) {
+            lm_raise(LM_ERR_SHAPE,
+                     "%s: '%s' is where the training data had a column with no name of its own; "
+                     "put the columns in the same order",
+                     s->path, lm_table_name(s->table, c->inputs[k]));
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool find(const sheet *s, choice *c, const lm_gp *gp, bool need_target)
 {
     c->count = lm_gp_inputs(gp);
     c->inputs = allocate(c->count, sizeof *c->inputs);
-    const bool named =
-        has_header(s) && lm_gp_input_name(gp, 0) && (!need_target || lm_gp_target_name(gp));
-    return c->inputs && (named ? find_by_name : find_by_place)(s, c, gp, need_target);
+    bool all_named = has_header(s) && (!need_target || lm_gp_target_name(gp));
+    for (int64_t k = 0; k < c->count; k++)
+        all_named &= lm_gp_input_name(gp, k) != NULL;
+    if (!c->inputs || (!all_named && !find_by_place(s, c, gp, need_target)))
+        return false;
+    return !has_header(s) ||
+           (find_by_name(s, c, gp, need_target) && (all_named || are_distinct(s, c, need_target)));
 }
 
 bool cli_gp_read(const lm_gp *gp, const char *path, const char *labels, const lm_table_options *how,

@@ -3,16 +3,18 @@
  *   {"bits": 32, "inputs": 784, "divisor": 255, "coded": false, "height": 28, "width": 28,
  *    "channels": 1, "planar": false, "resized": false}
  *
- * The height, width and channels are 0 unless the samples were images. */
+ * The height, width and channels are 0 unless the samples were images. A table with a header and no
+ * coding adds "names", a list with each input's. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "canvas.h"
 #include "dataset.h"
 #include "examples.h"
 #include "json_text.h"
 
-enum { KEY_SIZE = 256 };
+enum { KEY_SIZE = 256, MOST_NAMES = 50000 /* more might not fit in a model file */ };
 
 struct lm_preprocessing {
     lm_type type;
@@ -21,16 +23,19 @@ struct lm_preprocessing {
     lm_image_layout layout;
     bool resized;
     lm_coding *coding;
+    json_t *names; /* or NULL */
 };
 
 void lm_preprocessing_free(lm_preprocessing *p)
 {
-    if (p)
+    if (p) {
         lm_coding_free(p->coding);
+        json_decref(p->names);
+    }
     free(p);
 }
 
-/* Takes over the coding. */
+/* Takes over the coding and the names. */
 static lm_preprocessing *keep(lm_preprocessing p)
 {
     lm_preprocessing *kept = malloc(sizeof *kept);
@@ -38,6 +43,7 @@ static lm_preprocessing *keep(lm_preprocessing p)
         *kept = p;
     } else {
         lm_coding_free(p.coding);
+        json_decref(p.names);
         (void)LMIO_NO_MEMORY("preprocessing");
     }
     return kept;
@@ -58,13 +64,31 @@ static int64_t inputs_of(const lmio_corpus *c)
                     : lm_rows(c->dataset->samples);
 }
 
+static int64_t place_of(const lmio_corpus *c, int64_t input)
+{
+    return input + (c->label_column >= 0 && input >= c->label_column);
+}
+
+static json_t *names_of(const lmio_corpus *c)
+{
+    json_t *names = json_array();
+    for (int64_t k = 0; k < inputs_of(c); k++) {
+        if (json_array_append_new(names, json_string(lm_table_name(c->table, place_of(c, k))))) {
+            json_decref(names);
+            (void)LMIO_NO_MEMORY(c->path);
+            return NULL;
+        }
+    }
+    return names;
+}
+
 lm_preprocessing *lm_preprocessing_learn(const lm_examples *training,
                                          const lm_coding_options *coding)
 {
     if (!lmio_is_given(training, __func__))
         return NULL;
     const lmio_corpus *c = training->corpus;
-    lm_preprocessing p = {c->type, inputs_of(c), 1, layout_of(c->dataset), c->resized, NULL};
+    lm_preprocessing p = {c->type, inputs_of(c), 1, layout_of(c->dataset), c->resized, NULL, NULL};
     if (c->dataset) {
         p.type = lm_type_of(c->dataset->samples);
         p.divisor = lm_dataset_divisor(c->dataset);
@@ -75,6 +99,10 @@ lm_preprocessing *lm_preprocessing_learn(const lm_examples *training,
         if (!p.coding)
             return NULL;
         p.inputs = lm_coding_units(p.coding);
+    } else if (lm_table_has_header(c->table) && p.inputs <= MOST_NAMES) {
+        p.names = names_of(c);
+        if (!p.names)
+            return NULL;
     }
     if (p.type == LM_UNTYPED)
         p.type = p.coding ? LM_F32 : LM_F64;
@@ -104,6 +132,11 @@ lm_examples *lm_preprocessing_read(const lm_preprocessing *p, const char *path,
 
 /* ---- Applying ------------------------------------------------------------------------------- */
 
+static bool goes_by_name(const lm_preprocessing *p, const lmio_corpus *c)
+{
+    return p->names && c->table && lm_table_has_header(c->table);
+}
+
 static lm_status check_shape(const lm_preprocessing *p, const lmio_corpus *c)
 {
     const lm_image_layout ours = p->layout, theirs = layout_of(c->dataset);
@@ -122,23 +155,40 @@ static lm_status check_shape(const lm_preprocessing *p, const lmio_corpus *c)
                          ours.channels);
     if (ours.channels > 1 && theirs.height && ours.planar != theirs.planar)
         return LMIO_FAIL(LM_ERR_SHAPE, c->path, "its channels are not on the training data's axis");
-    if (inputs_of(c) != p->inputs)
+    if (inputs_of(c) != p->inputs && !goes_by_name(p, c))
         return LMIO_FAIL(LM_ERR_SHAPE, c->path,
                          "a sample has %" PRId64 " values, but %" PRId64 " in the training data",
                          inputs_of(c), p->inputs);
     return LM_OK;
 }
 
-static lm_mat take_numbers(const lm_preprocessing *p, const lm_table *rows, int64_t label_column)
+/* An input's column, or -1 after an error. Its old place settles a name that is empty or repeated.
+ */
+static int64_t find_input(const lm_preprocessing *p, const lmio_corpus *c, int64_t input)
+{
+    const int64_t place = place_of(c, input);
+    if (!goes_by_name(p, c))
+        return place;
+    const char *name = json_string_value(json_array_get(p->names, (size_t)input));
+    const bool is_there =
+        place < lm_table_cols(c->table) && strcmp(lm_table_name(c->table, place), name) == 0;
+    return is_there ? place : lmio_table_require(c->table, name);
+}
+
+static lm_mat take_numbers(const lm_preprocessing *p, const lm_table *rows, const lmio_corpus *c)
 {
     int64_t *columns = calloc((size_t)p->inputs + 1, sizeof *columns);
     if (!columns) {
         (void)LMIO_NO_MEMORY(rows->cells->path);
         return lm_invalid();
     }
-    for (int64_t k = 0; k < p->inputs; k++)
-        columns[k] = k + (label_column >= 0 && k >= label_column);
-    const lm_mat samples = lm_table_samples(rows, columns, p->inputs, p->type);
+    bool found = true;
+    for (int64_t k = 0; k < p->inputs && found; k++) {
+        columns[k] = find_input(p, c, k);
+        found = columns[k] >= 0;
+    }
+    const lm_mat samples =
+        found ? lm_table_samples(rows, columns, p->inputs, p->type) : lm_invalid();
     free(columns);
     return samples;
 }
@@ -179,7 +229,7 @@ lm_mat lm_preprocessing_apply(const lm_preprocessing *p, const lm_examples *exam
     lm_table *rows = lmio_examples_rows(examples);
     const lm_mat samples = !rows       ? lm_invalid()
                            : p->coding ? lm_coding_apply(p->coding, rows, p->type)
-                                       : take_numbers(p, rows, examples->corpus->label_column);
+                                       : take_numbers(p, rows, examples->corpus);
     lm_table_free(rows);
     return samples;
 }
@@ -197,17 +247,26 @@ lm_status lm_model_file_add_preprocessing(lm_model_file *file, const char *key,
 {
     if (!p)
         return lmio_model_file_add_json(file, key, NULL);
-    json_t *saved = json_pack(
-        "{sisIsfsbsIsIsIsbsb}", "bits", p->type == LM_F32 ? 32 : 64, "inputs",
-        (json_int_t)p->inputs, "divisor", p->divisor, "coded", p->coding != NULL, "height",
-        (json_int_t)p->layout.height, "width", (json_int_t)p->layout.width, "channels",
-        (json_int_t)p->layout.channels, "planar", p->layout.planar, "resized", p->resized);
+    json_t *saved =
+        json_pack("{sisIsfsbsIsIsIsbsbsO*}", "bits", p->type == LM_F32 ? 32 : 64, "inputs",
+                  (json_int_t)p->inputs, "divisor", p->divisor, "coded", p->coding != NULL,
+                  "height", (json_int_t)p->layout.height, "width", (json_int_t)p->layout.width,
+                  "channels", (json_int_t)p->layout.channels, "planar", p->layout.planar, "resized",
+                  p->resized, "names", p->names);
     const lm_status status = lmio_model_file_add_json(file, key, saved);
     json_decref(saved);
     char buffer[KEY_SIZE];
     return status || !p->coding
                ? status
                : lm_model_file_add_coding(file, coding_key(key, buffer), p->coding);
+}
+
+static bool are_names(const json_t *names, int64_t count)
+{
+    bool ok = (int64_t)json_array_size(names) == count;
+    for (int64_t k = 0; k < count && ok; k++)
+        ok = json_is_string(json_array_get(names, (size_t)k));
+    return ok;
 }
 
 lm_preprocessing *lm_model_file_preprocessing(const lm_model_file *file, const char *key)
@@ -222,8 +281,11 @@ lm_preprocessing *lm_model_file_preprocessing(const lm_model_file *file, const c
         !json_unpack(saved, "{sisIsFsbsIsIsIsbsb}", "bits", &bits, "inputs", &inputs, "divisor",
                      &divisor, "coded", &coded, "height", &height, "width", &width, "channels",
                      &channels, "planar", &planar, "resized", &resized);
+    json_t *names = json_incref(json_object_get(saved, "names"));
     json_decref(saved);
-    if (!whole || (bits != 32 && bits != 64) || inputs < 1 || height < 0 || width < 0) {
+    if (!whole || (bits != 32 && bits != 64) || inputs < 1 || height < 0 || width < 0 ||
+        (names && (coded || !are_names(names, inputs)))) {
+        json_decref(names);
         lmio_model_file_report_damage(file, key, "a preprocessing");
         return NULL;
     }
@@ -232,6 +294,6 @@ lm_preprocessing *lm_model_file_preprocessing(const lm_model_file *file, const c
     if (coded && !coding)
         return NULL;
     const lm_image_layout layout = {height, width, channels, planar};
-    return keep(
-        (lm_preprocessing){bits == 32 ? LM_F32 : LM_F64, inputs, divisor, layout, resized, coding});
+    return keep((lm_preprocessing){bits == 32 ? LM_F32 : LM_F64, inputs, divisor, layout, resized,
+                                   coding, names});
 }

@@ -79,7 +79,8 @@ LM_BUILDER lm_mat lm_examples_labels(const lm_examples *examples, const lm_class
  * images are given, and the coding of a table's columns. */
 typedef struct lm_preprocessing lm_preprocessing;
 
-/* `coding` is for a table. With NULL, its columns other than the label are taken as numbers. */
+/* `coding` is for a table. With NULL, its columns other than the label are taken as numbers; up
+ * to 50,000 of them are later found by name, if both tables have a header, and else by place. */
 LM_BUILDER lm_preprocessing *lm_preprocessing_learn(const lm_examples *training,
                                                     const lm_coding_options *coding);
 LM_API void lm_preprocessing_free(lm_preprocessing *preprocessing);

@@ -69,7 +69,7 @@ typedef struct {
 
     /* Where the data came from, so that a program can find the same columns in another table. The
      * model only copies and saves these. Places count from 0. */
-    const char *const *input_names; /* NULL, or a name for each input */
+    const char *const *input_names; /* NULL, or a name (or NULL) for each input */
     const char *target_name;        /* NULL */
     int64_t table_columns;          /* 0 if unknown; the next two then go unread */
     const int64_t *input_columns;   /* NULL, or a place for each input */

@@ -62,6 +62,11 @@ echo "a table whose header looks like a sample"
 printf '0,1,2\n0.5,2.5,1.5\n0.25,3,2.5\n' >table.csv
 refuses 1 'header' train autoencoder table.csv
 exits 0 train autoencoder table.csv --header yes --hidden 2 --epochs 1 -o from_table
+exits 0 predict from_table table.csv --header yes
+mv out in_order
+exits 0 predict from_table <(awk -F, -v OFS=, '{ print $3, 7, $1, $2 }' table.csv) --header yes
+cmp out in_order || fail "columns did not go by their names"
+refuses 1 "no column is '2'" predict from_table <(sed '1s/2/9/' table.csv) --header yes
 exits 0 predict from_table table.csv --header no
 holds "$(wc -l <out) == 4"
 

@@ -111,6 +111,15 @@ fits_the_same <(sed '1s/.*/0,1,2/' plain.csv) --header yes
 fits_the_same x.csv --labels y.csv --test test.csv --test-labels <(pick 3 <test.csv)
 agree 1e-12 "$(result test_rmse) $(result test_nlpd)" "$scores"
 
+# pandas numbers its rows in a column with no name, which leaves the others to go by theirs.
+numbered() { awk '{ print (NR > 1 ? NR : "") "," $0 }'; }
+exits 0 train gp <(numbered <plain.csv) --iterations 0 -o numbered
+exits 0 predict numbered <(pick 4,2,3 <test.csv | numbered)
+mv out numbered.out
+exits 0 predict numbered <(pick 3,2,4 <test.csv | numbered)
+cmp out numbered.out || fail "a column with no name made the others go by place"
+refuses 1 "'age' is where" predict numbered <(pick 4,2,5,3 <test.csv)
+
 # An array of two columns: the predictions above.
 exits 0 train gp predicted.csv --target mean --iterations 0 -o from_table
 mv out from_table.out
@@ -130,6 +139,11 @@ holds "$(grep -c '<circle' fit.svg) == 60 + 15 + 2"
 exits 0 train gp <(printf '0,1\n0,1\n1,2\n') --header no --hyp=0,0,-400 --iterations 0
 holds "$(result jitter) > 0"
 has err 'jitter of'
+printf '17000%05d,%d\n' 0 1 300 3 600 2 >times.csv
+exits 0 train gp times.csv --float32 --iterations 0
+has err 'column 1 varies by only'
+exits 0 train gp plain.csv --float32 --iterations 0
+! grep -q warning err || fail "a warning about ordinary numbers"
 
 echo "bad usage"
 refuses 2 'mean "cubic"' train gp missing.csv --mean cubic
@@ -142,7 +156,7 @@ for option in --hyp={,0\,nan\,0\,0,0\,0\,inf\,0,0\,\,0,0\,,1x} --iterations={-1,
 done
 refuses 2 'one of --target and --labels' "${train[@]}" --labels y.csv
 refuses 2 'needs --test-labels' train gp x.csv --labels y.csv --test test.csv
-refuses 2 'the same file' "${train[@]}" --plot a.svg -o a.svg
+refuses 2 'the same file' "${train[@]}" --plot ./a.svg -o a.svg
 
 echo "failures"
 refuses 1 '4 hyperparameters, not 3' "${train[@]}" --hyp=0,0,0
