@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
 #include "config.h"
 #include "matrix/cpu/tasks.h"
@@ -29,7 +29,7 @@ static const lmi_kernels *choose_kernels(void)
 {
     const char *wanted = getenv("LAZYMAT_CPU_KERNELS");
     for (int rank = 0; wanted && lmi_usable_kernels(rank); rank++)
-        if (strcmp(lmi_usable_kernels(rank)->name, wanted) == 0)
+        if (strcasecmp(lmi_usable_kernels(rank)->name, wanted) == 0)
             return lmi_usable_kernels(rank);
     return lmi_usable_kernels(0);
 }

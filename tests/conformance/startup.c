@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "matrix/cpu/kernels.h"
 #include "tests/fake_gpu.h"
 #include "tests/harness.h"
 
@@ -15,6 +16,11 @@ static char *this_program;
 static bool works_on(lm_device device)
 {
     return lm_get_device() == device && lm_value(lm_sum(lm_ones(2, 3))) == 6;
+}
+
+static bool works_with(const char *kernels)
+{
+    return works_on(LM_CPU) && strcmp(lm_info("cpu_kernels"), kernels) == 0;
 }
 
 static bool refused_for(const char *reason)
@@ -36,6 +42,10 @@ static bool plays_out(const char *scenario, bool has_gpu)
         fake_gpu_install();
     if (lm_last_status() != LM_OK || lm_last_error()[0])
         return false;
+    if (strcmp(scenario, "with the best kernels") == 0)
+        return works_with(lmi_usable_kernels(0)->name);
+    if (strcmp(scenario, "with portable kernels") == 0)
+        return works_with("portable");
     if (strcmp(scenario, "on the gpu") == 0)
         return works_on(LM_GPU) && harness_error_count() == 0;
     if (strcmp(scenario, "on the cpu") != 0)
@@ -45,7 +55,7 @@ static bool plays_out(const char *scenario, bool has_gpu)
             (lm_set_device(LM_GPU) == LM_ERR_DEVICE && refused_for("no GPU") && works_on(LM_CPU)));
 }
 
-/* `scenario` is "on the gpu", "on the cpu", or the reason for which all work fails. */
+/* `scenario` is one that plays_out names, or the reason for which all work fails. */
 static void assert_starts(const char *variable, bool has_gpu, const char *scenario)
 {
     char *arguments[] = {this_program, (char *)scenario, has_gpu ? "with a GPU" : NULL, NULL};
@@ -79,6 +89,15 @@ static void a_device_that_is_missing_stops_all_work(void **state)
     assert_starts("tpu", true, "LAZYMAT_DEVICE");
 }
 
+static void unknown_cpu_kernels_give_way_to_the_best(void **state)
+{
+    (void)state;
+    assert_int_equal(setenv("LAZYMAT_CPU_KERNELS", "mmx", 1), 0);
+    assert_starts("cpu", false, "with the best kernels");
+    assert_int_equal(setenv("LAZYMAT_CPU_KERNELS", "Portable", 1), 0);
+    assert_starts("cpu", false, "with portable kernels");
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
@@ -89,6 +108,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_default_is_the_gpu_if_there_is_one),
         cmocka_unit_test(the_variable_decides),
         cmocka_unit_test(a_device_that_is_missing_stops_all_work),
+        cmocka_unit_test(unknown_cpu_kernels_give_way_to_the_best),
     };
     return HARNESS_RUN_ONCE(tests);
 }
