@@ -134,6 +134,18 @@ static lm_status build(lmi_plan *plan, lmi_graph_cache *cache)
     return LM_OK;
 }
 
+static lm_status make_ready(lmi_plan *plan, lmi_graph_cache *cache)
+{
+    lm_status status = lmi_reserve(&cache->draws, LM_GPU);
+    if (status || is_up_to_date(plan, cache))
+        return status;
+    cache->draws.holds++;
+    while (lmi_may_retry(status = build(plan, cache)))
+        continue;
+    cache->draws.holds--;
+    return status;
+}
+
 static lm_status launch(lmi_plan *plan, const lmi_graph_cache *cache)
 {
     lm_status status = LM_OK;
@@ -175,8 +187,9 @@ bool lmi_run_as_graph(lmi_plan *plan, lmi_graph_cache *cache, lm_status *status)
     cache->draws.extent = (lmi_extent){1, plan->generators.count, sizeof(lm_rng_state)};
     bool fits = !lmi_hold(plan, all, LM_GPU);
     if (fits) {
-        if ((fits = lmi_buffer_reserve(&cache->draws, LM_GPU)) &&
-            (is_up_to_date(plan, cache) || !(*status = build(plan, cache))))
+        *status = make_ready(plan, cache);
+        fits = *status != LM_ERR_MEMORY;
+        if (!*status)
             *status = launch(plan, cache);
         lmi_let_go(plan, all);
     }

@@ -60,7 +60,7 @@ typedef struct {
     LMI_LIST(lmi_buffer) temporaries; /* these have memory only while they are needed */
     LMI_LIST(lmi_generator_use) generators;
 
-    bool has_changed_a_matrix; /* in the present run */
+    bool has_had_effect; /* the present run has changed a matrix, or reached a verdict */
 
     /* Binding fills a task for each step and an input for each operand. */
     LMI_LIST(lmi_task) tasks;

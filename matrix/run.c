@@ -36,7 +36,7 @@ lm_status lmi_open_plan(lmi_plan *plan)
         return lmi_out_of_host_memory();
 
     count_as_using(plan, 1);
-    plan->has_changed_a_matrix = false;
+    plan->has_had_effect = false;
     for (int g = 0; g < plan->generators.count; g++) {
         lmi_generator_use *use = &plan->generators.items[g];
         lmi_find_generator(use->handle, &state);
@@ -50,7 +50,7 @@ lm_status lmi_close_plan(lmi_plan *plan, lm_status status)
 {
     count_as_using(plan, -1);
     /* What did not run takes no streams, unless another thread has drawn meanwhile. */
-    for (int g = 0; status && !plan->has_changed_a_matrix && g < plan->generators.count; g++) {
+    for (int g = 0; status && !plan->has_had_effect && g < plan->generators.count; g++) {
         const lmi_generator_use *use = &plan->generators.items[g];
         lm_rng_state *state = lmi_object(LMI_GENERATOR, use->handle);
         if (state && state->stream == use->start.stream + use->streams_taken)
@@ -135,7 +135,7 @@ lm_status lmi_mark_written(lmi_plan *plan, const lmi_step *step, lm_device devic
 {
     const lmi_operand *out = lmi_operands_of(plan, step), *end = out + step->operands.count;
     lm_status status = LM_OK;
-    plan->has_changed_a_matrix |= out->storage != NULL;
+    plan->has_had_effect |= out->storage || lmi_is_factorisation(step);
     for (; out < end && out->access & LM_WRITE && !status; out++)
         status = lmi_buffer_wrote(lmi_buffer_of(plan, out), device);
     return status;
@@ -170,9 +170,7 @@ static lm_status run_on_cpu(const lmi_task *task)
     lmi_unlock();
     const lm_status status = lmi_cpu_run(task);
     lmi_lock();
-    if (status == LM_ERR_INDEX)
-        return lmi_fail_index(task->kind, lmi_index_limit(task));
-    return status ? lmi_out_of_host_memory() : LM_OK;
+    return status && status != LM_ERR_INDEX ? lmi_out_of_host_memory() : status;
 }
 
 lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent)
@@ -199,15 +197,15 @@ lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent)
     return lmi_cpu_run(&copy) ? lmi_out_of_host_memory() : LM_OK;
 }
 
-/* A bad index stops nothing on a GPU, so on the CPU it is noted and the steps go on. */
-static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, lm_status *noted)
+/* A bad index stops nothing on a GPU, so on the CPU its task is noted and the steps go on. */
+static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, const lmi_task **noted)
 {
     const int end = batch.first + batch.count;
     lm_status status = LM_OK;
     for (int s = batch.first; s < end && !status; s++) {
         lmi_task *task = lmi_bind(plan, s, device, NULL);
-        if (device == LM_GPU)
-            status = lmi_runtime.gpu->prepare(task);
+        while (device == LM_GPU && lmi_may_retry(status = lmi_runtime.gpu->prepare(task)))
+            continue;
     }
     for (int s = batch.first; s < end && !status; s++) {
         const lmi_task *task = &plan->tasks.items[s];
@@ -215,8 +213,8 @@ static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, lm_s
             break;
         status = device == LM_GPU ? lmi_runtime.gpu->run(task) : run_on_cpu(task);
         lmi_runtime.kernels++;
-        if (status == LM_ERR_INDEX)
-            *noted = status;
+        if (status == LM_ERR_INDEX && !*noted)
+            *noted = task;
         if (!status || status == LM_ERR_INDEX)
             status = lmi_mark_written(plan, &plan->steps.items[s], device);
         if (!status && lmi_is_factorisation(&plan->steps.items[s]))
@@ -251,7 +249,7 @@ static lm_status hold_alone(const lmi_plan *plan, lmi_span step)
 }
 
 /* Steps that do not fit together take turns. The largest tries its room before the first runs. */
-static lm_status run_in_turns(lmi_plan *plan, lmi_span batch, lm_status *noted)
+static lm_status run_in_turns(lmi_plan *plan, lmi_span batch, const lmi_task **noted)
 {
     const int end = batch.first + batch.count;
     lmi_span largest = {batch.first, 1};
@@ -267,7 +265,7 @@ static lm_status run_in_turns(lmi_plan *plan, lmi_span batch, lm_status *noted)
     return status;
 }
 
-static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, lm_status *noted)
+static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, const lmi_task **noted)
 {
     const lm_status status = lmi_hold(plan, batch, device);
     if (status == LM_ERR_MEMORY && device == LM_GPU)
@@ -277,7 +275,8 @@ static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, lm_
 
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
 {
-    lm_status status = LM_OK, noted = LM_OK;
+    lm_status status = LM_OK;
+    const lmi_task *noted = NULL;
     for (int s = 0; s < plan->steps.count && !status; s++)
         if (lmi_is_factorisation(&plan->steps.items[s]))
             status = lmi_size_scratch(plan, &plan->steps.items[s], device);
@@ -285,5 +284,5 @@ lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
         status = run_batch(plan, (lmi_span){s, plan->steps.items[s].batch}, device, &noted);
     if (status)
         lmi_release_temporaries(plan);
-    return status ? status : noted;
+    return noted ? lmi_fail_index(noted->kind, lmi_index_limit(noted)) : status;
 }

@@ -14,6 +14,7 @@
 lmi_runtime_state lmi_runtime;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool holds_lock;
 
 static struct {
     bool has_started, has_chosen;
@@ -35,11 +36,16 @@ static void start(void)
 void lmi_lock(void)
 {
     pthread_mutex_lock(&lock);
+    holds_lock = true;
     if (!state.has_started)
         start();
 }
 
-void lmi_unlock(void) { pthread_mutex_unlock(&lock); }
+void lmi_unlock(void)
+{
+    holds_lock = false;
+    pthread_mutex_unlock(&lock);
+}
 
 lm_status lmi_leave(const char *operation, lm_status status)
 {
@@ -216,9 +222,27 @@ static lm_status lost(void)
 static lm_status lost_pin(size_t bytes, void **memory) { return (void)bytes, (void)memory, lost(); }
 static void keep_memory(void *data) { (void)data; }
 
+/* The driver itself forks while we hold the lock: cuInit runs nvidia-modprobe if it has to. */
+static _Thread_local bool is_inner_fork;
+
+static void before_fork(void)
+{
+    is_inner_fork = holds_lock;
+    if (!is_inner_fork)
+        lmi_lock();
+}
+
+static void continue_as_parent(void)
+{
+    if (!is_inner_fork)
+        lmi_unlock();
+}
+
 static void continue_as_child(void)
 {
     static const lmi_link lost_link = {.pin = lost_pin};
+    if (is_inner_fork)
+        return;
     lmi_runtime.gpu = NULL;
     lmi_memory.pools[LM_GPU].system.give_back = keep_memory;
     lmi_memory.bus.link = &lost_link;
@@ -231,5 +255,5 @@ static void continue_as_child(void)
 
 __attribute__((constructor)) static void guard_forks(void)
 {
-    pthread_atfork(lmi_lock, lmi_unlock, continue_as_child);
+    pthread_atfork(before_fork, continue_as_parent, continue_as_child);
 }

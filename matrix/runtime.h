@@ -35,6 +35,12 @@ static inline lm_status lmi_reserve(lmi_buffer *buffer, lm_device device)
     return lmi_buffer_reserve(buffer, device) ? LM_OK : lmi_no_room(buffer, device);
 }
 
+/* Whether a call to the GPU back end failed for want of room that has now been made. */
+static inline bool lmi_may_retry(lm_status status)
+{
+    return status == LM_ERR_MEMORY && lmi_make_way_for_driver();
+}
+
 /* Copies with the CPU back end, which has the threads and the blocked transposes. */
 lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent);
 

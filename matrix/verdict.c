@@ -7,11 +7,13 @@
 
 lm_status lmi_size_scratch(lmi_plan *plan, const lmi_step *step, lm_device device)
 {
-    const lmi_call call = lmi_call_of(plan, step, device);
+    lmi_call call = lmi_call_of(plan, step, device);
     lmi_operand *scratch = lmi_operands_of(plan, step) + step->operands.count - 1;
     int64_t bytes = 0;
     if (device == LM_GPU) {
-        const lm_status status = lmi_runtime.gpu->workspace_bytes(&call, &bytes);
+        lm_status status;
+        while (lmi_may_retry(status = lmi_runtime.gpu->workspace_bytes(&call, &bytes)))
+            call = lmi_call_of(plan, step, device); /* its matrices may have moved */
         if (status)
             return status;
     } else if ((bytes = lmi_cpu_workspace_bytes(&call)) < 0) {
@@ -55,9 +57,11 @@ lm_status lmi_await_verdict(const lmi_call *call, lm_device device)
     if (device == LM_CPU)
         return status_of(call, *lmi_verdict_of(call));
     lmi_verdict verdict;
-    const lm_status status =
-        lmi_bus_copy(&lmi_memory.bus, LM_CPU, (lmi_grid){call->scratch, 1, 0},
-                     (lmi_grid){(char *)&verdict, 1, 0},
-                     (lmi_extent){sizeof verdict / sizeof(int), 1, sizeof(int)});
-    return status ? status : status_of(call, verdict);
+    lm_status status = lmi_bus_copy(&lmi_memory.bus, LM_CPU, (lmi_grid){call->scratch, 1, 0},
+                                    (lmi_grid){(char *)&verdict, 1, 0},
+                                    (lmi_extent){sizeof verdict / sizeof(int), 1, sizeof(int)});
+    if (status || !(status = status_of(call, verdict)))
+        return status;
+    const lm_status earlier = lmi_finish(false); /* a bad index may be what spoiled the matrix */
+    return earlier ? earlier : status;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { ROOM_FOR_DRIVER = 64 << 20 };
+
 lmi_memory_state lmi_memory;
 
 static lm_device other(lm_device device) { return device == LM_CPU ? LM_GPU : LM_CPU; }
@@ -59,6 +61,16 @@ void lmi_spill_all(void)
 {
     while (spill_one())
         continue;
+}
+
+bool lmi_make_way_for_driver(void)
+{
+    lmi_pool *pool = &lmi_memory.pools[LM_GPU];
+    const size_t before = pool->reserved;
+    do
+        lmi_pool_trim(pool, 0);
+    while (before - pool->reserved < ROOM_FOR_DRIVER && spill_one());
+    return pool->reserved < before;
 }
 
 /* Padded products read the padding by design. Under a sanitizer it is NaN: that spoils any result

@@ -59,6 +59,10 @@ bool lmi_buffer_reserve(lmi_buffer *buffer, lm_device device);
 /* Moves every buffer that is not held to the host. */
 void lmi_spill_all(void);
 
+/* Kernels, graphs and libraries take GPU memory outside the pool, which may have taken it all. This
+ * gives some back, and spills if it must. False if there was none to give. */
+bool lmi_make_way_for_driver(void);
+
 /* Brings the copy on `device`, which has memory, up to date. */
 lm_status lmi_buffer_refresh(lmi_buffer *buffer, lm_device device);
 

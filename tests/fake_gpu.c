@@ -85,17 +85,27 @@ static lm_status wait_for(int marker)
     return LM_OK;
 }
 
+static bool (*driver_work)(void);
+
+void fake_gpu_set_driver_work(bool (*work)(void)) { driver_work = work; }
+
+static lm_status do_driver_work(void)
+{
+    return !driver_work || driver_work() ? LM_OK
+                                         : lmi_fail(LM_ERR_MEMORY, "the driver has no room");
+}
+
 /* More than the CPU asks for, so that the two devices differ. */
 static lm_status workspace_bytes(const lmi_call *call, int64_t *bytes)
 {
     *bytes = lmi_cpu_workspace_bytes(call) + 4096;
-    return LM_OK;
+    return do_driver_work();
 }
 
 static lm_status prepare(lmi_task *task)
 {
     task->kernel = queue;
-    return LM_OK;
+    return do_driver_work();
 }
 
 static void pad_product(lmi_task *task)

@@ -2,7 +2,13 @@
 #ifndef TESTS_FAKE_GPU_H
 #define TESTS_FAKE_GPU_H
 
+#include <stdbool.h>
+
 /* Makes LM_GPU mean the fake one. Call it before anything else in lazymat. */
 void fake_gpu_install(void);
+
+/* A driver has work of its own to do for kernels, libraries and graphs. The fake GPU calls `work`
+ * in its place, or nothing if that is NULL. False means that the GPU had no memory left for it. */
+void fake_gpu_set_driver_work(bool (*work)(void));
 
 #endif

@@ -302,3 +302,11 @@ TEST_IN(LM_F64, by_default_an_error_is_one_line_on_stderr)
     assert_non_null(strstr(text, lm_last_error()));
     assert_ptr_equal(strchr(text, '\n'), text + length - 1);
 }
+
+/* The column that a bad index takes makes the matrix singular, which is only a symptom. */
+TEST(a_bad_index_is_blamed_for_the_factorisation_that_it_spoils)
+{
+    const lm_mat a = MATRIX(2, 2, 1, 2, 3, 4), indices = MATRIX(1, 2, 0, 2), x = zeros(2, 2);
+    assert_fails(lm_assign(x, lm_inverse(lm_take_cols(a, indices))), LM_ERR_INDEX, "lm_take_cols");
+    assert_ok(lm_sync());
+}

@@ -265,3 +265,14 @@ TEST_IN(LM_F64, all_orders_of_four_are_equally_likely)
     }
     assert_int_equal(seen, ORDERS);
 }
+
+/* Or drawing until a matrix is invertible would draw the same one for ever. */
+TEST(a_statement_that_fails_on_its_data_takes_its_streams)
+{
+    lm_rng *rng = kept_rng(1);
+    lm_rng_state state;
+    const lm_expr zero = lm_floor(lm_uniform(rng, 2, 2));
+    assert_fails(lm_assign(zeros(2, 2), lm_inverse(zero)), LM_ERR_SINGULAR, "singular");
+    assert_ok(lm_rng_get_state(rng, &state));
+    assert_int_equal(state.stream, 1);
+}

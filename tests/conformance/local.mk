@@ -35,6 +35,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/host \
     tests/conformance/memory \
     tests/conformance/spilling \
+    tests/conformance/driver \
     tests/conformance/threads \
     tests/conformance/errors \
     tests/conformance/making \
@@ -50,6 +51,10 @@ tests_conformance_aliasing_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_arranging_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_arranging_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_arranging_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_driver_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_driver_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_driver_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_elementwise_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_elementwise_CFLAGS = $(TEST_CFLAGS)

@@ -1,0 +1,114 @@
+/* What a driver does on its own: it takes GPU memory outside the pool, and it forks. */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "memmgr/buffer.h"
+#include "tests/conformance/support/suite.h"
+#include "tests/fake_gpu.h"
+
+enum { SIDE = 1024, FILLERS = 3, SECONDS_TO_HANG = 60 };
+
+static void let_driver(bool (*work)(void))
+{
+    if (harness_backend() != BACKEND_FAKE)
+        skip();
+    fake_gpu_set_driver_work(work);
+}
+
+static bool needs_room(void) { return lmi_memory.pools[LM_GPU].reserved <= (size_t)(6 * MIB); }
+static bool finds_no_room(void) { return false; }
+
+static void fill_gpu(lm_mat fillers[FILLERS])
+{
+    let_driver(NULL);
+    for (int k = 0; k < FILLERS; k++)
+        fillers[k] = filled(SIDE, SIDE, k);
+    let_driver(needs_room);
+    assert_false(needs_room());
+}
+
+static void assert_intact(const lm_mat fillers[FILLERS])
+{
+    let_driver(NULL);
+    for (int k = 0; k < FILLERS; k++)
+        assert_filled(fillers[k], k);
+}
+
+TEST_IN(LM_F32, matrices_make_way_for_a_first_product)
+{
+    lm_mat fillers[FILLERS];
+    const lm_mat a = MATRIX(2, 2, 1, 2, 3, 4);
+    fill_gpu(fillers);
+    assert_ok(lm_assign(a, lm_matmul(a, a)));
+    assert_intact(fillers);
+    assert_matrix(a, 7, 10, 15, 22);
+}
+
+TEST_IN(LM_F32, matrices_make_way_for_a_first_factorisation)
+{
+    lm_mat fillers[FILLERS];
+    const lm_mat a = MATRIX(2, 2, 4, 2, 2, 10);
+    fill_gpu(fillers);
+    assert_ok(lm_cholesky(a));
+    assert_intact(fillers);
+    assert_matrix(a, 2, 0, 1, 3);
+}
+
+TEST_IN(LM_F32, matrices_make_way_for_a_graph)
+{
+    lm_mat fillers[FILLERS];
+    const lm_mat a = zeros(2, 2);
+    assert_ok(lm_record_begin());
+    assert_ok(lm_assign(a, lm_uniform(kept_rng(1), 2, 2)));
+    lm_program *program = end_recording();
+    fill_gpu(fillers);
+    lm_reset_stats();
+    assert_ok(lm_replay(program));
+    assert_int_equal(lm_get_stats().graph_builds, 1);
+    assert_intact(fillers);
+    assert_same(a, EVAL(lm_cast(lm_uniform(kept_rng(1), 2, 2), LM_F32)));
+}
+
+TEST_IN(LM_F32, a_program_that_leaves_no_room_for_its_graph_runs_in_steps)
+{
+    lm_mat fillers[FILLERS];
+    fill_gpu(fillers);
+    assert_ok(lm_record_begin());
+    for (int k = 0; k < FILLERS; k++)
+        assert_ok(lm_add_assign(fillers[k], 1));
+    assert_ok(lm_replay(end_recording()));
+    let_driver(NULL);
+    for (int k = 0; k < FILLERS; k++)
+        assert_filled(fillers[k], k + 1);
+}
+
+TEST_IN(LM_F32, a_driver_without_room_leaves_the_target_unchanged)
+{
+    const lm_mat a = MATRIX(1, 2, 1, 2);
+    let_driver(finds_no_room);
+    assert_fails(lm_add_assign(a, 1), LM_ERR_MEMORY, "the driver has no room");
+    let_driver(NULL);
+    assert_matrix(a, 1, 2);
+}
+
+/* As cuInit does, to run nvidia-modprobe. */
+static bool forks(void)
+{
+    int status = -1;
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST_IN(LM_F32, a_driver_may_fork)
+{
+    const lm_mat a = MATRIX(1, 2, 1, 2);
+    let_driver(forks);
+    alarm(SECONDS_TO_HANG);
+    const lm_status status = lm_add_assign(a, 1);
+    alarm(0);
+    let_driver(NULL);
+    assert_ok(status);
+    assert_matrix(a, 2, 3);
+}
