@@ -10,6 +10,7 @@ static const lm_dbn_options defaults = {
     .pretrain = true,
     .classifier = LM_DBN_FINETUNE,
     .classifier_epochs = 20,
+    .label_smoothing = 0.05,
 };
 
 void lm_dbn_options_init(lm_dbn_options *options, size_t size)
@@ -117,8 +118,17 @@ static lm_status finetune(job *j, lm_mat data)
             replace(&j->training, lm_eval(lmn_scaled_inputs(dbn->layers[0], lm_operand(data)))));
         data = j->training.x;
     }
-    return lmn_train_chain(&j->run, "finetune", lmn_chain_of(dbn->net), LM_CROSS_ENTROPY, data,
-                           &j->training.targets);
+    const lmn_chain chain = lmn_chain_of(dbn->net);
+    if (j->run.options.rate == 0) /* sigmoids pass on less of a step than other units do */
+        j->run.options.rate = 2 * lmn_suitable_rate(chain, j->run.options.optimizer);
+    const double spread = j->options.label_smoothing;
+    const lm_mat targets =
+        lm_eval(lm_add(lm_mul(1 - spread, j->training.targets), spread / (double)dbn->classes));
+    LMN_TRY(lmn_made(targets));
+    const lm_status status =
+        lmn_train_chain(&j->run, "finetune", chain, LM_CROSS_ENTROPY, data, &targets);
+    lm_free(targets);
+    return status;
 }
 
 static lm_status regress(job *j, lm_mat data)
@@ -152,6 +162,7 @@ static lm_status read_options(job *j, const lm_dbn_options *given)
         {"classifier_epochs", "at least 1", (double)o->classifier_epochs,
          o->classifier_epochs >= 1},
         lmn_amount("classifier_rate", o->classifier_rate),
+        lmn_fraction("label_smoothing", o->label_smoothing),
     };
     LMN_TRY(lmn_run_add_options(&j->run, list, sizeof list / sizeof *list));
     if (o->classifier == LM_DBN_REGENERATE && !lm_dbn_has_label_units(j->dbn))

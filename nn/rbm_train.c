@@ -69,7 +69,7 @@ lm_status lmn_cd_options_read(lmn_run *run, const lm_rbm *rbm, lm_cd_options *op
 static double suitable_rate(const lm_rbm *rbm)
 {
     const double hidden = (double)lm_rows(rbm->W);
-    return lmn_is_gaussian(rbm) ? fmin(0.02, 2 / hidden) : fmin(0.1, 25 / hidden);
+    return lmn_is_gaussian(rbm) ? fmin(0.02, 2 / hidden) : fmin(0.1, 1.5 / sqrt(hidden));
 }
 
 /* Makes the choices that the options leave open, and then the step. */

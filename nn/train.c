@@ -13,7 +13,7 @@ typedef struct {
 } descent;
 
 /* A step moves a unit's z by the sum of its weights' moves, so wider layers need lower rates. */
-static double suitable_rate(lmn_chain chain, lm_optimizer optimizer)
+double lmn_suitable_rate(lmn_chain chain, lm_optimizer optimizer)
 {
     double widest = 1;
     for (int l = 0; l < chain.count; l++)
@@ -29,7 +29,7 @@ static lm_status descent_init(descent *d, lmn_chain chain, lm_loss loss, int64_t
     for (int p = 0; p < count; p++)
         d->parameters[p] = lmn_parameter(chain, p);
     if (options.rate == 0)
-        options.rate = suitable_rate(chain, options.optimizer);
+        options.rate = lmn_suitable_rate(chain, options.optimizer);
     LMN_TRY(lmn_backprop_init(&d->pass, chain, loss, batch));
     return lmn_optimizer_init(&d->optimizer, d->parameters, count, &options, total_steps);
 }

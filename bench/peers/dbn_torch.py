@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 HIDDEN, BATCH = (500, 500, 2000), 128
-RBM_RATE, L2, INITIAL_EPOCHS = 0.1, 2e-4, 2
-FINETUNE_RATE = 0.0005
+L2, INITIAL_EPOCHS = 2e-4, 2
+FINETUNE_RATE, LABEL_SMOOTHING = 0.001, 0.05
 
 Tensor = Any
 torch: Any = importlib.import_module("torch")
@@ -54,7 +54,7 @@ def train_rbm(x: Tensor, hidden: int, epochs: int) -> tuple[Tensor, Tensor]:
             da.mul_(momentum).add_((v - v1).mean(0))
             db.mul_(momentum).add_((h - h1).mean(0))
             for value, velocity in ((w, dw), (a, da), (b, db)):
-                value.add_(velocity, alpha=RBM_RATE * share)
+                value.add_(velocity, alpha=min(0.1, 1.5 / math.sqrt(hidden)) * share)
         error = (v - v1).square().mean().item()
         print(f"rbm epoch {epoch + 1}: error {error:.4f}", file=sys.stderr)
     return w, b
@@ -79,7 +79,9 @@ def finetune(net: Any, x: Tensor, y: Tensor, epochs: int) -> None:
         for picked, share in minibatches(x, epoch, epochs):
             optimizer.param_groups[0]["lr"] = FINETUNE_RATE * share
             optimizer.zero_grad()
-            loss = torch.nn.functional.cross_entropy(net(x[picked]), y[picked])
+            loss = torch.nn.functional.cross_entropy(
+                net(x[picked]), y[picked], label_smoothing=LABEL_SMOOTHING
+            )
             loss.backward()
             optimizer.step()
         print(f"finetune epoch {epoch + 1}: loss {loss.item():.4f}", file=sys.stderr)

@@ -173,6 +173,9 @@ typedef struct {
     lm_dbn_classifier classifier; /* LM_DBN_FINETUNE */
     int64_t classifier_epochs;    /* 20 */
     double classifier_rate;       /* 0, which picks one */
+    /* 0.05: fine-tuning spreads this share of each target over all classes. That makes fewer
+     * errors, but keeps probabilities that far from certainty. */
+    double label_smoothing;
 } lm_dbn_options;
 
 LM_API void lm_dbn_options_init(lm_dbn_options *options, size_t size);

@@ -61,6 +61,17 @@ has out '^\| addt_4096 \| Eigen 2 threads \| failed: out of luck \|$'
 run 1 "${compare[@]}" --build mock --sides cublas --workloads alloc_4096 --timeout 0.1
 has out '^\| alloc_4096 \| CUDA C \| failed: stopped after 0.1 s \|$'
 
+# A whole command counts only if it reaches the accuracy.
+mkdir -p mock/cli
+for accuracy in 0.99 0.5; do
+    printf '#!/bin/sh\necho test_accuracy: %s\n' $accuracy >mock/cli/lazymat
+    chmod +x mock/cli/lazymat
+    run "$([[ $accuracy == 0.5 ]] && echo 1 || echo 0)" "${compare[@]}" --build mock \
+        --sides dbn-lazymat --csv dbn.csv
+done
+has dbn.csv '^dbn_mnist,lazymat command,value,0.99$'
+has out 'failed: the accuracy is only 0.5'
+
 run 2 "${compare[@]}" --sides numpy
 has err "no side fits 'numpy'"
 run 2 "${compare[@]}" --workloads chain_5

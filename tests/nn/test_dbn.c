@@ -70,6 +70,8 @@ static void one_stack_serves_every_classifier(void **state)
             const lm_mat kept = lm_dbn_features(loaded, test);
             assert_true(lm_value(lm_mean(lm_eq(lm_colwise_argmax(p), test_labels))) > 0.95);
             assert_near(lm_value(lm_max(lm_abs(lm_sub(lm_colwise_sum(p), 1)))), 0, 1e-5);
+            if (c == LM_DBN_FINETUNE) /* as sure as the smoothed targets are */
+                assert_near(lm_value(lm_mean(lm_colwise_max(p))), 0.95 + 0.05 / CLASSES, 0.02);
             assert_near(distance(p, q), 0, 0);
             assert_near(distance(kept, features), 0, 0);
             lm_free(p), lm_free(q), lm_free(kept);

@@ -276,12 +276,13 @@ static void version_1_checkpoints_still_resume(void **state)
         const char *name;
         double last_loss;
     } kept[] = {
-        {LOGISTIC, "logistic-1", 0.6185383}, {RBM, "rbm-1", 0.2326217}, {DBN, "dbn-1", 0.6930904}};
+        {LOGISTIC, "logistic-1", 0.6185383}, {RBM, "rbm-1", 0.2326217}, {DBN, "dbn-1", 0.7356402}};
     for (int k = 0; k < 3; k++) {
         subject s = with_every_option(subject_of(kept[k].kind));
         s.cd.sparsity_cost = 5; /* nothing is left for the library to pick */
         s.cd.min_deviation = 0.2;
-        s.train.rate = s.stack.classifier_rate = 0.05;
+        s.train.rate = 0.05;
+        s.stack.classifier_rate = 0.5;
         load(&s, kept_model(kept[k].name));
         s.train.resume = true;
         assert_ok(train(&s));
