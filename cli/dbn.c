@@ -12,7 +12,17 @@ typedef struct {
     bool label_units, shaped;
 } settings;
 
-enum { HIDDEN = 256, CLASSIFIER, LABEL_UNITS, EPOCHS, RATE, OPTIMIZER, STACK, SAMPLE_STEPS };
+enum {
+    HIDDEN = 256,
+    CLASSIFIER,
+    LABEL_UNITS,
+    EPOCHS,
+    RATE,
+    SMOOTHING,
+    OPTIMIZER,
+    STACK,
+    SAMPLE_STEPS
+};
 
 static const char classifiers[] = "finetune|logistic|regenerate|none"; /* in their enum's order */
 
@@ -31,6 +41,8 @@ static const struct argp_option options[] = {
      0},
     {"finetune-epochs", 0, NULL, OPTION_ALIAS, NULL, 0},
     {"classifier-rate", RATE, "X", 0, "Likewise for --rate", 0},
+    {"label-smoothing", SMOOTHING, "X", 0,
+     "The share of each target that finetune spreads over all classes (default: 0.05)", 0},
     {"optimizer", OPTIMIZER, "sgd|adam", 0, "The classifier's (default: adam)", 0},
     {"stack", STACK, "MODEL", 0, "Take the RBMs of a saved net, and train only a classifier", 0},
     {"sample-steps", SAMPLE_STEPS, "N", 0, "Gibbs steps for samples.png (default: 1000)", 0},
@@ -79,6 +91,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case RATE:
         s->dbn.classifier_rate = cli_positive(state, "--classifier-rate", text);
+        break;
+    case SMOOTHING:
+        s->dbn.label_smoothing = cli_fraction(state, "--label-smoothing", text);
         break;
     case OPTIMIZER:
         s->machine.steps.optimizer =
