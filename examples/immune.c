@@ -63,9 +63,12 @@ static void report(const char *mode, traffic test, lm_expr alarms)
 
 /* ---- Detectors of attacks alone: any that fires raises the alarm ---------------------------- */
 
+/* A near miss counts, for later normal rows will differ a little from these. */
+enum { MARGIN = 3 };
+
 static lm_expr fires_on_normal(lm_expr distance, double radius, traffic t)
 {
-    return lm_rowwise_max(lm_gt(lm_le(distance, radius), t.attack));
+    return lm_rowwise_max(lm_gt(lm_le(distance, radius + MARGIN), t.attack));
 }
 
 static void negative_selection(lm_mat D, lm_mat C, traffic train, traffic test, lm_rng *rng)
