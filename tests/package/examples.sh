@@ -38,14 +38,17 @@ run mauna_loa co2.csv forecast.svg
 expect 'near(period, 1, 0.003) && near(year, 2032, 0) && near(ppm, 414, 2) && low < 414 && high > 414'
 grep -q '>95% band<' forecast.svg || fail "mauna_loa drew no forecast"
 
-# flows COUNT SEED: floods are large, and scans use another protocol and few bytes.
+# flows COUNT SEED: floods have many packets and bytes, and scans few and another protocol.
 flows() {
     awk -v count="$1" -v seed="$2" 'BEGIN {
         srand(seed)
         for (k = 0; k < count; k++) {
             kind = k % 4 < 2 ? "normal" : k % 4 == 2 ? "flood" : "scan"
-            size = int(10 * rand()) + (kind == "flood" ? 40 : kind == "scan" ? 0 : 20)
-            print (kind == "scan" ? "icmp" : rand() < 0.5 ? "tcp" : "udp") "," size "," int(5 * rand()) "," kind
+            level = kind == "flood" ? 40 : kind == "scan" ? 0 : 20
+            size = level + int(3 * rand())
+            bytes = 10 * level + int(3 * rand())
+            errors = kind == "normal" ? 0 : 10 + int(3 * rand())
+            print (kind == "scan" ? "icmp" : rand() < 0.5 ? "tcp" : "udp") "," size "," bytes "," errors "," kind
         }
     }'
 }
