@@ -143,7 +143,7 @@ LM_API lm_status lm_net_gradients(const lm_net *net, lm_loss loss, lm_mat inputs
 
 /* Trains on shuffled minibatches, from the present weights and with a fresh optimiser. If the loss
  * or a weight stops being finite, it gives LM_ERR_DIVERGED and puts back the weights with which
- * that epoch began. */
+ * that epoch began, or was resumed. */
 LM_API lm_status lm_net_train(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets,
                               const lm_train_options *options);
 
@@ -152,7 +152,8 @@ LM_API lm_status lm_net_save(const lm_net *net, const char *path);
 LM_BUILDER lm_net *lm_net_load(const char *path);
 
 /* The same within a file of your own, under names that start with `prefix`, such as "" or "net.".
- * The model must stay as it is until the file is written. */
+ * A prefix may have up to 90 bytes. Check the status of adding; the model must then stay as it is
+ * until the file is written. */
 LM_API lm_status lm_model_file_add_net(lm_model_file *file, const char *prefix, const lm_net *net);
 LM_BUILDER lm_net *lm_model_file_net(const lm_model_file *file, const char *prefix);
 

@@ -122,8 +122,9 @@ static inline lm_cd_options lm_cd_defaults(void)
 
 /* Trains on shuffled minibatches with momentum, so the options' optimizer, beta2 and epsilon are
  * not used. Their seed also decides the sampled states. A report's loss is the mean squared
- * difference between the data and the chain's first reconstruction of it, for each visible unit.
- * LM_ERR_DIVERGED puts back the weights with which that epoch began. */
+ * difference between the data and the chain's first reconstruction of it, for each visible unit;
+ * beside persistent chains, the reconstruction is that of lm_rbm_reconstruct. LM_ERR_DIVERGED puts
+ * back the weights with which that epoch began. */
 LM_API lm_status lm_rbm_train(lm_rbm *rbm, lm_mat data, const lm_cd_options *cd,
                               const lm_train_options *options);
 LM_API bool lm_rbm_unfinished(const lm_rbm *rbm);
