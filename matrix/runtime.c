@@ -26,7 +26,7 @@ static struct {
 static void start(void)
 {
     const char *pool = getenv("LAZYMAT_POOL");
-    lmi_memory.pools[LM_CPU].system = lmi_host_allocator;
+    lmi_memory.pools[LM_CPU].system = lmi_host_allocator();
     for (int device = LM_CPU; device <= LM_GPU; device++)
         lmi_memory.pools[device].unshared = pool && strcasecmp(pool, "off") == 0;
     lmi_memory.bus.copy_on_host = lmi_copy_on_host;

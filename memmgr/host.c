@@ -6,20 +6,10 @@
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
-/* Linux may promise more than it has, and kill the process that then uses it. */
-static bool exceeds_machine(size_t bytes)
-{
-    struct sysinfo machine;
-    return sysinfo(&machine) == 0 &&
-           bytes / machine.mem_unit > machine.totalram + machine.totalswap;
-}
-
 static void *take(size_t bytes)
 {
     const bool huge = bytes >= 2 * HUGE_PAGE;
     void *data;
-    if (huge && exceeds_machine(bytes))
-        return NULL;
     if (posix_memalign(&data, huge ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
         return NULL;
     if (huge)
@@ -27,4 +17,12 @@ static void *take(size_t bytes)
     return data;
 }
 
-const lmi_allocator lmi_host_allocator = {take, free, 0, CACHE_LINE};
+/* Linux may promise more than it has, and kill the process that then uses it: hence the capacity.
+ */
+lmi_allocator lmi_host_allocator(void)
+{
+    struct sysinfo machine = {0};
+    sysinfo(&machine);
+    const size_t capacity = (machine.totalram + machine.totalswap) * machine.mem_unit;
+    return (lmi_allocator){take, free, capacity, CACHE_LINE};
+}

@@ -4,6 +4,6 @@
 
 #include "memmgr/pool.h"
 
-extern const lmi_allocator lmi_host_allocator;
+lmi_allocator lmi_host_allocator(void);
 
 #endif

@@ -76,13 +76,11 @@ static lmi_block *cached_segment(lmi_pool *pool, size_t size, size_t slack)
 static lmi_block *new_segment(lmi_pool *pool, size_t size)
 {
     size_t keep = pool->peak > CACHE_ALLOWANCE ? pool->peak : CACHE_ALLOWANCE;
-    if (pool->limit) {
-        const size_t needed = pool->reserved - pool->cached + size;
-        if (needed > pool->limit)
-            return NULL;
-        if (keep > pool->limit - needed)
-            keep = pool->limit - needed;
-    }
+    const size_t needed = pool->reserved - pool->cached + size, most = lmi_pool_ceiling(pool);
+    if (needed > most)
+        return NULL;
+    if (keep > most - needed)
+        keep = most - needed;
     lmi_pool_trim(pool, keep);
 
     lmi_block *segment = new_record(pool);

@@ -47,11 +47,17 @@ static inline size_t lmi_pool_rounded(const lmi_pool *pool, size_t bytes)
     return (bytes + pool->system.alignment - 1) & ~(pool->system.alignment - 1);
 }
 
+/* The most that the pool may reserve. */
+static inline size_t lmi_pool_ceiling(const lmi_pool *pool)
+{
+    const size_t capacity = pool->system.capacity ? pool->system.capacity : SIZE_MAX;
+    return pool->limit && pool->limit < capacity ? pool->limit : capacity;
+}
+
 /* False if that many bytes would not fit even in an empty pool. */
 static inline bool lmi_pool_could_hold(const lmi_pool *pool, size_t bytes)
 {
-    return (!pool->limit || bytes <= pool->limit) &&
-           (!pool->system.capacity || bytes <= pool->system.capacity);
+    return bytes <= lmi_pool_ceiling(pool);
 }
 
 /* NULL if there is no room, even after the cache went back to the system. bytes > 0. */

@@ -108,6 +108,18 @@ static void a_limit_below_one_page_still_serves_small_blocks(void **state)
     expect_all_returned(&pool);
 }
 
+static void blocks_together_stay_within_the_machine(void **state)
+{
+    lmi_pool pool = new_pool();
+    (void)state;
+    pool.system.capacity = 100 * MIB;
+    lmi_block *first = lmi_pool_take(&pool, 60 * MIB);
+    assert_non_null(first);
+    assert_null(lmi_pool_take(&pool, 60 * MIB));
+    lmi_pool_give_back(&pool, first);
+    expect_all_returned(&pool);
+}
+
 static void unshared_blocks_are_exact_and_go_straight_back(void **state)
 {
     lmi_pool pool = new_pool();
@@ -127,6 +139,7 @@ int main(void)
         cmocka_unit_test(the_cache_goes_back_before_an_allocation_fails),
         cmocka_unit_test(ever_larger_blocks_do_not_pile_up),
         cmocka_unit_test(a_limit_below_one_page_still_serves_small_blocks),
+        cmocka_unit_test(blocks_together_stay_within_the_machine),
         cmocka_unit_test(unshared_blocks_are_exact_and_go_straight_back),
     };
     return HARNESS_RUN_ONCE(tests);
