@@ -54,25 +54,37 @@ lm_gp_options lmg_options_of(const lm_gp *gp)
 
 /* ---- Making and freeing --------------------------------------------------------------------- */
 
-static lm_status measure_units(const char *caller, lm_gp *gp)
+/* From the first point, so that a constant column has exactly that mean and no deviation. */
+static lm_expr from_first(const lm_gp *gp)
 {
-    const lmg_units *units = &gp->units;
-    /* From the first point, so that a constant column has exactly that mean and no deviation. */
-    const lm_expr first = lmg_wide(lm_row(gp->data, 0)), gaps = lm_sub(lmg_wide(gp->data), first);
-    LMG_TRY(lmg_read(lm_add(first, lm_colwise_mean(gaps)), units->centre));
-    if (units->is_standardized) {
-        const lm_expr from_first = lm_sub(lmg_wide(gp->data), lmg_wide(lm_row(gp->data, 0)));
-        const lm_expr from_mean = lm_sub(from_first, lm_colwise_mean(from_first));
-        LMG_TRY(lmg_read(lm_sqrt(lm_colwise_mean(lm_square(from_mean))), units->scale));
-    }
+    return lm_sub(lmg_wide(gp->data), lmg_wide(lm_row(gp->data, 0)));
+}
+
+static lm_status measure_scales(const char *caller, lm_gp *gp)
+{
+    double *scale = gp->units.scale;
+    const lm_expr gaps = from_first(gp), centred = lm_sub(gaps, lm_colwise_mean(gaps));
+    const lm_expr deviation = lm_sqrt(lm_colwise_mean(lm_square(centred)));
+    LMG_TRY(lmg_read(lm_where(lm_colwise_max(lm_abs(gaps)), deviation, 1), scale));
     for (int64_t d = 0; d <= gp->inputs; d++) {
-        if (!isfinite(units->centre[d]) || !isfinite(units->scale[d]))
-            return lm_raise(LM_ERR_ARGUMENT, "%s: the values of %s are too large to square", caller,
-                            d < gp->inputs ? "x" : "y");
-        if (units->scale[d] == 0)
-            units->scale[d] = 1;
+        /* Predicted variances have the model's type, and need room on either side of scale^2. */
+        const bool is_narrow = d == gp->inputs && gp->type == LM_F32;
+        const double most = is_narrow ? 1e15 : 1e150;
+        if (!(scale[d] <= most && scale[d] >= 1 / most))
+            return lm_raise(LM_ERR_ARGUMENT, "%s: the spread of %s is too %s to square in %s",
+                            caller, d < gp->inputs ? "x" : "y", scale[d] < 1 ? "small" : "large",
+                            is_narrow ? "f32: rescale it, or use f64" : "f64: rescale it");
     }
     return LM_OK;
+}
+
+static lm_status measure_units(const char *caller, lm_gp *gp)
+{
+    const lm_expr mean = lm_add(lmg_wide(lm_row(gp->data, 0)), lm_colwise_mean(from_first(gp)));
+    for (int64_t d = 0; d <= gp->inputs; d++)
+        gp->units.scale[d] = 1;
+    LMG_TRY(lmg_read(mean, gp->units.centre));
+    return gp->units.is_standardized ? measure_scales(caller, gp) : LM_OK;
 }
 
 /* Names the next hyperparameter, or the next D of them. */
@@ -146,6 +158,8 @@ static lm_status fill_model(const char *caller, lm_gp *gp, const lm_gp_options *
     name_all_hyp(gp);
     if (!units)
         return measure_units(caller, gp);
+    if (!units->centre)
+        return LM_OK;
     memcpy(gp->units.centre, units->centre, (size_t)columns * sizeof(double));
     memcpy(gp->units.scale, units->scale, (size_t)columns * sizeof(double));
     return LM_OK;

@@ -125,7 +125,7 @@ lm_gp *lm_gp_load(const char *path)
     lm_mat data = LM_NONE;
     lm_gp *gp = NULL;
     if (file && !read_options(file, &options) && !read_data(file, path, &data))
-        gp = lmg_assemble(path, data, &options, NULL);
+        gp = lmg_assemble(path, data, &options, &(lmg_units){0});
     else
         lm_free(data);
     if (gp && read_rest(file, path, gp)) {

@@ -9,7 +9,7 @@ maps=(chain_67 copy_5 sqerr_67 colsum_67 rowsum_67 addt_67 block_67)
 products=(gemm_f32_67 gemm_tf32_67 gemm_f64_5 muladd_4 autoencoder_5_b3 autoencoder_9_b20_d2_i11
     rbm_9x5_b3 rbm_20x11_b9_cd3 rbm_9x5_b8_f64 rbm_9x5_b8_tf32)
 run 0 "$bench" --csv --no-limits "${maps[@]}" "${products[@]}" pool_2000 alloc_4096
-lines out 16
+lines out $((${#maps[@]} + ${#products[@]} + 3))
 lines err 0
 has out '^workload,device,microseconds,value,unit,percent_of_limit,transfers,allocations,compiles$'
 # Warm steps make no transfer or compile and, while the pool is on, no allocation.
@@ -28,6 +28,10 @@ awk -F, 'function near(work) { found += ($3 * $4 * 1000 / work - 1) ^ 2 < 1e-6 }
     $1 == "chain_67" { near(3 * 4 * 67 ^ 2) }
     $1 == "gemm_f32_67" { near(2 * 67 ^ 3) }
     END { exit found != 2 }' out || fail "a speed does not fit its time"
+
+run 0 "$bench" --csv gp_nll_60 gp_nll_grad_60 gp_predict_60_m7 gp_nll_60_mb50
+lines out 5
+has out "^gp_nll_grad_60,[cg]pu,$number,$number,peak MB,"
 
 run 0 "$bench" --device cpu gemm_f32_4..8
 has out '^device: cpu .*BLAS core: '

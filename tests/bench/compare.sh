@@ -21,6 +21,10 @@ addt_8192,CuPy,microseconds,200
 addt_8192,JAX,microseconds,"failed: a, b"
 pool_100000,lazymat GPU,microseconds,
 pool_100000,lazymat GPU,value,1.2
+gp_nll_grad_8000,lazymat GPU,microseconds,10
+gp_nll_grad_8000,lazymat GPU,value,600
+gp_nll_grad_8000,PyTorch by hand,microseconds,30
+gp_nll_grad_8000,PyTorch by hand,value,900
 END
 run 0 "${compare[@]}" --from saved.csv
 has out '^- GPU: Card A$'
@@ -29,6 +33,8 @@ has out '^\| gemm_f64_4001 .* 0.94 .*not met'
 has out '^\| addt_8192 .* CuPy \| 200 \| 2.00 .* open: no figure for .*JAX'
 has out '^\| chain_8192 .*not run.*not measured'
 has out '^\| pool_100000 \| GPU \| 1.2 .*not met'
+has out '^\| gp_nll_grad_8000 .* 3.00 \| 2 times \| met'
+has out '^\| gp_nll_grad_8000 .* 1.50 \| half the memory .*not met'
 has out '^\| addt_8192 \| JAX \| failed: a, b \|$'
 
 printf '%s\n' workload,peer,metric,value ',,GPU,Card B' \

@@ -78,6 +78,13 @@ TEST(bad_data_is_refused)
     assert_fails(outcome_of_new(LM_NONE, y, options), LM_ERR_ARGUMENT, "invalid");
     assert_fails(outcome_of_new(x, y, plain_options("zero", "periodic", 0)), LM_ERR_SHAPE,
                  "takes 1 input, not 2");
+    assert_fails(outcome_of_new(kept(lm_eval(lm_mul(1e-200, x))), y, options), LM_ERR_ARGUMENT,
+                 "x is too small to square");
+    assert_fails(outcome_of_new(x, kept(lm_eval(lm_mul(1e200, y))), options), LM_ERR_ARGUMENT,
+                 "y is too large to square");
+    const data_set narrow = wavy_data(LM_F32, 2, 6, 1);
+    assert_fails(outcome_of_new(narrow.x, kept(lm_eval(lm_mul(1e30, narrow.y))), options),
+                 LM_ERR_ARGUMENT, "use f64");
     assert_ok(lm_set(y, 0, 4, INFINITY));
     assert_fails(outcome_of_new(x, y, options), LM_ERR_ARGUMENT, "y holds Inf, at point 5");
     assert_ok(lm_set(x, 1, 2, NAN));
