@@ -59,7 +59,7 @@ static const struct argp_option options[] = {
     {"sparsity-cost", COST, "X", 0, "For the weights (default: one that suits the penalty)", 0},
     {"sparsity-bias-cost", BIAS_COST, "X", 0, "For the biases, as a share of that (default: 0.5)",
      0},
-    {"sparsity-decay", DECAY, "X", 0, "Of the running mean of activation (default: 0.9)", 0},
+    {"sparsity-decay", DECAY, "X", 0, "Of the running mean of activation (default: 0.5)", 0},
     {0}};
 
 static lm_unit_values unit_values(struct argp_state *state, const char *flag, const char *text)

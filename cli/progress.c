@@ -32,7 +32,8 @@ static void describe(const lm_progress *p, char *text, size_t size)
     if (strcmp(p->stage_name, "finetune") == 0 || strcmp(p->stage_name, "logistic") == 0)
         snprintf(stage, sizeof stage, "%s  ", p->stage_name);
     else if (p->stages > 1)
-        snprintf(stage, sizeof stage, "layer %" PRId64 "/%" PRId64 "  ", p->stage, p->stages);
+        snprintf(stage, sizeof stage, "%s %" PRId64 "/%" PRId64 "  ",
+                 strcmp(p->stage_name, "rbm") == 0 ? "stage" : "layer", p->stage, p->stages);
     snprintf(text, size, "%sepoch %" PRId64 "/%" PRId64 "  loss %.5g", stage, p->epoch, p->epochs,
              p->loss);
 }

@@ -60,6 +60,17 @@ static bool suits_options(const cli_study *study, const cli_learner *learner,
     return true;
 }
 
+static void point_out_bits(const lm_examples *examples, const char *path)
+{
+    const lm_dataset *data = lm_examples_dataset(examples);
+    if (lm_examples_kind(examples) == LM_DATA_ARRAY && lm_dataset_divisor(data) > 1 &&
+        lm_value(lm_max(lm_dataset_samples(data))) < 1.5 / 255)
+        fprintf(stderr,
+                "lazymat: warning: %s holds bytes of 0 and 1, which are divided by 255 as "
+                "pixels are; save bits as booleans or floats\n",
+                path);
+}
+
 static lm_examples *replace(lm_examples *old, lm_examples *new)
 {
     lm_examples_free(old);
@@ -84,6 +95,8 @@ lm_examples *cli_read_training(const cli_study *study, const cli_learner *learne
     lm_examples *examples = cli_read_examples(job->data, &options, learner, preprocessing);
     if (examples && !suits_options(study, learner, examples))
         return replace(examples, NULL);
+    if (examples)
+        point_out_bits(examples, job->data);
     if (examples && study->drop_duplicates)
         examples = replace(examples, lm_examples_drop_duplicates(examples));
     if (examples && study->cap)

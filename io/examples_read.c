@@ -58,7 +58,7 @@ static lm_status read_data(lmio_corpus *c, const lm_examples_options *options)
     if (c->kind == LM_DATA_IMAGES || c->kind == LM_DATA_DESCRIPTORS)
         return read_folder(c, options->images);
     const lm_status status = read_file(c->path, c->type, options->table, &c->table, &c->dataset);
-    if (status)
+    if (!c->table && !c->dataset)
         return status;
     c->kind = c->table ? LM_DATA_TABLE : LM_DATA_ARRAY;
     c->count = c->table ? lm_table_rows(c->table) : lm_cols(c->dataset->samples);
@@ -173,10 +173,8 @@ static lm_status read_labels(lmio_corpus *c, const lm_examples_options *o, const
 
 /* ---- Together ------------------------------------------------------------------------------- */
 
-static void release(lmio_corpus *c)
+static void free_corpus(lmio_corpus *c)
 {
-    if (--c->users > 0)
-        return;
     free(c->path);
     lm_table_free(c->table);
     lm_dataset_free(c->dataset);
@@ -187,8 +185,8 @@ static void release(lmio_corpus *c)
 
 void lm_examples_free(lm_examples *examples)
 {
-    if (examples)
-        release(examples->corpus);
+    if (examples && --examples->corpus->users == 0)
+        free_corpus(examples->corpus);
     free(examples);
 }
 
@@ -202,7 +200,7 @@ lm_examples *lmio_examples_read(const char *path, const lm_examples_options *opt
         (void)LMIO_NO_MEMORY(path);
         return NULL;
     }
-    *c = (lmio_corpus){.users = 1, .path = strdup(path), .type = options->type, .label_column = -1};
+    *c = (lmio_corpus){.path = strdup(path), .type = options->type, .label_column = -1};
     lm_status status = LM_OK;
     if (c->path)
         status = read_data(c, options);
@@ -213,7 +211,8 @@ lm_examples *lmio_examples_read(const char *path, const lm_examples_options *opt
     lm_examples *examples = status ? NULL : lmio_examples_new(c, c->count);
     for (; examples && examples->count < c->count; examples->count++)
         examples->origins[examples->count] = examples->count;
-    release(c);
+    if (!examples)
+        free_corpus(c);
     return examples;
 }
 

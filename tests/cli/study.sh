@@ -142,7 +142,9 @@ is "$(result inputs) $(result test_accuracy)" '4 1.000000'
 exits 0 predict images.model wide
 is "$(cut -d, -f1,2 out | xargs)" 'file,label left/a.tif,left'
 
-echo "a misspelt label"
+echo "likely slips"
+exits 0 train rbm <(idx 8 2 2 && bytes 0 1 1 0) --hidden 2 --epochs 1
+has err 'bytes of 0 and 1'
 exits 0 train dbn <(sed '2s/normal/Normal/' train.csv) "${small[@]}" --epochs 1
 has err "only one row has the class 'Normal'"
 
