@@ -43,10 +43,20 @@ lm_examples *cli_read_examples(const char *path, const lm_examples_options *opti
 static bool suits_options(const cli_study *study, const cli_learner *learner,
                           const lm_examples *examples)
 {
+    enum { MOST_PIXELS = 1 << 18 }; /* counting each channel, unless a size is given */
     const char *path = study->job.data;
     const lm_data_kind kind = lm_examples_kind(examples);
     if (study->height && kind != LM_DATA_IMAGES)
         return CLI_FAIL(LM_ERR_ARGUMENT, "%s: --image-size needs a folder of images", path);
+    if (kind == LM_DATA_IMAGES && lm_examples_count(examples) == 1)
+        return CLI_FAIL(LM_ERR_ARGUMENT, "%s: one image is one sample: give a folder of them",
+                        path);
+    if (kind == LM_DATA_IMAGES && !study->height && !learner->descriptors && !study->start_from &&
+        lm_rows(lm_dataset_samples(lm_examples_dataset(examples))) > MOST_PIXELS)
+        return CLI_FAIL(LM_ERR_ARGUMENT,
+                        "%s: each unit would have a weight for every pixel of these large images: "
+                        "choose their size with --image-size",
+                        path);
     if ((study->columns || study->text_columns || study->bits) && kind != LM_DATA_TABLE)
         return CLI_FAIL(LM_ERR_ARGUMENT, "%s: --columns, --text-columns and --bits need a table",
                         path);

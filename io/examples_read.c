@@ -163,7 +163,7 @@ static lm_status read_labels(lmio_corpus *c, const lm_examples_options *o, const
     if (o->labels_path)
         return label_by_file(c, o->labels_path);
     if (!c->table)
-        return c->dataset->classes ? label_by_folders(c) : LM_OK;
+        return lm_dataset_classes(c->dataset) ? label_by_folders(c) : LM_OK;
     c->label_column = o->label_column ? lm_table_column(c->table, o->label_column)
                       : coding        ? lm_coding_label_column(coding, c->table)
                                       : lm_table_cols(c->table) - 1;

@@ -164,6 +164,9 @@ refuses 1 'bars.idx: the training data was a table' "${dbn[@]}" --test bars.idx
 refuses 1 'rows.idx: 48 labels, but train.csv has 120' "${dbn[@]}" --labels rows.idx
 refuses 1 'rows.txt: none of its labels' train dbn bars.idx --labels rows.idx --test bars.idx --test-labels rows.txt
 refuses 1 'wide: its images are 1 x 4' train dbn images --test wide
+refuses 1 'one image is one sample' train rbm wide/left/a.tif
+mkdir photos && cp "$srcdir/docs/mauna-loa.png" photos/a.png && cp photos/{a,b}.png
+refuses 1 'large images.*--image-size' train rbm photos
 refuses 1 'one class' "${dbn[@]}" --target constant
 refuses 1 'does not look like labels' train rbm <(seq 50 | sed 's/.*/&,&.5/')
 refuses 1 "'flood' is not in the map" "${dbn[@]}" --label-map <(head -n 1 map.csv)
