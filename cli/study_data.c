@@ -6,10 +6,8 @@
 
 /* ---- Reading -------------------------------------------------------------------------------- */
 
-static bool is_usable(const lm_examples *examples, const char *path, const cli_learner *learner)
+static bool is_finite(const lm_examples *examples, const char *path)
 {
-    if (lm_examples_kind(examples) == LM_DATA_DESCRIPTORS && !learner->descriptors)
-        return CLI_FAIL(LM_ERR_FORMAT, "%s: the folder has no PNG, JPEG or TIFF files", path);
     const lm_dataset *data = lm_examples_dataset(examples);
     return !data || lm_check_finite(lm_dataset_samples(data), path) == LM_OK;
 }
@@ -28,9 +26,13 @@ static void compare_divisors(const lm_examples *examples, const char *path,
 lm_examples *cli_read_examples(const char *path, const lm_examples_options *options,
                                const cli_learner *learner, const lm_preprocessing *preprocessing)
 {
+    if (!learner->descriptors && lm_data_kind_of(path) == LM_DATA_DESCRIPTORS) {
+        lm_raise(LM_ERR_FORMAT, "%s: the folder has no PNG, JPEG or TIFF files", path);
+        return NULL;
+    }
     lm_examples *examples = preprocessing ? lm_preprocessing_read(preprocessing, path, options)
                                           : lm_examples_read(path, options);
-    if (!examples || !is_usable(examples, path, learner)) {
+    if (!examples || !is_finite(examples, path)) {
         lm_examples_free(examples);
         return NULL;
     }

@@ -37,32 +37,30 @@ static lm_status read_file(const char *path, lm_type type, const lm_table_option
     return *table || *dataset ? LM_OK : lm_last_status();
 }
 
-static lm_status read_folder(lmio_corpus *c, const lm_image_options *given)
+static bool read_folder(lmio_corpus *c, const lm_image_options *given)
 {
     lm_image_options images = lm_image_defaults();
     if (lmio_options_take(&images, sizeof images, given, "lm_image_defaults"))
-        return LM_ERR_ARGUMENT;
+        return false;
     images.type = c->type;
     c->resized = c->kind == LM_DATA_IMAGES && images.height > 0;
     c->dataset = c->kind == LM_DATA_IMAGES ? lm_dataset_read_images(c->path, &images)
                                            : lm_dataset_read_descriptors(c->path, c->type);
-    if (!c->dataset)
-        return lm_last_status();
-    c->count = lm_dataset_file_count(c->dataset);
-    return LM_OK;
+    c->count = c->dataset ? lm_dataset_file_count(c->dataset) : 0;
+    return c->dataset;
 }
 
-static lm_status read_data(lmio_corpus *c, const lm_examples_options *options)
+static bool read_data(lmio_corpus *c, const lm_examples_options *options)
 {
     c->kind = lm_data_kind_of(c->path);
     if (c->kind == LM_DATA_IMAGES || c->kind == LM_DATA_DESCRIPTORS)
         return read_folder(c, options->images);
-    const lm_status status = read_file(c->path, c->type, options->table, &c->table, &c->dataset);
+    read_file(c->path, c->type, options->table, &c->table, &c->dataset);
     if (!c->table && !c->dataset)
-        return status;
+        return false;
     c->kind = c->table ? LM_DATA_TABLE : LM_DATA_ARRAY;
     c->count = c->table ? lm_table_rows(c->table) : lm_cols(c->dataset->samples);
-    return LM_OK;
+    return true;
 }
 
 /* ---- Labels --------------------------------------------------------------------------------- */
@@ -163,7 +161,7 @@ static lm_status read_labels(lmio_corpus *c, const lm_examples_options *o, const
     if (o->labels_path)
         return label_by_file(c, o->labels_path);
     if (!c->table)
-        return lm_dataset_classes(c->dataset) ? label_by_folders(c) : LM_OK;
+        return c->dataset->classes ? label_by_folders(c) : LM_OK;
     c->label_column = o->label_column ? lm_table_column(c->table, o->label_column)
                       : coding        ? lm_coding_label_column(coding, c->table)
                                       : lm_table_cols(c->table) - 1;
@@ -201,14 +199,11 @@ lm_examples *lmio_examples_read(const char *path, const lm_examples_options *opt
         return NULL;
     }
     *c = (lmio_corpus){.path = strdup(path), .type = options->type, .label_column = -1};
-    lm_status status = LM_OK;
-    if (c->path)
-        status = read_data(c, options);
-    else
-        status = LMIO_NO_MEMORY(path);
-    if (!status && options->labelled)
-        status = read_labels(c, options, coding);
-    lm_examples *examples = status ? NULL : lmio_examples_new(c, c->count);
+    if (!c->path)
+        (void)LMIO_NO_MEMORY(path);
+    const bool ok = c->path && read_data(c, options) &&
+                    (!options->labelled || read_labels(c, options, coding) == LM_OK);
+    lm_examples *examples = ok ? lmio_examples_new(c, c->count) : NULL;
     for (; examples && examples->count < c->count; examples->count++)
         examples->origins[examples->count] = examples->count;
     if (!examples)

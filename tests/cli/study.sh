@@ -167,6 +167,8 @@ refuses 1 'wide: its images are 1 x 4' train dbn images --test wide
 refuses 1 'one image is one sample' train rbm wide/left/a.tif
 mkdir photos && cp "$srcdir/docs/mauna-loa.png" photos/a.png && cp photos/{a,b}.png
 refuses 1 'large images.*--image-size' train rbm photos
+mkdir sheets && cp train.csv narrow.csv sheets
+refuses 1 'sheets: the folder has no PNG' train rbm sheets
 refuses 1 'one class' "${dbn[@]}" --target constant
 refuses 1 'does not look like labels' train rbm <(seq 50 | sed 's/.*/&,&.5/')
 refuses 1 "'flood' is not in the map" "${dbn[@]}" --label-map <(head -n 1 map.csv)
