@@ -74,3 +74,15 @@ tiff() {
     done
     bytes 0 0 0 0 "${@:3}"
 }
+
+# agree TOLERANCE GOT WANTED: two lists of numbers, relative to the greater of 1 and the wanted one.
+agree() {
+    awk -v tolerance="$1" -v got="$2" -v wanted="$3" 'BEGIN {
+        n = split(got, a)
+        if (n == 0 || n != split(wanted, b) || got ~ /nan/) exit 1
+        for (k = 1; k <= n; k++)
+            if ((a[k] - b[k]) ^ 2 > tolerance ^ 2 * (b[k] ^ 2 > 1 ? b[k] ^ 2 : 1)) exit 1
+    }' || fail "$2 is not $3"
+}
+
+column() { tail -n +2 out | cut -d, -f"$1" | xargs; }

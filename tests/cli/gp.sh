@@ -3,43 +3,6 @@
 # shellcheck source=tests/cli/common.bash
 . "${srcdir:?}/tests/cli/common.bash"
 
-# agree TOLERANCE GOT WANTED: two lists of numbers, relative to the greater of 1 and the wanted one.
-agree() {
-    awk -v tolerance="$1" -v got="$2" -v wanted="$3" 'BEGIN {
-        n = split(got, a)
-        if (n == 0 || n != split(wanted, b) || got ~ /nan/) exit 1
-        for (k = 1; k <= n; k++)
-            if ((a[k] - b[k]) ^ 2 > tolerance ^ 2 * (b[k] ^ 2 > 1 ? b[k] ^ 2 : 1)) exit 1
-    }' || fail "$2 is not $3"
-}
-
-column() { tail -n +2 out | cut -d, -f"$1" | xargs; }
-
-echo "GPML's cases"
-formulas=(seISO seiso seard SEard matern{1,3,5}iso matern{1,3,5}ard rqiso periodic lin seiso+lin
-    'seiso*periodic' 'seiso + periodic*seiso + rqiso')
-# Each field of a case is on a line of its own. Points come out as rows.
-field() { sed -n "s/^ *\"$1\": //p" case.json | sed 's/\], \[/\n/g; s/"[a-z]*"://g' | tr -d '][{}",'; }
-for k in {0..15}; do
-    sed -n "/\"case$(printf %02d $((k + 1)))\"/,/\"fs2\"/p" "$srcdir/tests/gp/gpml_cases.json" >case.json
-    paste -d ' ' <(field x) <(field y | xargs -n 1) | tr ' ' , >case.csv
-    field xs | tr ' ' '\t' >case.tsv
-    mean=$(field mean)
-    for precision in --precision=f64 --float32; do
-        tolerance=1e-9
-        [[ ${formulas[k]} != matern1* ]] || tolerance=1e-7
-        [[ $precision != --float32 ]] || tolerance=1e-3
-        exits 0 train gp case.csv --mean "${mean#mean}" --cov "${formulas[k]}" --no-standardize \
-            --hyp="$(field hyp | xargs | tr ' ' ,)" --iterations 0 $precision -o case.model
-        agree $tolerance "$(result nll) $(result gradient)" "$(field nlZ) $(field dnlZ)"
-        agree 0 "$(result hyp)" "$(field hyp)"
-        has out '^nll: -?[0-9.]{16,}$'
-        exits 0 predict case.model case.tsv
-        agree $tolerance "$(column 1) $(column 2)" "$(field ymu) $(field ys2)"
-        has out '^-?[0-9.]{17,},[0-9.]{17,}$'
-    done
-done
-
 # table COUNT PHASE: a smooth function of two inputs in unlike units, among other columns.
 table() {
     awk -v n="$1" -v phase="$2" 'BEGIN {
@@ -145,6 +108,13 @@ has err 'column 1 varies by only'
 exits 0 train gp plain.csv --float32 --iterations 0
 ! grep -q warning err || fail "a warning about ordinary numbers"
 
+# Three million points, whose kernel matrix would take 36 TB.
+{ printf '\0\0\10\2\0\55\306\300\0\0\0\2' && head -c 6000000 /dev/zero; } >huge.idx
+refuses 1 'memory' train gp huge.idx
+
+# No device has a part in the rest, and starting a GPU takes a second each time.
+export LAZYMAT_DEVICE=cpu
+
 echo "bad usage"
 refuses 2 'mean "cubic"' train gp missing.csv --mean cubic
 refuses 2 'covariance "rbf"' "${train[@]}" --cov seiso+rbf
@@ -183,7 +153,3 @@ refuses 1 'need an autoencoder' predict model test.csv --codes
 refuses 1 'nowhere/model' "${train[@]}" -o nowhere/model
 refuses 1 'nowhere/fit.svg' "${train[@]}" --plot nowhere/fit.svg
 refuses 1 'replace an input' train gp x.csv --labels y.csv --plot y.csv
-
-# Three million points, whose kernel matrix would take 36 TB.
-{ printf '\0\0\10\2\0\55\306\300\0\0\0\2' && head -c 6000000 /dev/zero; } >huge.idx
-refuses 1 'memory' train gp huge.idx
