@@ -98,12 +98,34 @@ static void autoencoder_step(void **state)
     }
 }
 
+/* With W = (64, -64), the sample v = (0, 1) gives h = 0, then v1 = (1, 1) and h1 = 1. */
+static void rbm_step(void **state)
+{
+    (void)state;
+    const double kept = 64 * (1 - RBM_RATE * RBM_L2);
+    const plain v = {2, 1, {0, 1}}, first = {1, 2, {64, -64}};
+    for (int wrong = -1; wrong < 3; wrong++) {
+        plain after[] = {{1, 2, {kept - RBM_RATE, -kept - RBM_RATE}},
+                         {2, 1, {32 - RBM_RATE, 32}},
+                         {1, 1, {32 - RBM_RATE}}};
+        if (wrong >= 0)
+            after[wrong].values[0] += 0.01 * RBM_RATE;
+        const stepped_rbm stepped = {readable_of(&first), readable_of(&after[0]),
+                                     readable_of(&after[1]), readable_of(&after[2])};
+        readable batch = readable_of(&v);
+        clear_failure();
+        check_rbm_step(&stepped, &batch, 1);
+        assert_int_equal(failure() != NULL, wrong >= 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(maps_sums_and_products),
         cmocka_unit_test(blocks),
         cmocka_unit_test(autoencoder_step),
+        cmocka_unit_test(rbm_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* Contrastive divergence: one step against differences of the free energy, and whole runs against
  * the exact likelihood. */
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "tests/nn/tiny_rbm.h"
 
@@ -190,9 +192,10 @@ static void steps_replay_without_the_host(void **state)
     }
     const lm_stats stats = lm_get_stats();
     assert_true(stats.kernels > 0);
-    assert_int_equal(stats.uploads + stats.downloads + stats.compiles + stats.system_allocations +
-                         stats.graph_builds,
-                     0);
+    assert_int_equal(stats.uploads + stats.downloads + stats.compiles + stats.graph_builds, 0);
+    const char *pool = getenv("LAZYMAT_POOL");
+    if (!pool || strcmp(pool, "off") != 0) /* without the pool, temporaries come from the system */
+        assert_int_equal(stats.system_allocations, 0);
     lm_trainer_free(trainer);
     lm_rbm_free(rbm);
     lm_free(batch);
