@@ -186,6 +186,13 @@ lm_preprocessing *cli_learn_preprocessing(const cli_study *study, const cli_lear
                                           const lm_examples *training)
 {
     const lm_table *table = lm_examples_table(training);
+    /* pandas and R save their row numbers like this. A coding leaves them out by itself. */
+    if (table && learner->plain && lm_table_has_header(table) && !*lm_table_name(table, 0) &&
+        lm_examples_count(training) == lm_table_rows(table))
+        fprintf(stderr,
+                "lazymat: warning: %s: column 1 has no name; if it only numbers the rows, save the "
+                "table without it\n",
+                study->job.data);
     if (!table || learner->plain)
         return lm_preprocessing_learn(training, NULL);
     lm_coding_options coding = lm_coding_defaults();

@@ -142,7 +142,14 @@ is "$(result inputs) $(result test_accuracy)" '4 1.000000'
 exits 0 predict images.model wide
 is "$(cut -d, -f1,2 out | xargs)" 'file,label left/a.tif,left'
 
+echo "label smoothing"
+exits 0 "${dbn[@]}" --label-smoothing 0.6 -o smooth.model
+exits 0 predict smooth.model train.csv
+holds "($(sed -n 2p out | cut -d, -f3) - 0.6)^2 < 0.05^2" # 1 - 0.6 + 0.6 / 3
+
 echo "likely slips"
+exits 0 train autoencoder <(printf '%s\n' ,a,b 0,1,5 1,2,3) --hidden 2 --epochs 1
+has err 'column 1 has no name'
 exits 0 train rbm <(idx 8 2 2 && bytes 0 1 1 0) --hidden 2 --epochs 1
 has err 'bytes of 0 and 1'
 exits 0 train dbn <(sed '2s/normal/Normal/' train.csv) "${small[@]}" --epochs 1
