@@ -86,3 +86,19 @@ agree() {
 }
 
 column() { tail -n +2 out | cut -d, -f"$1" | xargs; }
+
+# side_by_side FUNCTION CASE...: each in a folder of its own. On a GPU, most of a case's time goes
+# into starting processes and compiling kernels.
+side_by_side() {
+    local name process processes=() failed=0
+    for name in "${@:2}"; do
+        mkdir "$name"
+        (
+            cd "$name"
+            "$1" "$name"
+        ) &
+        processes+=($!)
+    done
+    for process in "${processes[@]}"; do wait "$process" || failed=1; done
+    return $failed
+}

@@ -10,8 +10,6 @@ field() { sed -n "s/^ *\"$1\": //p" case.json | sed 's/\], \[/\n/g; s/"[a-z]*":/
 
 check_case() {
     local k=$1
-    mkdir "$k"
-    cd "$k"
     sed -n "/\"case$(printf %02d $((k + 1)))\"/,/\"fs2\"/p" "$srcdir/tests/gp/gpml_cases.json" >case.json
     paste -d ' ' <(field x) <(field y | xargs -n 1) | tr ' ' , >case.csv
     field xs | tr ' ' '\t' >case.tsv
@@ -31,12 +29,4 @@ check_case() {
     done
 }
 
-# Side by side, since on a GPU each case compiles kernels of its own.
-cases=()
-for k in {0..15}; do
-    check_case "$k" &
-    cases+=($!)
-done
-failed=0
-for process in "${cases[@]}"; do wait "$process" || failed=1; done
-exit $failed
+side_by_side check_case {0..15}

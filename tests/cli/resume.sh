@@ -31,51 +31,66 @@ resumes() {
     rm model
 }
 
-mkfifo pipe
-bars 24 0 >bars.idx
-bars 24 1 >other.idx
-flows 24 0 >flows.csv
+# An RBM with persistent chains.
+an_rbm() {
+    rbm=(--hidden 6 --batch 16 --epochs 1300 --persistent --sparsity soft --quiet)
+    refuses 1 'no checkpoint' train rbm bars.idx "${rbm[@]}" -o model --resume
+    stop INT 0,rbm,1,3, train rbm bars.idx "${rbm[@]}"
+    exits 0 predict model.checkpoint bars.idx
+    refuses 1 'hidden 6.*hidden 7' train rbm bars.idx "${rbm[@]}" -o model --resume --hidden 7
+    refuses 1 'seed' train rbm bars.idx "${rbm[@]}" -o model --resume --seed 1
+    refuses 1 'data' train rbm other.idx "${rbm[@]}" -o model --resume
+    refuses 1 "kind|rbm" train autoencoder bars.idx -o model --resume
+    resumes train rbm bars.idx "${rbm[@]}"
+    refuses 1 'not a checkpoint' train rbm bars.idx "${rbm[@]}" --checkpoint unbroken --resume
+}
 
-echo "an RBM with persistent chains"
-rbm=(--hidden 6 --batch 16 --epochs 1300 --persistent --sparsity soft --quiet)
-refuses 1 'no checkpoint' train rbm bars.idx "${rbm[@]}" -o model --resume
-stop INT 0,rbm,1,3, train rbm bars.idx "${rbm[@]}"
-exits 0 predict model.checkpoint bars.idx
-refuses 1 'hidden 6.*hidden 7' train rbm bars.idx "${rbm[@]}" -o model --resume --hidden 7
-refuses 1 'seed' train rbm bars.idx "${rbm[@]}" -o model --resume --seed 1
-refuses 1 'data' train rbm other.idx "${rbm[@]}" -o model --resume
-refuses 1 "kind|rbm" train autoencoder bars.idx -o model --resume
-resumes train rbm bars.idx "${rbm[@]}"
-refuses 1 'not a checkpoint' train rbm bars.idx "${rbm[@]}" --checkpoint unbroken --resume
+# A deep belief net, in its second layer and again in fine-tuning.
+a_dbn() {
+    dbn=(train dbn flows.csv --test flows.csv --hidden '6,5' --epochs 700 --classifier-epochs 2200 --quiet)
+    stop INT 0,rbm,2,1, "${dbn[@]}"
+    stop TERM 0,finetune,3,1, "${dbn[@]}" --resume
+    resumes "${dbn[@]}"
+}
 
-echo "a deep belief net, in its second layer and again in fine-tuning"
-dbn=(train dbn flows.csv --test flows.csv --hidden '6,5' --epochs 700 --classifier-epochs 2200 --quiet)
-stop INT 0,rbm,2,1, "${dbn[@]}"
-stop TERM 0,finetune,3,1, "${dbn[@]}" --resume
-resumes "${dbn[@]}"
+# Cross-validation, in its second fold.
+folds() {
+    flows 25 0 | awk '{ print "host" NR "," $0 }' >hosts.csv
+    dbn=(train dbn hosts.csv --hidden 6 --epochs 300 --classifier regenerate --folds 5 --quiet)
+    stop INT 2,rbm,1,1, "${dbn[@]}"
+    known=$(grep -aoE 'host([2-9]|[12][0-9])\b' model.checkpoint | sort -u | wc -l)
+    ((known == 20)) || fail "a fold's coding knows $known hosts, not the 20 that it trains on"
+    resumes "${dbn[@]}"
+}
 
-echo "cross-validation, in its second fold"
-flows 25 0 | awk '{ print "host" NR "," $0 }' >hosts.csv
-dbn=(train dbn hosts.csv --hidden 6 --epochs 300 --classifier regenerate --folds 5 --quiet)
-stop INT 2,rbm,1,1, "${dbn[@]}"
-known=$(grep -aoE 'host([2-9]|[12][0-9])\b' model.checkpoint | sort -u | wc -l)
-((known == 20)) || fail "a fold's coding knows $known hosts, not the 20 that it trains on"
-resumes "${dbn[@]}"
+# A codebook, in its RBM and again in its classifier.
+a_codebook() {
+    { idx 8 24 && for ((k = 0; k < 24; k++)); do bytes $((k % 4)); done; } >rows.idx
+    codebook=(train codebook bars.idx --labels rows.idx --words 6 --patch 3 --stride 1 --epochs 700
+        --classifier-epochs 2200 --quiet)
+    stop INT 0,rbm,1,3, "${codebook[@]}"
+    refuses 1 'patch 3x3.*patch 2x2' "${codebook[@]}" -o model --resume --patch 2
+    stop INT 0,logistic,2,1, "${codebook[@]}" --resume
+    resumes "${codebook[@]}"
+}
 
-echo "a codebook, in its RBM and again in its classifier"
-{ idx 8 24 && for ((k = 0; k < 24; k++)); do bytes $((k % 4)); done; } >rows.idx
-codebook=(train codebook bars.idx --labels rows.idx --words 6 --patch 3 --stride 1 --epochs 700
-    --classifier-epochs 2200 --quiet)
-stop INT 0,rbm,1,3, "${codebook[@]}"
-refuses 1 'patch 3x3.*patch 2x2' "${codebook[@]}" -o model --resume --patch 2
-stop INT 0,logistic,2,1, "${codebook[@]}" --resume
-resumes "${codebook[@]}"
+# An autoencoder, layer by layer and then whole.
+an_autoencoder() {
+    autoencoder=(train autoencoder bars.idx --hidden '6,3' --layerwise --epochs 100
+        --finetune-epochs 2200 --quiet)
+    stop INT 0,autoencoder,1,101, "${autoencoder[@]}"
+    resumes "${autoencoder[@]}"
+    autoencoder+=(--epochs 2000 --finetune-epochs 10)
+    stop INT 0,autoencoder,2,1, "${autoencoder[@]}"
+    resumes "${autoencoder[@]}"
+}
 
-echo "an autoencoder, layer by layer and then whole"
-autoencoder=(train autoencoder bars.idx --hidden '6,3' --layerwise --epochs 100
-    --finetune-epochs 2200 --quiet)
-stop INT 0,autoencoder,1,101, "${autoencoder[@]}"
-resumes "${autoencoder[@]}"
-autoencoder+=(--epochs 2000 --finetune-epochs 10)
-stop INT 0,autoencoder,2,1, "${autoencoder[@]}"
-resumes "${autoencoder[@]}"
+check_kind() {
+    mkfifo pipe
+    bars 24 0 >bars.idx
+    bars 24 1 >other.idx
+    flows 24 0 >flows.csv
+    "$1"
+}
+
+side_by_side check_kind an_rbm a_dbn folds a_codebook an_autoencoder
