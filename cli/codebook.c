@@ -139,6 +139,12 @@ static lm_bags bags_of(const cli_part *data, int64_t **starts)
 static lm_mat of_bags(lm_mat (*function)(const lm_codebook *, lm_bags), const lm_codebook *codebook,
                       const cli_part *data)
 {
+    lm_image_layout patch;
+    if (!has_descriptors(data) && !lm_codebook_patch_layout(codebook, &patch)) {
+        lm_raise(LM_ERR_ARGUMENT,
+                 "this codebook takes a folder with a file of descriptors for each image");
+        return lm_invalid();
+    }
     int64_t *starts;
     const lm_mat result = function(codebook, bags_of(data, &starts));
     free(starts);

@@ -57,9 +57,12 @@ static void settle(struct argp_state *state, settings *s)
         argp_error(state, "--classifier-epochs and --classifier-rate need finetune or logistic");
     if (study->no_labels && (classifier != LM_DBN_NO_CLASSIFIER || s->label_units))
         argp_error(state, "--no-labels needs --classifier none, and no --label-units");
-    if (study->start_from && (s->shaped || study->label_map || study->height || study->bits ||
-                              study->columns || study->text_columns || study->job.type))
+    if (study->start_from &&
+        (s->shaped || s->machine.visible_given || study->label_map || study->height ||
+         study->bits || study->columns || study->text_columns || study->job.type))
         argp_error(state, "--stack has its own layers, precision, classes and coding of the data");
+    if (study->start_from && (study->job.epochs || s->machine.steps.rate > 0))
+        argp_error(state, "--stack trains no RBM: give --classifier-epochs or --classifier-rate");
     if (study->start_from && study->folds)
         argp_error(state, "--folds cannot use --stack, which has already seen every fold");
     s->label_units |= classifier == LM_DBN_REGENERATE;

@@ -41,6 +41,16 @@ static bool check_outputs(const cli_study *study, const char *checkpoint)
     return true;
 }
 
+static bool has_known_classes(const cli_study *study, const cli_part *data)
+{
+    if (lm_value(lm_min(data->labels)) >= 0)
+        return true;
+    const int64_t stranger = (int64_t)lm_value(lm_rowwise_argmin(data->labels));
+    return CLI_FAIL(LM_ERR_ARGUMENT, "%s: sample %" PRId64 " is of a class that %s lacks",
+                    study->job.data, lm_examples_origin(data->examples, stranger) + 1,
+                    study->start_from);
+}
+
 static bool read_training(run *r)
 {
     const cli_study *study = r->study;
@@ -57,7 +67,8 @@ static bool read_training(run *r)
         return cli_part_make(&r->data, examples, NULL, NULL);
     if (!whole->preprocessing)
         whole->preprocessing = cli_learn_preprocessing(study, r->learner, examples);
-    return cli_part_make(&r->data, examples, whole->preprocessing, whole->classes);
+    return cli_part_make(&r->data, examples, whole->preprocessing, whole->classes) &&
+           (!study->start_from || !r->learner->probabilities || has_known_classes(study, &r->data));
 }
 
 static bool read_test(run *r)

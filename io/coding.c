@@ -161,19 +161,26 @@ static bool is_where_it_was(place at, const lm_table *table)
            strcmp(lm_table_name(table, at.column), at.name) == 0;
 }
 
+/* Input k's column among `cols` that go by place, or -1. */
+static int64_t place_among(const lm_coding *coding, int64_t cols, int64_t k)
+{
+    const int64_t column = coding->inputs[k].place.column, label = coding->label.column;
+    if (cols == coding->columns)
+        return column;
+    if (cols == coding->columns - 1 && label >= 0)
+        return column - (column > label);
+    return cols == coding->count ? k : -1;
+}
+
 /* Input k's column, or -1 after an error. */
 static int64_t find_input(const lm_coding *coding, const lm_table *table, int64_t k)
 {
     const place at = coding->inputs[k].place;
-    const int64_t cols = lm_table_cols(table), label = coding->label.column;
     if (goes_by_name(coding, table))
         return is_where_it_was(at, table) ? at.column : lmio_table_require(table, at.name);
-    if (cols == coding->columns)
-        return at.column;
-    if (cols == coding->columns - 1 && label >= 0)
-        return at.column - (at.column > label);
-    if (cols == coding->count)
-        return k;
+    const int64_t cols = lm_table_cols(table), column = place_among(coding, cols, k);
+    if (column >= 0)
+        return column;
     lmio_report(LM_ERR_SHAPE, table->cells->path,
                 "it has %" PRId64 " columns, but the training table had %" PRId64
                 ", of which %" PRId64 " are inputs",
@@ -192,6 +199,24 @@ int64_t lm_coding_label_column(const lm_coding *coding, const lm_table *table)
         return coding->label.column;
     const int64_t found = lmio_table_find(table, coding->label.name);
     return found >= 0 ? found : -1;
+}
+
+lm_status lmio_coding_check_header(const lm_coding *coding, const lm_table *table)
+{
+    if (coding->has_header || !lm_table_has_header(table))
+        return LM_OK;
+    int64_t known = 0;
+    for (int64_t k = 0; k < coding->count; k++) {
+        const int64_t column = place_among(coding, lm_table_cols(table), k);
+        known += column >= 0 &&
+                 json_object_get(coding->inputs[k].categories, lm_table_name(table, column));
+    }
+    if (2 * known < coding->count)
+        return LM_OK;
+    return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
+                     "line %" PRIu32 " could be a header, but holds the training data's "
+                     "categories; set the header option",
+                     table->cells->header.line);
 }
 
 /* ---- Applying ------------------------------------------------------------------------------- */

@@ -16,4 +16,8 @@
 /* Takes over `saved`. LM_ERR_FORMAT, if that is not as above, is not reported. */
 lm_coding *lmio_coding_make(json_t *saved, lm_status *status);
 
+/* Refuses a header that was only guessed, if it looks like a sample: in a short table of text, the
+ * first row's values need not come again. */
+lm_status lmio_coding_check_header(const lm_coding *coding, const lm_table *table);
+
 #endif

@@ -1,4 +1,5 @@
 /* Learning a coding from a table's rows. */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,12 +132,27 @@ static json_t *thresholds_of(double *values, int64_t count, int64_t max_bits)
     return list;
 }
 
+/* Such as "5more", which may be no slip. */
+static bool is_word(const char *text)
+{
+    const char *letter = text;
+    while (*letter && !isalpha((unsigned char)*letter))
+        letter++;
+    return *letter && !lmio_is_numeral(text) && !lmio_is_missing(text);
+}
+
 static lm_status learn_numbers(const learner *l, int64_t column, json_t *input)
 {
     const int64_t count = l->table->count;
     double *x = l->values;
     bool constant = true;
     for (int64_t i = 0; i < count; i++) {
+        const char *text = lmio_cell(l->table, i, column);
+        if (is_word(text))
+            return LMIO_FAIL_AT(l->table, i, column, LM_ERR_FORMAT,
+                                "'%.40s' is not a number; if the column's numbers name categories, "
+                                "list it in the text columns option",
+                                text);
         const lm_status status = lmio_table_number(l->table, i, column, &x[i]);
         if (status)
             return status;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "coding.h"
 #include "dataset.h"
 #include "examples.h"
 #include "formats.h"
@@ -201,8 +202,11 @@ lm_examples *lmio_examples_read(const char *path, const lm_examples_options *opt
     *c = (lmio_corpus){.path = strdup(path), .type = options->type, .label_column = -1};
     if (!c->path)
         (void)LMIO_NO_MEMORY(path);
-    const bool ok = c->path && read_data(c, options) &&
-                    (!options->labelled || read_labels(c, options, coding) == LM_OK);
+    const bool guesses = !options->table || options->table->header == LM_HEADER_AUTO;
+    const bool ok =
+        c->path && read_data(c, options) &&
+        !(coding && c->table && guesses && lmio_coding_check_header(coding, c->table)) &&
+        (!options->labelled || read_labels(c, options, coding) == LM_OK);
     lm_examples *examples = ok ? lmio_examples_new(c, c->count) : NULL;
     for (; examples && examples->count < c->count; examples->count++)
         examples->origins[examples->count] = examples->count;

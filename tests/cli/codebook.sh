@@ -78,6 +78,7 @@ refuses 1 'need labels' train codebook lines.idx
 flows 8 0 >flows.csv
 refuses 1 'a codebook needs a folder' train codebook flows.csv
 refuses 1 'training data' predict patches.model images
+refuses 1 'takes a folder' predict patches.model patches/down/13.csv
 refuses 1 'no --errors' predict array.model lines.idx --errors
 refuses 2 'takes a side' "${array[@]}" --stride 0
 refuses 2 'need --classifier logistic' "${array[@]}" --classifier kl --classifier-epochs 3

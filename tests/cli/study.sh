@@ -67,6 +67,10 @@ done
 exits 0 train dbn train.csv --stack stack.model --classifier regenerate
 holds "$(result train_accuracy) > 0.95"
 [[ ! -s err ]] || fail "--stack trained again"
+refuses 1 'test.csv: sample 41 is of a class that stack.model lacks' train dbn test.csv --stack stack.model
+for option in --epochs=3 --rate=0.1 --visible=gaussian; do
+    refuses 2 --stack train dbn train.csv --stack stack.model "$option"
+done
 exits 0 "${dbn[@]}" --classifier none --no-labels -o features.model
 is "$(result inputs)" 31
 exits 0 predict features.model train.csv
@@ -154,6 +158,19 @@ exits 0 train rbm <(idx 8 2 2 && bytes 0 1 1 0) --hidden 2 --epochs 1
 has err 'bytes of 0 and 1'
 exits 0 train dbn <(sed '2s/normal/Normal/' train.csv) "${small[@]}" --epochs 1
 has err "only one row has the class 'Normal'"
+printf '%s\n' 2,a 3,b 5more,a 2,b >doors.csv
+refuses 1 "'5more' is not a number.*text columns" train dbn doors.csv
+exits 0 train dbn doors.csv --text-columns 1 "${small[@]}"
+
+echo "a table of text with no header keeps its first row"
+printf '%s\n' red,flat,a blue,round,b red,round,a blue,flat,b >words.csv
+exits 0 train dbn words.csv "${small[@]}" -o words.model
+head -n 2 words.csv >two.csv
+refuses 1 'two.csv: line 1 could be a header' predict words.model two.csv
+exits 0 predict words.model two.csv --header no
+is "$(wc -l <out)" 3
+exits 0 predict words.model <(echo colour,cap,kind && cat two.csv)
+is "$(wc -l <out)" 3
 
 echo "bad usage"
 for option in --folds=1 --cd=1001 --l2=-1 --sparsity-goal={0,0.2} --sparsity=hard --deviation=1 \
