@@ -32,8 +32,6 @@ typedef enum {
     LMI_OP_SQDIST    /* the sum over k < A.extent of (A[k * A.dk] - B[k * B.dk])^2 */
 } lmi_opcode;
 
-enum { LMI_SCALAR_OP_COUNT = LMI_OP_CAST };
-
 /* Fields that an opcode does not use are 0. */
 typedef struct {
     uint8_t op, type, a, b, c;
