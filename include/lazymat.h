@@ -354,8 +354,9 @@ LM_BUILDER lm_expr lm_matmul(lm_expr a, lm_expr b);
 LM_BUILDER lm_expr lm_sqdist(lm_expr a, lm_expr b);
 
 typedef enum {
-    LM_MATMUL_DEFAULT = 0, /* f32 products have f32 accuracy */
-    LM_MATMUL_TF32 = 1     /* a GPU may round f32 operands to 11 bits: relative errors near 3e-4 */
+    LM_MATMUL_DEFAULT = 0, /* f32 accuracy, by the fastest way: at most 4 times SGEMM's error */
+    LM_MATMUL_TF32 = 1,    /* a GPU may round f32 operands to 11 bits: relative errors near 3e-4 */
+    LM_MATMUL_SGEMM = 2    /* plain f32 multiplications and additions, and never tensor cores */
 } lm_matmul_mode;
 
 /* Process-wide. It leaves f64 products and the CPU as they are. */

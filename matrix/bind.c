@@ -157,6 +157,7 @@ static void bind_product(const lmi_plan *plan, const lmi_step *step, lmi_task *t
                       .padded_m = (int)lmi_padded(a->window.rows, padded_as),
                       .padded_n = (int)lmi_padded(b->window.cols, padded_as),
                       .padded_k = (int)lmi_padded(a->window.cols, padded_as)};
+    p->may_split = lmi_runtime.matmul_mode == LM_MATMUL_DEFAULT && task->out.type == LM_F32;
     p->lda = bind_factor(plan, a, p->transpose_a, device, &p->a);
     p->ldb = bind_factor(plan, b, p->transpose_b, device, &p->b);
     task->out.di = 1;

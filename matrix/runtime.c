@@ -147,7 +147,7 @@ lm_status lm_set_matmul_mode(lm_matmul_mode mode)
 {
     lmi_lock();
     lm_status status = lmi_refuse_while_recording();
-    if (!status && mode != LM_MATMUL_DEFAULT && mode != LM_MATMUL_TF32)
+    if (!status && (unsigned)mode > LM_MATMUL_SGEMM)
         status = lmi_fail(LM_ERR_ARGUMENT, "%d is not an lm_matmul_mode", (int)mode);
     if (!status)
         lmi_runtime.matmul_mode = mode;

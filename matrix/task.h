@@ -67,6 +67,7 @@ typedef struct {
     const void *a, *b;
     int m, n, k, lda, ldb;
     bool transpose_a, transpose_b, tf32;
+    bool may_split; /* f32 operands, into parts that tensor cores multiply with f32 accuracy */
     double alpha, beta;
     int padded_m, padded_n, padded_k; /* at least m, n and k; see lmi_product_fringe */
 } lmi_product;
