@@ -334,6 +334,7 @@ typedef struct {
     int64_t dilation_y, dilation_x; /* from one of its pixels to the next; 0 means 1 */
     int64_t pad_top, pad_bottom, pad_left, pad_right; /* negative padding crops */
     lm_padding padding;
+    int64_t groups; /* for convolutions alone; 0 means 1 */
 } lm_sliding_window;
 
 /* `layout`, with the window's positions down and across as its height and width. */
@@ -343,6 +344,42 @@ LM_API lm_status lm_output_layout(lm_image_layout layout, lm_sliding_window wind
 /* A column for each position of the window, row by row, and image after image: fewer than 2^31 in
  * all. Each is an image of the window's size, with the layout's channels in the layout's order. */
 LM_BUILDER lm_expr lm_patches(lm_expr images, lm_image_layout layout, lm_sliding_window window);
+
+/* Convolution as networks use it, without flipping: the dot product of each patch with each column
+ * of `filters`. The results are images of lm_output_layout, but with a channel for each filter.
+ *
+ * With g groups, the channels and the filters are each cut into g runs, and a filter sees only its
+ * own run of channels: it has height * width * channels / g rows. With as many groups as channels,
+ * each channel is filtered by itself. */
+LM_BUILDER lm_expr lm_conv(lm_expr images, lm_expr filters, lm_image_layout layout,
+                           lm_sliding_window window);
+
+/* The largest value, and the mean, of each channel of each patch: images of lm_output_layout. Zero
+ * padding counts in a mean, but never wins a maximum. NaN does, and else the first of equals. */
+LM_BUILDER lm_expr lm_max_pool(lm_expr images, lm_image_layout layout, lm_sliding_window window);
+LM_BUILDER lm_expr lm_mean_pool(lm_expr images, lm_image_layout layout, lm_sliding_window window);
+
+/* Gradients, from the gradient `delta` of the result, and the layout and window that gave the
+ * result. That of the filters is summed over the batch. */
+LM_BUILDER lm_expr lm_conv_grad_images(lm_expr delta, lm_expr filters, lm_image_layout layout,
+                                       lm_sliding_window window);
+LM_BUILDER lm_expr lm_conv_grad_filters(lm_expr delta, lm_expr images, lm_image_layout layout,
+                                        lm_sliding_window window);
+LM_BUILDER lm_expr lm_max_pool_grad(lm_expr delta, lm_expr images, lm_image_layout layout,
+                                    lm_sliding_window window);
+LM_BUILDER lm_expr lm_mean_pool_grad(lm_expr delta, lm_image_layout layout,
+                                     lm_sliding_window window);
+
+/* For each column of `values`, the image that has values[c] all over channel c: a bias or a gain.
+ * lm_channelwise_sum is its gradient: one sum per channel, over all pixels and images. */
+LM_BUILDER lm_expr lm_per_channel(lm_expr values, lm_image_layout layout);
+LM_BUILDER lm_expr lm_channelwise_sum(lm_expr images, lm_image_layout layout);
+
+/* Images with a pixel for each row of y and x, which say where in the old image it lies: (0, 0) is
+ * the top left pixel, and values in between are bilinear. Images, y and x have equally many
+ * columns, or one that serves for all. A place that is NaN, or beyond 2^30, gives NaN. */
+LM_BUILDER lm_expr lm_resample(lm_expr images, lm_expr y, lm_expr x, lm_image_layout layout,
+                               lm_padding padding);
 
 /* ---- Products ------------------------------------------------------------------------------- */
 

@@ -18,7 +18,8 @@ matrix_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 matrix_libcore_la_LIBADD = matrix/cpu/libcpu.la
 
 SHARED_WITH_KERNELS = matrix/shared/portable.h matrix/shared/scalar_ops.h matrix/shared/input.h \
-    matrix/shared/philox.h matrix/shared/accumulator.h matrix/shared/call.h matrix/shared/patches.h
+    matrix/shared/philox.h matrix/shared/accumulator.h matrix/shared/call.h matrix/shared/patches.h \
+    matrix/shared/convolution.h
 
 lib_LTLIBRARIES += liblazymat.la
 liblazymat_la_SOURCES =

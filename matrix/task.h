@@ -8,6 +8,7 @@
 
 #include "matrix/shared/accumulator.h"
 #include "matrix/shared/call.h"
+#include "matrix/shared/convolution.h"
 #include "matrix/shared/input.h"
 #include "matrix/shared/patches.h"
 #include "matrix/shared/scalar_ops.h"
@@ -80,7 +81,14 @@ typedef struct {
 
 enum { LMI_LANES = 4 };
 
-typedef enum { LMI_MAP, LMI_REDUCE, LMI_PRODUCT, LMI_GROUP_SUM, LMI_CALL } lmi_task_kind;
+typedef enum {
+    LMI_MAP,
+    LMI_REDUCE,
+    LMI_PRODUCT,
+    LMI_GROUP_SUM,
+    LMI_CALL,
+    LMI_CONVOLUTION
+} lmi_task_kind;
 
 typedef struct {
     lmi_task_kind kind;
@@ -94,6 +102,7 @@ typedef struct {
         lmi_product product;
         lmi_group_sum group_sum;
         lmi_call call;
+        lmi_convolution convolution;
     };
     void *kernel; /* the back end's own, from prepare to run */
     /* In a graph, a task follows those of its lane and task after[l] of each other lane l, if that

@@ -159,6 +159,20 @@ static inline lm_type lm_number_type_(double v) { return (void)v, LM_UNTYPED; }
 #define lm_take_cols(x, indices) lm_take_cols(lm_operand(x), lm_operand(indices))
 #define lm_sum_cols_by(x, labels, count) lm_sum_cols_by(lm_operand(x), lm_operand(labels), count)
 #define lm_patches(images, ...) lm_patches(lm_operand(images), __VA_ARGS__)
+#define lm_conv(images, filters, ...) lm_conv(lm_operand(images), lm_operand(filters), __VA_ARGS__)
+#define lm_max_pool(images, ...) lm_max_pool(lm_operand(images), __VA_ARGS__)
+#define lm_mean_pool(images, ...) lm_mean_pool(lm_operand(images), __VA_ARGS__)
+#define lm_conv_grad_images(delta, filters, ...) \
+    lm_conv_grad_images(lm_operand(delta), lm_operand(filters), __VA_ARGS__)
+#define lm_conv_grad_filters(delta, images, ...) \
+    lm_conv_grad_filters(lm_operand(delta), lm_operand(images), __VA_ARGS__)
+#define lm_max_pool_grad(delta, images, ...) \
+    lm_max_pool_grad(lm_operand(delta), lm_operand(images), __VA_ARGS__)
+#define lm_mean_pool_grad(delta, ...) lm_mean_pool_grad(lm_operand(delta), __VA_ARGS__)
+#define lm_per_channel(values, ...) lm_per_channel(lm_operand(values), __VA_ARGS__)
+#define lm_channelwise_sum(images, ...) lm_channelwise_sum(lm_operand(images), __VA_ARGS__)
+#define lm_resample(images, y, x, ...) \
+    lm_resample(lm_operand(images), lm_operand(y), lm_operand(x), __VA_ARGS__)
 #define lm_matmul(a, b) lm_matmul(lm_operand(a), lm_operand(b))
 #define lm_sqdist(a, b) lm_sqdist(lm_operand(a), lm_operand(b))
 
