@@ -1,4 +1,5 @@
-pkginclude_HEADERS += include/lazymat/nn.h include/lazymat/rbm.h include/lazymat/codebook.h
+pkginclude_HEADERS += include/lazymat/nn.h include/lazymat/rbm.h include/lazymat/codebook.h \
+    include/lazymat/cnn.h
 
 noinst_LTLIBRARIES += nn/libnn.la
 nn_libnn_la_SOURCES = \
