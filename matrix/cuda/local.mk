@@ -13,6 +13,7 @@ matrix_cuda_libbackend_la_SOURCES = \
     matrix/cuda/backend.c matrix/cuda/blas.c matrix/cuda/capture.c \
     matrix/cuda/compiler.c matrix/cuda/compiler.h matrix/cuda/disk_cache.c \
     matrix/cuda/driver.c matrix/cuda/driver.h matrix/cuda/form.c matrix/cuda/form.h \
+    matrix/cuda/launcher.h \
     matrix/cuda/geometry.c matrix/cuda/launch.c matrix/cuda/library.c matrix/cuda/library.h \
     matrix/cuda/memory.c matrix/cuda/solver.c matrix/cuda/source.c
 nodist_matrix_cuda_libbackend_la_SOURCES = matrix/cuda/kernel_files.c
