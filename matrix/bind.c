@@ -15,8 +15,8 @@ static lmi_array array_of(const lmi_plan *plan, const lmi_operand *operand, lm_d
 
 /* ---- Formulas ------------------------------------------------------------------------------- */
 
-static lmi_input input_of(const lmi_plan *plan, const lmi_operand *operand, lm_device device,
-                          const lm_rng_state *draws)
+lmi_input lmi_input_of(const lmi_plan *plan, const lmi_operand *operand, lm_device device,
+                       const lm_rng_state *draws)
 {
     const lmi_window *w = &operand->window;
     const lmi_grid grid = lmi_has_memory(operand) ? grid_of(plan, operand, device)
@@ -84,6 +84,20 @@ static bool can_flatten(const lmi_task *task)
     return true;
 }
 
+void lmi_orient(lmi_task *task, lmi_input *inputs, const lmi_operand *operands)
+{
+    lmi_formula *f = &task->formula;
+    if (should_turn(task, operands))
+        turn(task, inputs);
+    if (f->cols > 1 && can_flatten(task)) {
+        f->rows *= f->cols;
+        f->cols = 1;
+        task->out.dj = 0;
+        for (int n = 0; n < f->input_count; n++)
+            inputs[n].dj = 0;
+    }
+}
+
 static void bind_formula(lmi_plan *plan, const lmi_step *step, lmi_task *task, lm_device device,
                          const lm_rng_state *draws)
 {
@@ -102,16 +116,8 @@ static void bind_formula(lmi_plan *plan, const lmi_step *step, lmi_task *task, l
     task->reduction = step->reduction;
     task->over = step->over;
     for (int n = 0; n < f->input_count; n++)
-        inputs[n] = input_of(plan, &operands[n], device, draws);
-    if (should_turn(task, operands))
-        turn(task, inputs);
-    if (f->cols > 1 && can_flatten(task)) {
-        f->rows *= f->cols;
-        f->cols = 1;
-        task->out.dj = 0;
-        for (int n = 0; n < f->input_count; n++)
-            inputs[n].dj = 0;
-    }
+        inputs[n] = lmi_input_of(plan, &operands[n], device, draws);
+    lmi_orient(task, inputs, operands);
 }
 
 /* ---- Products ------------------------------------------------------------------------------- */
@@ -201,7 +207,7 @@ lmi_task *lmi_bind(lmi_plan *plan, int index, lm_device device, const lm_rng_sta
     lmi_task *task = &plan->tasks.items[index];
     task->kind = step->kind;
     task->out = array_of(plan, out, device);
-    task->lane = 0;
+    task->lane = task->epilogue.length = 0;
     if (step->kind == LMI_PRODUCT)
         bind_product(plan, step, task, device);
     else if (step->kind == LMI_CALL)

@@ -15,8 +15,11 @@ typedef struct {
     /* What a factorisation wants. This comes before its operands have memory. */
     lm_status (*workspace_bytes)(const lmi_call *call, int64_t *bytes);
 
+    /* Whether the task, which is neither a map nor a call, must be given an epilogue. */
+    bool (*takes_epilogue)(const lmi_task *task);
+
     /* Does all that can fail for want of memory or of a kernel, so that `run` need not. */
-    lm_status (*prepare)(lmi_task *task);
+    lm_status (*prepare)(const lmi_task *tasks, int count);
     lm_status (*run)(const lmi_task *task);
 
     /* Returns an error that queued work met. Unless `always_wait`, it waits for that work only if

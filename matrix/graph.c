@@ -1,6 +1,6 @@
 #include "matrix/graph.h"
 
-#include "matrix/bind.h"
+#include "matrix/fuse.h"
 #include "matrix/run.h"
 #include "matrix/runtime.h"
 #include "matrix/verdict.h"
@@ -9,17 +9,6 @@
 enum { LOOK_BACK = 64 };
 
 /* ---- Scheduling ----------------------------------------------------------------------------- */
-
-static bool conflict(const lmi_plan *plan, const lmi_step *earlier, const lmi_step *later)
-{
-    const lmi_operand *a = lmi_operands_of(plan, earlier), *b = lmi_operands_of(plan, later);
-    for (int m = 0; m < earlier->operands.count; m++)
-        for (int n = 0; n < later->operands.count; n++)
-            if ((a[m].access | b[n].access) & LM_WRITE &&
-                lmi_operands_may_overlap(plan, &a[m], &b[n]))
-                return true;
-    return false;
-}
 
 /* For each lane, the last of its steps that is known to come first, or -1. */
 typedef struct {
@@ -50,19 +39,20 @@ static int choose_lane(const horizon *known, const horizon *tails)
 /* Spreads the tasks over lanes, with an edge wherever one writes what another reads or writes. */
 static void schedule(const lmi_plan *plan)
 {
-    const lmi_step *steps = plan->steps.items;
+    const lmi_group *groups = plan->groups.items;
     lmi_task *tasks = plan->tasks.items;
     horizon none, recent[LOOK_BACK]; /* as it stands after each of the last steps */
     memset(&none, -1, sizeof none);
     horizon tails = none, distant = none;
-    for (int s = 0; s < plan->steps.count; s++) {
+    for (int s = 0; s < plan->groups.count; s++) {
         lmi_task *task = &tasks[s];
         if (s >= LOOK_BACK)
             distant.last[tasks[s - LOOK_BACK].lane] = s - LOOK_BACK;
         horizon known = none;
         memset(task->after, -1, sizeof task->after);
         for (int e = s - 1; e >= 0 && e > s - LOOK_BACK; e--) {
-            if (e > known.last[tasks[e].lane] && conflict(plan, &steps[e], &steps[s])) {
+            if (e > known.last[tasks[e].lane] &&
+                lmi_groups_conflict(plan, &groups[e], &groups[s])) {
                 task->after[tasks[e].lane] = e;
                 widen(&known, &recent[e % LOOK_BACK]);
             }
@@ -93,7 +83,8 @@ static char *address_of(const lmi_plan *plan, const lmi_graph_cache *cache, int 
 
 static bool is_up_to_date(const lmi_plan *plan, const lmi_graph_cache *cache)
 {
-    if (!cache->graph || cache->mode != lmi_runtime.matmul_mode)
+    if (!cache->graph || cache->mode != lmi_runtime.matmul_mode ||
+        cache->scratch_moves != lmi_runtime.scratch_moves)
         return false;
     for (int o = 0; o <= plan->operands.count; o++)
         if (cache->addresses.items[o] != address_of(plan, cache, o))
@@ -116,20 +107,21 @@ static lm_rng_state *draws_of(const lmi_graph_cache *cache)
 static lm_status build(lmi_plan *plan, lmi_graph_cache *cache)
 {
     const lmi_gpu *gpu = lmi_runtime.gpu;
-    lm_status status = LM_OK;
+    lm_status status;
     drop_graph(cache);
     if (!LMI_MAKE_ROOM(cache->addresses, plan->operands.count + 1))
         return lmi_out_of_host_memory();
-    for (int s = 0; s < plan->steps.count; s++)
-        lmi_bind(plan, s, LM_GPU, draws_of(cache));
+    if ((status = lmi_fuse(plan, (lmi_span){0, plan->steps.count}, draws_of(cache))))
+        return status;
     schedule(plan);
-    for (int s = 0; s < plan->steps.count && !status; s++)
-        status = gpu->prepare(&plan->tasks.items[s]);
-    if (status || (status = gpu->build_graph(plan->tasks.items, plan->steps.count, &cache->graph)))
+    cache->task_count = plan->groups.count;
+    if ((status = gpu->prepare(plan->tasks.items, cache->task_count)) ||
+        (status = gpu->build_graph(plan->tasks.items, cache->task_count, &cache->graph)))
         return status;
     for (int o = 0; o <= plan->operands.count; o++)
         cache->addresses.items[o] = address_of(plan, cache, o);
     cache->mode = lmi_runtime.matmul_mode;
+    cache->scratch_moves = lmi_runtime.scratch_moves;
     lmi_runtime.graph_builds++;
     return LM_OK;
 }
@@ -153,11 +145,11 @@ static lm_status launch(lmi_plan *plan, const lmi_graph_cache *cache)
         status = lmi_runtime.gpu->set_draws(&draws_of(cache)[g], plan->generators.items[g].start);
     /* Marking as it goes spares the upload of whatever an earlier step will overwrite. */
     for (int s = 0; s < plan->steps.count && !status; s++)
-        if (!(status = lmi_fetch_operands(plan, &plan->steps.items[s], LM_GPU)))
+        if (!(status = lmi_fetch_operands(plan, &(lmi_member){.step = s}, 1, LM_GPU)))
             status = lmi_mark_written(plan, &plan->steps.items[s], LM_GPU);
     if (status || (status = lmi_runtime.gpu->run_graph(cache->graph)))
         return status;
-    lmi_runtime.kernels += (uint64_t)plan->steps.count;
+    lmi_runtime.kernels += (uint64_t)cache->task_count;
     return LM_OK;
 }
 

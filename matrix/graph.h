@@ -10,6 +10,8 @@ typedef struct {
     lmi_graph *graph;
     LMI_LIST(char *) addresses; /* of each operand's buffer, and last of `draws` */
     lm_matmul_mode mode;
+    uint64_t scratch_moves;
+    int task_count;
     lmi_buffer draws; /* an lm_rng_state for each generator, since a graph's arguments are frozen */
 } lmi_graph_cache;
 

@@ -11,6 +11,7 @@ matrix_libcore_la_SOURCES = \
     matrix/runtime.c matrix/runtime.h matrix/statement.c matrix/steps.c \
     matrix/storage.c matrix/storage.h matrix/sums.c matrix/task.h matrix/thread.c matrix/thread.h \
     matrix/build_linear.c matrix/calls.c matrix/statement.h matrix/triangles.h \
+    matrix/fuse.c matrix/fuse.h matrix/merge.c \
     matrix/verdict.c matrix/verdict.h matrix/build_images.c \
     matrix/view.c matrix/window.c matrix/window.h $(SHARED_WITH_KERNELS)
 matrix_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)

@@ -80,5 +80,9 @@ void lmi_plan_free(lmi_plan *plan)
     free(plan->generators.items);
     free(plan->tasks.items);
     free(plan->inputs.items);
+    free(plan->groups.items);
+    free(plan->merged_code.items);
+    free(plan->merged_inputs.items);
+    free(plan->merged_numbers.items);
     *plan = (lmi_plan){0};
 }

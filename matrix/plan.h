@@ -47,6 +47,22 @@ typedef struct {
     int batch;
 } lmi_step;
 
+enum { LMI_MAX_MEMBERS = 8 };
+
+typedef struct {
+    int step;
+    bool is_turned; /* its (i, j) is the group's (j, i) */
+} lmi_member;
+
+/* Steps that run as one task, in their order in the plan; see fuse.c. */
+typedef struct {
+    lmi_member members[LMI_MAX_MEMBERS];
+    int count;
+    int head;     /* the member that is not a map, or -1 */
+    bool is_open; /* others may join */
+    int64_t rows, cols;
+} lmi_group;
+
 typedef struct {
     uint64_t handle, streams_taken;
     lm_rng_state start; /* of the present run */
@@ -65,6 +81,12 @@ typedef struct {
     /* Binding fills a task for each step and an input for each operand. */
     LMI_LIST(lmi_task) tasks;
     LMI_LIST(lmi_input) inputs;
+
+    /* Fusing fills these. */
+    LMI_LIST(lmi_group) groups;
+    LMI_LIST(lmi_instruction) merged_code;
+    LMI_LIST(lmi_input) merged_inputs;
+    LMI_LIST(lmi_number) merged_numbers;
 } lmi_plan;
 
 static inline bool lmi_has_memory(const lmi_operand *operand)

@@ -3,6 +3,7 @@
 #include "matrix/bind.h"
 #include "matrix/cpu/cpu.h"
 #include "matrix/error.h"
+#include "matrix/fuse.h"
 #include "matrix/handle.h"
 #include "matrix/rng.h"
 #include "matrix/runtime.h"
@@ -116,17 +117,35 @@ lm_status lmi_hold(const lmi_plan *plan, lmi_span steps, lm_device device)
     return status;
 }
 
-lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_step *step, lm_device device)
+static lm_status fetch(const lmi_plan *plan, const lmi_operand *operand, lm_device device)
 {
-    const lmi_operand *operands = lmi_operands_of(plan, step);
+    lmi_buffer *buffer = lmi_buffer_of(plan, operand);
+    if (buffer->copies[device].is_current ||
+        (operand->access == LM_WRITE && lmi_window_covers(&operand->window, buffer)))
+        return LM_OK;
+    return lmi_buffer_refresh(buffer, device);
+}
+
+static bool is_written_by(const lmi_plan *plan, const lmi_operand *operand,
+                          const lmi_member *members, int count)
+{
+    for (int m = 0; m < count; m++)
+        if (lmi_buffer_of(plan, lmi_operands_of(plan, &plan->steps.items[members[m].step])) ==
+            lmi_buffer_of(plan, operand))
+            return true;
+    return false;
+}
+
+lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_member *members, int count,
+                             lm_device device)
+{
     lm_status status = LM_OK;
-    for (const lmi_operand *o = operands; o < operands + step->operands.count && !status; o++) {
-        if (!lmi_has_memory(o))
-            continue;
-        lmi_buffer *buffer = lmi_buffer_of(plan, o);
-        if (!buffer->copies[device].is_current &&
-            (o->access != LM_WRITE || !lmi_window_covers(&o->window, buffer)))
-            status = lmi_buffer_refresh(buffer, device);
+    for (int m = 0; m < count; m++) {
+        const lmi_step *step = &plan->steps.items[members[m].step];
+        const lmi_operand *operands = lmi_operands_of(plan, step);
+        for (const lmi_operand *o = operands; o < operands + step->operands.count && !status; o++)
+            if (lmi_has_memory(o) && !is_written_by(plan, o, members, m))
+                status = fetch(plan, o, device);
     }
     return status;
 }
@@ -198,28 +217,46 @@ lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent)
 }
 
 /* A bad index stops nothing on a GPU, so on the CPU its task is noted and the steps go on. */
+static lm_status run_task(lmi_plan *plan, const lmi_task *task, const lmi_member *members,
+                          int count, lm_device device, const lmi_task **noted)
+{
+    lm_status status = lmi_fetch_operands(plan, members, count, device);
+    if (status)
+        return status;
+    status = device == LM_GPU ? lmi_runtime.gpu->run(task) : run_on_cpu(task);
+    lmi_runtime.kernels++;
+    if (status == LM_ERR_INDEX) {
+        *noted = *noted ? *noted : task;
+        status = LM_OK;
+    }
+    for (int m = 0; m < count && !status; m++)
+        status = lmi_mark_written(plan, &plan->steps.items[members[m].step], device);
+    if (!status && lmi_is_factorisation(&plan->steps.items[members[0].step]))
+        status = lmi_await_verdict(&task->call, device);
+    return status;
+}
+
+static lm_status run_fused(lmi_plan *plan, lmi_span batch, const lmi_task **noted)
+{
+    lm_status status = lmi_fuse(plan, batch, NULL);
+    const lmi_task *tasks = plan->tasks.items;
+    if (status)
+        return status;
+    while (lmi_may_retry(status = lmi_runtime.gpu->prepare(tasks, plan->groups.count)))
+        continue;
+    for (int g = 0; g < plan->groups.count && !status; g++) {
+        const lmi_group *group = &plan->groups.items[g];
+        status = run_task(plan, &tasks[g], group->members, group->count, LM_GPU, noted);
+    }
+    return status;
+}
+
 static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, const lmi_task **noted)
 {
-    const int end = batch.first + batch.count;
-    lm_status status = LM_OK;
-    for (int s = batch.first; s < end && !status; s++) {
-        lmi_task *task = lmi_bind(plan, s, device, NULL);
-        while (device == LM_GPU && lmi_may_retry(status = lmi_runtime.gpu->prepare(task)))
-            continue;
-    }
-    for (int s = batch.first; s < end && !status; s++) {
-        const lmi_task *task = &plan->tasks.items[s];
-        if ((status = lmi_fetch_operands(plan, &plan->steps.items[s], device)))
-            break;
-        status = device == LM_GPU ? lmi_runtime.gpu->run(task) : run_on_cpu(task);
-        lmi_runtime.kernels++;
-        if (status == LM_ERR_INDEX && !*noted)
-            *noted = task;
-        if (!status || status == LM_ERR_INDEX)
-            status = lmi_mark_written(plan, &plan->steps.items[s], device);
-        if (!status && lmi_is_factorisation(&plan->steps.items[s]))
-            status = lmi_await_verdict(&task->call, device);
-    }
+    lm_status status = device == LM_GPU ? run_fused(plan, batch, noted) : LM_OK;
+    for (int s = batch.first; device == LM_CPU && s < batch.first + batch.count && !status; s++)
+        status = run_task(plan, lmi_bind(plan, s, LM_CPU, NULL), &(lmi_member){.step = s}, 1,
+                          LM_CPU, noted);
     lmi_let_go(plan, batch);
     if (plan->temporaries.count)
         release_finished(plan, batch);
@@ -273,6 +310,15 @@ static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, con
     return status ? status : run_held(plan, batch, device, noted);
 }
 
+/* The steps that must be ready together and, on a GPU, those that may share a task with them. */
+static lmi_span batch_from(const lmi_plan *plan, int first, lm_device device)
+{
+    int count = plan->steps.items[first].batch;
+    while (device == LM_GPU && count < LMI_MAX_MEMBERS && lmi_may_fuse(plan, first + count - 1))
+        count += plan->steps.items[first + count].batch;
+    return (lmi_span){first, count};
+}
+
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
 {
     lm_status status = LM_OK;
@@ -280,8 +326,11 @@ lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
     for (int s = 0; s < plan->steps.count && !status; s++)
         if (lmi_is_factorisation(&plan->steps.items[s]))
             status = lmi_size_scratch(plan, &plan->steps.items[s], device);
-    for (int s = 0; s < plan->steps.count && !status; s += plan->steps.items[s].batch)
-        status = run_batch(plan, (lmi_span){s, plan->steps.items[s].batch}, device, &noted);
+    for (int s = 0; s < plan->steps.count && !status;) {
+        const lmi_span batch = batch_from(plan, s, device);
+        status = run_batch(plan, batch, device, &noted);
+        s += batch.count;
+    }
     if (status)
         lmi_release_temporaries(plan);
     return noted ? lmi_fail_index(noted->kind, lmi_index_limit(noted)) : status;

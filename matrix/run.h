@@ -16,8 +16,9 @@ lm_status lmi_run_steps(lmi_plan *plan, lm_device device);
 lm_status lmi_hold(const lmi_plan *plan, lmi_span steps, lm_device device);
 void lmi_let_go(const lmi_plan *plan, lmi_span steps);
 
-/* Before a held step runs, and after. */
-lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_step *step, lm_device device);
+/* Before held steps run as one task, and after each. */
+lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_member *members, int count,
+                             lm_device device);
 lm_status lmi_mark_written(lmi_plan *plan, const lmi_step *step, lm_device device);
 
 void lmi_release_temporaries(const lmi_plan *plan);

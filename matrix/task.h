@@ -16,12 +16,17 @@
 /* Together these keep a kernel's arguments under CUDA's 4096 bytes. */
 enum { LMI_MAX_CODE = 250, LMI_MAX_INPUTS = 56, LMI_MAX_NUMBERS = 120 };
 
+/* Steps that are merged take less, which leaves half to the kernel that carries them. */
+enum { LMI_MAX_MERGED_INPUTS = 30, LMI_MAX_MERGED_NUMBERS = 64 };
+
 /* Below, A is inputs[a] and B is inputs[b], each at its position for (i, j). */
 typedef enum {
 #define LMI_OPCODE(NAME, name, operands, formula) LMI_OP_##NAME,
     LMI_SCALAR_OPS(LMI_OPCODE) /* of the results of instructions a, b and c, all of its own type */
 #undef LMI_OPCODE
     LMI_OP_CAST,     /* the result of instruction a, which has the other type */
+    LMI_OP_STORE,    /* B[0] = the result of instruction a; only GPUs meet this and the next */
+    LMI_OP_RESULT,   /* what the task computed for (i, j), in an epilogue */
     LMI_OP_NUMBER,   /* numbers[a] */
     LMI_OP_LOAD,     /* A[0] */
     LMI_OP_POSITION, /* A's position */
@@ -39,8 +44,9 @@ typedef struct {
 } lmi_instruction;
 
 /* Straight-line code for element (i, j) of a rows x cols domain. Its last instruction gives the
- * value. The domain is turned so that i is the direction in which memory runs (the output's in a
- * map, most inputs' in a reduction), and flattened to one column where all strides allow. */
+ * value, unless it ends in stores, which are then its only outputs. The domain is turned so that i
+ * is the direction in which memory runs (the output's in a map, most inputs' in a reduction), and
+ * flattened to one column where all strides allow. */
 typedef struct {
     int64_t rows, cols;
     const lmi_instruction *code;
@@ -104,7 +110,9 @@ typedef struct {
         lmi_call call;
         lmi_convolution convolution;
     };
-    void *kernel; /* the back end's own, from prepare to run */
+    /* If the back end takes one (see lmi_gpu), this does all the writing in place of `out`, over
+     * the shape of out, or a column of a reduction's results. It includes a product's beta. */
+    lmi_formula epilogue;
     /* In a graph, a task follows those of its lane and task after[l] of each other lane l, if that
      * is not -1. Outside one, the lane is 0. */
     int lane, after[LMI_LANES];
@@ -120,15 +128,21 @@ static inline lmi_number lmi_number_of(double value, lm_type type)
     return number;
 }
 
+static inline int64_t lmi_limit_in(const lmi_formula *formula)
+{
+    for (int c = 0; c < formula->length; c++)
+        if (formula->code[c].op == LMI_OP_TAKE)
+            return formula->inputs[formula->code[c].a].extent;
+    return 0;
+}
+
 /* What the task checks its indices or labels against; 0 if it has none. */
 static inline int64_t lmi_index_limit(const lmi_task *task)
 {
     if (task->kind == LMI_GROUP_SUM)
         return task->group_sum.count;
-    for (int c = 0; task->kind <= LMI_REDUCE && c < task->formula.length; c++)
-        if (task->formula.code[c].op == LMI_OP_TAKE)
-            return task->formula.inputs[task->formula.code[c].a].extent;
-    return 0;
+    const int64_t limit = task->kind <= LMI_REDUCE ? lmi_limit_in(&task->formula) : 0;
+    return limit ? limit : lmi_limit_in(&task->epilogue);
 }
 
 /* How many of a, b and c name earlier instructions. */
@@ -137,7 +151,7 @@ static inline int lmi_operand_count(lmi_opcode op)
 #define LMI_COUNT(NAME, name, operands, formula) operands,
     static const uint8_t counts[] = {LMI_SCALAR_OPS(LMI_COUNT)};
 #undef LMI_COUNT
-    return op < LMI_OP_CAST ? counts[op] : op == LMI_OP_CAST;
+    return op < LMI_OP_CAST ? counts[op] : op <= LMI_OP_STORE;
 }
 
 #endif

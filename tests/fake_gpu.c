@@ -85,6 +85,8 @@ static lm_status wait_for(int marker)
     return LM_OK;
 }
 
+static const lmi_task *prepared;
+static int prepared_count;
 static bool (*driver_work)(void);
 
 void fake_gpu_set_driver_work(bool (*work)(void)) { driver_work = work; }
@@ -102,9 +104,16 @@ static lm_status workspace_bytes(const lmi_call *call, int64_t *bytes)
     return do_driver_work();
 }
 
-static lm_status prepare(lmi_task *task)
+/* Some products go without, as those of a library do. */
+static bool takes_epilogue(const lmi_task *task)
 {
-    task->kernel = queue;
+    return task->kind != LMI_PRODUCT || task->product.k % 7 != 0;
+}
+
+static lm_status prepare(const lmi_task *tasks, int count)
+{
+    prepared = tasks;
+    prepared_count = count;
     return do_driver_work();
 }
 
@@ -118,12 +127,8 @@ static void pad_product(lmi_task *task)
     p->k = p->padded_k;
 }
 
-static lm_status run(const lmi_task *prepared)
+static lm_status compute(lmi_task task)
 {
-    lmi_task task = *prepared;
-    if (task.kernel != queue)
-        return lmi_fail(LM_ERR_DEVICE, "a task was not prepared");
-    finish_copies(queued);
     if (task.kind == LMI_PRODUCT)
         pad_product(&task);
     const lm_status status = lmi_cpu_run(&task);
@@ -132,6 +137,86 @@ static lm_status run(const lmi_task *prepared)
     bad_index.kind = task.kind;
     bad_index.count = lmi_index_limit(&task);
     return LM_OK;
+}
+
+static lm_status compute_map(lmi_formula formula, lmi_array out)
+{
+    return compute((lmi_task){.kind = LMI_MAP, .out = out, .formula = formula});
+}
+
+/* The CPU has no stores, so the code before each is a map of its own. None is written to its place
+ * until all are computed, and then in reverse, as no order is promised. */
+static lm_status run_stores(lmi_formula f, lmi_array result)
+{
+    lmi_instruction code[LMI_MAX_CODE];
+    lmi_input inputs[LMI_MAX_INPUTS];
+    const lmi_instruction *stores = f.code + f.length;
+    const size_t bytes = (size_t)(f.rows * f.cols) * sizeof(double);
+    int count = 0;
+    for (; stores[-1].op == LMI_OP_STORE; stores--)
+        count++;
+    char *values = take((size_t)count * bytes);
+    lm_status status = values ? LM_OK : lmi_fail(LM_ERR_MEMORY, "no memory for an epilogue");
+    f.code = memcpy(code, f.code, (size_t)f.length * sizeof *code);
+    f.inputs = memcpy(inputs, f.inputs, (size_t)f.input_count * sizeof *inputs);
+    for (int c = 0; c < f.length; c++) {
+        if (code[c].op == LMI_OP_RESULT) {
+            code[c] = (lmi_instruction){LMI_OP_LOAD, code[c].type, (uint8_t)f.input_count, 0, 0};
+            inputs[f.input_count++] =
+                (lmi_input){.data = result.data, .di = result.di, .dj = result.dj};
+        }
+    }
+    f.length -= count; /* first all of it, for the sake of its indices */
+    if (!status)
+        status = compute_map(f, (lmi_array){values, 1, f.rows, code[f.length - 1].type});
+    for (int s = 0; s < count && !status; s++) {
+        f.length = stores[s].a + 1;
+        status = compute_map(f, (lmi_array){values + (size_t)s * bytes, 1, f.rows, stores[s].type});
+    }
+    for (int s = count - 1; s >= 0 && !status; s--) {
+        const lmi_instruction load = {.op = LMI_OP_LOAD, .type = stores[s].type};
+        const lmi_input from = {.data = values + (size_t)s * bytes, .di = 1, .dj = f.rows};
+        const lmi_input *to = &inputs[stores[s].b];
+        status = compute_map((lmi_formula){f.rows, f.cols, &load, &from, NULL, 1, 1, 0},
+                             (lmi_array){(void *)to->data, to->di, to->dj, load.type});
+    }
+    free(values);
+    return status;
+}
+
+static lm_status run_with_epilogue(lmi_task task)
+{
+    const lmi_formula epilogue = task.epilogue;
+    const int64_t rows = lmi_padded(epilogue.rows, LM_GPU),
+                  cols = lmi_padded(epilogue.cols, LM_GPU);
+    const lmi_array result = {take((size_t)(rows * cols) * sizeof(double)), 1, rows, task.out.type};
+    if (!result.data)
+        return lmi_fail(LM_ERR_MEMORY, "no memory for an epilogue");
+    task.out = result;
+    task.epilogue.length = 0;
+    if (task.kind == LMI_REDUCE)
+        task.out.dj = 1;
+    lm_status status = compute(task);
+    if (!status)
+        status = run_stores(epilogue, result);
+    free(result.data);
+    return status;
+}
+
+static lm_status carry_out(const lmi_task *task)
+{
+    finish_copies(queued);
+    if (task->epilogue.length)
+        return run_with_epilogue(*task);
+    if (task->kind == LMI_MAP && task->formula.code[task->formula.length - 1].op == LMI_OP_STORE)
+        return run_stores(task->formula, task->out);
+    return compute(*task);
+}
+
+static lm_status run(const lmi_task *task)
+{
+    const bool is_prepared = task >= prepared && task < prepared + prepared_count;
+    return is_prepared ? carry_out(task) : lmi_fail(LM_ERR_DEVICE, "a task was not prepared");
 }
 
 static lm_status finish(bool always_wait)
@@ -144,10 +229,14 @@ static lm_status finish(bool always_wait)
 }
 
 typedef struct {
-    lmi_task task;
     lmi_instruction code[LMI_MAX_CODE];
     lmi_input inputs[LMI_MAX_INPUTS];
     lmi_number numbers[LMI_MAX_NUMBERS];
+} frozen_formula;
+
+typedef struct {
+    lmi_task task;
+    frozen_formula formula, epilogue;
     int follows; /* the task before it in its lane, or -1 */
     bool has_run;
 } frozen_task;
@@ -157,9 +246,8 @@ struct lmi_graph {
     frozen_task tasks[];
 };
 
-static void freeze_formula(frozen_task *frozen)
+static void freeze(lmi_formula *f, frozen_formula *frozen)
 {
-    lmi_formula *f = &frozen->task.formula;
     for (int n = 0; n < f->number_count; n++)
         frozen->numbers[n] = f->numbers[n];
     f->numbers = frozen->numbers;
@@ -183,7 +271,9 @@ static lm_status build_graph(const lmi_task *tasks, int count, lmi_graph **graph
         frozen->follows = tails[tasks[t].lane];
         tails[tasks[t].lane] = t;
         if (tasks[t].kind == LMI_MAP || tasks[t].kind == LMI_REDUCE)
-            freeze_formula(frozen);
+            freeze(&frozen->task.formula, &frozen->formula);
+        if (tasks[t].epilogue.length)
+            freeze(&frozen->task.epilogue, &frozen->epilogue);
     }
     return LM_OK;
 }
@@ -208,7 +298,7 @@ static lm_status run_graph(lmi_graph *graph)
         while (!is_ready(graph, latest))
             latest--;
         latest->has_run = true;
-        status = run(&latest->task);
+        status = carry_out(&latest->task);
     }
     return status;
 }
@@ -231,6 +321,7 @@ void fake_gpu_install(void)
     static const lmi_gpu fake = {.allocator = {take, give_back, CAPACITY, ALIGNMENT},
                                  .link = {pin, queue_copy, queue_fill, mark, wait_for},
                                  .workspace_bytes = workspace_bytes,
+                                 .takes_epilogue = takes_epilogue,
                                  .prepare = prepare,
                                  .run = run,
                                  .finish = finish,

@@ -1,23 +1,26 @@
 /* The CUDA back end's table of functions. */
 #include "matrix/cuda/driver.h"
 
-static lm_status prepare(lmi_task *task)
+static bool takes_epilogue(const lmi_task *task)
 {
-    const lm_status status = lmi_cuda_enter();
-    if (status)
-        return status;
-    if (task->kind == LMI_CALL)
-        return lmi_factorises(task->call.how.kind) ? LM_OK : lmi_prepare_product(task);
-    return task->kind == LMI_PRODUCT ? lmi_prepare_product(task) : lmi_prepare_kernel(task);
+    return lmi_card_takes_epilogue(lmi_cuda.card, task);
 }
 
-lm_status lmi_launch_task(const lmi_task *task, CUstream stream)
+lm_status lmi_prepare_library(const lmi_task *task)
+{
+    if (task->kind == LMI_CALL)
+        return lmi_factorises(task->call.how.kind) ? LM_OK : lmi_prepare_product(task);
+    return task->kind == LMI_PRODUCT
+               ? lmi_prepare_product(task)
+               : lmi_fail(LM_ERR_DEVICE, "this GPU has no kernel for the step");
+}
+
+lm_status lmi_launch_library(const lmi_task *task, CUstream stream)
 {
     if (task->kind == LMI_CALL)
         return lmi_factorises(task->call.how.kind) ? lmi_launch_factorisation(&task->call)
                                                    : lmi_launch_blas_call(task, stream);
-    return task->kind == LMI_PRODUCT ? lmi_launch_product(task, stream)
-                                     : lmi_launch_kernel(task, stream);
+    return lmi_launch_product(task, stream);
 }
 
 /* Preparing the task made the context current. */
@@ -54,7 +57,8 @@ static const char *name(void) { return lmi_cuda.name; }
 const lmi_gpu *lmi_cuda_open(void)
 {
     static lmi_gpu gpu = {.workspace_bytes = lmi_cuda_workspace_bytes,
-                          .prepare = prepare,
+                          .takes_epilogue = takes_epilogue,
+                          .prepare = lmi_cuda_prepare,
                           .run = run,
                           .finish = finish,
                           .build_graph = lmi_cuda_build_graph,

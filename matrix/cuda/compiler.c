@@ -70,7 +70,8 @@ lm_status lmi_compiler_open(int capability)
         return lmi_fail(LM_ERR_DEVICE, "compute capability %d.%d is too old for CUDA %d",
                         capability / 10, capability % 10, CUDA_VERSION / 1000);
     makes_ptx = best != capability; /* the driver finishes it, for a GPU newer than NVRTC */
-    snprintf(architecture, sizeof architecture, "-arch=%s_%d", makes_ptx ? "compute" : "sm", best);
+    snprintf(architecture, sizeof architecture, "-arch=%s_%d%s", makes_ptx ? "compute" : "sm", best,
+             capability == 90 && !makes_ptx ? "a" : ""); /* which has the warpgroup instructions */
     describe_compiler();
     return LM_OK;
 }

@@ -39,7 +39,7 @@ static lm_status check_version(void)
                     version / 1000, CUDA_VERSION / 1000);
 }
 
-static lm_status describe(CUdevice device, int *capability)
+static lm_status describe(CUdevice device)
 {
     char model[256] = "";
     int major = 0, minor = 0;
@@ -51,10 +51,13 @@ static lm_status describe(CUdevice device, int *capability)
         (status = LMI_CUDA(cuDeviceGetAttribute, &minor,
                            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)))
         return status;
-    *capability = 10 * major + minor;
+    lmi_cuda.card.capability = 10 * major + minor;
     snprintf(lmi_cuda.name, sizeof lmi_cuda.name, "%s (%zu GiB, compute capability %d.%d)", model,
              lmi_cuda.memory >> 30, major, minor);
-    return LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.multiprocessors,
+    if ((status = LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.card.shared_bytes,
+                           CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device)))
+        return status;
+    return LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.card.multiprocessors,
                     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
 }
 
@@ -62,14 +65,13 @@ lm_status lmi_driver_open(void)
 {
     static const char *const names[] = {LMI_DRIVER_FUNCTIONS(LMI_FUNCTION_NAME)};
     CUdevice device = 0;
-    int capability = 0;
     void *pinned = NULL;
     lm_status status;
     if (lmi_open_library("cuda", 1, names, &lmi_cuda.call, sizeof lmi_cuda.call))
         return lmi_fail(LM_ERR_DEVICE, "the NVIDIA driver is missing (%s)", lmi_recorded_message());
     if ((status = LMI_CUDA(cuInit, 0)) || (status = check_version()) ||
-        (status = LMI_CUDA(cuDeviceGet, &device, 0)) || (status = describe(device, &capability)) ||
-        (status = lmi_compiler_open(capability)) ||
+        (status = LMI_CUDA(cuDeviceGet, &device, 0)) || (status = describe(device)) ||
+        (status = lmi_compiler_open(lmi_cuda.card.capability)) ||
         (status = LMI_CUDA(cuDevicePrimaryCtxRetain, &lmi_cuda.context, device)) ||
         (status = lmi_cuda_enter()) ||
         (status = LMI_CUDA(cuStreamCreate, &lmi_cuda.stream, CU_STREAM_DEFAULT)) ||

@@ -5,7 +5,7 @@
 
 #include <cuda.h>
 
-#include "matrix/cuda/kernels/launch.h"
+#include "matrix/cuda/launcher.h"
 #include "matrix/cuda/library.h"
 #include "matrix/error.h"
 #include "matrix/gpu.h"
@@ -41,7 +41,9 @@
     X(cuEventSynchronize)       \
     X(cuModuleLoadData)         \
     X(cuModuleGetFunction)      \
+    X(cuFuncSetAttribute)       \
     X(cuLaunchKernel)           \
+    X(cuLaunchKernelEx)         \
     X(cuGraphInstantiate)       \
     X(cuGraphLaunch)            \
     X(cuGraphDestroy)           \
@@ -53,7 +55,7 @@ typedef struct {
     } call;
     CUcontext context;
     CUstream stream; /* the one queue; it also waits for the caller's default stream */
-    int multiprocessors;
+    lmi_card card;
     size_t memory;
     char name[320];
     volatile lmi_broken_limits *broken; /* in pinned memory, which kernels write to directly */
@@ -85,8 +87,9 @@ lm_status lmi_cuda_fill(lmi_runs runs, uint8_t byte, CUstream stream);
 lm_status lmi_cuda_check_address(const void *gpu);
 
 /* launch.c, blas.c and backend.c. These need the context to be current. */
-lm_status lmi_prepare_kernel(lmi_task *task);
-lm_status lmi_launch_kernel(const lmi_task *task, CUstream stream);
+lm_status lmi_cuda_prepare(const lmi_task *tasks, int count);
+lm_status lmi_prepare_library(const lmi_task *task); /* for a task that no family takes */
+lm_status lmi_launch_library(const lmi_task *task, CUstream stream);
 lm_status lmi_launch_set_draws(void *gpu, lm_rng_state state);
 lm_status lmi_prepare_product(const lmi_task *task);
 lm_status lmi_launch_product(const lmi_task *task, CUstream stream);

@@ -1,16 +1,18 @@
-/* Choosing the kind of kernel for a task, and how it reads each input. */
+/* Choosing how a kernel reads each input of a formula. */
 #include "matrix/cuda/form.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_TILES = 2,      /* more would leave room for too few blocks */
-    SMALLEST_TILED = 16, /* thinner matrices fill too little of a tile */
-    LONGEST_UNROLLED = 24
+    MOST_TILES = 2,     /* more would leave room for too few blocks */
+    SMALLEST_TILED = 16 /* thinner matrices fill too little of a tile */
 };
 
-static bool reads_matrix(lmi_opcode op) { return op == LMI_OP_LOAD || op >= LMI_OP_TAKE; }
+static bool uses_matrix(lmi_opcode op)
+{
+    return op == LMI_OP_LOAD || op == LMI_OP_STORE || op >= LMI_OP_TAKE;
+}
 
 /* 16 bytes of the widest type in memory. */
 static uint8_t pack_of(const lmi_task *task)
@@ -18,18 +20,8 @@ static uint8_t pack_of(const lmi_task *task)
     const lmi_formula *f = &task->formula;
     bool is_wide = task->kind == LMI_MAP && task->out.type == LM_F64;
     for (int c = 0; c < f->length; c++)
-        is_wide |= reads_matrix(f->code[c].op) && f->code[c].type == LM_F64;
+        is_wide |= uses_matrix(f->code[c].op) && f->code[c].type == LM_F64;
     return is_wide ? 2 : 4;
-}
-
-static bool is_cheap(const lmi_formula *f)
-{
-    for (int c = 0; c < f->length; c++) {
-        const lmi_opcode op = f->code[c].op;
-        if (op == LMI_OP_POW || op == LMI_OP_SIN || op == LMI_OP_COS || op >= LMI_OP_UNIFORM)
-            return false;
-    }
-    return f->length <= LONGEST_UNROLLED;
 }
 
 static bool is_aligned(const void *data, int64_t di, int64_t dj, int type, int pack)
@@ -48,21 +40,19 @@ static uint8_t pattern_of(const lmi_input *input, int64_t dk, int type, int pack
     return is_aligned(input->data, 1, input->dj | dk, type, pack) ? LMI_VECTOR : LMI_ADJACENT;
 }
 
-static void choose_patterns(const lmi_task *task, lmi_form *form)
+static void choose_patterns(const lmi_formula *f, bool can_tile, lmi_form *form)
 {
-    const lmi_formula *f = &task->formula;
-    const bool can_tile =
-        task->kind == LMI_MAP && f->rows >= SMALLEST_TILED && f->cols >= SMALLEST_TILED;
-    int tiles = 0;
     for (const lmi_instruction *c = f->code; c < f->code + f->length; c++) {
+        if (c->op == LMI_OP_STORE)
+            form->is_packed &= pattern_of(&f->inputs[c->b], 0, c->type, form->pack) == LMI_VECTOR;
         if (c->op < LMI_OP_LOAD)
             continue;
         const lmi_input *a = &f->inputs[c->a];
         uint8_t *pattern = &form->patterns[c->a];
-        if (c->op == LMI_OP_LOAD && can_tile && tiles < MOST_TILES && llabs(a->dj) == 1 &&
+        if (c->op == LMI_OP_LOAD && can_tile && form->tiles < MOST_TILES && llabs(a->dj) == 1 &&
             llabs(a->di) > 1) {
             *pattern = LMI_TILED;
-            tiles++;
+            form->tiles++;
         } else if (c->op == LMI_OP_LOAD) {
             *pattern = pattern_of(a, 0, c->type, form->pack);
             form->is_packed &= *pattern != LMI_APART;
@@ -78,40 +68,35 @@ static void choose_patterns(const lmi_task *task, lmi_form *form)
             form->patterns[c->b] = pattern_of(b, b->inner.dk, c->type, form->pack);
         }
     }
-    if (tiles)
-        form->kind = LMI_KERNEL_TILED_MAP;
 }
 
-void lmi_form_of(const lmi_task *task, lmi_form *form)
+/* `out` is where the value goes, or NULL. Only a map can turn its inputs in tiles. */
+static void describe(const lmi_formula *f, int pack, const lmi_array *out, bool is_map,
+                     lmi_form *form)
 {
-    static const uint8_t reductions[] = {[LMI_OVER_I] = LMI_KERNEL_ALONG,
-                                         [LMI_OVER_J] = LMI_KERNEL_ACROSS,
-                                         [LMI_OVER_ALL] = LMI_KERNEL_ALL};
-    const lmi_formula *f = &task->formula;
-    const lmi_array *out = &task->out;
     memset(form, 0, offsetof(lmi_form, code));
-    form->out_type = (uint8_t)out->type;
-    if (task->kind == LMI_GROUP_SUM) {
-        form->kind = LMI_KERNEL_GROUP_SUM;
-        form->label_type = (uint8_t)task->group_sum.labels.type;
-        return;
-    }
     form->length = (uint8_t)f->length;
     form->input_count = (uint8_t)f->input_count;
     form->number_count = (uint8_t)f->number_count;
     memcpy(form->code, f->code, (size_t)f->length * sizeof *f->code);
-    form->pack = pack_of(task);
-    form->is_packed = (f->rows & (form->pack - 1)) == 0;
-    if (task->kind == LMI_MAP) {
-        form->is_packed &= is_aligned(out->data, out->di, out->dj, out->type, form->pack);
-    } else {
-        form->kind = reductions[task->over];
-        form->reduction = (uint8_t)task->reduction;
-        form->unroll = is_cheap(f) ? 4 : 1;
-    }
-    choose_patterns(task, form);
+    form->pack = (uint8_t)pack;
+    form->is_packed = (f->rows & (pack - 1)) == 0 &&
+                      (!out || is_aligned(out->data, out->di, out->dj, out->type, pack));
+    choose_patterns(f, is_map && f->rows >= SMALLEST_TILED && f->cols >= SMALLEST_TILED, form);
     /* Unpacked, one kernel serves all strides, and so fewer are compiled. */
     for (int n = 0; !form->is_packed && n < f->input_count; n++)
         if (form->patterns[n] != LMI_TILED)
             form->patterns[n] = LMI_APART;
+}
+
+void lmi_form_of(const lmi_task *task, lmi_form *form)
+{
+    const bool is_map = task->kind == LMI_MAP;
+    describe(&task->formula, pack_of(task), is_map && task->out.data ? &task->out : NULL, is_map,
+             form);
+}
+
+void lmi_form_of_epilogue(const lmi_formula *epilogue, int pack, lmi_form *form)
+{
+    describe(epilogue, pack, NULL, false, form);
 }

@@ -1,129 +1,181 @@
-/* Finding the kernel for a task, compiling it if it is new, and launching it. */
-#include <stdlib.h>
+/* Making a task's kernels and their scratch ready, and launching them. */
 #include <string.h>
 
-#include "matrix/cuda/compiler.h"
-#include "matrix/cuda/driver.h"
-#include "matrix/cuda/form.h"
+#include "matrix/cuda/modules.h"
 #include "matrix/runtime.h"
 
-typedef struct kernel {
-    struct kernel *next;
-    CUfunction function;
-    lmi_form form;
-} kernel;
+enum { SMALLEST_SCRATCH = 2 << 20 };
 
-enum { BUCKETS = 4096 };
-static kernel *kernels[BUCKETS]; /* kept until the process ends */
-
-/* Reductions in different lanes may run at the same time, so each lane has its own. */
+/* Tasks in different lanes may run at the same time, so each lane has its own. */
 static struct {
-    lmi_accumulator *partials;
+    char *scratch;
+    size_t bytes;
     unsigned *arrivals;
-} scratch[LMI_LANES];
+} lanes[LMI_LANES];
 
-static lm_status load(const lmi_form *form, CUfunction *function)
+typedef lm_status visitor(lmi_launcher *launcher, const lmi_kernel *kernel, const void *arguments);
+
+static lmi_launcher launcher_for(const lmi_task *task, CUstream stream, visitor *visit)
 {
-    char *source = lmi_source_of(form), *code = NULL;
-    size_t size;
-    CUmodule module;
-    lm_status status =
-        source ? lmi_compile(source, &code, &size) : lmi_fail(LM_ERR_MEMORY, "out of host memory");
-    if (!status && !(status = LMI_CUDA(cuModuleLoadData, &module, code)))
-        status = LMI_CUDA(cuModuleGetFunction, function, module, "lazymat");
-    free(source);
-    free(code);
-    return status;
+    return (lmi_launcher){.task = task,
+                          .card = lmi_cuda.card,
+                          .stream = stream,
+                          .arrivals = lanes[task->lane].arrivals,
+                          .broken = (lmi_broken_limits *)lmi_cuda.broken,
+                          .scratch = stream ? lanes[task->lane].scratch : NULL,
+                          .visit = visit};
 }
 
-static lm_status find(const lmi_form *form, kernel **found)
+/* ---- Preparing ------------------------------------------------------------------------------ */
+
+static lm_status order_if_new(lmi_launcher *launcher, const lmi_kernel *kernel,
+                              const void *arguments)
 {
-    const size_t size = lmi_form_size(form);
-    kernel **bucket = &kernels[(lmi_hash(LMI_HASH_START, form, size) >> 32) % BUCKETS];
-    for (*found = *bucket; *found; *found = (*found)->next)
-        if (memcmp(&(*found)->form, form, size) == 0)
-            return LM_OK;
-    kernel *made = calloc(1, sizeof *made);
-    const lm_status status =
-        made ? load(form, &made->function) : lmi_fail(LM_ERR_MEMORY, "out of host memory");
-    if (status) {
-        free(made);
-        return status;
-    }
-    memcpy(&made->form, form, size);
-    made->next = *bucket;
-    *found = *bucket = made;
-    lmi_runtime.compiles++;
-    return LM_OK;
+    (void)arguments;
+    if (kernel->pack && !launcher->task->epilogue.length)
+        return lmi_fail(LM_ERR_DEVICE, "%s was chosen for a task with no epilogue", kernel->file);
+    return lmi_find_module(launcher->task, kernel) ? LM_OK
+                                                   : lmi_order_module(launcher->task, kernel);
 }
 
-static lm_status make_scratch(int lane)
+static lm_status make_arrivals(int lane)
 {
-    const size_t blocks = LMI_RESIDENT_BLOCKS * (size_t)lmi_cuda.multiprocessors;
-    const size_t partials = blocks * LMI_PARTIALS_PER_BLOCK;
-    const size_t bytes = partials * sizeof(lmi_accumulator) + blocks * sizeof(unsigned);
+    const size_t bytes = LMI_ARRIVALS * sizeof(unsigned);
     void *gpu;
     lm_status status;
     if ((status = lmi_cuda_allocate(bytes, &gpu)) ||
         (status = lmi_cuda_fill(lmi_one_run(gpu, bytes), 0, lmi_cuda.stream)))
         return status;
-    scratch[lane].partials = gpu;
-    scratch[lane].arrivals = (unsigned *)(scratch[lane].partials + partials);
+    lanes[lane].arrivals = gpu;
     return LM_OK;
 }
 
-lm_status lmi_prepare_kernel(lmi_task *task)
+static lm_status grow_scratch(int lane, size_t wanted)
 {
-    lmi_form form;
-    kernel *found = NULL;
-    lmi_form_of(task, &form);
-    lm_status status = find(&form, &found);
-    task->kernel = found;
-    if (!status && task->kind == LMI_REDUCE && !scratch[task->lane].partials)
-        status = make_scratch(task->lane);
-    return status;
-}
-
-static lm_status start(const kernel *k, lmi_geometry g, CUstream stream, const void **arguments)
-{
-    return LMI_CUDA(cuLaunchKernel, k->function, g.grid_x, g.grid_y, 1, g.block_x, g.block_y, 1, 0,
-                    stream, (void **)arguments, NULL);
-}
-
-lm_status lmi_launch_kernel(const lmi_task *task, CUstream stream)
-{
-    static const lmi_input none;
-    const kernel *k = task->kernel;
-    const lmi_geometry geometry = lmi_geometry_of(task, &k->form, lmi_cuda.multiprocessors);
-    lmi_launch launch = {.out = task->out.data,
-                         .di = task->out.di,
-                         .dj = task->out.dj,
-                         .partials = scratch[task->lane].partials,
-                         .arrivals = scratch[task->lane].arrivals,
-                         .broken = (lmi_broken_limits *)lmi_cuda.broken};
-    if (task->kind == LMI_GROUP_SUM) {
-        const lmi_group_sum *sum = &task->group_sum;
-        const lmi_input inputs[] = {
-            {.data = sum->x.data, .di = sum->x.di, .dj = sum->x.dj},
-            {.data = sum->labels.data, .di = sum->labels.di, .extent = sum->count}};
-        launch.rows = sum->rows;
-        launch.cols = sum->cols;
-        return start(k, geometry, stream, (const void *[]){&launch, inputs});
+    const size_t bytes = wanted < SMALLEST_SCRATCH ? SMALLEST_SCRATCH : wanted + wanted / 8;
+    void *gpu;
+    lm_status status;
+    if (lanes[lane].scratch) {
+        if ((status = LMI_CUDA(cuStreamSynchronize, lmi_cuda.stream)) ||
+            (status = LMI_CUDA(cuMemFree, lmi_address(lanes[lane].scratch))))
+            return status;
+        lanes[lane].scratch = NULL;
+        lanes[lane].bytes = 0;
+        lmi_runtime.scratch_moves++;
     }
-    const lmi_formula *f = &task->formula;
-    launch.rows = f->rows;
-    launch.cols = f->cols;
-    return start(k, geometry, stream,
-                 (const void *[]){&launch, f->input_count ? f->inputs : &none,
-                                  f->number_count ? (const void *)f->numbers : &none});
+    if ((status = lmi_cuda_allocate(bytes, &gpu)))
+        return status;
+    lanes[lane].scratch = gpu;
+    lanes[lane].bytes = bytes;
+    return LM_OK;
+}
+
+static lm_status prepare(const lmi_task *task)
+{
+    lmi_launcher launcher = launcher_for(task, NULL, order_if_new);
+    lm_status status;
+    if (!lmi_offer(&launcher))
+        return lmi_prepare_library(task);
+    if ((status = launcher.status) || (!launcher.arrivals && (status = make_arrivals(task->lane))))
+        return status;
+    const size_t bytes = launcher.scratch_bytes;
+    return bytes > lanes[task->lane].bytes ? grow_scratch(task->lane, bytes) : LM_OK;
+}
+
+lm_status lmi_cuda_prepare(const lmi_task *tasks, int count)
+{
+    lm_status status = lmi_cuda_enter();
+    for (int t = 0; t < count && !status; t++)
+        status = prepare(&tasks[t]);
+    return lmi_load_modules(status);
+}
+
+/* ---- Launching ------------------------------------------------------------------------------ */
+
+static const lmi_input nothing; /* in place of an empty array */
+
+static const void *inputs_of(const lmi_formula *f) { return f->input_count ? f->inputs : &nothing; }
+
+static const void *numbers_of(const lmi_formula *f)
+{
+    return f->number_count ? (const void *)f->numbers : &nothing;
+}
+
+/* Room for the Epilogue of kernels/epilogue.cuh, whose arrays are only as long as they need be. */
+typedef struct {
+    lmi_launch launch;
+    char arrays[LMI_MAX_MERGED_INPUTS * sizeof(lmi_input) +
+                LMI_MAX_MERGED_NUMBERS * sizeof(lmi_number)];
+} epilogue_argument;
+
+static void pack_epilogue(const lmi_launcher *launcher, epilogue_argument *packed)
+{
+    const lmi_formula *f = &launcher->task->epilogue;
+    const size_t input_bytes = (size_t)f->input_count * sizeof *f->inputs;
+    packed->launch = (lmi_launch){.rows = f->rows, .cols = f->cols, .broken = launcher->broken};
+    memcpy(packed->arrays, f->inputs, input_bytes);
+    memcpy(packed->arrays + input_bytes, f->numbers, (size_t)f->number_count * sizeof *f->numbers);
+}
+
+static unsigned at_least_1(unsigned n) { return n ? n : 1; }
+
+static lm_status start(lmi_launcher *launcher, const lmi_kernel *k, const void *arguments)
+{
+    const lmi_task *task = launcher->task;
+    lmi_module *module = lmi_find_module(task, k);
+    if (!module)
+        return lmi_fail(LM_ERR_DEVICE, "%s was not prepared", k->file);
+    if (k->shared_bytes > module->shared_bytes) {
+        const lm_status status =
+            LMI_CUDA(cuFuncSetAttribute, module->function,
+                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)k->shared_bytes);
+        if (status)
+            return status;
+        module->shared_bytes = k->shared_bytes;
+    }
+
+    epilogue_argument epilogue;
+    const void *parameters[4] = {arguments}, **next = parameters + 1;
+    if (k->form) {
+        *next++ = inputs_of(&task->formula);
+        *next++ = numbers_of(&task->formula);
+    }
+    if (k->pack) {
+        pack_epilogue(launcher, &epilogue);
+        *next = &epilogue;
+    }
+
+    CUlaunchAttribute attributes[2];
+    CUlaunchConfig config = {at_least_1(k->grid[0]),
+                             at_least_1(k->grid[1]),
+                             at_least_1(k->grid[2]),
+                             at_least_1(k->block[0]),
+                             at_least_1(k->block[1]),
+                             at_least_1(k->block[2]),
+                             k->shared_bytes,
+                             launcher->stream,
+                             attributes,
+                             0};
+    if (k->cluster[0] > 1 || k->cluster[1] > 1 || k->cluster[2] > 1)
+        attributes[config.numAttrs++] = (CUlaunchAttribute){
+            .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+            .value.clusterDim = {at_least_1(k->cluster[0]), at_least_1(k->cluster[1]),
+                                 at_least_1(k->cluster[2])}};
+    return LMI_CUDA(cuLaunchKernelEx, &config, module->function, (void **)parameters, NULL);
+}
+
+lm_status lmi_launch_task(const lmi_task *task, CUstream stream)
+{
+    lmi_launcher launcher = launcher_for(task, stream, start);
+    return lmi_offer(&launcher) ? launcher.status : lmi_launch_library(task, stream);
 }
 
 lm_status lmi_launch_set_draws(void *gpu, lm_rng_state state)
 {
-    static const lmi_form form = {.kind = LMI_KERNEL_SET_DRAWS};
-    kernel *k;
-    const lm_status status = find(&form, &k);
-    return status ? status
-                  : start(k, (lmi_geometry){1, 1, 1, 1}, lmi_cuda.stream,
-                          (const void *[]){&gpu, &state.seed, &state.stream});
+    static const lmi_task none;
+    static const lmi_kernel kernel = {.file = "set_draws.cu"};
+    const uint64_t arguments[] = {(uintptr_t)gpu, state.seed, state.stream};
+    lmi_launcher launcher = launcher_for(&none, lmi_cuda.stream, start);
+    const lm_status status = lmi_load_modules(order_if_new(&launcher, &kernel, NULL));
+    return status ? status : start(&launcher, &kernel, arguments);
 }

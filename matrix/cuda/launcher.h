@@ -1,11 +1,11 @@
 /* How a family of kernels runs a task. A family is one function: it returns false at once if the
  * task is not for it, and otherwise asks for scratch, launches its kernels and returns true. It is
  * called several times, to ask, to compile and to launch, so its choices must follow from the task
- * and the card alone, and not from the epilogue: fusion may not change a result. */
+ * and the card alone, and not from the epilogue or beta: fusion may not change a result. */
 #ifndef LMI_LAUNCHER_H
 #define LMI_LAUNCHER_H
 
-#include "matrix/task.h"
+#include "matrix/cuda/form.h"
 
 typedef struct {
     int capability; /* 90 for 9.0, which is compiled as sm_90a */
@@ -26,15 +26,17 @@ typedef struct {
     int pack; /* rows that its epilogue takes at a time: 1, 2 or 4; 0 if it has none */
     unsigned grid[3], block[3], cluster[3]; /* 0 counts as 1 */
     unsigned shared_bytes;                  /* dynamic */
+    const lmi_form *form; /* of the task's own formula, if the kernel computes that */
 } lmi_kernel;
 
 typedef struct lmi_launcher lmi_launcher;
 struct lmi_launcher {
     const lmi_task *task;
     lmi_card card;
-    void *stream;       /* NULL unless kernels really start, and until then addresses mean nothing */
+    void *stream; /* NULL unless kernels really start, and until then addresses mean nothing */
     unsigned *arrivals; /* LMI_ARRIVALS counters of the lane's, which each kernel leaves at 0 */
-    lm_status status;   /* after an error, nothing more is launched */
+    lmi_broken_limits *broken;
+    lm_status status; /* after an error, nothing more is launched */
 
     char *scratch;
     size_t scratch_bytes;
@@ -42,6 +44,12 @@ struct lmi_launcher {
 };
 
 typedef bool lmi_family(const lmi_task *task, lmi_launcher *launcher);
+
+lmi_family lmi_formula_kernels, lmi_group_sum_kernels;
+
+/* Offers launcher->task to each family. False if none takes it, which leaves it to a library. */
+bool lmi_offer(lmi_launcher *launcher);
+bool lmi_card_takes_epilogue(lmi_card card, const lmi_task *task);
 
 /* More of the lane's scratch, aligned to 1024 bytes. It holds anything, and lasts for this task. */
 static inline void *lmi_scratch_for(lmi_launcher *launcher, size_t bytes)

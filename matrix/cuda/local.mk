@@ -1,6 +1,7 @@
 # What NVRTC compiles at run time, which the library carries as text.
 KERNEL_FILES = $(SHARED_WITH_KERNELS) \
     matrix/cuda/kernels/launch.h matrix/cuda/kernels/formula.cuh matrix/cuda/kernels/fold.cuh \
+    matrix/cuda/kernels/maths.cuh matrix/cuda/kernels/epilogue.cuh \
     matrix/cuda/kernels/map.cu matrix/cuda/kernels/reduce_along.cu \
     matrix/cuda/kernels/reduce_across.cu matrix/cuda/kernels/group_sum.cu \
     matrix/cuda/kernels/set_draws.cu matrix/cuda/kernels/verdict.cu
@@ -13,8 +14,9 @@ matrix_cuda_libbackend_la_SOURCES = \
     matrix/cuda/backend.c matrix/cuda/blas.c matrix/cuda/capture.c \
     matrix/cuda/compiler.c matrix/cuda/compiler.h matrix/cuda/disk_cache.c \
     matrix/cuda/driver.c matrix/cuda/driver.h matrix/cuda/form.c matrix/cuda/form.h \
-    matrix/cuda/launcher.h \
-    matrix/cuda/geometry.c matrix/cuda/launch.c matrix/cuda/library.c matrix/cuda/library.h \
+    matrix/cuda/launcher.h matrix/cuda/families.c matrix/cuda/formula_kernels.c \
+    matrix/cuda/modules.c matrix/cuda/modules.h matrix/cuda/source.h \
+    matrix/cuda/launch.c matrix/cuda/library.c matrix/cuda/library.h \
     matrix/cuda/memory.c matrix/cuda/solver.c matrix/cuda/source.c
 nodist_matrix_cuda_libbackend_la_SOURCES = matrix/cuda/kernel_files.c
 matrix_cuda_libbackend_la_CPPFLAGS = $(CORE_CPPFLAGS) $(CUDA_CPPFLAGS)

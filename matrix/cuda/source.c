@@ -1,7 +1,8 @@
-/* Writing a kernel's source: a few constants and the formula, between two files of kernels/. */
-#include <stdlib.h>
+/* Writing a kernel's source: its constants and formulas, between files of kernels/. */
+#include "matrix/cuda/source.h"
 
-#include "matrix/cuda/form.h"
+#include <stdlib.h>
+#include <string.h>
 
 #define INCLUDE(file) "#include \"matrix/cuda/kernels/" file "\"\n"
 
@@ -28,6 +29,9 @@ static void write_value(FILE *out, const lmi_form *form, lmi_instruction c)
     switch ((lmi_opcode)c.op) {
     case LMI_OP_CAST:
         fprintf(out, "cast<%s>(v%d)", type, c.a);
+        break;
+    case LMI_OP_RESULT:
+        fputs("result", out);
         break;
     case LMI_OP_NUMBER:
         fprintf(out, "repeat(numbers.at[%d].%s)", c.a, c.type == LM_F32 ? "f32" : "f64");
@@ -84,51 +88,121 @@ static void write_tiles(FILE *out, const lmi_form *form)
     fputs("}\n", out);
 }
 
-static void write_formula(FILE *out, const lmi_form *form)
+/* Loads and draws need nothing else, so an epilogue can start on them before its result is there.
+ */
+static bool is_early(lmi_instruction c) { return c.op == LMI_OP_LOAD || c.op == LMI_OP_UNIFORM; }
+
+static void write_code(FILE *out, const lmi_form *form, bool has_fetched)
 {
-    const int last = form->length - 1;
-    fprintf(out, "#define N %d\n#define PACKED %d\n#define TILED %d\n#define TILE %d\n", form->pack,
-            form->is_packed, form->kind == LMI_KERNEL_TILED_MAP, lmi_tile_size(form));
-    fprintf(out, "#define REDUCTION ((lmi_reduction)%d)\n#define OVER_ALL %d\n", form->reduction,
-            form->kind == LMI_KERNEL_ALL);
-    fprintf(out, "const int UNROLL = %d, INPUTS = %d, NUMBERS = %d;\n", form->unroll,
-            form->input_count ? form->input_count : 1, form->number_count ? form->number_count : 1);
-    fprintf(out, "typedef %s Value;\n" INCLUDE("formula.cuh"), type_name(form->code[last].type));
-    if (form->kind == LMI_KERNEL_TILED_MAP)
-        write_tiles(out, form);
-    fputs("LMI_INLINE Pack<Value> formula(PARAMETERS, const Site &site)\n{\n", out);
-    for (int c = 0; c <= last; c++) {
-        fprintf(out, "    const auto v%d = ", c);
-        write_value(out, form, form->code[c]);
+    for (int n = 0; n < form->length; n++) {
+        const lmi_instruction c = form->code[n];
+        if (c.op == LMI_OP_STORE) {
+            fprintf(out, "    store(inputs.at[%d], site, v%d);\n", c.b, c.a);
+            continue;
+        }
+        fprintf(out, "    const auto v%d = ", n);
+        if (has_fetched && is_early(c))
+            fprintf(out, "early.v%d", n);
+        else
+            write_value(out, form, c);
         fputs(";\n", out);
     }
-    fprintf(out, "    return v%d;\n}\n", last);
 }
 
-char *lmi_source_of(const lmi_form *form)
+static void write_preamble(FILE *out, const lmi_form *form)
 {
-    static const char *const kernels[] = {[LMI_KERNEL_MAP] = INCLUDE("map.cu"),
-                                          [LMI_KERNEL_TILED_MAP] = INCLUDE("map.cu"),
-                                          [LMI_KERNEL_ALONG] = INCLUDE("reduce_along.cu"),
-                                          [LMI_KERNEL_ALL] = INCLUDE("reduce_along.cu"),
-                                          [LMI_KERNEL_ACROSS] = INCLUDE("reduce_across.cu"),
-                                          [LMI_KERNEL_GROUP_SUM] = INCLUDE("group_sum.cu"),
-                                          [LMI_KERNEL_SET_DRAWS] = INCLUDE("set_draws.cu")};
+    fprintf(out, "const int N = %d, PACKED = %d, TILE = %d, INPUTS = %d, NUMBERS = %d;\n",
+            form->pack, form->is_packed, lmi_tile_size(form),
+            form->input_count ? form->input_count : 1, form->number_count ? form->number_count : 1);
+    fputs(INCLUDE("formula.cuh"), out);
+}
+
+static void write_formula(FILE *out, const lmi_form *form)
+{
+    const lmi_instruction last = form->code[form->length - 1];
+    write_preamble(out, form);
+    if (form->tiles)
+        write_tiles(out, form);
+    fprintf(out, "#define STORES %d\ntypedef %s Value;\n", last.op == LMI_OP_STORE,
+            type_name(last.type));
+    fputs("LMI_INLINE auto formula(PARAMETERS, const Site &site)\n{\n", out);
+    write_code(out, form, false);
+    if (last.op != LMI_OP_STORE)
+        fprintf(out, "    return v%d;\n", form->length - 1);
+    fputs("}\n", out);
+}
+
+static void write_epilogue(FILE *out, const lmi_form *form)
+{
+    fputs("namespace lazy {\n", out);
+    write_preamble(out, form);
+    fputs("struct Fetched {\n", out);
+    for (int n = 0; n < form->length; n++)
+        if (is_early(form->code[n]))
+            fprintf(out, "    Pack<%s> v%d;\n", type_name(form->code[n].type), n);
+    fputs("};\nLMI_INLINE void fetch(PARAMETERS, const Site &site, Fetched &early)\n{\n", out);
+    for (int n = 0; n < form->length; n++) {
+        if (is_early(form->code[n])) {
+            fprintf(out, "    early.v%d = ", n);
+            write_value(out, form, form->code[n]);
+            fputs(";\n", out);
+        }
+    }
+    fputs("}\nLMI_INLINE void finish(PARAMETERS, const Site &site, Pack<Out> result,\n"
+          "                       const Fetched &early)\n{\n",
+          out);
+    write_code(out, form, true);
+    fputs("}\n}\n" INCLUDE("epilogue.cuh"), out);
+}
+
+char *lmi_source_of(const lmi_task *task, const lmi_kernel *kernel)
+{
     char *source = NULL;
     size_t size;
     FILE *out = open_memstream(&source, &size);
     if (!out)
         return NULL;
-    if (form->out_type)
-        fprintf(out, "typedef %s Out;\n", type_name(form->out_type));
-    if (form->label_type)
-        fprintf(out, "typedef %s Label;\n", type_name(form->label_type));
-    if (form->length)
-        write_formula(out, form);
-    fputs(kernels[form->kind], out);
+    fprintf(out, "typedef %s Out;\n" INCLUDE("launch.h"), type_name(task->out.type));
+    if (kernel->pack || kernel->form)
+        fputs(INCLUDE("maths.cuh"), out);
+    if (kernel->pack) {
+        lmi_form epilogue;
+        lmi_form_of_epilogue(&task->epilogue, kernel->pack, &epilogue);
+        write_epilogue(out, &epilogue);
+    }
+    if (kernel->form)
+        write_formula(out, kernel->form);
+    for (int c = 0; c < LMI_MAX_CONSTANTS && kernel->constants[c].name; c++)
+        fprintf(out, "#define %s %lld\n", kernel->constants[c].name,
+                (long long)kernel->constants[c].value);
+    fprintf(out, INCLUDE("%s"), kernel->file);
     const bool failed = ferror(out);
     if (fclose(out) == 0 && !failed)
         return source;
     free(source);
     return NULL;
+}
+
+static void append(lmi_key *key, const void *bytes, size_t size)
+{
+    memcpy(key->bytes + key->size, bytes, size);
+    key->size += size;
+}
+
+void lmi_key_of(const lmi_task *task, const lmi_kernel *kernel, lmi_key *key)
+{
+    uint8_t head[] = {(uint8_t)task->out.type, kernel->pack != 0, kernel->form != NULL, 0};
+    while (head[3] < LMI_MAX_CONSTANTS && kernel->constants[head[3]].name)
+        head[3]++;
+    key->size = 0;
+    append(key, &kernel->file, sizeof kernel->file);
+    append(key, head, sizeof head);
+    append(key, kernel->constants, head[3] * sizeof *kernel->constants);
+    if (kernel->form)
+        append(key, kernel->form, lmi_form_size(kernel->form));
+    if (kernel->pack) {
+        lmi_form epilogue;
+        lmi_form_of_epilogue(&task->epilogue, kernel->pack, &epilogue);
+        append(key, &epilogue, lmi_form_size(&epilogue));
+    }
 }

@@ -7,36 +7,65 @@
 #include <unistd.h>
 
 #include "matrix/cuda/compiler.h"
-#include "matrix/cuda/form.h"
+#include "matrix/cuda/source.h"
 #include "matrix/runtime.h"
 #include "tests/fake_gpu.h"
 #include "tests/harness.h"
 
 static const lmi_gpu *fake;
-static unsigned kinds_seen, patterns_seen;
+static lmi_card card;
+static bool files_seen[256];
+static unsigned patterns_seen;
 static uint64_t opcodes_seen;
 
-static lm_status compile_form(const lmi_form *form)
+static void note_opcodes(const lmi_instruction *code, int length)
 {
-    char *source = lmi_source_of(form), *code = NULL;
+    for (int c = 0; c < length; c++)
+        opcodes_seen |= 1ULL << code[c].op;
+}
+
+static lm_status compile_kernel(lmi_launcher *launcher, const lmi_kernel *kernel,
+                                const void *arguments)
+{
+    char *source = lmi_source_of(launcher->task, kernel), *code = NULL;
     size_t size = 0;
     const lm_status status = lmi_compile(source, &code, &size);
-    kinds_seen |= 1U << form->kind;
-    for (int n = 0; n < form->input_count; n++)
-        patterns_seen |= 1U << form->patterns[n];
-    for (int c = 0; c < form->length; c++)
-        opcodes_seen |= 1ULL << form->code[c].op;
+    (void)arguments;
+    for (int f = 0; f < lmi_kernel_file_count; f++)
+        files_seen[f] |= strcmp(strrchr(lmi_kernel_file_names[f], '/') + 1, kernel->file) == 0;
+    for (int n = 0; kernel->form && n < kernel->form->input_count; n++)
+        patterns_seen |= 1U << kernel->form->patterns[n];
+    if (kernel->form)
+        note_opcodes(kernel->form->code, kernel->form->length);
+    note_opcodes(launcher->task->epilogue.code, launcher->task->epilogue.length);
     free(source);
     free(code);
     return status;
 }
 
-static lm_status compile_and_prepare(lmi_task *task)
+static lm_status compile_file(const char *file)
 {
-    lmi_form form;
-    lmi_form_of(task, &form);
-    const lm_status status = compile_form(&form);
-    return status ? status : fake->prepare(task);
+    return compile_kernel(&(lmi_launcher){.task = &(lmi_task){0}}, &(lmi_kernel){.file = file},
+                          NULL);
+}
+
+static bool takes_epilogue(const lmi_task *task) { return lmi_card_takes_epilogue(card, task); }
+
+static lm_status compile_and_prepare(const lmi_task *tasks, int count)
+{
+    for (int t = 0; t < count; t++) {
+        lmi_launcher launcher = {.task = &tasks[t], .card = card, .visit = compile_kernel};
+        lmi_offer(&launcher);
+        if (launcher.status)
+            return launcher.status;
+    }
+    return fake->prepare(tasks, count);
+}
+
+static void aim_at(lmi_card chosen)
+{
+    card = chosen;
+    assert_ok(lmi_compiler_open(card.capability));
 }
 
 static lm_expr every_scalar_op(lm_mat a)
@@ -79,19 +108,23 @@ static void every_kind_of_kernel_compiles(void **state)
     (void)state;
     fake_gpu_install();
     compiling = *(fake = lmi_runtime.gpu);
+    compiling.takes_epilogue = takes_epilogue;
     compiling.prepare = compile_and_prepare;
     lmi_use_gpu(&compiling);
     assert_ok(lm_set_device(LM_GPU));
 
-    assert_ok(lmi_compiler_open(90));
+    aim_at((lmi_card){90, 132, 227 << 10});
     run_every_kind(LM_F32);
     run_every_kind(LM_F64);
-    assert_ok(lmi_compiler_open(75)); /* the oldest that CUDA 13 knows */
+    aim_at((lmi_card){75, 40, 64 << 10}); /* the oldest that CUDA 13 knows */
     run_every_kind(LM_F32);
+    assert_ok(compile_file("verdict.cu"));
     assert_ok(lmi_compiler_open(999)); /* one that is newer than NVRTC */
-    assert_ok(compile_form(&(lmi_form){.kind = LMI_KERNEL_SET_DRAWS}));
+    assert_ok(compile_file("set_draws.cu"));
 
-    assert_int_equal(kinds_seen, (2U << LMI_KERNEL_SET_DRAWS) - 1);
+    for (int f = 0; f < lmi_kernel_file_count; f++)
+        if (!files_seen[f] && strcmp(strrchr(lmi_kernel_file_names[f], '.'), ".cu") == 0)
+            fail_msg("no statement here reaches %s", lmi_kernel_file_names[f]);
     assert_int_equal(patterns_seen, (2U << LMI_TILED) - 1);
     assert_int_equal(opcodes_seen, (2ULL << LMI_OP_SQDIST) - 1);
 }
@@ -189,26 +222,14 @@ static void processes_can_share_the_folder(void **state)
 
 static void each_gpu_has_its_own_entry_and_none_is_needed(void **state)
 {
-    const lmi_form form = {.kind = LMI_KERNEL_SET_DRAWS};
     (void)state;
     for (int round = 0; round < 4; round++) {
         assert_ok(lmi_compiler_open(round % 2 ? 80 : 90));
-        assert_ok(compile_form(&form));
+        assert_ok(compile_file("set_draws.cu"));
     }
     assert_int_equal(count_entries(), 2);
     setenv("LAZYMAT_CACHE_DIR", entry, 1); /* a file, so nothing can be written below it */
-    assert_ok(compile_form(&form));
-}
-
-static void the_checks_of_factorisations_compile(void **state)
-{
-    char *code = NULL;
-    size_t size = 0;
-    (void)state;
-    assert_ok(lmi_compiler_open(75));
-    assert_ok(lmi_compile("#include \"matrix/cuda/kernels/verdict.cu\"\n", &code, &size));
-    assert_non_null(memmem(code, size, "screen", strlen("screen")));
-    free(code);
+    assert_ok(compile_file("set_draws.cu"));
 }
 
 int main(void)
@@ -216,7 +237,6 @@ int main(void)
 #define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, use_new_folder, remove_folder)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_kernel_compiles),
-        cmocka_unit_test(the_checks_of_factorisations_compile),
         cmocka_unit_test(bad_source_and_old_gpus_are_errors),
         IN_NEW_FOLDER(a_damaged_or_foreign_entry_is_a_miss),
         IN_NEW_FOLDER(processes_can_share_the_folder),

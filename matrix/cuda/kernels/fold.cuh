@@ -1,9 +1,12 @@
-/* What the reductions share. The generated source also defines REDUCTION, and UNROLL: how many
+/* What the reductions share. The generated source also defines OPERATION, and UNROLL: how many
  * packs a thread asks for before it uses the first. */
+
+#define REDUCTION ((lmi_reduction)OPERATION)
 
 #define REDUCTION_KERNEL                                                                          \
     extern "C" __global__ void __launch_bounds__(LMI_BLOCK, UNROLL > 1 ? LMI_RESIDENT_BLOCKS : 1) \
-        lazymat(const lmi_launch launch, const Inputs inputs, const Numbers numbers)
+        lazymat(const lmi_launch launch, const Inputs inputs, const Numbers numbers,              \
+                const Epilogue epilogue)
 
 LMI_INLINE lmi_accumulator nothing() { return lmi_accumulator_empty(REDUCTION); }
 

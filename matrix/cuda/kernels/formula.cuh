@@ -1,12 +1,8 @@
 /* What a generated formula is made of. A thread works on a pack of N elements of one column: next
  * to each other if PACKED, which needs whole aligned packs, and otherwise a row of threads apart.
  *
- * The generated source defines N, PACKED, TILE, INPUTS, NUMBERS and the types Value and Out,
- * includes this file, defines formula() and stage_tiles(), and then includes its kernel. */
-#include "matrix/cuda/kernels/launch.h"
-#include "matrix/shared/patches.h"
-#include "matrix/shared/philox.h"
-#include "matrix/shared/scalar_ops.h"
+ * The generated source defines N, PACKED, TILE, INPUTS and NUMBERS, includes this file, and writes
+ * the formula: once for a map or a reduction, and once in the namespace `lazy` for an epilogue. */
 
 #define EACH(k) _Pragma("unroll") for (int k = 0; k < N; k++)
 
@@ -81,7 +77,7 @@ template <class T> LMI_INLINE Pack<T> repeat(T value)
     return result;
 }
 
-/* ---- Reading -------------------------------------------------------------------------------- */
+/* ---- Reading and writing -------------------------------------------------------------------- */
 
 template <class T, int pattern>
 LMI_INLINE Pack<T> load(const lmi_input &input, const Site &site, int64_t offset = 0)
@@ -95,6 +91,18 @@ LMI_INLINE Pack<T> load(const lmi_input &input, const Site &site, int64_t offset
     EACH (k)
         result.at[k] = column[pattern == LMI_ADJACENT ? site.i[k] : site.i[k] * input.di];
     return result;
+}
+
+template <class T> LMI_INLINE void store(const lmi_input &to, const Site &site, Pack<T> values)
+{
+    T *column = (T *)to.data + site.j * to.dj;
+    if (PACKED) {
+        *(Pack<T> *)(column + site.i[0]) = values;
+    } else {
+        EACH (k)
+            if (k < site.count)
+                column[site.i[k] * to.di] = values.at[k];
+    }
 }
 
 /* The extra column keeps a warp's accesses in different banks, either way round. */

@@ -1,13 +1,14 @@
 /* out(i, c) = the sum of x(i, j) over the j whose label is c, without atomics so that the order is
  * fixed. A block takes one label and 32 rows; each warp looks through its share of the labels, 32
- * at a time. The source defines the types Out and Label. */
-#include "matrix/cuda/kernels/launch.h"
+ * at a time. */
 
-struct Inputs {
-    lmi_input x, labels; /* labels.extent is their limit */
-};
+#if F32_LABELS
+typedef float Label;
+#else
+typedef double Label;
+#endif
 
-LMI_INLINE lmi_accumulator sum_share(const lmi_launch &launch, const Inputs &in, int64_t i,
+LMI_INLINE lmi_accumulator sum_share(const lmi_launch &launch, const lmi_labelled &in, int64_t i,
                                      int64_t label)
 {
     lmi_accumulator total = {0, 0};
@@ -28,8 +29,10 @@ LMI_INLINE lmi_accumulator sum_share(const lmi_launch &launch, const Inputs &in,
     return total;
 }
 
-extern "C" __global__ void lazymat(const lmi_launch launch, const Inputs in)
+extern "C" __global__ void lazymat(const lmi_labelled in, const Epilogue epilogue)
 {
+    const lmi_launch &launch = in.launch;
+    await_inputs();
     __shared__ lmi_accumulator shares[LMI_GROUP_SUM_WARPS][LMI_WARP];
     for (int64_t label = blockIdx.x; label < in.labels.extent; label += gridDim.x) {
         for (int64_t i0 = blockIdx.y * LMI_WARP; i0 < launch.rows; i0 += gridDim.y * LMI_WARP) {
@@ -40,8 +43,7 @@ extern "C" __global__ void lazymat(const lmi_launch launch, const Inputs in)
             if (threadIdx.y == 0 && i < launch.rows) {
                 for (int warp = 1; warp < blockDim.y; warp++)
                     total = lmi_accumulator_merge(LMI_SUM, total, shares[warp][threadIdx.x]);
-                ((Out *)launch.out)[i * launch.di + label * launch.dj] =
-                    (Out)lmi_accumulator_finish(LMI_SUM, total, 1);
+                epilogue.finish(i, label, (Out)lmi_accumulator_finish(LMI_SUM, total, 1));
             }
             __syncthreads();
         }

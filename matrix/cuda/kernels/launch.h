@@ -24,7 +24,7 @@ typedef struct {
     int64_t index, label;
 } lmi_broken_limits;
 
-/* Every kernel's first argument. Its inputs and its numbers follow, as arrays. */
+/* What a formula runs over. Its inputs and its numbers follow, as arrays. */
 typedef struct {
     void *out;
     int64_t di, dj;
@@ -33,5 +33,21 @@ typedef struct {
     unsigned *arrivals;        /* how many of them are done; 0 between kernels */
     lmi_broken_limits *broken;
 } lmi_launch;
+
+typedef struct {
+    lmi_launch launch;
+    lmi_input x, labels; /* labels.extent is their limit */
+} lmi_labelled;
+
+#ifdef __CUDACC_RTC__
+/* A kernel may start before the one ahead of it has ended, so each thread calls this before it
+ * touches global memory. It also lets the next kernel start. */
+LMI_INLINE void await_inputs()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+#endif
 
 #endif

@@ -1,16 +1,12 @@
-/* out(i, j) = formula(i, j). */
+/* out(i, j) = formula(i, j), unless the formula STORES for itself. */
 
 LMI_INLINE void compute_at(PARAMETERS, const Site &site)
 {
-    const Pack<Out> values = formula(ARGUMENTS, site);
-    Out *column = (Out *)launch.out + site.j * launch.dj;
-    if (PACKED) {
-        *(Pack<Out> *)(column + site.i[0]) = values;
-    } else {
-        EACH (k)
-            if (k < site.count)
-                column[site.i[k] * launch.di] = values.at[k];
-    }
+#if STORES
+    formula(ARGUMENTS, site);
+#else
+    store({launch.out, launch.di, launch.dj}, site, formula(ARGUMENTS, site));
+#endif
 }
 
 #if TILED
@@ -26,6 +22,7 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK)
     const int64_t i = i0 + first_row(threadIdx.x % LANES), j = j0 + threadIdx.x / LANES;
     const int cols = i < launch.rows ? min(launch.cols - j, (int64_t)TILE) : 0;
     Site site = site_at(i, j, row_step(LANES), launch.rows);
+    await_inputs();
     stage_tiles(ARGUMENTS, i0, j0);
     __syncthreads();
 #pragma unroll 1
@@ -37,6 +34,7 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK)
     lazymat(const lmi_launch launch, const Inputs inputs, const Numbers numbers)
 {
     const int64_t i = (int64_t)blockIdx.x * (blockDim.x * N) + first_row(threadIdx.x);
+    await_inputs();
     if (i >= launch.rows)
         return;
 #pragma unroll 1

@@ -47,6 +47,7 @@ REDUCTION_KERNEL
     const int64_t i = (int64_t)blockIdx.x * (blockDim.x * N) + first_row(threadIdx.x);
     const Site site = site_at(i, 0, row_step(blockDim.x), launch.rows);
     lmi_accumulator totals[N];
+    await_inputs();
     EACH (k)
         totals[k] = nothing();
     if (i < launch.rows)
@@ -74,7 +75,7 @@ REDUCTION_KERNEL
     if (threadIdx.y == 0 && i < launch.rows) {
         EACH (k)
             if (k < site.count)
-                ((Out *)launch.out)[site.i[k] * launch.di] =
-                    (Out)lmi_accumulator_finish(REDUCTION, totals[k], launch.cols);
+                epilogue.finish(site.i[k], 0,
+                                (Out)lmi_accumulator_finish(REDUCTION, totals[k], launch.cols));
     }
 }

@@ -50,6 +50,7 @@ REDUCTION_KERNEL
     const int64_t column = (int64_t)blockIdx.x * blockDim.y + threadIdx.y;
     const int64_t result = OVER_ALL ? 0 : column;
 
+    await_inputs();
     lmi_accumulator total = nothing();
 #pragma unroll 1
     for (int64_t j = column; j < launch.cols; j += (int64_t)gridDim.x * blockDim.y)
@@ -69,6 +70,7 @@ REDUCTION_KERNEL
         total = merge_threads(total, width);
     }
     if (lane == 0 && result < launch.cols)
-        ((Out *)launch.out)[result * launch.dj] = (Out)lmi_accumulator_finish(
-            REDUCTION, total, OVER_ALL ? launch.rows * launch.cols : launch.rows);
+        epilogue.finish(result, 0,
+                        (Out)lmi_accumulator_finish(
+                            REDUCTION, total, OVER_ALL ? launch.rows * launch.cols : launch.rows));
 }

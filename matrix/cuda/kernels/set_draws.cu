@@ -1,8 +1,12 @@
 /* Tells a graph where a generator stands. As arguments, the numbers need no transfer. */
-#include "matrix/shared/portable.h"
 
-extern "C" __global__ void lazymat(uint64_t *state, uint64_t seed, uint64_t stream)
+struct Arguments {
+    uint64_t *state, seed, stream;
+};
+
+extern "C" __global__ void lazymat(const Arguments a)
 {
-    state[0] = seed;
-    state[1] = stream;
+    await_inputs();
+    a.state[0] = a.seed;
+    a.state[1] = a.stream;
 }

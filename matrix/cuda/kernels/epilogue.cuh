@@ -1,0 +1,54 @@
+/* How a kernel hands over what it has computed: PACK rows from i on, of column j. It calls finish
+ * once for each pack of its output, and may call it past the edges too. */
+
+const int PACK = lazy::N;
+
+struct Epilogue {
+    lmi_launch launch;
+    lazy::Inputs inputs;
+    lazy::Numbers numbers;
+
+    typedef lazy::Fetched Fetched;
+
+    LMI_INLINE bool covers(int64_t i, int64_t j) const
+    {
+        return i < launch.rows && j < launch.cols;
+    }
+
+    /* Issues the loads for a pack, so that they can arrive while the kernel computes. */
+    LMI_INLINE Fetched fetch(int64_t i, int64_t j) const
+    {
+        Fetched early = {};
+        if (covers(i, j))
+            lazy::fetch(ARGUMENTS, lazy::site_at(i, j, 1, launch.rows), early);
+        return early;
+    }
+
+    LMI_INLINE void finish(int64_t i, int64_t j, const Out (&values)[PACK],
+                           const Fetched &early) const
+    {
+        lazy::Pack<Out> result;
+#pragma unroll
+        for (int k = 0; k < PACK; k++)
+            result.at[k] = values[k];
+        if (covers(i, j))
+            lazy::finish(ARGUMENTS, lazy::site_at(i, j, 1, launch.rows), result, early);
+    }
+
+    LMI_INLINE void finish(int64_t i, int64_t j, const Out (&values)[PACK]) const
+    {
+        finish(i, j, values, fetch(i, j));
+    }
+
+    /* If PACK is 1. */
+    LMI_INLINE void finish(int64_t i, int64_t j, Out value) const
+    {
+        const Out values[PACK] = {value};
+        finish(i, j, values);
+    }
+};
+
+#undef ARGUMENTS
+#undef DEFINE
+#undef EACH
+#undef PARAMETERS

@@ -1,0 +1,17 @@
+#ifndef LMI_SOURCE_H
+#define LMI_SOURCE_H
+
+#include "matrix/cuda/launcher.h"
+
+/* The source of one of a task's kernels, to be freed; NULL if there is no memory. */
+char *lmi_source_of(const lmi_task *task, const lmi_kernel *kernel);
+
+/* All that decides the source, and is far quicker to make. It means nothing in another process. */
+typedef struct {
+    size_t size;
+    char bytes[sizeof(lmi_kernel) + 2 * sizeof(lmi_form)];
+} lmi_key;
+
+void lmi_key_of(const lmi_task *task, const lmi_kernel *kernel, lmi_key *key);
+
+#endif
