@@ -38,6 +38,17 @@ typedef struct {
     int low, middle, high;
 } lmi_digits;
 
+LMI_INLINE lmi_divisor lmi_divisor_of(int value)
+{
+    const uint32_t d = (uint32_t)value;
+    uint32_t shift = 0;
+    while ((1U << shift) < d)
+        shift++;
+    const lmi_divisor divisor = {d, (uint32_t)(((uint64_t)((1U << shift) - d) << 32) / d) + 1,
+                                 shift};
+    return divisor;
+}
+
 LMI_INLINE uint32_t lmi_quotient(uint32_t n, lmi_divisor by)
 {
     return (n + (uint32_t)((uint64_t)n * by.multiplier >> 32)) >> by.shift;
