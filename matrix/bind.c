@@ -170,6 +170,19 @@ static void bind_product(const lmi_plan *plan, const lmi_step *step, lmi_task *t
     task->out.dj = leading_dimension(task->out.dj, p->m);
 }
 
+/* ---- Convolutions --------------------------------------------------------------------------- */
+
+static lmi_convolution convolution_of(const lmi_plan *plan, const lmi_step *step, lm_device device)
+{
+    const lmi_operand *given = lmi_operands_of(plan, step) + 1;
+    const lmi_grid a = grid_of(plan, given, device), b = grid_of(plan, given + 1, device);
+    const lmi_conv_kind kind = step->convolution.kind;
+    lmi_convolution c = {.shape = step->convolution};
+    *(kind == LMI_CONV_MAPS ? &c.images : &c.maps) = (lmi_columns){a.data, a.dj};
+    *(kind == LMI_CONV_FILTERS ? &c.images : &c.filters) = (lmi_columns){b.data, b.dj};
+    return c;
+}
+
 /* ---- Calls ---------------------------------------------------------------------------------- */
 
 static lmi_dense dense_of(const lmi_plan *plan, const lmi_operand *operand, lm_device device)
@@ -212,6 +225,8 @@ lmi_task *lmi_bind(lmi_plan *plan, int index, lm_device device, const lm_rng_sta
         bind_product(plan, step, task, device);
     else if (step->kind == LMI_CALL)
         task->call = lmi_call_of(plan, step, device);
+    else if (step->kind == LMI_CONVOLUTION)
+        task->convolution = convolution_of(plan, step, device);
     else if (step->kind == LMI_GROUP_SUM)
         task->group_sum =
             (lmi_group_sum){array_of(plan, out + 1, device), array_of(plan, out + 2, device),

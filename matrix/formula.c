@@ -34,26 +34,20 @@ static const lmi_weight LOAD_WEIGHT = {1, 1, 0};
 /* Every node counts as at least one instruction, which also bounds the depth of recursion. */
 static lmi_weight own_weight(const lmi_node *node)
 {
-    static const lmi_weight weights[] = {[LMI_NODE_MATRIX] = {1, 1, 0},
-                                         [LMI_NODE_NUMBER] = {1, 0, 1},
-                                         [LMI_NODE_INDEX] = {1, 1, 0},
-                                         [LMI_NODE_IDENTITY] = {3, 1, 1},
-                                         [LMI_NODE_UNIFORM] = {1, 1, 0},
-                                         [LMI_NODE_NORMAL] = {10, 1, 2},
-                                         [LMI_NODE_PERMUTATION] = {1, 1, 0},
-                                         [LMI_NODE_SCALAR] = {1, 0, 0},
-                                         [LMI_NODE_CAST] = {1, 0, 0},
-                                         [LMI_NODE_FRAME] = {1, 0, 0},
-                                         [LMI_NODE_RESHAPE] = {1, 2, 0},
-                                         [LMI_NODE_TAKE] = {1, 2, 0},
-                                         [LMI_NODE_SQDIST] = {1, 2, 0},
-                                         [LMI_NODE_REDUCTION] = {1, 0, 0},
-                                         [LMI_NODE_GROUP_SUM] = {1, 0, 0},
-                                         [LMI_NODE_PRODUCT] = {1, 0, 0},
-                                         [LMI_NODE_CALL] = {1, 0, 0},
-                                         [LMI_NODE_RESULT] = {1, 0, 0},
-                                         [LMI_NODE_PATCHES] = {1, 2, LMI_PATCH_NUMBERS}};
+    static const lmi_weight weights[] = {
+        [LMI_NODE_MATRIX] = {1, 1, 0},      [LMI_NODE_NUMBER] = {1, 0, 1},
+        [LMI_NODE_INDEX] = {1, 1, 0},       [LMI_NODE_IDENTITY] = {3, 1, 1},
+        [LMI_NODE_UNIFORM] = {1, 1, 0},     [LMI_NODE_NORMAL] = {10, 1, 2},
+        [LMI_NODE_PERMUTATION] = {1, 1, 0}, [LMI_NODE_SCALAR] = {1, 0, 0},
+        [LMI_NODE_CAST] = {1, 0, 0},        [LMI_NODE_FRAME] = {1, 0, 0},
+        [LMI_NODE_RESHAPE] = {1, 2, 0},     [LMI_NODE_TAKE] = {1, 2, 0},
+        [LMI_NODE_SQDIST] = {1, 2, 0},      [LMI_NODE_REDUCTION] = {1, 0, 0},
+        [LMI_NODE_GROUP_SUM] = {1, 0, 0},   [LMI_NODE_PRODUCT] = {1, 0, 0},
+        [LMI_NODE_CALL] = {1, 0, 0},        [LMI_NODE_RESULT] = {1, 0, 0},
+        [LMI_NODE_CONVOLUTION] = {1, 0, 0}, [LMI_NODE_IMAGES] = {1, 1, LMI_PATCH_NUMBERS}};
     lmi_weight weight = weights[node->kind];
+    if (node->kind == LMI_NODE_IMAGES)
+        weight.inputs += node->arity;
     for (int k = 0; k < fused_operands(node); k++)
         weight.code += node->operands[k]->notes.type != node->notes.type;
     return weight;
@@ -202,28 +196,19 @@ static uint8_t emit_normal(lmi_plan *plan, int type, int draw)
     return emit(plan, LMI_OP_MUL, type, radius, emit(plan, LMI_OP_COS, type, angle, 0, 0), 0);
 }
 
-static lmi_divisor divisor_of(int value)
+static uint8_t emit_image_op(const lmi_planner *planner, const lmi_node *node, lmi_frame frame)
 {
-    const uint32_t d = (uint32_t)value;
-    uint32_t shift = 0;
-    while ((1U << shift) < d)
-        shift++;
-    return (lmi_divisor){d, (uint32_t)(((uint64_t)((1U << shift) - d) << 32) / d) + 1, shift};
-}
-
-/* Returns the first of the numbers that it takes. */
-static int add_patching(lmi_plan *plan, const lmi_slide *s)
-{
-    const lmi_patching patching = {
-        .slide = *s,
-        .in_patch = {divisor_of(s->is_planar ? s->x.taps : s->channels),
-                     divisor_of(s->is_planar ? s->y.taps : s->x.taps)},
-        .in_image = {divisor_of(s->x.positions), divisor_of(s->y.positions)}};
+    lmi_plan *plan = planner->plan;
+    for (int k = 0; k < node->arity; k++)
+        add_stored(planner, node, k, LMI_ROLE_FLAT, (lmi_frame){LMI_NEITHER, LMI_NEITHER});
+    const uint8_t position = add_position(plan, frame, 1, (int64_t)1 << LMI_PATCH_COLUMN_SHIFT);
+    const lmi_patching patching = lmi_patching_of(node);
     lmi_span *numbers = &plan->steps.items[plan->steps.count - 1].numbers;
     memcpy(&plan->numbers.items[plan->numbers.count], &patching, sizeof patching);
     plan->numbers.count += LMI_PATCH_NUMBERS;
     numbers->count += LMI_PATCH_NUMBERS;
-    return numbers->count - LMI_PATCH_NUMBERS;
+    return emit(plan, node->image_op, node->notes.type, position - node->arity, position,
+                numbers->count - LMI_PATCH_NUMBERS);
 }
 
 static uint8_t value_of(lmi_planner *planner, lmi_node *node, lmi_frame frame, int type);
@@ -272,10 +257,8 @@ static uint8_t compute(lmi_planner *planner, const lmi_node *node, lmi_frame fra
         a = add_stored(planner, node, 0, LMI_ROLE_ROW, (lmi_frame){frame.row, LMI_NEITHER});
         b = add_stored(planner, node, 1, LMI_ROLE_ELEMENT, (lmi_frame){frame.col, frame.col});
         return emit(plan, LMI_OP_TAKE, type, a, b, node->operands[1]->notes.type);
-    case LMI_NODE_PATCHES:
-        a = add_stored(planner, node, 0, LMI_ROLE_FLAT, (lmi_frame){LMI_NEITHER, LMI_NEITHER});
-        b = add_position(plan, frame, 1, (int64_t)1 << LMI_PATCH_COLUMN_SHIFT);
-        return emit(plan, LMI_OP_PATCH, type, a, b, add_patching(plan, &node->slide));
+    case LMI_NODE_IMAGES:
+        return emit_image_op(planner, node, frame);
     case LMI_NODE_SQDIST:
         a = add_stored(planner, node, 0, LMI_ROLE_COLUMN, (lmi_frame){LMI_NEITHER, frame.row});
         b = add_stored(planner, node, 1, LMI_ROLE_COLUMN, (lmi_frame){LMI_NEITHER, frame.col});

@@ -12,7 +12,7 @@ matrix_libcore_la_SOURCES = \
     matrix/storage.c matrix/storage.h matrix/sums.c matrix/task.h matrix/thread.c matrix/thread.h \
     matrix/build_linear.c matrix/calls.c matrix/statement.h matrix/triangles.h \
     matrix/fuse.c matrix/fuse.h matrix/merge.c \
-    matrix/verdict.c matrix/verdict.h matrix/build_images.c \
+    matrix/verdict.c matrix/verdict.h matrix/build_images.c matrix/images.c \
     matrix/view.c matrix/window.c matrix/window.h $(SHARED_WITH_KERNELS)
 matrix_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 matrix_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
@@ -20,7 +20,7 @@ matrix_libcore_la_LIBADD = matrix/cpu/libcpu.la
 
 SHARED_WITH_KERNELS = matrix/shared/portable.h matrix/shared/scalar_ops.h matrix/shared/input.h \
     matrix/shared/philox.h matrix/shared/accumulator.h matrix/shared/call.h matrix/shared/patches.h \
-    matrix/shared/convolution.h
+    matrix/shared/convolution.h matrix/shared/pixels.h
 
 lib_LTLIBRARIES += liblazymat.la
 liblazymat_la_SOURCES =

@@ -22,11 +22,12 @@ typedef enum {
     /* These fuse with what uses them, and read their operands from memory. */
     LMI_NODE_RESHAPE,
     LMI_NODE_TAKE,
-    LMI_NODE_PATCHES,
+    LMI_NODE_IMAGES, /* patches, pooling and the like, as `image_op` says */
     LMI_NODE_SQDIST,
     /* These are steps of their own. A reduction fuses with its operand. */
     LMI_NODE_REDUCTION,
     LMI_NODE_GROUP_SUM,
+    LMI_NODE_CONVOLUTION,
     LMI_NODE_PRODUCT,
     LMI_NODE_CALL,  /* see calls.c; it fuses with its last operand */
     LMI_NODE_RESULT /* the second result of a call */
@@ -54,7 +55,7 @@ typedef struct {
     uint8_t met;    /* if it is untyped, the types that it meets, as bits */
     uint8_t type;   /* LM_F32 or LM_F64 */
     int place;      /* once stored: a temporary's index, or LMI_IN_TARGET */
-    int copies[2];  /* 1 + the temporary that holds operand k in another type, or 0 */
+    int copies[3];  /* 1 + the temporary that holds operand k in another type, or 0 */
     lmi_weight weight;
 
     int stamp;             /* the formula to which `results` belongs */
@@ -98,7 +99,11 @@ struct lmi_node {
         lmi_opcode op;
         lmi_frame frame;
         lmi_call_options call;
-        lmi_slide slide;
+        lmi_conv_shape convolution;
+        struct {
+            lmi_slide slide;
+            lmi_opcode image_op;
+        };
         struct {
             lmi_reduction reduction;
             lmi_over over;

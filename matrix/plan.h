@@ -31,8 +31,8 @@ typedef struct {
     int first, count;
 } lmi_span;
 
-/* Operand 0 is the output. Then come a formula's inputs, a product's a and b, x and labels, or a
- * call's other matrices and any scratch. */
+/* Operand 0 is the output. Then come a formula's inputs, a product's a and b, x and labels, the two
+ * matrices that a convolution is given, or a call's other matrices and any scratch. */
 typedef struct {
     lmi_task_kind kind;
     lmi_span operands, code, numbers;
@@ -41,7 +41,10 @@ typedef struct {
     lmi_over over;
     double alpha, beta;
     bool transposes[2];
-    lmi_call_options call;
+    union {
+        lmi_call_options call;
+        lmi_conv_shape convolution;
+    };
     /* How many steps from this one on must all be ready before it runs. That is all the rest of the
      * statement if this step is the first to change a matrix, so that errors leave it unchanged. */
     int batch;

@@ -138,7 +138,7 @@ static bool goes_straight_to_target(const lmi_planner *planner, lmi_node *root)
         return lmi_place_calls_in_target(planner, root);
     if (root->notes.is_linear)
         return !root->notes.reads_target && lmi_suits_blas(planner->plan, &planner->target);
-    return root->kind == LMI_NODE_REDUCTION || root->kind == LMI_NODE_GROUP_SUM;
+    return root->kind >= LMI_NODE_REDUCTION && root->kind <= LMI_NODE_CONVOLUTION;
 }
 
 /* In H = f(W X + b), the product can wait in H, as long as nothing needs what H holds now. Only the
@@ -155,7 +155,8 @@ static lmi_node *borrower_of_target(const lmi_planner *planner, lmi_node *root)
             last = node;
         }
     }
-    const bool suits = last && last->notes.sum == last && has_targets_shape(planner, last) &&
+    const bool suits = last && (last->notes.sum == last || last->kind == LMI_NODE_CONVOLUTION) &&
+                       has_targets_shape(planner, last) &&
                        last->notes.type == planner->target.window.type && last != root;
     return suits && lmi_suits_blas(planner->plan, &planner->target) ? last : NULL;
 }
@@ -224,6 +225,8 @@ static lm_status store(lmi_planner *planner, lmi_node *node, bool is_in_target)
         add_reduction(planner, node);
     else if (node->kind == LMI_NODE_GROUP_SUM)
         add_group_sum(planner, node);
+    else if (node->kind == LMI_NODE_CONVOLUTION)
+        lmi_add_convolution(planner, node);
     else
         add_map(planner, lmi_place_of(planner, node), node, true);
     return LM_OK;
@@ -276,8 +279,9 @@ lm_status lmi_plan_statement(lmi_plan *plan, const lmi_window *target, lmi_node 
         (status = survey(&planner, first)) || target->rows == 0 || target->cols == 0)
         return status;
 
-    if (root->kind == LMI_NODE_FRAME && root->frame.row == LMI_J &&
-        root->operands[0]->kind == LMI_NODE_CALL) { /* X = Y' is X' = Y, which may work in place */
+    if (root->kind == LMI_NODE_FRAME && root->frame.row == LMI_J && /* X = Y' is X' = Y */
+        (root->operands[0]->kind == LMI_NODE_CALL ||
+         root->operands[0]->kind == LMI_NODE_REDUCTION)) {
         root = root->operands[0];
         planner.target.window = lmi_window_transposed(*target);
     }

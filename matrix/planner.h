@@ -56,6 +56,10 @@ bool lmi_runs_down(const lmi_plan *plan, const lmi_operand *operand);
 bool lmi_suits_blas(const lmi_plan *plan, const lmi_operand *operand);
 lm_status lmi_store_sum(lmi_planner *planner, lmi_node *sum);
 
+/* images.c */
+lmi_patching lmi_patching_of(const lmi_node *node);
+void lmi_add_convolution(const lmi_planner *planner, const lmi_node *node);
+
 /* calls.c. The first is for a root of the target's shape, and returns whether that works there. */
 bool lmi_place_calls_in_target(const lmi_planner *planner, lmi_node *root);
 lm_status lmi_store_call(lmi_planner *planner, lmi_node *call);

@@ -35,8 +35,20 @@ typedef enum {
     LMI_OP_TAKE,     /* A[k * dk], for k = B[0], of type c and checked against A.extent */
     LMI_OP_RESHAPE,  /* A[p % extent * dk + p / extent * dl], for B's position p; A.di = A.dj = 0 */
     LMI_OP_PATCH,    /* likewise from the images A, by the lmi_patching that starts at numbers[c] */
-    LMI_OP_SQDIST    /* the sum over k < A.extent of (A[k * A.dk] - B[k * B.dk])^2 */
+    /* Like patches, from the inputs a to b - 1, which are their builder's operands. */
+    LMI_OP_MAX_POOL,
+    LMI_OP_MEAN_POOL,
+    LMI_OP_MAX_POOL_GRAD,
+    LMI_OP_MEAN_POOL_GRAD,
+    LMI_OP_PER_CHANNEL,
+    LMI_OP_RESAMPLE,
+    LMI_OP_SQDIST /* the sum over k < A.extent of (A[k * A.dk] - B[k * B.dk])^2 */
 } lmi_opcode;
+
+static inline bool lmi_reads_images(lmi_opcode op)
+{
+    return op >= LMI_OP_PATCH && op <= LMI_OP_RESAMPLE;
+}
 
 /* Fields that an opcode does not use are 0. */
 typedef struct {

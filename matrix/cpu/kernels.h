@@ -53,6 +53,8 @@ enum {
 typedef bool lmi_source(void *out, const lmi_formula *formula, lmi_instruction instruction,
                         const lmi_tile *tile);
 
+struct lmi_conv_job;
+
 typedef struct {
     lmi_elementwise *elementwise[LMI_OP_CAST + 1];
     lmi_elementwise *pairs[LMI_FIRSTS][LMI_SECONDS];
@@ -67,6 +69,8 @@ typedef struct {
     /* Adds element k of every summand to accumulator k. */
     void (*add_across)(lmi_accumulators into, const void *const summands[LMI_SUMMANDS], int count);
     void (*add_one)(lmi_accumulators into, const void *summand, int count);
+    /* Does one unit of a job; see convolution.h. */
+    void (*convolve)(const struct lmi_conv_job *job, void *workspace, int64_t unit);
     /* No dimension is above LMI_TINY. */
     void (*tiny_product)(const lmi_product *product, void *out, int64_t out_dj);
 } lmi_typed_kernels;

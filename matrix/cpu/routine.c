@@ -17,11 +17,14 @@ enum { STREAMING_TILES = 64, FAR_TILES = 2048 };
 static int cost_of(const lmi_formula *formula, lmi_instruction instruction)
 {
     static const uint8_t extra[LMI_OP_SQDIST] = {
-        [LMI_OP_DIV] = 3,      [LMI_OP_RECIP] = 3,     [LMI_OP_SQRT] = 4,  [LMI_OP_EXP] = 6,
-        [LMI_OP_TANH] = 7,     [LMI_OP_SIGMOID] = 8,   [LMI_OP_LOG] = 9,   [LMI_OP_LOG1P] = 11,
-        [LMI_OP_SIN] = 12,     [LMI_OP_COS] = 12,      [LMI_OP_POW] = 200, [LMI_OP_SOFTPLUS] = 20,
-        [LMI_OP_UNIFORM] = 20, [LMI_OP_PERMUTE] = 255, [LMI_OP_TAKE] = 2,  [LMI_OP_RESHAPE] = 2,
-        [LMI_OP_PATCH] = 12};
+        [LMI_OP_DIV] = 3,         [LMI_OP_RECIP] = 3,          [LMI_OP_SQRT] = 4,
+        [LMI_OP_EXP] = 6,         [LMI_OP_TANH] = 7,           [LMI_OP_SIGMOID] = 8,
+        [LMI_OP_LOG] = 9,         [LMI_OP_LOG1P] = 11,         [LMI_OP_SIN] = 12,
+        [LMI_OP_COS] = 12,        [LMI_OP_POW] = 200,          [LMI_OP_SOFTPLUS] = 20,
+        [LMI_OP_UNIFORM] = 20,    [LMI_OP_PERMUTE] = 255,      [LMI_OP_TAKE] = 2,
+        [LMI_OP_RESHAPE] = 2,     [LMI_OP_PATCH] = 12,         [LMI_OP_MAX_POOL] = 30,
+        [LMI_OP_MEAN_POOL] = 20,  [LMI_OP_MAX_POOL_GRAD] = 20, [LMI_OP_MEAN_POOL_GRAD] = 8,
+        [LMI_OP_PER_CHANNEL] = 1, [LMI_OP_RESAMPLE] = 200};
     if (instruction.op == LMI_OP_SQDIST)
         return 2 + (int)lmi_least(formula->inputs[instruction.a].extent, 1 << 20);
     return 1 + extra[instruction.op];

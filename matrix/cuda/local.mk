@@ -1,5 +1,5 @@
 # What NVRTC compiles at run time, which the library carries as text.
-KERNEL_FILES = $(SHARED_WITH_KERNELS) \
+KERNEL_FILES = $(SHARED_WITH_KERNELS) matrix/cuda/kernels/images.cuh \
     matrix/cuda/kernels/launch.h matrix/cuda/kernels/formula.cuh matrix/cuda/kernels/fold.cuh \
     matrix/cuda/kernels/maths.cuh matrix/cuda/kernels/epilogue.cuh \
     matrix/cuda/kernels/map.cu matrix/cuda/kernels/reduce_along.cu \

@@ -22,6 +22,15 @@ static void write_scalar_op(FILE *out, lmi_instruction c)
     fputs(")", out);
 }
 
+static void write_image_op(FILE *out, lmi_instruction c)
+{
+    static const char *const names[] = {"patch",         "max_pool",       "mean_pool",
+                                        "max_pool_grad", "mean_pool_grad", "per_channel",
+                                        "resample"};
+    fprintf(out, "%s<%s>(inputs.at[%d], inputs.at[%d], numbers.at[%d], site)",
+            names[c.op - LMI_OP_PATCH], type_name(c.type), c.a, c.b, c.c);
+}
+
 static void write_value(FILE *out, const lmi_form *form, lmi_instruction c)
 {
     const char *type = type_name(c.type);
@@ -58,16 +67,12 @@ static void write_value(FILE *out, const lmi_form *form, lmi_instruction c)
     case LMI_OP_RESHAPE:
         fprintf(out, "reshape<%s>(inputs.at[%d], inputs.at[%d], site)", type, c.a, c.b);
         break;
-    case LMI_OP_PATCH:
-        fprintf(out, "patch<%s>(inputs.at[%d], inputs.at[%d], numbers.at[%d], site)", type, c.a,
-                c.b, c.c);
-        break;
     case LMI_OP_SQDIST:
         fprintf(out, "sqdist<%s, %d, %d>(inputs.at[%d], inputs.at[%d], site)", type, patterns[c.a],
                 patterns[c.b], c.a, c.b);
         break;
     default:
-        write_scalar_op(out, c);
+        (lmi_reads_images(c.op) ? write_image_op : write_scalar_op)(out, c);
     }
 }
 

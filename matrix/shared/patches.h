@@ -26,7 +26,11 @@ typedef struct {
 /* A formula carries this in the place of LMI_PATCH_NUMBERS of its numbers. */
 typedef struct {
     lmi_slide slide;
-    lmi_divisor in_patch[2], in_image[2]; /* the bases of a row's and a column's two low digits */
+    lmi_divisor in_patch[2]; /* the bases of the two low digits of a row of the result */
+    union {
+        lmi_divisor in_image[2]; /* for patches, those of a column */
+        lmi_divisor strides[2];  /* for the other operations: across, and down */
+    };
 } lmi_patching;
 
 enum { LMI_PATCH_NUMBERS = (sizeof(lmi_patching) + sizeof(lmi_number) - 1) / sizeof(lmi_number) };
@@ -75,7 +79,7 @@ LMI_INLINE lmi_corner lmi_corner_at(const lmi_patching *p, int64_t position)
     return corner;
 }
 
-/* A place within the window. */
+/* A place within the window, or within any image that an operation gives. */
 typedef struct {
     int channel, y, x;
 } lmi_tap;

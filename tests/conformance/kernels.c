@@ -82,6 +82,22 @@ TEST_IN(LM_F32, patches)
     assert_filled(EVAL(lm_patches(filled(64, 3, 7), layout, window)), 7);
 }
 
+/* Under padding, each of 64 pixels lies in 4, 6 or 9 windows: in 484 of their taps in all. */
+TEST_IN(LM_F32, convolution_and_pooling)
+{
+    const lm_image_layout in = {8, 8, 2, true}, out = {8, 8, 3, true};
+    const lm_sliding_window w = {
+        3, 3, .pad_top = 1, .pad_bottom = 1, .pad_left = 1, .pad_right = 1};
+    const lm_mat x = filled(128, 3, 1), f = filled(18, 3, 1), d = filled(192, 3, 1);
+    const lm_expr maps = lm_add(lm_conv(x, f, in, w), lm_per_channel(filled(3, 1, 1), out));
+    assert_exactly(lm_value(lm_sum(EVAL(maps))), 484 * 18 + 192 * 3);
+    assert_exactly(lm_value(lm_sum(lm_conv_grad_images(d, f, in, w))), 484 * 18);
+    assert_exactly(lm_value(lm_sum(lm_conv_grad_filters(d, x, in, w))), 484 * 18);
+    assert_exactly(lm_value(lm_sum(lm_max_pool_grad(lm_max_pool(x, in, w), x, in, w))), 128 * 3);
+    const lm_mat y = MATRIX(2, 1, -0.5, 7.5);
+    assert_filled(EVAL(lm_resample(x, y, y, in, LM_PAD_ZERO)), 0.25);
+}
+
 TEST(random_numbers)
 {
     mirror_rng *rng = mirror_rng_new(1);

@@ -5,6 +5,7 @@ tests_conformance_libsupport_la_SOURCES = \
     tests/conformance/support/algebra.h \
     tests/conformance/support/mirror.c \
     tests/conformance/support/mirror.h \
+    tests/conformance/support/images.c tests/conformance/support/images.h \
     tests/conformance/support/operations.c \
     tests/conformance/support/operations.h \
     tests/conformance/support/philox.c \
@@ -28,6 +29,8 @@ CONFORMANCE_TESTS = \
     tests/conformance/aliasing \
     tests/conformance/arranging \
     tests/conformance/patches \
+    tests/conformance/convolution \
+    tests/conformance/pooling \
     tests/conformance/generators \
     tests/conformance/views \
     tests/conformance/kernels \
@@ -91,6 +94,14 @@ tests_conformance_making_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_memory_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_memory_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_memory_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_convolution_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_convolution_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_convolution_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_pooling_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_pooling_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_pooling_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_patches_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_patches_CFLAGS = $(TEST_CFLAGS)

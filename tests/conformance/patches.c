@@ -1,27 +1,11 @@
 /* lm_patches and lm_output_layout, against plain loops. */
-#include "tests/conformance/support/mirror.h"
-
-static int64_t values_in(lm_image_layout l) { return l.height * l.width * l.channels; }
-
-static int64_t place_in(lm_image_layout l, int64_t channel, int64_t y, int64_t x)
-{
-    return l.planar ? (channel * l.height + y) * l.width + x
-                    : (y * l.width + x) * l.channels + channel;
-}
-
-static int64_t bounced(int64_t at, int64_t pixels)
-{
-    while (pixels > 1 && (at < 0 || at >= pixels))
-        at = at < 0 ? -at : 2 * (pixels - 1) - at;
-    return pixels > 1 ? at : 0;
-}
+#include "tests/conformance/support/images.h"
 
 static double pixel_of(const double *image, lm_image_layout l, lm_padding padding, int64_t channel,
                        int64_t y, int64_t x)
 {
-    if (padding == LM_PAD_ZERO && (y < 0 || y >= l.height || x < 0 || x >= l.width))
-        return 0;
-    return image[place_in(l, channel, bounced(y, l.height), bounced(x, l.width))];
+    const int64_t place = padded_place(l, padding, channel, y, x);
+    return place < 0 ? 0 : image[place];
 }
 
 static void cut_patch(double *patch, const double *image, lm_image_layout l, lm_sliding_window w,
@@ -53,7 +37,7 @@ static lm_mat plain_patches(lm_mat images, lm_image_layout l, lm_sliding_window 
 }
 
 static const lm_image_layout COLOUR = {7, 9, 3, false};
-static const lm_sliding_window AWKWARD = {3, 4, 2, 1, 2, 1, 2, 1, 0, 3, LM_PAD_MIRROR};
+static const lm_sliding_window AWKWARD = {3, 4, 2, 1, 2, 1, 2, 1, 0, 3, LM_PAD_MIRROR, 1};
 
 TEST(patches_worked_by_hand)
 {
@@ -75,15 +59,6 @@ TEST(patches_worked_by_hand)
                   6);
 }
 
-static lm_sliding_window random_window(void)
-{
-    int64_t n[10];
-    for (int k = 0; k < COUNT(n); k++)
-        n[k] = k < 2 ? 1 + random_below(6) : k < 6 ? 1 + random_below(3) : random_below(12) - 3;
-    return (lm_sliding_window){
-        n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], (lm_padding)random_below(2)};
-}
-
 TEST(random_windows_on_every_view)
 {
     for (int trial = 0; trial < 400; trial++) {
@@ -95,8 +70,7 @@ TEST(random_windows_on_every_view)
         const lm_mat images =
             sample_in((layout)(trial % LAYOUT_COUNT), values_in(l), 1 + random_below(3)).m;
         set_context("trial %d", trial);
-        if ((w.height - 1) * w.dilation_y >= w.pad_top + l.height + w.pad_bottom ||
-            (w.width - 1) * w.dilation_x >= w.pad_left + l.width + w.pad_right) {
+        if (!window_fits(l, w)) {
             assert_bad(lm_patches(images, l, w), LM_ERR_SHAPE, "the window spans");
             continue;
         }
@@ -114,8 +88,8 @@ TEST(random_windows_on_every_view)
 TEST(patches_longer_than_a_tile_and_more_than_a_grid)
 {
     const lm_image_layout large = {41, 43, 2, true}, small = {28, 28, 1, false};
-    const lm_sliding_window wide = {37, 39, 1, 1, 1, 1, 1, 0, 0, 1, LM_PAD_ZERO};
-    const lm_sliding_window narrow = {2, 2, 1, 1, 1, 1, 0, 0, 0, 0, LM_PAD_ZERO};
+    const lm_sliding_window wide = {37, 39, 1, 1, 1, 1, 1, 0, 0, 1, LM_PAD_ZERO, 1};
+    const lm_sliding_window narrow = {2, 2, 1, 1, 1, 1, 0, 0, 0, 0, LM_PAD_ZERO, 1};
     const lm_mat few = sample(values_in(large), 2).m, many = sample(values_in(small), 101).m;
     assert_same(EVAL(lm_patches(few, large, wide)), plain_patches(few, large, wide));
     assert_same(EVAL(lm_patches(many, small, narrow)), plain_patches(many, small, narrow));
@@ -154,7 +128,7 @@ TEST_IN(LM_F32, more_patches_than_one_formula_holds)
 
 TEST(patches_in_place_and_replayed)
 {
-    const lm_sliding_window shift = {7, 9, 1, 1, 1, 1, 1, -1, -2, 2, LM_PAD_ZERO};
+    const lm_sliding_window shift = {7, 9, 1, 1, 1, 1, 1, -1, -2, 2, LM_PAD_ZERO, 1};
     const lm_mat x = sample(values_in(COLOUR), 5).m;
     assert_ok(lm_record_begin());
     assert_ok(lm_add_assign(x, 1));

@@ -94,7 +94,15 @@ static void run_every_kind(lm_type type)
     assert_ok(lm_assign(b, lm_add(lm_sqdist(a, a), lm_take_cols(a, v))));
     assert_ok(lm_assign(v, lm_rowwise_argmax(lm_reshape(lm_block(a, 0, 0, 34, 68), 68, 34))));
     const lm_sliding_window window = {.height = 2, .width = 17};
-    assert_ok(lm_assign(b, lm_patches(a, (lm_image_layout){2, 17, 2, false}, window)));
+    const lm_image_layout layout = {2, 17, 2, false};
+    const lm_mat pooled = lm_block(a, 0, 0, 2, 68), places = lm_block(a, 0, 0, 34, 1);
+    assert_ok(
+        lm_assign(b, lm_add(lm_add(lm_patches(a, layout, window), lm_per_channel(pooled, layout)),
+                            lm_resample(a, places, places, layout, LM_PAD_ZERO))));
+    assert_ok(lm_assign(b, lm_add(lm_max_pool_grad(lm_add(lm_max_pool(a, layout, window),
+                                                          lm_mean_pool(a, layout, window)),
+                                                   a, layout, window),
+                                  lm_mean_pool_grad(pooled, layout, window))));
     assert_ok(lm_assign(lm_block(b, 0, 0, 64, 68), lm_block(a, 1, 0, 64, 68)));
     assert_ok(lm_assign(lm_transpose(v), lm_colwise_logsumexp(a)));
     assert_ok(lm_assign(lm_row(v, 0), lm_norm(a)));

@@ -56,8 +56,6 @@ DEFINE_DOUBLING(sum_4_lines, sum_2_lines, 4)
 DEFINE_DOUBLING(sum_8_lines, sum_4_lines, 8)
 DEFINE_DOUBLING(sum_16_lines, sum_8_lines, 16)
 
-INLINE vector plus(vector a, vector b) { return a + b; }
-
 INLINE T sum_run(const T *x, int count, ptrdiff_t ahead)
 {
     const int lines = (int)((unsigned)count / WIDTH);

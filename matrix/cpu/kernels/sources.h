@@ -1,6 +1,7 @@
 /* The instructions that have no operands, other than numbers and plain loads. */
 #include "matrix/cpu/kernels/moves.h"
 #include "matrix/cpu/kernels/patches.h"
+#include "matrix/cpu/kernels/pixels.h"
 #include "matrix/cpu/kernels/random.h"
 #include "matrix/cpu/kernels/sqdist.h"
 
@@ -69,6 +70,8 @@ static bool source(void *tight, const lmi_formula *formula, lmi_instruction inst
             reshape_run(out, a, first, b->di, run);
         else if (op == LMI_OP_PATCH)
             patch_run(out, a, &formula->numbers[instruction.c], first, b->di, run);
+        else if (lmi_reads_images(op))
+            pixel_run(out, op, a, &formula->numbers[instruction.c], first, b->di, run);
         else
             valid &= take_run(out, a, b, instruction.c, tile->i, j, run);
     }

@@ -1,4 +1,5 @@
 /* The table of one precision and one instruction set. */
+#include "matrix/cpu/kernels/convolution.h"
 #include "matrix/cpu/kernels/elementwise.h"
 #include "matrix/cpu/kernels/folds.h"
 #include "matrix/cpu/kernels/sources.h"
@@ -14,5 +15,6 @@ const lmi_typed_kernels EXPORTED(JOIN(JOIN(lmi_f, BITS), _)) = {
     .fold_columns = fold_columns,
     .add_across = add_across,
     .add_one = add_one,
+    .convolve = convolve,
     .tiny_product = tiny_product,
 };

@@ -58,6 +58,8 @@ INLINE T fold_lanes(vector x, vector (*join)(vector, vector))
     return join(x, SHUFFLE(x, x, ALL_LANES(PARTNER, 1)))[0];
 }
 
+INLINE vector plus(vector a, vector b) { return a + b; }
+
 INLINE vector splat(T x) { return x - (vector){0}; }
 
 INLINE vector load(const T *x) { return *(const vector *)x; }

@@ -191,6 +191,8 @@ LMI_INLINE Pack<T> patch(const lmi_input &images, const lmi_input &order,
     return result;
 }
 
+#include "matrix/cuda/kernels/images.cuh"
+
 template <class T, int pattern_a, int pattern_b>
 LMI_INLINE Pack<T> sqdist(const lmi_input &a, const lmi_input &b, const Site &site)
 {

@@ -1,0 +1,51 @@
+/* Planning image operations: the geometry that formulas carry, and convolutions' steps. */
+#include "matrix/planner.h"
+
+static lmi_divisor divisor_of(int value)
+{
+    const uint32_t d = (uint32_t)value;
+    uint32_t shift = 0;
+    while ((1U << shift) < d)
+        shift++;
+    return (lmi_divisor){d, (uint32_t)(((uint64_t)((1U << shift) - d) << 32) / d) + 1, shift};
+}
+
+/* Of the images that the operation gives. */
+static int side_of(lmi_opcode op, const lmi_slide_axis *axis)
+{
+    if (op == LMI_OP_PATCH)
+        return axis->taps;
+    return op == LMI_OP_MAX_POOL_GRAD || op == LMI_OP_MEAN_POOL_GRAD ? axis->pixels
+                                                                     : axis->positions;
+}
+
+lmi_patching lmi_patching_of(const lmi_node *node)
+{
+    const lmi_slide *s = &node->slide;
+    const int height = side_of(node->image_op, &s->y), width = side_of(node->image_op, &s->x);
+    const bool is_patch = node->image_op == LMI_OP_PATCH;
+    return (lmi_patching){.slide = *s,
+                          .in_patch = {divisor_of(s->is_planar ? width : s->channels),
+                                       divisor_of(s->is_planar ? height : width)},
+                          .in_image = {divisor_of(is_patch ? s->x.positions : s->x.stride),
+                                       divisor_of(is_patch ? s->y.positions : s->y.stride)}};
+}
+
+void lmi_add_convolution(const lmi_planner *planner, const lmi_node *node)
+{
+    lmi_plan *plan = planner->plan;
+    lmi_operand given[2];
+    for (int k = 0; k < 2; k++) {
+        int copy = node->notes.copies[k];
+        given[k] = lmi_place_of(planner, node->operands[k]);
+        if (!copy && !lmi_runs_down(plan, &given[k]))
+            copy = 1 + lmi_copy_to_temporary(plan, given[k], (lm_type)node->notes.type);
+        if (copy)
+            given[k] = lmi_temporary_operand(plan, copy - 1);
+    }
+    lmi_begin_step(plan, LMI_CONVOLUTION, lmi_place_of(planner, node))->convolution =
+        node->convolution;
+    for (int k = 0; k < 2; k++)
+        lmi_add_operand(plan, given[k], LMI_ROLE_FLAT, LMI_UPRIGHT);
+    lmi_end_step(plan);
+}
