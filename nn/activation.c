@@ -1,8 +1,10 @@
 #include "activation.h"
 
+static const double amplitude = 1.7159, slope = 2.0 / 3; /* of LM_SCALED_TANH */
+
 const char *lm_activation_name(lm_activation activation)
 {
-    static const char *const names[] = {"identity", "sigmoid", "tanh", "relu", "softmax"};
+    static const char *const names[] = {"identity", "sigmoid", "tanh", "relu", "softmax", "scaled_tanh"};
     return (size_t)activation < sizeof names / sizeof *names ? names[activation] : NULL;
 }
 
@@ -20,6 +22,8 @@ lm_expr lmn_activate(lm_activation f, lm_expr z)
         return lm_sigmoid(z);
     case LM_TANH:
         return lm_tanh(z);
+    case LM_SCALED_TANH:
+        return lm_mul(amplitude, lm_tanh(lm_mul(slope, z)));
     case LM_RELU:
         return lm_maximum(z, 0);
     case LM_SOFTMAX: {
@@ -39,6 +43,8 @@ lm_expr lmn_activate_backward(lm_activation f, lm_expr y, lm_expr dy)
         return lm_mul(dy, lm_mul(y, lm_sub(1, y)));
     case LM_TANH:
         return lm_mul(dy, lm_sub(1, lm_square(y)));
+    case LM_SCALED_TANH:
+        return lm_mul(dy, lm_sub(slope * amplitude, lm_mul(slope / amplitude, lm_square(y))));
     case LM_RELU:
         return lm_mul(dy, lm_gt(y, 0));
     case LM_SOFTMAX:

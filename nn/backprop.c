@@ -2,15 +2,19 @@
 
 #include <inttypes.h>
 
-lm_status lmn_backprop_init(lmn_backprop *pass, lmn_chain chain, lm_loss loss, int64_t batch)
+lm_status lmn_backprop_init(lmn_backprop *pass, lmn_chain chain, lm_loss loss, int64_t batch, lm_rng *rng)
 {
     pass->chain = chain;
     pass->loss = loss;
+    pass->rng = rng;
     pass->store = (lmn_store){0};
     const lm_type type = lmn_chain_type(chain);
+    const int first = lmn_first_learner(chain);
     for (int l = 0; l < chain.count; l++) {
         pass->y[l] = lmn_store_new(&pass->store, type, chain.layers[l].outputs, batch);
-        pass->dz[l] = lmn_store_like(&pass->store, pass->y[l]);
+        pass->dz[l] = l >= first ? lmn_store_like(&pass->store, pass->y[l]) : LM_NONE;
+        pass->mask[l] =
+            rng && chain.layers[l].kind->mask ? lmn_store_like(&pass->store, pass->y[l]) : LM_NONE;
     }
     return pass->store.status;
 }
@@ -25,7 +29,34 @@ static lm_mat input_of(const lmn_backprop *pass, int l, lm_mat x)
 static lm_expr z_of(const lmn_backprop *pass, int l, lm_mat x)
 {
     const lmn_layer *layer = &pass->chain.layers[l];
+    if (pass->rng && layer->kind->perturb)
+        return layer->kind->perturb(layer, input_of(pass, l, x), pass->rng);
     return layer->kind->forward(layer, lm_operand(input_of(pass, l, x)));
+}
+
+static lm_expr masked(const lmn_backprop *pass, int l, lm_expr values)
+{
+    return lmn_given(pass->mask[l]) ? lm_mul(values, lmn_first_cols(pass->mask[l], lm_cols(values)))
+                                    : values;
+}
+
+static lm_status pass_forward(const lmn_backprop *pass, int l, lm_mat x)
+{
+    const lmn_layer *layer = &pass->chain.layers[l];
+    const int64_t n = lm_cols(x);
+    if (lmn_given(pass->mask[l]))
+        LMN_TRY(lm_assign(lmn_first_cols(pass->mask[l], n), layer->kind->mask(layer, n, pass->rng)));
+    return lm_assign(lmn_first_cols(pass->y[l], n),
+                     masked(pass, l, lmn_activate(layer->activation, z_of(pass, l, x))));
+}
+
+static lm_status pass_backward(const lmn_backprop *pass, int l, int64_t n)
+{
+    const lmn_layer *layer = &pass->chain.layers[l], *next = layer + 1;
+    const lm_mat y = lmn_first_cols(pass->y[l], n);
+    const lm_expr dy = next->kind->input_gradient(next, lmn_first_cols(pass->dz[l + 1], n), y);
+    return lm_assign(lmn_first_cols(pass->dz[l], n),
+                     lmn_activate_backward(layer->activation, lm_operand(y), masked(pass, l, dy)));
 }
 
 lm_status lmn_backpropagate(const lmn_backprop *pass, lm_mat x, lm_mat t, const lm_mat *loss_sum)
@@ -35,8 +66,7 @@ lm_status lmn_backpropagate(const lmn_backprop *pass, lm_mat x, lm_mat t, const 
     const int64_t n = lm_cols(x);
 
     for (int l = 0; l < last; l++)
-        LMN_TRY(lm_assign(lmn_first_cols(pass->y[l], n),
-                          lmn_activate(layers[l].activation, z_of(pass, l, x))));
+        LMN_TRY(pass_forward(pass, l, x));
 
     /* The last z is stored only if the loss needs it too. */
     const lm_activation f = layers[last].activation;
@@ -50,23 +80,22 @@ lm_status lmn_backpropagate(const lmn_backprop *pass, lm_mat x, lm_mat t, const 
     LMN_TRY(lm_assign(lmn_first_cols(pass->dz[last], n),
                       lm_mul(1 / (double)n, lmn_loss_backward(pass->loss, f, z, t))));
 
-    for (int l = last - 1; l >= 0; l--) {
-        const lmn_layer *next = &layers[l + 1];
-        const lm_expr y = lm_operand(lmn_first_cols(pass->y[l], n));
-        const lm_expr dy = next->kind->input_gradient(next, lmn_first_cols(pass->dz[l + 1], n));
-        LMN_TRY(lm_assign(lmn_first_cols(pass->dz[l], n),
-                          lmn_activate_backward(layers[l].activation, y, dy)));
-    }
+    for (int l = last - 1; l >= 0 && lmn_given(pass->dz[l]); l--)
+        LMN_TRY(pass_backward(pass, l, n));
     return LM_OK;
 }
 
-lm_expr lmn_gradient(const lmn_backprop *pass, lm_mat x, int p)
+lm_expr lmn_weight_gradient(const lmn_backprop *pass, lm_mat x, int layer)
 {
-    const int l = p / 2;
-    const lmn_layer *layer = &pass->chain.layers[l];
-    const lm_mat dz = lmn_first_cols(pass->dz[l], lm_cols(x));
-    return p % 2 == 0 ? layer->kind->weight_gradient(layer, dz, input_of(pass, l, x))
-                      : layer->kind->bias_gradient(layer, dz);
+    const lmn_layer *of = &pass->chain.layers[layer];
+    const lm_mat dz = lmn_first_cols(pass->dz[layer], lm_cols(x));
+    return of->kind->weight_gradient(of, dz, input_of(pass, layer, x));
+}
+
+lm_expr lmn_bias_gradient(const lmn_backprop *pass, lm_mat x, int layer)
+{
+    const lmn_layer *of = &pass->chain.layers[layer];
+    return of->kind->bias_gradient(of, lmn_first_cols(pass->dz[layer], lm_cols(x)));
 }
 
 static lm_status check_gradient(lm_mat gradient, lm_mat parameter, const char *name, int layer)
@@ -93,17 +122,23 @@ lm_status lm_net_gradients(const lm_net *net, lm_loss loss, lm_mat inputs, lm_ma
     const lmn_chain chain = lmn_chain_of(net);
     LMN_TRY(lmn_check_targets(__func__, loss, lmn_last_layer(chain)->activation, targets));
     for (int l = 0; l < net->count; l++) {
+        if (!lmn_learns(&net->layers[l]))
+            continue;
         LMN_TRY(check_gradient(weight_gradients[l], net->layers[l].W, "weight_gradients", l));
         LMN_TRY(check_gradient(bias_gradients[l], net->layers[l].b, "bias_gradients", l));
     }
 
     lmn_backprop pass;
-    lm_status status = lmn_backprop_init(&pass, chain, loss, lm_cols(inputs));
+    lm_status status = lmn_backprop_init(&pass, chain, loss, lm_cols(inputs), NULL);
     if (status == LM_OK)
         status = lmn_backpropagate(&pass, inputs, targets, NULL);
-    for (int p = 0; p < lmn_parameter_count(chain) && status == LM_OK; p++)
-        status = lm_assign((p % 2 == 0 ? weight_gradients : bias_gradients)[p / 2],
-                           lmn_gradient(&pass, inputs, p));
+    for (int l = 0; l < net->count && status == LM_OK; l++) {
+        if (!lmn_learns(&net->layers[l]))
+            continue;
+        status = lm_assign(weight_gradients[l], lmn_weight_gradient(&pass, inputs, l));
+        if (status == LM_OK)
+            status = lm_assign(bias_gradients[l], lmn_bias_gradient(&pass, inputs, l));
+    }
     lmn_backprop_free(&pass);
     return status;
 }

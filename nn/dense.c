@@ -1,15 +1,27 @@
 /* The dense layer: z = W x + b. */
-#include "layer.h"
+#include <inttypes.h>
 
-#include <math.h>
+#include "net.h"
+
+static lm_status fit(const char *caller, lmn_layer *layer)
+{
+    if (layer->units < 1)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: a layer needs at least 1 unit, not %" PRId64, caller,
+                        layer->units);
+    layer->out = (lm_image_layout){1, 1, layer->units, layer->in.planar};
+    layer->weight_rows = layer->units;
+    layer->weight_cols = layer->inputs;
+    return LM_OK;
+}
 
 static lm_expr forward(const lmn_layer *layer, lm_expr x)
 {
     return lm_add(lm_matmul(layer->W, x), layer->b);
 }
 
-static lm_expr input_gradient(const lmn_layer *layer, lm_mat dz)
+static lm_expr input_gradient(const lmn_layer *layer, lm_mat dz, lm_mat x)
 {
+    (void)x;
     return lm_matmul(lm_transpose(layer->W), dz);
 }
 
@@ -25,27 +37,21 @@ static lm_expr bias_gradient(const lmn_layer *layer, lm_mat dz)
     return lm_rowwise_sum(dz);
 }
 
-const lmn_layer_kind lmn_dense = {"dense", forward, input_gradient, weight_gradient, bias_gradient};
+const lmn_layer_kind lmn_dense = {.name = "dense",
+                                  .fit = fit,
+                                  .forward = forward,
+                                  .input_gradient = input_gradient,
+                                  .weight_gradient = weight_gradient,
+                                  .bias_gradient = bias_gradient};
 
-lmn_layer lmn_dense_layer(lm_mat W, lm_mat b, lm_activation activation)
+lm_status lmn_add_dense(const char *caller, lm_net *net, int64_t units, lm_activation activation)
 {
-    return (lmn_layer){.kind = &lmn_dense,
-                       .activation = activation,
-                       .inputs = lm_cols(W),
-                       .outputs = lm_rows(W),
-                       .W = W,
-                       .b = b};
+    lmn_layer layer = {.kind = &lmn_dense, .activation = activation, .units = units};
+    LMN_TRY(lmn_begin_layer(caller, net, &layer));
+    return lmn_end_layer(net, &layer, lmn_randomize(net, &layer, units));
 }
 
-lm_status lmn_dense_randomize(const lmn_layer *layer, lm_rng_state random)
+lm_status lm_net_add_dense(lm_net *net, int64_t units, lm_activation activation)
 {
-    const int64_t fan = layer->inputs + (layer->activation == LM_RELU ? 0 : layer->outputs);
-    const double bound = sqrt(6 / (double)fan); /* uniform in +-bound has variance 2 / fan */
-    lm_rng *rng = lmn_rng_at(random);
-    if (!rng)
-        return lm_last_status();
-    const lm_expr u = lm_uniform(rng, layer->outputs, layer->inputs);
-    const lm_status status = lm_assign(layer->W, lm_mul(2 * bound, lm_sub(u, 0.5)));
-    lm_rng_free(rng);
-    return status;
+    return lmn_add_dense(__func__, net, units, activation);
 }

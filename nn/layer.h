@@ -3,33 +3,64 @@
 #ifndef LMN_LAYER_H
 #define LMN_LAYER_H
 
+#include <lazymat/cnn.h>
+
 #include "activation.h"
 
 typedef struct lmn_layer lmn_layer;
 
 typedef struct {
     const char *name; /* in model files */
+    /* Checks the layer's settings against `in`, and completes `out` and the shape of W. */
+    lm_status (*fit)(const char *caller, lmn_layer *layer);
     lm_expr (*forward)(const lmn_layer *layer, lm_expr x);
-    /* The loss's gradients with respect to x, W and b */
-    lm_expr (*input_gradient)(const lmn_layer *layer, lm_mat dz);
+    /* The loss's gradients with respect to x, W and b. A kind that learns has the last two. */
+    lm_expr (*input_gradient)(const lmn_layer *layer, lm_mat dz, lm_mat x);
     lm_expr (*weight_gradient)(const lmn_layer *layer, lm_mat dz, lm_mat x);
     lm_expr (*bias_gradient)(const lmn_layer *layer, lm_mat dz);
+
+    /* These may be NULL. In training, y is perturb(x) in place of forward(x), and y is multiplied
+     * by a mask that is drawn for the batch. */
+    lm_expr (*perturb)(const lmn_layer *layer, lm_mat x, lm_rng *rng);
+    lm_expr (*mask)(const lmn_layer *layer, int64_t batch, lm_rng *rng);
 } lmn_layer_kind;
 
 struct lmn_layer {
+    /* Settings. Those that the kind does not use are 0. */
     const lmn_layer_kind *kind;
     lm_activation activation;
+    int64_t units; /* or maps */
+    lm_sliding_window window;
+    double probability;
+    lm_distortion distortion;
+
+    lm_image_layout in, out;
     int64_t inputs, outputs; /* the rows of x and of y */
-    lm_mat W, b;
+    int64_t weight_rows, weight_cols;
+    lm_mat W, b;  /* 0 x 0 if there is none; b has a row for each channel of `out` */
+    lm_mat table; /* or LM_NONE */
 };
 
-extern const lmn_layer_kind lmn_dense;
+extern const lmn_layer_kind lmn_dense, lmn_convolution, lmn_filters, lmn_max_pooling,
+    lmn_average_pooling, lmn_subsampling, lmn_dropout, lmn_distortion;
 
-/* The dense layer of W and b, which it does not copy. */
-lmn_layer lmn_dense_layer(lm_mat W, lm_mat b, lm_activation activation);
+static inline int64_t lmn_size_of(lm_image_layout layout)
+{
+    return layout.height * layout.width * layout.channels;
+}
 
-/* Draws a dense layer's first weights. */
-lm_status lmn_dense_randomize(const lmn_layer *layer, lm_rng_state random);
+static inline bool lmn_learns(const lmn_layer *layer) { return layer->kind->weight_gradient; }
+
+static inline bool lmn_is_random(const lmn_layer *layer)
+{
+    return layer->kind->perturb || layer->kind->mask;
+}
+
+/* How many inputs each unit of a layer that learns has. */
+static inline int64_t lmn_fan_in(const lmn_layer *layer)
+{
+    return layer->weight_rows * layer->weight_cols / layer->out.channels;
+}
 
 /* Layers that feed one another. A chain borrows them, so any part of a network is one too. */
 typedef struct {
@@ -44,20 +75,21 @@ static inline const lmn_layer *lmn_last_layer(lmn_chain chain)
 
 static inline lm_type lmn_chain_type(lmn_chain chain) { return lm_type_of(chain.layers[0].W); }
 
+/* The number of the first layer that learns, or the count if none does. */
+static inline int lmn_first_learner(lmn_chain chain)
+{
+    int l = 0;
+    while (l < chain.count && !lmn_learns(&chain.layers[l]))
+        l++;
+    return l;
+}
+
 /* The last layer's y. */
 static inline lm_expr lmn_forward(lmn_chain chain, lm_expr x)
 {
     for (const lmn_layer *layer = chain.layers; layer < chain.layers + chain.count; layer++)
         x = lmn_activate(layer->activation, layer->kind->forward(layer, x));
     return x;
-}
-
-/* A chain's parameters are numbered W, b, W, b, ... from the first layer. */
-static inline int lmn_parameter_count(lmn_chain chain) { return 2 * chain.count; }
-
-static inline lm_mat lmn_parameter(lmn_chain chain, int p)
-{
-    return p % 2 == 0 ? chain.layers[p / 2].W : chain.layers[p / 2].b;
 }
 
 #endif

@@ -10,20 +10,26 @@ nn_libnn_la_SOURCES = \
     nn/cd.c nn/cd.h \
     nn/checkpoint.c nn/checkpoint.h \
     nn/classes.c nn/classes.h \
+    nn/cnn.c \
     nn/codebook.c nn/codebook.h \
     nn/codebook_file.c \
     nn/codebook_train.c \
     nn/components.c \
+    nn/convolution.c \
     nn/dbn.c nn/dbn.h \
     nn/dbn_file.c \
     nn/dbn_train.c \
-    nn/dense.c nn/layer.h \
+    nn/dense.c \
+    nn/description.c \
     nn/epochs.c nn/epochs.h \
+    nn/layer.c nn/layer.h \
     nn/logistic.c nn/logistic.h \
     nn/net.c nn/net.h \
     nn/net_file.c \
+    nn/noise.c \
     nn/optimizer.c nn/optimizer.h \
     nn/part.c nn/part.h \
+    nn/pooling.c \
     nn/rbm.c nn/rbm.h \
     nn/rbm_file.c \
     nn/rbm_train.c nn/rbm_train.h \

@@ -132,18 +132,20 @@ lm_status lm_check_finite(lm_mat samples, const char *name)
 
 bool lmn_given(lm_mat m) { return memcmp(&m, &LM_NONE, sizeof m) != 0; }
 
-lm_mat lmn_chunk(lm_mat m, int64_t first)
+lm_mat lmn_cols_from(lm_mat m, int64_t first, int64_t most)
 {
     const int64_t left = lm_cols(m) - first;
-    return lm_block(m, 0, first, lm_rows(m), left < LMN_CHUNK ? left : LMN_CHUNK);
+    return lm_block(m, 0, first, lm_rows(m), left < most ? left : most);
 }
 
-lm_mat lmn_apply(lmn_function function, const void *model, lm_mat samples, int64_t rows)
+lm_mat lmn_apply_by(int64_t size, lmn_function function, const void *model, lm_mat samples,
+                    int64_t rows)
 {
     const lm_mat result = lm_new(lm_type_of(samples), rows, lm_cols(samples));
     lm_status status = lmn_made(result);
-    for (int64_t j = 0; j < lm_cols(samples) && status == LM_OK; j += LMN_CHUNK)
-        status = lm_assign(lmn_chunk(result, j), function(model, lmn_chunk(samples, j)));
+    for (int64_t j = 0; j < lm_cols(samples) && status == LM_OK; j += size)
+        status = lm_assign(lmn_cols_from(result, j, size),
+                           function(model, lmn_cols_from(samples, j, size)));
     return lmn_result(result, status);
 }
 

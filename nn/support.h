@@ -85,12 +85,25 @@ bool lmn_given(lm_mat m);
 /* Models evaluate this many samples at a time, which bounds their temporaries. */
 enum { LMN_CHUNK = 2048 };
 
-/* The chunk of m that starts at column `first`. */
-lm_mat lmn_chunk(lm_mat m, int64_t first);
+/* Up to `most` columns of m from column `first`; and the chunk that starts there. */
+lm_mat lmn_cols_from(lm_mat m, int64_t first, int64_t most);
 
-/* A new matrix of `rows` rows that holds function(model, samples), taken chunk by chunk. */
+static inline lm_mat lmn_chunk(lm_mat m, int64_t first)
+{
+    return lmn_cols_from(m, first, LMN_CHUNK);
+}
+
+/* A new matrix of `rows` rows that holds function(model, samples), taken `size` samples at a time;
+ * and the same chunk by chunk. */
 typedef lm_expr (*lmn_function)(const void *model, lm_mat samples);
-lm_mat lmn_apply(lmn_function function, const void *model, lm_mat samples, int64_t rows);
+lm_mat lmn_apply_by(int64_t size, lmn_function function, const void *model, lm_mat samples,
+                    int64_t rows);
+
+static inline lm_mat lmn_apply(lmn_function function, const void *model, lm_mat samples,
+                               int64_t rows)
+{
+    return lmn_apply_by(LMN_CHUNK, function, model, samples, rows);
+}
 
 /* ---- Options that can grow ------------------------------------------------------------------ */
 

@@ -9,7 +9,8 @@
 typedef struct {
     lmn_backprop pass;
     lmn_optimizer optimizer;
-    lm_mat parameters[2 * LMN_MAX_LAYERS];
+    lm_rng *rng; /* if a layer draws from one */
+    lm_mat parameters[2 * LMN_MAX_LAYERS]; /* W and b of each layer that learns */
 } descent;
 
 /* A step moves a unit's z by the sum of its weights' moves, so wider layers need lower rates. */
@@ -17,20 +18,31 @@ double lmn_suitable_rate(lmn_chain chain, lm_optimizer optimizer)
 {
     double widest = 1;
     for (int l = 0; l < chain.count; l++)
-        widest = fmax(widest, (double)chain.layers[l].inputs);
+        if (lmn_learns(&chain.layers[l]))
+            widest = fmax(widest, (double)lmn_fan_in(&chain.layers[l]));
     return fmin(optimizer == LM_ADAM ? 0.01 : 0.02, 1 / widest);
 }
 
 /* `d` starts all zero, and is to be freed also after a failure. */
 static lm_status descent_init(descent *d, lmn_chain chain, lm_loss loss, int64_t batch,
-                              lm_train_options options, double total_steps)
+                              const lmn_run *run, double total_steps)
 {
-    const int count = lmn_parameter_count(chain);
-    for (int p = 0; p < count; p++)
-        d->parameters[p] = lmn_parameter(chain, p);
+    int count = 0;
+    for (const lmn_layer *layer = chain.layers; layer < chain.layers + chain.count; layer++) {
+        if (lmn_learns(layer)) {
+            d->parameters[count++] = layer->W;
+            d->parameters[count++] = layer->b;
+        }
+        if (lmn_is_random(layer) && !d->rng) {
+            d->rng = lmn_rng_at(lmn_learner_draws(run));
+            if (!d->rng)
+                return lm_last_status();
+        }
+    }
+    lm_train_options options = run->options;
     if (options.rate == 0)
         options.rate = lmn_suitable_rate(chain, options.optimizer);
-    LMN_TRY(lmn_backprop_init(&d->pass, chain, loss, batch));
+    LMN_TRY(lmn_backprop_init(&d->pass, chain, loss, batch, d->rng));
     return lmn_optimizer_init(&d->optimizer, d->parameters, count, &options, total_steps);
 }
 
@@ -39,6 +51,7 @@ static void descent_free(void *model)
     descent *d = model;
     lmn_backprop_free(&d->pass);
     lmn_optimizer_free(&d->optimizer);
+    lm_rng_free(d->rng);
     free(d);
 }
 
@@ -47,8 +60,12 @@ static lm_status descent_step(const void *model, lm_mat x, lm_mat t, const lm_ma
     const descent *d = model;
     LMN_TRY(lmn_optimizer_advance(&d->optimizer));
     LMN_TRY(lmn_backpropagate(&d->pass, x, t, loss_sum));
-    for (int p = d->optimizer.count - 1; p >= 0; p--)
-        LMN_TRY(lmn_optimizer_update(&d->optimizer, p, lmn_gradient(&d->pass, x, p)));
+    for (int l = d->pass.chain.count - 1, p = d->optimizer.count; l >= 0; l--) {
+        if (!lmn_learns(&d->pass.chain.layers[l]))
+            continue;
+        LMN_TRY(lmn_optimizer_update(&d->optimizer, --p, lmn_bias_gradient(&d->pass, x, l)));
+        LMN_TRY(lmn_optimizer_update(&d->optimizer, --p, lmn_weight_gradient(&d->pass, x, l)));
+    }
     return LM_OK;
 }
 
@@ -62,14 +79,14 @@ lm_status lmn_train_chain(lmn_run *run, const char *name, lmn_chain chain, lm_lo
         return LM_ERR_MEMORY;
     const int64_t samples = lm_cols(inputs);
     const double steps = lmn_steps_per_stage(run, samples);
+    lm_status status = descent_init(d, chain, loss, lmn_batch_size(run, samples), run, steps);
     const lmn_learner learner = {.name = name,
                                  .model = d,
                                  .step = descent_step,
                                  .parameters = d->parameters,
-                                 .parameter_count = lmn_parameter_count(chain),
-                                 .state = &d->optimizer.state};
-    lm_status status =
-        descent_init(d, chain, loss, lmn_batch_size(run, samples), run->options, steps);
+                                 .parameter_count = d->optimizer.count,
+                                 .state = &d->optimizer.state,
+                                 .rng = d->rng};
     if (status == LM_OK)
         status = lmn_run_epochs(run, &learner, inputs, targets);
     descent_free(d);
@@ -106,5 +123,5 @@ lm_trainer *lm_trainer_new(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targ
     run.options.schedule = LM_CONSTANT_RATE;
     const lm_trainer parts = {d, descent_step, descent_free, &d->optimizer, inputs, targets, NULL};
     return lmn_trainer_new(
-        &parts, descent_init(d, lmn_chain_of(net), loss, lm_cols(inputs), run.options, 0));
+        &parts, descent_init(d, lmn_chain_of(net), loss, lm_cols(inputs), &run, 0));
 }

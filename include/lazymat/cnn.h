@@ -34,7 +34,7 @@ LM_BUILDER lm_net *lm_net_new_for_images(lm_type type, lm_image_layout input, ui
 /* How a layer's outputs lie in their column; layer -1 gives the network's inputs. */
 LM_API lm_status lm_net_layout(const lm_net *net, int layer, lm_image_layout *layout);
 
-/* W has a row for each new map, laid out as lm_patches lays out a patch; b has a value for each.
+/* W has a column for each new map, as lm_conv takes it, and b a value for each.
  * `table` is LM_NONE, or a maps x input maps matrix of 0 and 1 that says which feed which. */
 LM_API lm_status lm_net_add_convolution(lm_net *net, int64_t maps, lm_sliding_window window,
                                         lm_mat table, lm_activation activation);
@@ -98,7 +98,7 @@ static inline lm_cnn_options lm_cnn_defaults(void)
 }
 
 /* An untrained model that takes its type, means and deviations from `images`. After the layers of
- * the description comes "dense CLASSES softmax", unless it ends in that. */
+ * the description comes "dense CLASSES softmax", unless it ends in that or in "dense CLASSES". */
 LM_BUILDER lm_cnn *lm_cnn_new(lm_mat images, lm_image_layout layout, int64_t classes,
                               const char *description, const lm_cnn_options *options);
 LM_API void lm_cnn_free(lm_cnn *model);
@@ -111,7 +111,7 @@ LM_API lm_status lm_cnn_train(lm_cnn *model, lm_mat images, lm_mat labels,
 LM_BUILDER lm_mat lm_cnn_probabilities(const lm_cnn *model, lm_mat images);
 LM_BUILDER lm_expr lm_cnn_forward(const lm_cnn *model, lm_expr images);
 
-/* The network inside, which the model owns. Ask lm_net_layout and lm_net_unfinished of it. */
+/* The network inside, which the model owns and feeds planar images. Ask lm_net_unfinished of it. */
 LM_API const lm_net *lm_cnn_net(const lm_cnn *model);
 
 /* Files of the kind "cnn". */

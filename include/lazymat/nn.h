@@ -20,10 +20,11 @@ typedef enum {
     LM_SIGMOID = 1,
     LM_TANH = 2,
     LM_RELU = 3,
-    LM_SOFTMAX = 4 /* over the units of each sample */
+    LM_SOFTMAX = 4,    /* over the units of each sample */
+    LM_SCALED_TANH = 5 /* LeCun's 1.7159 tanh(2 z / 3), which is 1 at 1 */
 } lm_activation;
 
-/* "identity", "sigmoid", "tanh", "relu" or "softmax"; NULL after the last. */
+/* "identity", "sigmoid", "tanh", "relu", "softmax" or "scaled_tanh"; NULL after the last. */
 LM_API const char *lm_activation_name(lm_activation activation);
 
 /* A loss is summed over a sample's outputs y and targets t, and averaged over the samples. */
@@ -56,7 +57,7 @@ typedef struct {
     int64_t epoch, epochs;  /* within the stage */
     int64_t step, steps;    /* minibatches, within the epoch */
     double loss;            /* the mean over this epoch's samples so far, each before its step */
-    const char *stage_name; /* "net", "autoencoder", "logistic", "rbm" or "finetune" */
+    const char *stage_name; /* "net", "autoencoder", "logistic", "cnn", "rbm" or "finetune" */
 
     /* At the end of an RBM's epoch (see rbm.h), else NaN. They are means over up to 2048 evenly
      * spaced samples; the held-out ones need held-out data. */
@@ -111,7 +112,7 @@ LM_API lm_status lm_check_finite(lm_mat samples, const char *name);
 
 /* ---- Networks ------------------------------------------------------------------------------- */
 
-/* A chain of layers, numbered from 0. */
+/* A chain of layers, numbered from 0. cnn.h has more kinds of them. */
 typedef struct lm_net lm_net;
 
 /* A network with no layers yet. The seed decides the first weights of those that are added. */
@@ -133,6 +134,9 @@ LM_BUILDER lm_mat lm_net_bias(const lm_net *net, int layer);
 
 /* A new matrix of outputs, one column for each column of `inputs`. */
 LM_BUILDER lm_mat lm_net_predict(const lm_net *net, lm_mat inputs);
+
+/* The same as an expression, for one batch: assign it where you like, and record it to replay. */
+LM_BUILDER lm_expr lm_net_forward(const lm_net *net, lm_expr inputs);
 
 LM_API double lm_net_loss(const lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets);
 
@@ -167,7 +171,7 @@ typedef struct lm_trainer lm_trainer;
 
 /* Each step trains on what `inputs` and `targets` hold at that time, as one batch; they may be the
  * same matrix. They and the network must outlive the trainer. Of the options it uses the optimiser,
- * rate, momentum, beta2 and epsilon. */
+ * seed, rate, momentum, beta2 and epsilon. */
 LM_BUILDER lm_trainer *lm_trainer_new(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets,
                                       const lm_train_options *options);
 LM_API void lm_trainer_free(lm_trainer *trainer);

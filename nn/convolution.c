@@ -1,0 +1,130 @@
+/* The convolutional layer, z = W * x + b with a column of W for each map; and fixed filters. */
+#include <inttypes.h>
+
+#include "net.h"
+
+static lm_status fit(const char *caller, lmn_layer *layer)
+{
+    const int64_t groups = layer->window.groups ? layer->window.groups : 1;
+    LMN_TRY(lmn_fit_window(caller, layer, layer->units));
+    if (groups < 1 || layer->in.channels % groups != 0 || layer->units % groups != 0)
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: %" PRId64 " input maps and %" PRId64 " new ones do not make %" PRId64
+                        " groups",
+                        caller, layer->in.channels, layer->units, groups);
+    layer->weight_rows = layer->window.height * layer->window.width * (layer->in.channels / groups);
+    layer->weight_cols = layer->units;
+    return LM_OK;
+}
+
+/* Something of W's shape, with zeros where the table connects nothing. */
+static lm_expr connected(const lmn_layer *layer, lm_expr weights)
+{
+    if (!lmn_given(layer->table))
+        return weights;
+    const lm_image_layout patch = {layer->window.height, layer->window.width, layer->in.channels,
+                                   layer->in.planar};
+    return lm_mul(weights, lm_per_channel(lm_transpose(layer->table), patch));
+}
+
+static lm_expr filter(const lmn_layer *layer, lm_expr x)
+{
+    return lm_conv(x, connected(layer, lm_operand(layer->W)), layer->in, layer->window);
+}
+
+static lm_expr forward(const lmn_layer *layer, lm_expr x)
+{
+    return lm_add(filter(layer, x), lm_per_channel(layer->b, layer->out));
+}
+
+static lm_expr input_gradient(const lmn_layer *layer, lm_mat dz, lm_mat x)
+{
+    (void)x;
+    return lm_conv_grad_images(dz, connected(layer, lm_operand(layer->W)), layer->in,
+                               layer->window);
+}
+
+static lm_expr weight_gradient(const lmn_layer *layer, lm_mat dz, lm_mat x)
+{
+    return connected(layer, lm_conv_grad_filters(dz, x, layer->in, layer->window));
+}
+
+static lm_expr bias_gradient(const lmn_layer *layer, lm_mat dz)
+{
+    return lm_channelwise_sum(dz, layer->out);
+}
+
+const lmn_layer_kind lmn_convolution = {.name = "convolution",
+                                        .fit = fit,
+                                        .forward = forward,
+                                        .input_gradient = input_gradient,
+                                        .weight_gradient = weight_gradient,
+                                        .bias_gradient = bias_gradient};
+
+const lmn_layer_kind lmn_filters = {
+    .name = "filters", .fit = fit, .forward = filter, .input_gradient = input_gradient};
+
+/* ---- Adding them ---------------------------------------------------------------------------- */
+
+static lm_status connect(const char *caller, lmn_layer *layer, lm_mat table)
+{
+    LMN_TRY(lmn_check_valid(table));
+    if (layer->window.groups > 1)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: choose one of groups and a table", caller);
+    if (lm_rows(table) != layer->units || lm_cols(table) != layer->in.channels)
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: the table leads from %" PRId64 " maps to %" PRId64
+                        ", but the layer from %" PRId64 " to %" PRId64,
+                        caller, lm_cols(table), lm_rows(table), layer->in.channels, layer->units);
+    double others;
+    LMN_TRY(lmn_value(lm_sum(lm_mul(lm_ne(table, 0), lm_ne(table, 1))), &others));
+    if (others > 0)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: a table holds only 0 and 1", caller);
+    layer->table = lm_eval(lm_cast(table, lm_type_of(layer->W)));
+    LMN_TRY(lmn_made(layer->table));
+    return lm_assign(layer->W, connected(layer, lm_operand(layer->W)));
+}
+
+lm_status lmn_add_convolution(const char *caller, lm_net *net, int64_t maps,
+                              lm_sliding_window window, lm_mat table, lm_activation activation)
+{
+    lmn_layer layer = {
+        .kind = &lmn_convolution, .activation = activation, .units = maps, .window = window};
+    LMN_TRY(lmn_begin_layer(caller, net, &layer));
+    const double reach = (double)layer.outputs / (double)layer.inputs * (double)layer.weight_rows;
+    lm_status status = lmn_randomize(net, &layer, (int64_t)reach);
+    if (status == LM_OK && lmn_given(table))
+        status = connect(caller, &layer, table);
+    return lmn_end_layer(net, &layer, status);
+}
+
+lm_status lm_net_add_convolution(lm_net *net, int64_t maps, lm_sliding_window window, lm_mat table,
+                                 lm_activation activation)
+{
+    return lmn_add_convolution(__func__, net, maps, window, table, activation);
+}
+
+lm_status lmn_add_filters(const char *caller, lm_net *net, lm_mat filters, lm_sliding_window window)
+{
+    LMN_TRY(lmn_require(net, caller, "network"));
+    LMN_TRY(lmn_check_valid(filters));
+    LMN_TRY(lmn_check_not_empty(caller, filters));
+    LMN_TRY(lm_check_finite(lm_transpose(filters), "the fixed filters"));
+    const int64_t taps = lm_cols(filters), count = lm_rows(filters);
+    if ((double)taps != (double)window.height * (double)window.width)
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: each row of %" PRId64 " values should be a filter of %" PRId64
+                        " x %" PRId64,
+                        caller, taps, window.height, window.width);
+    window.groups = lmn_output_layout(net).channels;
+    lmn_layer layer = {.kind = &lmn_filters, .units = count * window.groups, .window = window};
+    LMN_TRY(lmn_begin_layer(caller, net, &layer));
+    const lm_expr one_set = lm_reshape(lm_cast(lm_transpose(filters), net->type), taps * count, 1);
+    const lm_expr sets = lm_broadcast(one_set, taps * count, window.groups);
+    return lmn_end_layer(net, &layer, lm_assign(layer.W, lm_reshape(sets, taps, layer.units)));
+}
+
+lm_status lm_net_add_filters(lm_net *net, lm_mat filters, lm_sliding_window window)
+{
+    return lmn_add_filters(__func__, net, filters, window);
+}

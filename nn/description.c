@@ -1,0 +1,316 @@
+/* Networks from one line of text: layers between commas, each a few words between blanks. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "net.h"
+
+enum { LONGEST_LAYER = 160, LARGEST_NUMBER = 1000000 };
+
+static const char blanks[] = " \t\r\n", digits[] = "0123456789";
+
+/* The words that may follow a layer's numbers. */
+enum { STRIDE = 1, PADDING = 2, TABLE = 4, ACTIVATION = 8 };
+
+/* One layer's text, as it is read. */
+typedef struct {
+    lm_net *net;
+    char name[LONGEST_LAYER + 40]; /* for messages: layer 2, "maxpool 3" */
+    char words[LONGEST_LAYER + 1], *rest;
+
+    int64_t least_side; /* to which a convolution pads its input */
+    lm_sliding_window window;
+    bool same, table;
+    lm_activation activation;
+} reader;
+
+static const char *next_word(reader *r)
+{
+    const char *word = strtok_r(NULL, blanks, &r->rest);
+    return word ? word : "";
+}
+
+static lm_status expected(const reader *r, const char *what, const char *word)
+{
+    if (!*word)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: it lacks %s", r->name, what);
+    return lm_raise(LM_ERR_ARGUMENT, "%s: '%s' is not %s", r->name, word, what);
+}
+
+/* Moves past a whole number from `least` to the largest, or else gives -1. */
+static int64_t whole_number(const char **text, int64_t least)
+{
+    const size_t length = strspn(*text, digits);
+    const int64_t value = length > 0 ? strtoll(*text, NULL, 10) : -1;
+    *text += length;
+    return value >= least && value <= LARGEST_NUMBER ? value : -1;
+}
+
+static lm_status read_count(reader *r, int64_t *count)
+{
+    const char *word = next_word(r), *end = word;
+    *count = whole_number(&end, 1);
+    return *count > 0 && !*end ? LM_OK : expected(r, "a count from 1 to 1000000", word);
+}
+
+static lm_status read_size(reader *r, int64_t least, int64_t *down, int64_t *across)
+{
+    const char *word = next_word(r), *end = word;
+    *down = *across = whole_number(&end, least);
+    if (*end == 'x') {
+        end++;
+        *across = whole_number(&end, least);
+    }
+    return *down >= 0 && *across >= 0 && !*end ? LM_OK
+                                               : expected(r, "a size such as 3 or 3x5", word);
+}
+
+/* Not by strtod, which follows the locale. */
+static lm_status read_probability(reader *r, double *probability)
+{
+    const char *word = next_word(r), *decimals = word + strspn(word, "0");
+    decimals += *decimals == '.' ? 1 : 0;
+    const size_t places = strspn(decimals, digits);
+    if (!*word || decimals[places] || places > 15 || (places > 0 && !strchr(word, '.')))
+        return expected(r, "a probability below 1, such as 0.5", word);
+    *probability = (double)strtoll(decimals, NULL, 10) / pow(10, (double)places);
+    return LM_OK;
+}
+
+static bool find_activation(const char *word, lm_activation *found)
+{
+    for (lm_activation f = LM_IDENTITY; lm_activation_name(f); f++) {
+        if (strcmp(word, lm_activation_name(f)) == 0) {
+            *found = f;
+            return true;
+        }
+    }
+    return false;
+}
+
+static lm_status read_option(reader *r, const char *word, unsigned allowed)
+{
+    lm_sliding_window *w = &r->window;
+    if (allowed & STRIDE && strcmp(word, "stride") == 0)
+        return read_size(r, 1, &w->stride_y, &w->stride_x);
+    if (allowed & PADDING && strcmp(word, "dilation") == 0)
+        return read_size(r, 1, &w->dilation_y, &w->dilation_x);
+    if (allowed & PADDING && strcmp(word, "pad") == 0)
+        return read_size(r, 0, &w->pad_top, &w->pad_left);
+    if (allowed & PADDING && strcmp(word, "mirror") == 0)
+        w->padding = LM_PAD_MIRROR;
+    else if (allowed & PADDING && strcmp(word, "same") == 0)
+        r->same = true;
+    else if (allowed & TABLE && strcmp(word, "table") == 0)
+        r->table = true;
+    else if (!(allowed & ACTIVATION) || !find_activation(word, &r->activation))
+        return lm_raise(LM_ERR_ARGUMENT, "%s: '%s' is not one of: %s%s%s%sa comma", r->name, word,
+                        allowed & STRIDE ? "stride, " : "",
+                        allowed & PADDING ? "dilation, pad, same, mirror, " : "",
+                        allowed & TABLE ? "table, " : "",
+                        allowed & ACTIVATION
+                            ? "relu, tanh, scaled_tanh, sigmoid, softmax, identity, "
+                            : "");
+    return LM_OK;
+}
+
+static lm_status read_options(reader *r, unsigned allowed)
+{
+    for (const char *word = next_word(r); *word; word = next_word(r))
+        LMN_TRY(read_option(r, word, allowed));
+    return LM_OK;
+}
+
+/* ---- Layers --------------------------------------------------------------------------------- */
+
+/* LeCun, Bottou, Bengio and Haffner (1998), table I. Each new map sees three neighbours among the
+ * six, four neighbours, two pairs, or all. */
+static lm_mat lecun_table(void)
+{
+    static const struct {
+        int maps, inputs[6];
+    } runs[] = {{6, {1, 1, 1, 0, 0, 0}},
+                {6, {1, 1, 1, 1, 0, 0}},
+                {3, {1, 1, 0, 1, 1, 0}},
+                {1, {1, 1, 1, 1, 1, 1}}};
+    double table[16][6];
+    for (int run = 0, map = 0; run < 4; run++)
+        for (int turn = 0; turn < runs[run].maps; turn++, map++)
+            for (int input = 0; input < 6; input++)
+                table[map][(input + turn) % 6] = runs[run].inputs[input];
+    return lm_from_row_major(LM_F64, 16, 6, table);
+}
+
+/* *before holds what "pad" said. An odd pixel goes after. */
+static void pad_axis(const reader *r, int64_t length, int64_t reach, int64_t *before,
+                     int64_t *after)
+{
+    const int64_t total = r->same                  ? reach
+                          : length < r->least_side ? r->least_side - length
+                                                   : 2 * *before;
+    *before = total / 2;
+    *after = total - *before;
+}
+
+static lm_status add_convolution(reader *r)
+{
+    int64_t maps;
+    lm_sliding_window *w = &r->window;
+    w->dilation_y = w->dilation_x = 1;
+    LMN_TRY(read_count(r, &maps));
+    LMN_TRY(read_size(r, 1, &w->height, &w->width));
+    LMN_TRY(read_options(r, STRIDE | PADDING | TABLE | ACTIVATION));
+    if (r->same && (w->pad_top || w->pad_left))
+        return lm_raise(LM_ERR_ARGUMENT, "%s: choose one of pad and same", r->name);
+    const lm_image_layout in = lmn_output_layout(r->net);
+    pad_axis(r, in.height, (w->height - 1) * w->dilation_y, &w->pad_top, &w->pad_bottom);
+    pad_axis(r, in.width, (w->width - 1) * w->dilation_x, &w->pad_left, &w->pad_right);
+    const lm_mat table = r->table ? lecun_table() : LM_NONE;
+    const lm_status status = lmn_add_convolution(r->name, r->net, maps, *w, table, r->activation);
+    lm_free(table);
+    return status;
+}
+
+static lm_status read_pooling(reader *r, unsigned allowed)
+{
+    lm_sliding_window *w = &r->window;
+    LMN_TRY(read_size(r, 1, &w->height, &w->width));
+    w->stride_y = w->height;
+    w->stride_x = w->width;
+    return read_options(r, allowed);
+}
+
+static lm_status add_pooling(reader *r, const lmn_layer_kind *kind)
+{
+    LMN_TRY(read_pooling(r, STRIDE));
+    return lmn_add_layer(r->name, r->net, (lmn_layer){.kind = kind, .window = r->window});
+}
+
+static lm_status add_max_pooling(reader *r) { return add_pooling(r, &lmn_max_pooling); }
+static lm_status add_average_pooling(reader *r) { return add_pooling(r, &lmn_average_pooling); }
+
+static lm_status add_subsampling(reader *r)
+{
+    LMN_TRY(read_pooling(r, STRIDE | ACTIVATION));
+    return lmn_add_subsampling(r->name, r->net, r->window, r->activation);
+}
+
+static lm_status add_dense(reader *r)
+{
+    int64_t units;
+    LMN_TRY(read_count(r, &units));
+    LMN_TRY(read_options(r, ACTIVATION));
+    return lmn_add_dense(r->name, r->net, units, r->activation);
+}
+
+static lm_status add_dropout(reader *r)
+{
+    lmn_layer layer = {.kind = &lmn_dropout};
+    LMN_TRY(read_probability(r, &layer.probability));
+    LMN_TRY(read_options(r, 0));
+    return lmn_add_layer(r->name, r->net, layer);
+}
+
+/* The slopes across and down, divided by 4 so that a step of 1 gives 1. */
+static lm_status add_sobel(reader *r)
+{
+    static const double slopes[2][9] = {{-0.25, 0, 0.25, -0.5, 0, 0.5, -0.25, 0, 0.25},
+                                        {-0.25, -0.5, -0.25, 0, 0, 0, 0.25, 0.5, 0.25}};
+    static const lm_sliding_window window = {.height = 3,
+                                             .width = 3,
+                                             .pad_top = 1,
+                                             .pad_bottom = 1,
+                                             .pad_left = 1,
+                                             .pad_right = 1,
+                                             .padding = LM_PAD_MIRROR};
+    LMN_TRY(read_options(r, 0));
+    const lm_mat filters = lm_from_row_major(LM_F64, 2, 9, slopes);
+    const lm_status status = lmn_add_filters(r->name, r->net, filters, window);
+    lm_free(filters);
+    return status;
+}
+
+/* ---- Ready nets ----------------------------------------------------------------------------- */
+
+static lm_status add_layers(lm_net *net, const char *description, int64_t least_side);
+
+static lm_status add_lenet5(reader *r)
+{
+    char layers[256];
+    r->activation = LM_SCALED_TANH;
+    LMN_TRY(read_options(r, TABLE | ACTIVATION));
+    const char *f = lm_activation_name(r->activation);
+    snprintf(layers, sizeof layers,
+             "conv 6 5 %s, subsample 2, conv 16 5 %s %s, subsample 2, conv 120 5 %s, dense 84 %s",
+             f, r->table ? "table" : "", f, f, f);
+    return add_layers(r->net, layers, 32);
+}
+
+static lm_status add_simard(reader *r)
+{
+    char layers[256];
+    r->activation = LM_SCALED_TANH;
+    LMN_TRY(read_options(r, ACTIVATION));
+    const char *f = lm_activation_name(r->activation);
+    snprintf(layers, sizeof layers, "conv 6 5 stride 2 %s, conv 50 5 stride 2 %s, dense 100 %s", f,
+             f, f);
+    return add_layers(r->net, layers, 29);
+}
+
+/* ---- Descriptions --------------------------------------------------------------------------- */
+
+static lm_status add_layer(reader *r)
+{
+    static const struct {
+        const char *name;
+        lm_status (*add)(reader *r);
+    } kinds[] = {{"conv", add_convolution},
+                 {"maxpool", add_max_pooling},
+                 {"avgpool", add_average_pooling},
+                 {"subsample", add_subsampling},
+                 {"dense", add_dense},
+                 {"dropout", add_dropout},
+                 {"sobel", add_sobel},
+                 {"lenet5", add_lenet5},
+                 {"simard", add_simard}};
+    const char *word = strtok_r(r->words, blanks, &r->rest);
+    if (!word)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: it is empty", r->name);
+    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++)
+        if (strcmp(word, kinds[k].name) == 0)
+            return kinds[k].add(r);
+    return expected(
+        r, "one of: conv, maxpool, avgpool, subsample, dense, dropout, sobel, lenet5, simard",
+        word);
+}
+
+/* The first layer pads its input to `least_side`. */
+static lm_status add_layers(lm_net *net, const char *description, int64_t least_side)
+{
+    for (int number = 1;; number++) {
+        description += strspn(description, blanks);
+        const size_t length = strcspn(description, ",");
+        if (length > LONGEST_LAYER)
+            return lm_raise(LM_ERR_ARGUMENT,
+                            "layer %d, \"%.20s...\": it has over %d characters; are commas missing?",
+                            number, description, LONGEST_LAYER);
+        reader r = {.net = net, .least_side = number == 1 ? least_side : 0};
+        memcpy(r.words, description, length);
+        snprintf(r.name, sizeof r.name, "layer %d, \"%s\"", number, r.words);
+        LMN_TRY(add_layer(&r));
+        if (!description[length])
+            return LM_OK;
+        description += length + 1;
+    }
+}
+
+lm_status lm_net_add_layers(lm_net *net, const char *description)
+{
+    LMN_TRY(lmn_require(net, __func__, "network"));
+    LMN_TRY(lmn_require(description, __func__, "description"));
+    const int count = net->count;
+    const lm_status status = add_layers(net, description, 0);
+    if (status != LM_OK)
+        lmn_keep_layers(net, count);
+    return status;
+}

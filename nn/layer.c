@@ -1,0 +1,108 @@
+/* Adding a layer of any kind to a network. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "net.h"
+
+lm_status lmn_check_layout(const char *caller, lm_image_layout layout)
+{
+    if (layout.height >= 1 && layout.width >= 1 && layout.channels >= 1 &&
+        layout.channels <= INT32_MAX / layout.height / layout.width)
+        return LM_OK;
+    return lm_raise(LM_ERR_SHAPE,
+                    "%s: %" PRId64 " maps of %" PRId64 " x %" PRId64
+                    " are not from 1 to 2^31 - 1 values",
+                    caller, layout.channels, layout.height, layout.width);
+}
+
+static double span(int64_t taps, int64_t dilation)
+{
+    return ((double)taps - 1) * fmax((double)dilation, 1) + 1;
+}
+
+lm_status lmn_fit_window(const char *caller, lmn_layer *layer, int64_t channels)
+{
+    const lm_sliding_window w = layer->window;
+    const double down = span(w.height, w.dilation_y), across = span(w.width, w.dilation_x);
+    const double height = (double)layer->in.height + (double)w.pad_top + (double)w.pad_bottom;
+    const double width = (double)layer->in.width + (double)w.pad_left + (double)w.pad_right;
+    if (down > height || across > width)
+        return lm_raise(LM_ERR_SHAPE,
+                        "%s: a window of %.0f x %.0f does not fit maps of %.0f x %.0f%s", caller,
+                        down, across, height, width,
+                        w.pad_top || w.pad_bottom || w.pad_left || w.pad_right ? ", padded" : "");
+    LMN_TRY(lm_output_layout(layer->in, w, &layer->out));
+    layer->out.channels = channels;
+    return lmn_check_layout(caller, layer->out);
+}
+
+lm_status lmn_fit_layer(const char *caller, const lm_net *net, lmn_layer *layer)
+{
+    LMN_TRY(lmn_require(net, caller, "network"));
+    LMN_TRY(lmn_check_activation(caller, layer->activation));
+    if (net->count == LMN_MAX_LAYERS)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: a network has at most %d layers", caller,
+                        LMN_MAX_LAYERS);
+    if (!layer->kind->input_gradient && lmn_first_learner(lmn_chain_of(net)) < net->count)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: a %s must come before every layer that learns",
+                        caller, layer->kind->name);
+    layer->in = layer->out = lmn_output_layout(net);
+    layer->inputs = lmn_size_of(layer->in);
+    LMN_TRY(layer->kind->fit(caller, layer));
+    layer->outputs = lmn_size_of(layer->out);
+    return LM_OK;
+}
+
+static void free_layer(const lmn_layer *layer)
+{
+    lm_free(layer->W);
+    lm_free(layer->b);
+    lm_free(layer->table);
+}
+
+lm_status lmn_begin_layer(const char *caller, const lm_net *net, lmn_layer *layer)
+{
+    LMN_TRY(lmn_fit_layer(caller, net, layer));
+    layer->W = lm_new(net->type, layer->weight_rows, layer->weight_cols);
+    LMN_TRY(lmn_made(layer->W));
+    layer->b =
+        lmn_learns(layer) ? lm_new(net->type, layer->out.channels, 1) : lm_new(net->type, 0, 0);
+    const lm_status status = lmn_made(layer->b);
+    if (status != LM_OK)
+        free_layer(layer);
+    return status;
+}
+
+lm_status lmn_end_layer(lm_net *net, const lmn_layer *layer, lm_status status)
+{
+    if (status == LM_OK)
+        net->layers[net->count++] = *layer;
+    else
+        free_layer(layer);
+    return status;
+}
+
+lm_status lmn_add_layer(const char *caller, lm_net *net, lmn_layer layer)
+{
+    LMN_TRY(lmn_begin_layer(caller, net, &layer));
+    return lmn_end_layer(net, &layer, LM_OK);
+}
+
+void lmn_keep_layers(lm_net *net, int count)
+{
+    while (net->count > count)
+        free_layer(&net->layers[--net->count]);
+}
+
+lm_status lmn_randomize(const lm_net *net, const lmn_layer *layer, int64_t fan_out)
+{
+    const int64_t fan = lmn_fan_in(layer) + (layer->activation == LM_RELU ? 0 : fan_out);
+    const double bound = sqrt(6 / (double)fan); /* uniform in +-bound has variance 2 / fan */
+    lm_rng *rng = lmn_rng_at((lm_rng_state){net->seed, (uint64_t)net->count});
+    if (!rng)
+        return lm_last_status();
+    const lm_expr u = lm_uniform(rng, layer->weight_rows, layer->weight_cols);
+    const lm_status status = lm_assign(layer->W, lm_mul(2 * bound, lm_sub(u, 0.5)));
+    lm_rng_free(rng);
+    return status;
+}

@@ -1,0 +1,119 @@
+/* Layers that add noise in training, and else pass their input on: dropout and distortions. */
+#include <math.h>
+
+#include "net.h"
+
+static lm_expr unchanged(const lmn_layer *layer, lm_expr x)
+{
+    (void)layer;
+    return x;
+}
+
+/* ---- Dropout -------------------------------------------------------------------------------- */
+
+static lm_status fit_dropout(const char *caller, lmn_layer *layer)
+{
+    if (layer->probability >= 0 && layer->probability < 1)
+        return LM_OK;
+    return lm_raise(LM_ERR_ARGUMENT, "%s: the probability must be from 0 to below 1, not %g",
+                    caller, layer->probability);
+}
+
+static lm_expr unchanged_backward(const lmn_layer *layer, lm_mat dz, lm_mat x)
+{
+    (void)x;
+    return unchanged(layer, lm_operand(dz));
+}
+
+static lm_expr survivors(const lmn_layer *layer, int64_t batch, lm_rng *rng)
+{
+    const double p = layer->probability;
+    return lm_mul(1 / (1 - p), lm_gt(lm_uniform(rng, layer->outputs, batch), p));
+}
+
+const lmn_layer_kind lmn_dropout = {.name = "dropout",
+                                    .fit = fit_dropout,
+                                    .forward = unchanged,
+                                    .input_gradient = unchanged_backward,
+                                    .mask = survivors};
+
+lm_status lm_net_add_dropout(lm_net *net, double probability)
+{
+    return lmn_add_layer(__func__, net,
+                         (lmn_layer){.kind = &lmn_dropout, .probability = probability});
+}
+
+/* ---- Distortions (Simard, Steinkraus and Platt, 2003) --------------------------------------- */
+
+static lm_status check_distortion(const char *caller, lm_distortion d)
+{
+    enum { FARTHEST = 1 << 16, SMOOTHEST = 100 };
+    if (d.shift >= 0 && d.shift <= FARTHEST && d.elastic >= 0 && d.elastic <= FARTHEST &&
+        d.smoothness >= 0 && d.smoothness <= SMOOTHEST)
+        return LM_OK;
+    return lm_raise(LM_ERR_ARGUMENT,
+                    "%s: shift and elastic must be from 0 to %d, and smoothness from 0 to %d",
+                    caller, FARTHEST, SMOOTHEST);
+}
+
+/* For each image, white noise of variance 1 under a Gaussian whose squares sum to 1, which keeps
+ * that variance. The noise reaches past the border, so that the edge moves as far as the middle. */
+static lm_expr smooth_noise(lm_mat images, lm_image_layout layout, double sigma, lm_rng *rng)
+{
+    const int64_t radius = (int64_t)ceil(2.5 * sigma), taps = 2 * radius + 1;
+    const lm_expr offset = lm_div(lm_sub(lm_row_index(taps, 1), radius), fmax(sigma, 1e-3));
+    const lm_expr bell = lm_exp(lm_mul(-0.5, lm_square(offset)));
+    const lm_expr gaussian = lm_cast(lm_div(bell, lm_norm(bell)), lm_type_of(images));
+
+    const lm_image_layout wide = {layout.height + taps - 1, layout.width + taps - 1, 1, true};
+    const lm_image_layout tall = {wide.height, layout.width, 1, true};
+    const lm_expr u = lm_uniform(rng, lmn_size_of(wide), lm_cols(images));
+    const lm_expr across = lm_conv(lm_mul(sqrt(12), lm_sub(u, 0.5)), gaussian, wide,
+                                   ((lm_sliding_window){.height = 1, .width = taps}));
+    return lm_conv(across, gaussian, tall, ((lm_sliding_window){.height = taps, .width = 1}));
+}
+
+/* Where each pixel is taken from, along an axis on which it lies at `place` of `length`. */
+static lm_expr moved(lm_expr place, int64_t length, lm_mat images, lm_image_layout layout,
+                     lm_distortion d, lm_rng *rng)
+{
+    const int64_t n = lm_cols(images);
+    const lm_expr choice = lm_floor(lm_mul(2 * d.shift + 1, lm_uniform(rng, 1, n)));
+    place = lm_add(lm_broadcast(place, lm_rows(place), n), lm_sub(choice, d.shift));
+    if (d.elastic > 0) {
+        const double sigma = d.smoothness > 0 ? d.smoothness : 4;
+        place = lm_add(place, lm_mul(d.elastic, smooth_noise(images, layout, sigma, rng)));
+    }
+    return lm_minimum(lm_maximum(place, 0), length - 1);
+}
+
+lm_expr lm_distort(lm_mat images, lm_image_layout layout, lm_distortion distortion, lm_rng *rng)
+{
+    if (lmn_check_layout(__func__, layout) || check_distortion(__func__, distortion))
+        return lm_operand(lm_invalid());
+    const lm_expr pixel = lm_row_index(layout.height * layout.width, 1);
+    const lm_expr row = lm_floor(lm_div(lm_add(pixel, 0.5), layout.width));
+    const lm_expr col = lm_sub(pixel, lm_mul(row, layout.width));
+    const lm_expr y = moved(row, layout.height, images, layout, distortion, rng);
+    const lm_expr x = moved(col, layout.width, images, layout, distortion, rng);
+    return lm_resample(images, y, x, layout, LM_PAD_ZERO);
+}
+
+static lm_status fit_distortion(const char *caller, lmn_layer *layer)
+{
+    return check_distortion(caller, layer->distortion);
+}
+
+static lm_expr distort(const lmn_layer *layer, lm_mat x, lm_rng *rng)
+{
+    return lm_distort(x, layer->in, layer->distortion, rng);
+}
+
+const lmn_layer_kind lmn_distortion = {
+    .name = "distortion", .fit = fit_distortion, .forward = unchanged, .perturb = distort};
+
+lm_status lm_net_add_distortion(lm_net *net, lm_distortion distortion)
+{
+    return lmn_add_layer(__func__, net,
+                         (lmn_layer){.kind = &lmn_distortion, .distortion = distortion});
+}
