@@ -6,7 +6,8 @@
 enum { MAX_NAME = 128 };
 
 static const workload *const tables[] = {array_workloads, product_workloads, autoencoder_workloads,
-                                         rbm_workloads,   gp_workloads,      pool_workloads};
+                                         rbm_workloads,   cnn_workloads,     gp_workloads,
+                                         pool_workloads};
 
 static const struct {
     const char *name, *summary, *members;
@@ -15,7 +16,9 @@ static const struct {
      "chain_256 chain_8192 copy_8192 sqerr_8192 colsum_8192 rowsum_8192 addt_8192 block_8192 "
      "gemm_f32_1001 gemm_f32_4001 gemm_f32_4096 gemm_tf32_1001 gemm_tf32_4001 gemm_tf32_4096 "
      "gemm_f64_1001 gemm_f64_4001 gemm_f64_4096 muladd_4 "
-     "autoencoder_1000_b128 autoencoder_4000_b128 rbm_784x500_b128 pool_100000 alloc_4096"},
+     "autoencoder_1000_b128 autoencoder_4000_b128 rbm_784x500_b128 "
+     "lenet5_train_b128 wide_train_b128 simard_infer_b1 simard_infer_b10000 pool_100000 "
+     "alloc_4096"},
     {"sweep_sizes", "maps, reductions and products from 4 x 4 to 4096 x 4096",
      "chain_4..4096 sqerr_4..4096 colsum_4..4096 rowsum_4..4096 addt_4..4096 block_8..4096 "
      "gemm_f32_4..4096 gemm_f64_4..4096"},
@@ -26,8 +29,13 @@ static const struct {
      "gp_nll_grad_100 gp_nll_grad_250..8000 gp_predict_100_m100 gp_predict_250..8000_m100"},
     {"sweep_rbm", "RBMs by batch size, length of chain and precision",
      "rbm_784x500_b16..4096 rbm_784x500_b128_cd2..16 rbm_784x500_b128_tf32 rbm_784x500_b128_f64"},
+    {"sweep_lenet5", "LeNet-5 on images of 32 x 32 to 128 x 128",
+     "lenet5_train_b128_s32 lenet5_train_b128_s40 lenet5_train_b128_s48 lenet5_train_b128_s56 "
+     "lenet5_train_b128_s64 lenet5_train_b128_s72 lenet5_train_b128_s80 lenet5_train_b128_s88 "
+     "lenet5_train_b128_s96 lenet5_train_b128_s104 lenet5_train_b128_s112 lenet5_train_b128_s120 "
+     "lenet5_train_b128_s128"},
     {"sweeps", "all of the sweeps",
-     "sweep_sizes sweep_hidden sweep_depth sweep_inputs sweep_rbm sweep_gp"},
+     "sweep_sizes sweep_hidden sweep_depth sweep_inputs sweep_rbm sweep_lenet5 sweep_gp"},
 };
 
 const workload *find_workload(const char *name, int64_t numbers[MAX_NAME_NUMBERS])

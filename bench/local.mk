@@ -7,6 +7,7 @@ bench_lazymat_bench_SOURCES = \
     bench/workload.c bench/workload.h \
     bench/workloads/arrays.c \
     bench/workloads/autoencoder.c \
+    bench/workloads/cnn.c \
     bench/workloads/gp.c \
     bench/workloads/pool.c \
     bench/workloads/products.c \
@@ -19,6 +20,7 @@ bench_libcommon_a_SOURCES = \
     bench/common/common.c bench/common/common.h \
     bench/common/reference.c bench/common/reference.h \
     bench/common/reference_autoencoder.c \
+    bench/common/reference_cnn.c bench/common/reference_cnn.h \
     bench/common/reference_rbm.c \
     bench/peers/peer.c bench/peers/peer.h
 

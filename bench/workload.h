@@ -34,7 +34,7 @@ typedef struct {
 } workload;
 
 extern const workload array_workloads[], product_workloads[], autoencoder_workloads[],
-    rbm_workloads[], gp_workloads[], pool_workloads[];
+    rbm_workloads[], cnn_workloads[], gp_workloads[], pool_workloads[];
 
 /* An N x N matrix of normal values, for the first number in the name. */
 lm_mat random_square(const job *run, lm_type type);

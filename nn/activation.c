@@ -4,7 +4,8 @@ static const double amplitude = 1.7159, slope = 2.0 / 3; /* of LM_SCALED_TANH */
 
 const char *lm_activation_name(lm_activation activation)
 {
-    static const char *const names[] = {"identity", "sigmoid", "tanh", "relu", "softmax", "scaled_tanh"};
+    static const char *const names[] = {"identity", "sigmoid", "tanh",
+                                        "relu",     "softmax", "scaled_tanh"};
     return (size_t)activation < sizeof names / sizeof *names ? names[activation] : NULL;
 }
 

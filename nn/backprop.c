@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-lm_status lmn_backprop_init(lmn_backprop *pass, lmn_chain chain, lm_loss loss, int64_t batch, lm_rng *rng)
+lm_status lmn_backprop_init(lmn_backprop *pass, lmn_chain chain, lm_loss loss, int64_t batch,
+                            lm_rng *rng)
 {
     pass->chain = chain;
     pass->loss = loss;
@@ -45,7 +46,8 @@ static lm_status pass_forward(const lmn_backprop *pass, int l, lm_mat x)
     const lmn_layer *layer = &pass->chain.layers[l];
     const int64_t n = lm_cols(x);
     if (lmn_given(pass->mask[l]))
-        LMN_TRY(lm_assign(lmn_first_cols(pass->mask[l], n), layer->kind->mask(layer, n, pass->rng)));
+        LMN_TRY(
+            lm_assign(lmn_first_cols(pass->mask[l], n), layer->kind->mask(layer, n, pass->rng)));
     return lm_assign(lmn_first_cols(pass->y[l], n),
                      masked(pass, l, lmn_activate(layer->activation, z_of(pass, l, x))));
 }

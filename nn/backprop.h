@@ -15,7 +15,8 @@ typedef struct {
 } lmn_backprop;
 
 /* Free it also after a failure. It borrows the generator, which may be NULL. */
-lm_status lmn_backprop_init(lmn_backprop *pass, lmn_chain chain, lm_loss loss, int64_t batch, lm_rng *rng);
+lm_status lmn_backprop_init(lmn_backprop *pass, lmn_chain chain, lm_loss loss, int64_t batch,
+                            lm_rng *rng);
 void lmn_backprop_free(lmn_backprop *pass);
 
 /* Runs the batch x forward, and its error against the targets t backward. Unless `loss_sum` is

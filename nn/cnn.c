@@ -12,8 +12,8 @@
 enum { FILE_VERSION = 1 };
 
 struct lm_cnn {
-    lm_net *net;      /* on planar images, whose convolutions are the faster */
-    bool interleaved; /* the caller's are not */
+    lm_net *net;         /* on planar images, whose convolutions are the faster */
+    bool interleaved;    /* the caller's are not */
     lmn_scaling scaling; /* with a row for each channel */
     lm_loss loss;
 };
@@ -199,7 +199,7 @@ lm_mat lm_cnn_probabilities(const lm_cnn *model, lm_mat images)
 
 static const char *loss_name(int loss)
 {
-    return loss == LM_SQUARED_ERROR ? "squared_error"
+    return loss == LM_SQUARED_ERROR   ? "squared_error"
            : loss == LM_CROSS_ENTROPY ? "cross_entropy"
                                       : NULL;
 }

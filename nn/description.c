@@ -104,13 +104,12 @@ static lm_status read_option(reader *r, const char *word, unsigned allowed)
     else if (allowed & TABLE && strcmp(word, "table") == 0)
         r->table = true;
     else if (!(allowed & ACTIVATION) || !find_activation(word, &r->activation))
-        return lm_raise(LM_ERR_ARGUMENT, "%s: '%s' is not one of: %s%s%s%sa comma", r->name, word,
-                        allowed & STRIDE ? "stride, " : "",
-                        allowed & PADDING ? "dilation, pad, same, mirror, " : "",
-                        allowed & TABLE ? "table, " : "",
-                        allowed & ACTIVATION
-                            ? "relu, tanh, scaled_tanh, sigmoid, softmax, identity, "
-                            : "");
+        return lm_raise(
+            LM_ERR_ARGUMENT, "%s: '%s' is not one of: %s%s%s%sa comma", r->name, word,
+            allowed & STRIDE ? "stride, " : "",
+            allowed & PADDING ? "dilation, pad, same, mirror, " : "",
+            allowed & TABLE ? "table, " : "",
+            allowed & ACTIVATION ? "relu, tanh, scaled_tanh, sigmoid, softmax, identity, " : "");
     return LM_OK;
 }
 
@@ -291,9 +290,10 @@ static lm_status add_layers(lm_net *net, const char *description, int64_t least_
         description += strspn(description, blanks);
         const size_t length = strcspn(description, ",");
         if (length > LONGEST_LAYER)
-            return lm_raise(LM_ERR_ARGUMENT,
-                            "layer %d, \"%.20s...\": it has over %d characters; are commas missing?",
-                            number, description, LONGEST_LAYER);
+            return lm_raise(
+                LM_ERR_ARGUMENT,
+                "layer %d, \"%.20s...\": it has over %d characters; are commas missing?", number,
+                description, LONGEST_LAYER);
         reader r = {.net = net, .least_side = number == 1 ? least_side : 0};
         memcpy(r.words, description, length);
         snprintf(r.name, sizeof r.name, "layer %d, \"%s\"", number, r.words);

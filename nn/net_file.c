@@ -104,8 +104,9 @@ static lm_status get_settings(const lm_model_file *file, const char *prefix, lmn
     for (const setting *s = all.list; s < all.list + SETTINGS; s++) {
         const lmn_key key = lmn_join(prefix, s->name);
         if (lm_model_file_has_text(file, key.text))
-            LMN_TRY(s->whole ? lm_model_file_integer(file, key.text, -INT32_MAX, INT32_MAX, s->whole)
-                             : lm_model_file_number(file, key.text, s->real));
+            LMN_TRY(s->whole
+                        ? lm_model_file_integer(file, key.text, -INT32_MAX, INT32_MAX, s->whole)
+                        : lm_model_file_number(file, key.text, s->real));
     }
     layer->window.padding = mirrored ? LM_PAD_MIRROR : LM_PAD_ZERO;
     return LM_OK;

@@ -69,8 +69,8 @@ static lm_expr smooth_noise(lm_mat images, lm_image_layout layout, double sigma,
     const lm_image_layout tall = {wide.height, layout.width, 1, true};
     const lm_expr u = lm_uniform(rng, lmn_size_of(wide), lm_cols(images));
     const lm_expr across = lm_conv(lm_mul(sqrt(12), lm_sub(u, 0.5)), gaussian, wide,
-                                   ((lm_sliding_window){.height = 1, .width = taps}));
-    return lm_conv(across, gaussian, tall, ((lm_sliding_window){.height = taps, .width = 1}));
+                                   (lm_sliding_window){.height = 1, .width = taps});
+    return lm_conv(across, gaussian, tall, (lm_sliding_window){.height = taps, .width = 1});
 }
 
 /* Where each pixel is taken from, along an axis on which it lies at `place` of `length`. */

@@ -9,7 +9,7 @@
 typedef struct {
     lmn_backprop pass;
     lmn_optimizer optimizer;
-    lm_rng *rng; /* if a layer draws from one */
+    lm_rng *rng;                           /* if a layer draws from one */
     lm_mat parameters[2 * LMN_MAX_LAYERS]; /* W and b of each layer that learns */
 } descent;
 
@@ -122,6 +122,6 @@ lm_trainer *lm_trainer_new(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targ
         return NULL;
     run.options.schedule = LM_CONSTANT_RATE;
     const lm_trainer parts = {d, descent_step, descent_free, &d->optimizer, inputs, targets, NULL};
-    return lmn_trainer_new(
-        &parts, descent_init(d, lmn_chain_of(net), loss, lm_cols(inputs), &run, 0));
+    return lmn_trainer_new(&parts,
+                           descent_init(d, lmn_chain_of(net), loss, lm_cols(inputs), &run, 0));
 }

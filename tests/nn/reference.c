@@ -29,11 +29,12 @@ static void activate(lm_activation f, double *z, int n)
     for (int i = 0; i < n; i++)
         sum += exp(z[i]);
     for (int i = 0; i < n; i++)
-        z[i] = f == LM_SIGMOID   ? 1 / (1 + exp(-z[i]))
-               : f == LM_TANH    ? tanh(z[i])
-               : f == LM_RELU    ? fmax(z[i], 0)
-               : f == LM_SOFTMAX ? exp(z[i]) / sum
-                                 : z[i];
+        z[i] = f == LM_SIGMOID       ? 1 / (1 + exp(-z[i]))
+               : f == LM_TANH        ? tanh(z[i])
+               : f == LM_SCALED_TANH ? 1.7159 * tanh(2 * z[i] / 3)
+               : f == LM_RELU        ? fmax(z[i], 0)
+               : f == LM_SOFTMAX     ? exp(z[i]) / sum
+                                     : z[i];
 }
 
 void reference_predict(const reference *r, int sample, double outputs[REF_WIDTH])
