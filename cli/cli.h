@@ -27,6 +27,8 @@ bool cli_train_gp(int argc, char **argv);
 bool cli_predict_gp(const cli_request *request);
 bool cli_train_codebook(int argc, char **argv);
 bool cli_predict_codebook(const cli_request *request);
+bool cli_train_cnn(int argc, char **argv);
+bool cli_predict_cnn(const cli_request *request);
 bool cli_train_dbn(int argc, char **argv);
 bool cli_predict_dbn(const cli_request *request);
 bool cli_train_rbm(int argc, char **argv);

@@ -5,6 +5,7 @@ cli_lazymat_SOURCES = \
     cli/bundle.c cli/bundle.h \
     cli/cd.c cli/cd.h \
     cli/checkpoint.c cli/checkpoint.h \
+    cli/cnn.c cli/cnn_pictures.c cli/cnn_pictures.h \
     cli/codebook.c \
     cli/dbn.c \
     cli/files.c cli/files.h \

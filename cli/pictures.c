@@ -22,7 +22,8 @@ bool cli_pictures_prepare(cli_pictures *p, const char *folder, unsigned wanted,
     if (!wanted)
         return CLI_FAIL(LM_ERR_ARGUMENT, "this kind of model has no --pictures");
     p->images = data && lm_dataset_image_layout(data, &p->layout);
-    wanted &= p->images ? CLI_ALL_PICTURES : CLI_COMPONENTS;
+    if (!p->images)
+        wanted &= CLI_COMPONENTS;
     if (!wanted)
         return CLI_FAIL(LM_ERR_SHAPE,
                         "%s: --pictures needs images: arrays of H x W, with 1 or 3 channels, or "
@@ -32,6 +33,9 @@ bool cli_pictures_prepare(cli_pictures *p, const char *folder, unsigned wanted,
             prepare_file(p->reconstructions, folder, "reconstructions.png")) &&
            (!(wanted & CLI_FIELDS) || prepare_file(p->fields, folder, "receptive_fields.png")) &&
            (!(wanted & CLI_SAMPLES) || prepare_file(p->samples, folder, "samples.png")) &&
+           (!(wanted & CLI_FILTERS) || prepare_file(p->filters, folder, "filters.png")) &&
+           (!(wanted & CLI_MISREAD) || (prepare_file(p->misread, folder, "misread.png") &&
+                                        prepare_file(p->misread_list, folder, "misread.csv"))) &&
            (!(wanted & CLI_COMPONENTS) || prepare_file(p->components, folder, "components.svg"));
 }
 
@@ -41,8 +45,7 @@ lm_mat cli_spread(lm_mat samples, int64_t most)
     return lm_slice(samples, 0, 0, lm_rows(samples), (lm_cols(samples) - 1) / step + 1, 1, step);
 }
 
-/* Small images are enlarged to about TILE_PIXELS. */
-static lm_png_options tile_options(lm_image_layout layout)
+lm_png_options cli_tile_options(lm_image_layout layout)
 {
     const int64_t side = layout.height > layout.width ? layout.height : layout.width;
     lm_png_options options = lm_png_defaults();
@@ -55,7 +58,7 @@ bool cli_draw_reconstructions(const cli_pictures *pictures, lm_mat originals,
                               lm_mat reconstructions)
 {
     const int64_t rows = lm_rows(originals), n = lm_cols(originals);
-    lm_png_options options = tile_options(pictures->layout);
+    lm_png_options options = cli_tile_options(pictures->layout);
     options.tiles_per_row = n;
     options.range = LM_RANGE_WHOLE;
 
@@ -78,7 +81,7 @@ bool cli_draw_fields(const cli_pictures *pictures, lm_mat weights, lm_mat sample
     const lm_expr centered = lm_cast(lm_sub(samples, lm_rowwise_mean(samples)), LM_F64);
     const lm_expr deviation = lm_sqrt(lm_rowwise_mean(lm_square(centered)));
     const lm_mat fields = lm_eval(lm_mul(lm_cast(lm_transpose(first), LM_F64), deviation));
-    lm_png_options options = tile_options(pictures->layout);
+    lm_png_options options = cli_tile_options(pictures->layout);
     options.range = LM_RANGE_EACH_CENTERED;
     const bool ok = lm_valid(fields) && lm_write_png_tiles(pictures->fields, fields,
                                                            pictures->layout, &options) == LM_OK;
@@ -88,7 +91,7 @@ bool cli_draw_fields(const cli_pictures *pictures, lm_mat weights, lm_mat sample
 
 bool cli_draw_samples(const cli_pictures *pictures, lm_mat samples, lm_mat data)
 {
-    lm_png_options options = tile_options(pictures->layout);
+    lm_png_options options = cli_tile_options(pictures->layout);
     options.black = lm_value(lm_min(data));
     options.white = lm_value(lm_max(data));
     if (options.white == options.black)

@@ -10,8 +10,10 @@ enum {
     CLI_RECONSTRUCTIONS = 1,
     CLI_FIELDS = 2,
     CLI_SAMPLES = 4,
-    CLI_COMPONENTS = 8, /* the only one that does not need images */
-    CLI_ALL_PICTURES = 15
+    CLI_COMPONENTS = 8,    /* the only one that does not need images */
+    CLI_ALL_PICTURES = 15, /* of a machine that can reconstruct */
+    CLI_FILTERS = 16,
+    CLI_MISREAD = 32
 };
 
 enum { CLI_MOST_ORIGINALS = 16 }; /* in a picture of reconstructions */
@@ -20,6 +22,7 @@ typedef struct {
     bool images; /* whether the samples are, and so have a layout */
     lm_image_layout layout;
     char reconstructions[PATH_MAX], fields[PATH_MAX], samples[PATH_MAX], components[PATH_MAX];
+    char filters[PATH_MAX], misread[PATH_MAX], misread_list[PATH_MAX];
 } cli_pictures;
 
 /* Checks that the samples, read from `path`, allow some of the `wanted` pictures, and that those
@@ -29,6 +32,9 @@ bool cli_pictures_prepare(cli_pictures *pictures, const char *folder, unsigned w
 
 /* A view of at most `most` columns, evenly spaced, since data is often sorted by class. */
 lm_mat cli_spread(lm_mat samples, int64_t most);
+
+/* Options that enlarge small images. */
+lm_png_options cli_tile_options(lm_image_layout layout);
 
 bool cli_draw_reconstructions(const cli_pictures *pictures, lm_mat originals,
                               lm_mat reconstructions);

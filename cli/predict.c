@@ -9,6 +9,7 @@ static const struct {
     const char *kind;
     predictor predict;
 } kinds[] = {{"autoencoder", cli_predict_autoencoder},
+             {"cnn", cli_predict_cnn},
              {"codebook", cli_predict_codebook},
              {"dbn", cli_predict_dbn},
              {"gp", cli_predict_gp},

@@ -22,6 +22,7 @@ typedef struct {
     const char *kind; /* of its model files */
     int version;
     bool plain;       /* it uses no labels, and takes a table's columns as numbers */
+    bool pixels;      /* it uses labels, and takes the other columns as numbers */
     bool descriptors; /* it can learn from a folder of them */
 
     void *(*make)(const void *settings, const cli_part *data);

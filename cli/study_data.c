@@ -193,7 +193,7 @@ lm_preprocessing *cli_learn_preprocessing(const cli_study *study, const cli_lear
                 "lazymat: warning: %s: column 1 has no name; if it only numbers the rows, save the "
                 "table without it\n",
                 study->job.data);
-    if (!table || learner->plain)
+    if (!table || learner->plain || learner->pixels)
         return lm_preprocessing_learn(training, NULL);
     lm_coding_options coding = lm_coding_defaults();
     coding.numbers = study->standardize ? LM_NUMBERS_STANDARDIZED : LM_NUMBERS_THERMOMETER;

@@ -3,6 +3,7 @@
 #include "watch.h"
 
 static const cli_command kinds[] = {{"autoencoder", cli_train_autoencoder},
+                                    {"cnn", cli_train_cnn},
                                     {"codebook", cli_train_codebook},
                                     {"dbn", cli_train_dbn},
                                     {"gp", cli_train_gp},
@@ -18,6 +19,7 @@ static const cli_menu menu = {
             "  rbm            a restricted Boltzmann machine, which learns features\n"
             "  dbn            a deep belief net: a stack of RBMs with a classifier\n"
             "  codebook       a bag of visual words from an RBM, which classifies images\n"
+            "  cnn            a convolutional network, which classifies images\n"
             "  gp             regression by an exact Gaussian process"
             "\vExample:\n"
             "  lazymat train autoencoder train.npy --test test.npy --hidden 1000,500 \\\n"

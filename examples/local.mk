@@ -1,6 +1,7 @@
 # `make check` builds these, and tests/package/examples.sh checks what they print.
 check_PROGRAMS += \
     examples/autoencoder \
+    examples/classify \
     examples/heat \
     examples/immune \
     examples/kmeans \
@@ -9,6 +10,7 @@ check_PROGRAMS += \
     examples/monte_carlo
 
 examples_autoencoder_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la
+examples_classify_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la
 examples_heat_LDADD = liblazymat.la
 examples_immune_LDADD = liblazymat-io.la liblazymat.la
 examples_kmeans_LDADD = liblazymat.la

@@ -83,6 +83,14 @@ lm_status lm_net_layout(const lm_net *net, int layer, lm_image_layout *layout)
     return LM_OK;
 }
 
+lm_status lm_net_window(const lm_net *net, int layer, lm_sliding_window *window)
+{
+    LMN_TRY(lmn_require(window, __func__, "window"));
+    LMN_TRY(check_layer(__func__, net, layer));
+    *window = net->layers[layer].window;
+    return LM_OK;
+}
+
 lm_status lmn_check_net(const char *caller, const lm_net *net)
 {
     LMN_TRY(lmn_require(net, caller, "network"));

@@ -34,6 +34,9 @@ LM_BUILDER lm_net *lm_net_new_for_images(lm_type type, lm_image_layout input, ui
 /* How a layer's outputs lie in their column; layer -1 gives the network's inputs. */
 LM_API lm_status lm_net_layout(const lm_net *net, int layer, lm_image_layout *layout);
 
+/* A layer's window, which is all zero if it has none. */
+LM_API lm_status lm_net_window(const lm_net *net, int layer, lm_sliding_window *window);
+
 /* W has a column for each new map, as lm_conv takes it, and b a value for each.
  * `table` is LM_NONE, or a maps x input maps matrix of 0 and 1 that says which feed which. */
 LM_API lm_status lm_net_add_convolution(lm_net *net, int64_t maps, lm_sliding_window window,
