@@ -177,14 +177,14 @@ lm_status lm_cnn_train(lm_cnn *model, lm_mat images, lm_mat labels, const lm_tra
     return status;
 }
 
-lm_expr lm_cnn_forward(const lm_cnn *model, lm_expr images)
+lm_expr(lm_cnn_forward)(const lm_cnn *model, lm_expr images)
 {
     return lm_net_forward(lm_cnn_net(model), model ? net_inputs(model, images) : images);
 }
 
 static lm_expr probabilities(const void *model, lm_mat images)
 {
-    return lm_cnn_forward(model, lm_operand(images));
+    return lm_cnn_forward(model, images);
 }
 
 lm_mat lm_cnn_probabilities(const lm_cnn *model, lm_mat images)

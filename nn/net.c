@@ -128,7 +128,7 @@ int64_t lmn_chunk_size(const lm_net *net)
     return size;
 }
 
-lm_expr lm_net_forward(const lm_net *net, lm_expr inputs)
+lm_expr(lm_net_forward)(const lm_net *net, lm_expr inputs)
 {
     if (lmn_check_net(__func__, net) == LM_OK)
         return lmn_forward(lmn_chain_of(net), inputs);

@@ -142,7 +142,7 @@ static void check_training(job *run)
     lm_free(originals);
 
     reset_weights(m);
-    lm_assign(run->c, lm_net_forward(m->net, lm_operand(run->a)));
+    lm_assign(run->c, lm_net_forward(m->net, run->a));
     train(run);
     for (int p = 0; p < m->count; p++)
         m->gradients[p] = lm_eval(velocity(m, p));
@@ -166,7 +166,7 @@ static void prepare_simard(job *run)
     if (!m)
         return;
     lm_record_begin();
-    lm_assign(run->c, lm_net_forward(m->net, lm_operand(run->a)));
+    lm_assign(run->c, lm_net_forward(m->net, run->a));
     m->inference = lm_record_end();
 }
 

@@ -128,4 +128,8 @@ LM_BUILDER lm_cnn *lm_model_file_cnn(const lm_model_file *file, const char *pref
 }
 #endif
 
+#ifndef LM_NO_OPERAND_MACROS
+#define lm_cnn_forward(model, images) lm_cnn_forward(model, lm_operand(images))
+#endif
+
 #endif

@@ -300,4 +300,8 @@ LM_BUILDER lm_logistic *lm_model_file_logistic(const lm_model_file *file, const 
 }
 #endif
 
+#ifndef LM_NO_OPERAND_MACROS
+#define lm_net_forward(net, inputs) lm_net_forward(net, lm_operand(inputs))
+#endif
+
 #endif

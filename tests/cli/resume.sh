@@ -65,7 +65,6 @@ folds() {
 
 # A codebook, in its RBM and again in its classifier.
 a_codebook() {
-    { idx 8 24 && for ((k = 0; k < 24; k++)); do bytes $((k % 4)); done; } >rows.idx
     codebook=(train codebook bars.idx --labels rows.idx --words 6 --patch 3 --stride 1 --epochs 700
         --classifier-epochs 2200 --quiet)
     stop INT 0,rbm,1,3, "${codebook[@]}"
@@ -85,12 +84,21 @@ an_autoencoder() {
     resumes "${autoencoder[@]}"
 }
 
+# A convolutional net, whose distortions and dropout draw random numbers.
+a_cnn() {
+    cnn=(train cnn bars.idx --labels rows.idx --net 'conv 2 3, dropout 0.1' --epochs 2600 --shift 1 --quiet)
+    stop INT 0,cnn,1,3, "${cnn[@]}"
+    refuses 1 'shift 1.*shift 2' "${cnn[@]}" -o model --resume --shift 2
+    resumes "${cnn[@]}"
+}
+
 check_kind() {
     mkfifo pipe
     bars 24 0 >bars.idx
     bars 24 1 >other.idx
+    { idx 8 24 && for ((k = 0; k < 24; k++)); do bytes $((k % 4)); done; } >rows.idx
     flows 24 0 >flows.csv
     "$1"
 }
 
-side_by_side check_kind an_rbm a_dbn folds a_codebook an_autoencoder
+side_by_side check_kind an_rbm a_dbn folds a_codebook an_autoencoder a_cnn

@@ -55,3 +55,14 @@ EXTRA_DIST += tests/nn/models/codebook-kl-1.safetensors tests/nn/models/codebook
 tests_nn_test_codebook_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_nn_test_codebook_CFLAGS = $(TEST_CFLAGS)
 tests_nn_test_codebook_LDADD = $(NN_TEST_LIBS)
+
+check_PROGRAMS += tests/nn/test_layers tests/nn/test_cnn
+TESTS += tests/nn/test_layers tests/nn/test_cnn
+EXTRA_DIST += tests/nn/models/cnn-1.safetensors
+tests_nn_test_layers_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_layers_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_layers_LDADD = $(NN_TEST_LIBS)
+
+tests_nn_test_cnn_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_nn_test_cnn_CFLAGS = $(TEST_CFLAGS)
+tests_nn_test_cnn_LDADD = $(NN_TEST_LIBS)

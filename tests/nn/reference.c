@@ -1,6 +1,7 @@
 #include "tests/nn/reference.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static double arbitrary(int k) { return sin(1.0 + 12.9898 * k * k); }
@@ -169,4 +170,17 @@ lm_mat planar_samples(lm_type type, int64_t rows, int64_t cols)
             assert_ok(lm_set(samples, i, j,
                              0.5 * (cos(i) * arbitrary(2 * j) + sin(i) * arbitrary(2 * j + 1))));
     return samples;
+}
+
+void assert_warm(lm_stats before, lm_stats after, uint64_t reports)
+{
+    assert_int_equal(after.uploads, before.uploads);
+    assert_int_equal(after.downloads - before.downloads, lm_get_device() == LM_GPU ? reports : 0);
+    assert_in_range(after.download_bytes - before.download_bytes, 0, 8 * reports);
+    const char *pool = getenv("LAZYMAT_POOL");
+    if (!pool || strcmp(pool, "off") != 0) /* without the pool, temporaries come from the system */
+        assert_int_equal(after.system_allocations, before.system_allocations);
+    assert_int_equal(after.compiles, before.compiles);
+    assert_int_equal(after.graph_builds, before.graph_builds);
+    assert_int_equal(after.bytes_in_use, before.bytes_in_use);
 }

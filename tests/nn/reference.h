@@ -50,6 +50,9 @@ double distance(lm_mat a, lm_mat b);
 #define assert_refused(failed, status, text) \
     assert_fails((failed) ? lm_last_status() : LM_OK, status, text)
 
+/* Between the two, nothing was moved, allocated or compiled but the loss of each report. */
+void assert_warm(lm_stats before, lm_stats after, uint64_t reports);
+
 /* rows x cols samples that lie in a plane, in about -1..1. */
 lm_mat planar_samples(lm_type type, int64_t rows, int64_t cols);
 

@@ -1,9 +1,11 @@
 /* Checkpoints: every kind of model, stopped at every step, ends as the file of an unbroken run. */
 
+#include <lazymat/cnn.h>
+
 #include "tests/nn/files.h"
 #include "tests/nn/tiny_rbm.h"
 
-typedef enum { NET, AUTOENCODER, LAYERS, LOGISTIC, RBM, DBN } model_kind;
+typedef enum { NET, AUTOENCODER, LAYERS, LOGISTIC, CNN, RBM, DBN } model_kind;
 
 /* A model of any kind, with its data and options. */
 typedef struct {
@@ -29,6 +31,11 @@ static void make_model(subject *s)
         assert_ok(lm_net_add_dense(s->model, 2, LM_SOFTMAX));
     } else if (s->kind == LOGISTIC) {
         s->model = lm_logistic_new(s->data, 2, true);
+    } else if (s->kind == CNN) {
+        lm_cnn_options noisy = lm_cnn_defaults();
+        noisy.distortion.shift = 1;
+        s->model = lm_cnn_new(s->data, (lm_image_layout){1, lm_rows(s->data), 1, true}, 2,
+                              "conv 2 1x2 tanh, maxpool 1x2, dropout 0.2", &noisy);
     } else if (s->kind == RBM) {
         s->model = lm_rbm_new(s->data, 3, &units);
     } else if (s->kind == DBN) {
@@ -52,6 +59,8 @@ static lm_status train(subject *s)
         return lm_autoencoder_train_layers(s->model, s->data, &s->train);
     case LOGISTIC:
         return lm_logistic_train(s->model, s->data, s->labels, &s->train);
+    case CNN:
+        return lm_cnn_train(s->model, s->data, s->labels, &s->train);
     case RBM:
         return lm_rbm_train(s->model, s->data, &s->cd, &s->train);
     default:
@@ -63,6 +72,7 @@ static lm_status train(subject *s)
 #define BY_KIND(s, verb, ...)                                  \
     ((s)->kind == NET        ? lm_net_##verb(__VA_ARGS__)      \
      : (s)->kind == LOGISTIC ? lm_logistic_##verb(__VA_ARGS__) \
+     : (s)->kind == CNN ? lm_cnn_##verb(__VA_ARGS__) \
      : (s)->kind == RBM      ? lm_rbm_##verb(__VA_ARGS__)      \
      : (s)->kind == DBN      ? lm_dbn_##verb(__VA_ARGS__)      \
                              : lm_autoencoder_##verb(__VA_ARGS__))
@@ -71,6 +81,8 @@ static bool lm_logistic_unfinished(const lm_logistic *model)
 {
     return lm_net_unfinished(lm_logistic_net(model));
 }
+
+static bool lm_cnn_unfinished(const lm_cnn *model) { return lm_net_unfinished(lm_cnn_net(model)); }
 
 static bool unfinished(const subject *s) { return BY_KIND(s, unfinished, s->model); }
 static void save(const subject *s) { assert_ok(BY_KIND(s, save, s->model, scratch)); }
@@ -83,6 +95,8 @@ static void load(subject *s, const char *path)
         s->model = lm_net_load(path);
     else if (s->kind == LOGISTIC)
         s->model = lm_logistic_load(path);
+    else if (s->kind == CNN)
+        s->model = lm_cnn_load(path);
     else if (s->kind == RBM)
         s->model = lm_rbm_load(path);
     else if (s->kind == DBN)

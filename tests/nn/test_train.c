@@ -243,19 +243,6 @@ static twin padded_autoencoder(int64_t samples)
     return t;
 }
 
-static void assert_warm(lm_stats before, lm_stats after, uint64_t reports)
-{
-    assert_int_equal(after.uploads, before.uploads);
-    assert_int_equal(after.downloads - before.downloads, lm_get_device() == LM_GPU ? reports : 0);
-    assert_in_range(after.download_bytes - before.download_bytes, 0, 8 * reports);
-    const char *pool = getenv("LAZYMAT_POOL");
-    if (!pool || strcmp(pool, "off") != 0) /* without the pool, temporaries come from the system */
-        assert_int_equal(after.system_allocations, before.system_allocations);
-    assert_int_equal(after.compiles, before.compiles);
-    assert_int_equal(after.graph_builds, before.graph_builds);
-    assert_int_equal(after.bytes_in_use, before.bytes_in_use);
-}
-
 static void a_warm_step_moves_allocates_and_compiles_nothing(void **state)
 {
     (void)state;
