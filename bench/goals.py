@@ -6,19 +6,23 @@ from typing import NamedTuple
 from results import TIME
 
 GPU = "lazymat GPU"
-CPU_2, CPU_ALL = "lazymat 2 threads", "lazymat all cores"
+CPU_1, CPU_2, CPU_ALL = "lazymat 1 thread", "lazymat 2 threads", "lazymat all cores"
 EIGEN_1, EIGEN_2, EIGEN_ALL = "Eigen 1 thread", "Eigen 2 threads", "Eigen all cores"
 CUDA = "CUDA C"
 BY_HAND, GPYTORCH, SKLEARN = "PyTorch by hand", "GPyTorch", "scikit-learn"
 NUMPY, COMMAND, SCRIPT = "NumPy", "lazymat command", "PyTorch script"
 EAGER, JAX, CUPY = "PyTorch eager", "JAX", "CuPy"
 TORCH = (EAGER, "torch.compile", "torch.compile + graph")
+TORCH_TRAINING = (EAGER, "PyTorch eager + graph", "torch.compile + graph")
+TORCH_2, TORCH_ALL = "PyTorch 2 threads", "PyTorch all cores"
 ARRAY_PEERS = (*TORCH, JAX, CUPY)
 
 ARRAYS = ("chain", "sqerr", "colsum", "rowsum", "addt", "block")
 GEMM_SIZES = (1001, 4001, 4096)
 AUTOENCODERS = ("autoencoder_1000_b128", "autoencoder_4000_b128")
 RBMS = ("rbm_784x500_b128", "rbm_12800x6144_b512")
+LENET5, WIDE = "lenet5_train_b128", "wide_train_b128"
+SIMARDS = ("simard_infer_b1", "simard_infer_b10000")
 CPU_PRODUCTS = ("gemm_f32_1500", "gemm_f32_4096", "gemm_f64_1500")
 LARGE_GPS = ("gp_nll_grad_8000", "gp_nll_grad_20000")
 GP_SIZES = (100, 250, 500, 1000, 2000, 4000, 8000)
@@ -83,6 +87,12 @@ RACES = (
     Race("dbn_mnist", COMMAND, (SCRIPT,), *times(5)),
     Race(RBMS[0], CPU_2, (NUMPY,), *times(1.5)),
     Race(RBMS[0], CPU_2, (EIGEN_2,), *times(1)),
+    Race(LENET5, GPU, TORCH_TRAINING, *times(2)),
+    Race(WIDE, GPU, TORCH_TRAINING, *times(1)),
+    *(Race(name, GPU, TORCH, *times(2)) for name in SIMARDS),
+    *(Race(name, GPU, (CPU_1,)) for name in SIMARDS),
+    Race(LENET5, CPU_2, (TORCH_2,), *times(1)),
+    Race(LENET5, CPU_ALL, (TORCH_ALL,), *times(1)),
     Race("gp_nll_grad_2000", GPU, (BY_HAND,), *times(1.5)),
     Race("gp_nll_grad_2000", GPU, (GPYTORCH,)),
     *(Race(name, GPU, (BY_HAND,), *times(2)) for name in LARGE_GPS),
@@ -101,7 +111,10 @@ BOUNDS = (
         Bound("pool_100000", ours, ("value",), "times their bytes", 1.1)
         for ours in (GPU, CPU_2)
     ),
-    *(Bound(name, GPU, COUNTS, ", ".join(COUNTS), 0) for name in AUTOENCODERS + RBMS),
+    *(
+        Bound(name, GPU, COUNTS, ", ".join(COUNTS), 0)
+        for name in (*AUTOENCODERS, *RBMS, LENET5, WIDE, *SIMARDS)
+    ),
     Bound(AUTOENCODERS[0], CPU_2, COUNTS, ", ".join(COUNTS), 0),
     Bound("gp_nll_100000", GPU, (TIME,), "µs", 12e6),
     Bound("gp_nll_100000", GPU, ("value",), "peak MB", 45000),

@@ -1,6 +1,7 @@
 bin_PROGRAMS += bench/lazymat-bench
 bench_lazymat_bench_SOURCES = \
     bench/catalog.c bench/catalog.h \
+    bench/chart.c bench/chart.h \
     bench/main.c \
     bench/measure.c bench/measure.h \
     bench/report.c bench/report.h \
@@ -12,7 +13,8 @@ bench_lazymat_bench_SOURCES = \
     bench/workloads/pool.c \
     bench/workloads/products.c \
     bench/workloads/rbm.c
-bench_lazymat_bench_LDADD = bench/libcommon.a liblazymat-gp.la liblazymat-nn.la liblazymat.la -lm
+bench_lazymat_bench_LDADD = bench/libcommon.a liblazymat-gp.la liblazymat-nn.la liblazymat-io.la \
+    liblazymat.la -lm
 
 # The clock and the checks, which use no lazymat and so can serve the peers too.
 noinst_LIBRARIES = bench/libcommon.a
@@ -26,7 +28,7 @@ bench_libcommon_a_SOURCES = \
 
 EXTRA_DIST += bench/compare.py bench/goals.py bench/results.py bench/sides.py bench/tables.py \
     bench/peers/eigen.cpp bench/peers/gp_peers.py bench/peers/gpu_peers.py \
-    bench/peers/rbm_peers.py bench/peers/dbn_race.py bench/peers/dbn_torch.py
+    bench/peers/cnn_peers.py bench/peers/rbm_peers.py bench/peers/dbn_race.py bench/peers/dbn_torch.py
 
 # The peers are built only by `make bench-peers`, and never installed.
 BENCH_PEERS =

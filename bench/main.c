@@ -1,9 +1,11 @@
 /* lazymat-bench: the command line. */
 #include "catalog.h"
+#include "chart.h"
 #include "report.h"
 
 #include <errno.h>
 #include <getopt.h>
+#include <lazymat/io.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,13 +13,14 @@ enum { EXIT_USAGE = 2 };
 
 typedef struct {
     bool csv, no_limits, list, info, help;
-    const char *device;
+    const char *device, *plot;
+    chart times;
     int failures;
 } command;
 
 static void print_help(void)
 {
-    puts("usage: lazymat-bench [WORKLOAD...] [--csv] [--device cpu|gpu] [--no-limits]\n"
+    puts("usage: lazymat-bench [WORKLOAD...] [--csv] [--device cpu|gpu] [--no-limits] [--plot FILE]\n"
          "\n"
          "Times workloads on random data, and checks their results against plain loops.\n"
          "A range such as chain_4..64 doubles. The default is the group 'standard'.\n"
@@ -25,6 +28,7 @@ static void print_help(void)
          "  --csv             print CSV instead of a table\n"
          "  --device cpu|gpu  default: LAZYMAT_DEVICE, else the GPU if there is one\n"
          "  --no-limits       do not measure the machine's limits, or give shares of them\n"
+         "  --plot FILE       draw a sweep as SVG; without --device, on the GPU and then the CPU\n"
          "  --list            print the workloads' names instead of running them\n"
          "  --info            print the device, the BLAS and versions\n"
          "  -h, --help        print this\n");
@@ -46,6 +50,7 @@ static bool parse_options(int argc, char **argv, command *options)
         {"csv", no_argument, NULL, 'c'},
         {"device", required_argument, NULL, 'd'},
         {"no-limits", no_argument, NULL, 'n'},
+        {"plot", required_argument, NULL, 'p'},
         {"list", no_argument, NULL, 'l'},
         {"info", no_argument, NULL, 'i'},
         {"help", no_argument, NULL, 'h'},
@@ -56,6 +61,8 @@ static bool parse_options(int argc, char **argv, command *options)
             return false;
         if (option == 'd')
             options->device = optarg;
+        if (option == 'p')
+            options->plot = optarg;
         options->csv |= option == 'c';
         options->no_limits |= option == 'n';
         options->list |= option == 'l';
@@ -90,9 +97,12 @@ static void run_workload(const char *name, void *context)
     measurement result;
     if (options->list) {
         puts(name);
-    } else if (measure(name, !options->no_limits, &result)) {
+        return;
+    }
+    const bool measured = measure(name, !options->no_limits && !options->plot, &result);
+    if (measured)
         report_row(options->csv, name, &result);
-    } else {
+    if (!measured || (options->plot && !chart_add(&options->times, name, result.microseconds))) {
         fprintf(stderr, "lazymat-bench: %s: %s\n", name, failure());
         options->failures++;
     }
@@ -110,6 +120,19 @@ static void run_requests(char **requests, int count, command *options)
         report_end(options->csv);
 }
 
+static void plot_requests(char **requests, int count, command *options)
+{
+    const bool writable = lm_check_writable(options->plot) == LM_OK;
+    if (writable)
+        run_requests(requests, count, options);
+    if (writable && !options->device && lm_get_device() == LM_GPU && !lm_set_device(LM_CPU))
+        run_requests(requests, count, options);
+    if (!writable || !chart_write(&options->times, options->plot)) {
+        fprintf(stderr, "lazymat-bench: %s\n", failure());
+        options->failures++;
+    }
+}
+
 int main(int argc, char **argv)
 {
     command options = {0};
@@ -117,6 +140,8 @@ int main(int argc, char **argv)
         return bad_usage(NULL, NULL);
     if (options.device && strcmp(options.device, "cpu") != 0 && strcmp(options.device, "gpu") != 0)
         return bad_usage("--device takes cpu or gpu, not", options.device);
+    if (options.plot && optind == argc)
+        return bad_usage("--plot needs a sweep, such as", "sweep_lenet5");
     for (int r = optind; r < argc; r++)
         if (!for_each_workload(argv[r], NULL, NULL))
             return bad_usage("no workload or group is named", argv[r]);
@@ -127,6 +152,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     else if (options.info)
         report_info();
+    else if (options.plot && !options.list)
+        plot_requests(argv + optind, argc - optind, &options);
     else
         run_requests(argv + optind, argc - optind, &options);
 

@@ -18,6 +18,7 @@ import goals
 from results import TIME, Record
 
 CORES = len(os.sched_getaffinity(0))
+CNNS = "lenet5|wide|simard"
 LAZYMAT_METRICS = ("value", "unit", "percent_of_limit", *goals.COUNTS)
 LAZYMAT_FACTS = {
     "version": "lazymat",
@@ -40,7 +41,13 @@ class Side(NamedTuple):
 
     @property
     def ours(self) -> bool:
-        return self.peer in (goals.GPU, goals.CPU_2, goals.CPU_ALL, goals.COMMAND)
+        return self.peer in (
+            goals.GPU,
+            goals.CPU_1,
+            goals.CPU_2,
+            goals.CPU_ALL,
+            goals.COMMAND,
+        )
 
     @property
     def workloads(self) -> list[str]:
@@ -56,12 +63,17 @@ def all_sides(build: Path, mnist: Path) -> dict[str, Side]:
     )
     gp = (sys.executable, "-B", str(Path(script[1]).with_name("gp_peers.py")))
     rbm = (sys.executable, "-B", str(Path(script[1]).with_name("rbm_peers.py")))
+    cnn = (sys.executable, "-B", str(Path(script[1]).with_name("cnn_peers.py")))
     dbn = (sys.executable, str(Path(script[1]).with_name("dbn_race.py")), str(mnist))
     return {
         "lazymat-gpu": Side(goals.GPU, (*lazymat, "gpu"), gpu=True),
         "cublas": Side(goals.CUDA, (str(build / "bench/peer-cublas"),), gpu=True),
         "torch": Side(
-            goals.EAGER, (*script, "torch"), gpu=True, module="torch", takes="(?!rbm)"
+            goals.EAGER,
+            (*script, "torch"),
+            gpu=True,
+            module="torch",
+            takes=f"(?!rbm|{CNNS})",
         ),
         "jax": Side(
             goals.JAX, (*script, "jax"), gpu=True, module="jax", takes="(?!rbm)"
@@ -78,11 +90,19 @@ def all_sides(build: Path, mnist: Path) -> dict[str, Side]:
         "dbn-torch": Side(
             goals.SCRIPT, (*dbn, "torch"), gpu=True, module="torch", data=mnist
         ),
+        "cnn-torch": Side(goals.EAGER, cnn, gpu=True, module="torch", takes=CNNS),
+        "cnn-torch-2": Side(
+            goals.TORCH_2, (*cnn, "--cpu", goals.TORCH_2), threads=2, module="torch"
+        ),
+        "cnn-torch-all": Side(
+            goals.TORCH_ALL, (*cnn, "--cpu", goals.TORCH_ALL), module="torch"
+        ),
         "gp-torch": Side(goals.BY_HAND, (*gp, "torch"), gpu=True, module="torch"),
         "gpytorch": Side(
             goals.GPYTORCH, (*gp, "gpytorch"), gpu=True, module="gpytorch"
         ),
         "sklearn": Side(goals.SKLEARN, (*gp, "sklearn"), module="sklearn"),
+        "lazymat-1": Side(goals.CPU_1, (*lazymat, "cpu", "--no-limits"), threads=1),
         "lazymat-2": Side(goals.CPU_2, (*lazymat, "cpu", "--no-limits"), threads=2),
         "lazymat-all": Side(goals.CPU_ALL, (*lazymat, "cpu", "--no-limits")),
         "eigen-1": Side(goals.EIGEN_1, eigen, threads=1),

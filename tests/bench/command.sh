@@ -40,6 +40,14 @@ has out '^workload +microseconds +value +% of limit +transfers +allocations +com
 has out "^gemm_f32_8 +$number +$number GFLOP/s +$number +0 +[0-9]+ +0$"
 has out "^limit: $number GFLOP/s, from gemm_f32_2048$"
 
+run 0 "$bench" --plot sweep.svg autoencoder_3_b1..4
+has sweep.svg '>autoencoder_3_bB<'
+has sweep.svg '>CPU<'
+run 1 "$bench" --plot sweep.svg copy_4 chain_4
+has err 'chain_4: a plot is of one kind'
+run 1 "$bench" --plot missing/sweep.svg copy_4
+lines out 0
+
 run 0 "$bench" --list autoencoder_3..12_b1..2
 [[ $(xargs <out) == "$(echo autoencoder_{3,6,12}_b{1,2})" ]] || fail "ranges do not double"
 run 0 "$bench" --list

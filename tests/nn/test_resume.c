@@ -203,7 +203,7 @@ static void networks_resume_exactly(void **state)
 {
     (void)state;
     const uint64_t in_use = lm_get_stats().bytes_in_use;
-    for (model_kind kind = NET; kind <= LOGISTIC; kind++)
+    for (model_kind kind = NET; kind <= CNN; kind++)
         check_every_stop(subject_of(kind));
     check_every_stop(with_every_option(subject_of(NET)));
     assert_int_equal(lm_get_stats().bytes_in_use, in_use);
