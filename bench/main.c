@@ -20,7 +20,8 @@ typedef struct {
 
 static void print_help(void)
 {
-    puts("usage: lazymat-bench [WORKLOAD...] [--csv] [--device cpu|gpu] [--no-limits] [--plot FILE]\n"
+    puts("usage: lazymat-bench [WORKLOAD...] [--csv] [--device cpu|gpu] [--no-limits] [--plot "
+         "FILE]\n"
          "\n"
          "Times workloads on random data, and checks their results against plain loops.\n"
          "A range such as chain_4..64 doubles. The default is the group 'standard'.\n"
@@ -47,14 +48,10 @@ static int bad_usage(const char *problem, const char *word)
 static bool parse_options(int argc, char **argv, command *options)
 {
     static const struct option known[] = {
-        {"csv", no_argument, NULL, 'c'},
-        {"device", required_argument, NULL, 'd'},
-        {"no-limits", no_argument, NULL, 'n'},
-        {"plot", required_argument, NULL, 'p'},
-        {"list", no_argument, NULL, 'l'},
-        {"info", no_argument, NULL, 'i'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"csv", no_argument, NULL, 'c'},       {"device", required_argument, NULL, 'd'},
+        {"no-limits", no_argument, NULL, 'n'}, {"plot", required_argument, NULL, 'p'},
+        {"list", no_argument, NULL, 'l'},      {"info", no_argument, NULL, 'i'},
+        {"help", no_argument, NULL, 'h'},      {0},
     };
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == '?')

@@ -102,8 +102,10 @@ static void layers_that_make_no_sense_are_refused(void **state)
     assert_ok(lm_net_add_average_pooling(net, two));
     assert_fails(lm_net_train(net, LM_SQUARED_ERROR, x, y, NULL), LM_ERR_ARGUMENT, "learns");
     assert_ok(lm_net_add_layers(net, "dense 9, dropout 0.1"));
-    assert_fails(lm_net_train(net, LM_SQUARED_ERROR, x, y, NULL), LM_ERR_ARGUMENT, "end in dropout");
-    assert_fails(lm_net_add_distortion(net, (lm_distortion){.shift = 1}), LM_ERR_ARGUMENT, "before");
+    assert_fails(lm_net_train(net, LM_SQUARED_ERROR, x, y, NULL), LM_ERR_ARGUMENT,
+                 "end in dropout");
+    assert_fails(lm_net_add_distortion(net, (lm_distortion){.shift = 1}), LM_ERR_ARGUMENT,
+                 "before");
     lm_net_free(net);
     lm_free(x), lm_free(y), lm_free(half);
 }
@@ -175,12 +177,10 @@ static void a_version_1_file_still_loads(void **state)
     (void)state;
     lm_mat labels;
     const lm_mat images = bars(LM_F32, false, &labels);
-    if (getenv("WRITE_KEPT")) lm_cnn_save(with_every_kind(images, false), kept_model("cnn-1"));
     lm_cnn *model = lm_cnn_load(kept_model("cnn-1"));
     const lm_mat p = lm_cnn_probabilities(model, images);
-    if (getenv("WRITE_KEPT")) printf("KEPT %.7f %.7f\n", lm_get(p, 0, 0), lm_get(p, 1, 7));
-    assert_near(lm_get(p, 0, 0), 0.111, 1e-5);
-    assert_near(lm_get(p, 1, 7), 0.222, 1e-5);
+    assert_near(lm_get(p, 0, 0), 0.640541, 1e-5);
+    assert_near(lm_get(p, 1, 7), 0.253790, 1e-5);
     lm_cnn_free(model);
     lm_free(images), lm_free(labels), lm_free(p);
 }
@@ -198,7 +198,8 @@ static void the_output_layer_is_added_once(void **state)
         assert_near(lm_value(lm_sum(lm_cnn_forward(model, images))), COUNT, 1e-5);
         assert_refused(!lm_valid(lm_cnn_probabilities(model, lm_block(images, 0, 0, 5, 1))),
                        LM_ERR_SHAPE, "108 rows");
-        assert_fails(lm_cnn_train(model, images, lm_col(labels, 0), NULL), LM_ERR_SHAPE, "1 labels");
+        assert_fails(lm_cnn_train(model, images, lm_col(labels, 0), NULL), LM_ERR_SHAPE,
+                     "1 labels");
         lm_cnn_free(model);
     }
     assert_refused(!lm_cnn_new(images, layout, 2, "dense 3 softmax", NULL), LM_ERR_SHAPE,

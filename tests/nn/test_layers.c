@@ -105,8 +105,9 @@ static void the_devices_agree(void **state)
     const char *const ready[] = {"lenet5 table, dense 10", "simard, dense 10"};
     for (int k = 0; k < 10; k++) {
         const lm_type type = k < 5 ? LM_F32 : LM_F64;
-        lm_net *net = k % 5 < 3 ? net_of(type, (lm_image_layout){7, 8, 2, true}, every_kind[k % 5])
-                                : net_of(type, (lm_image_layout){28, 28, 1, true}, ready[k % 5 - 3]);
+        lm_net *net = k % 5 < 3
+                          ? net_of(type, (lm_image_layout){7, 8, 2, true}, every_kind[k % 5])
+                          : net_of(type, (lm_image_layout){28, 28, 1, true}, ready[k % 5 - 3]);
         const lm_mat x = noise(type, lm_net_inputs(net), 5, 2), on_gpu = lm_net_predict(net, x);
         assert_ok(lm_set_device(LM_CPU));
         const lm_mat on_cpu = lm_net_predict(net, x);
@@ -264,7 +265,8 @@ static void distortions_have_the_stated_sizes(void **state)
     const lm_mat bends = moves_of((lm_distortion){.elastic = 1.5, .smoothness = 2});
     assert_near(covariance(bends, MIDDLE, MIDDLE), 2.25, 0.6);
     assert_near(covariance(bends, MIDDLE, MIDDLE + 4), 2.25 * exp(-1), 0.5);
-    assert_near(covariance(bends, PIXELS + MIDDLE, PIXELS + MIDDLE - 4 * SIDE), 2.25 * exp(-1), 0.5);
+    assert_near(covariance(bends, PIXELS + MIDDLE, PIXELS + MIDDLE - 4 * SIDE), 2.25 * exp(-1),
+                0.5);
     assert_near(covariance(bends, MIDDLE, PIXELS + MIDDLE), 0, 0.5);
     lm_free(none), lm_free(shifts), lm_free(bends);
 }

@@ -72,7 +72,7 @@ static lm_status train(subject *s)
 #define BY_KIND(s, verb, ...)                                  \
     ((s)->kind == NET        ? lm_net_##verb(__VA_ARGS__)      \
      : (s)->kind == LOGISTIC ? lm_logistic_##verb(__VA_ARGS__) \
-     : (s)->kind == CNN ? lm_cnn_##verb(__VA_ARGS__) \
+     : (s)->kind == CNN      ? lm_cnn_##verb(__VA_ARGS__)      \
      : (s)->kind == RBM      ? lm_rbm_##verb(__VA_ARGS__)      \
      : (s)->kind == DBN      ? lm_dbn_##verb(__VA_ARGS__)      \
                              : lm_autoencoder_##verb(__VA_ARGS__))
