@@ -2,6 +2,8 @@
 KERNEL_FILES = $(SHARED_WITH_KERNELS) matrix/cuda/kernels/images.cuh \
     matrix/cuda/kernels/launch.h matrix/cuda/kernels/formula.cuh matrix/cuda/kernels/fold.cuh \
     matrix/cuda/kernels/maths.cuh matrix/cuda/kernels/epilogue.cuh \
+    matrix/cuda/kernels/correlation.h matrix/cuda/kernels/correlate_few.cu \
+    matrix/cuda/kernels/correlate_tiles.cu \
     matrix/cuda/kernels/map.cu matrix/cuda/kernels/reduce_along.cu \
     matrix/cuda/kernels/reduce_across.cu matrix/cuda/kernels/group_sum.cu \
     matrix/cuda/kernels/set_draws.cu matrix/cuda/kernels/verdict.cu
@@ -13,6 +15,7 @@ matrix_libcore_la_LIBADD += matrix/cuda/libbackend.la
 matrix_cuda_libbackend_la_SOURCES = \
     matrix/cuda/backend.c matrix/cuda/blas.c matrix/cuda/capture.c \
     matrix/cuda/compiler.c matrix/cuda/compiler.h matrix/cuda/disk_cache.c \
+    matrix/cuda/convolution.c matrix/cuda/tiling.c matrix/cuda/tiling.h \
     matrix/cuda/driver.c matrix/cuda/driver.h matrix/cuda/form.c matrix/cuda/form.h \
     matrix/cuda/launcher.h matrix/cuda/families.c matrix/cuda/formula_kernels.c \
     matrix/cuda/modules.c matrix/cuda/modules.h matrix/cuda/source.h \

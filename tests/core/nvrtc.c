@@ -103,6 +103,9 @@ static void run_every_kind(lm_type type)
                                                           lm_mean_pool(a, layout, window)),
                                                    a, layout, window),
                                   lm_mean_pool_grad(pooled, layout, window))));
+    const lm_sliding_window across = {1, 3, .pad_left = 2, .padding = LM_PAD_MIRROR};
+    assert_ok(lm_assign(v, lm_conv(lm_col(a, 0), lm_block(a, 0, 0, 6, 2), layout, across)));
+    assert_ok(lm_assign(lm_block(b, 0, 0, 6, 2), lm_conv_grad_filters(a, a, layout, across)));
     assert_ok(lm_assign(lm_block(b, 0, 0, 64, 68), lm_block(a, 1, 0, 64, 68)));
     assert_ok(lm_assign(lm_transpose(v), lm_colwise_logsumexp(a)));
     assert_ok(lm_assign(lm_row(v, 0), lm_norm(a)));
