@@ -314,6 +314,28 @@ static lm_status measure(lmi_conv_shape *c, const lmi_node *a, const lmi_node *b
                        : LM_OK;
 }
 
+static bool covers(const lmi_slide_axis *a)
+{
+    return a->taps == a->pixels && a->positions == 1 && a->first == 0 && a->dilation == 1;
+}
+
+/* Where the one patch is the whole image, this is a product of the transposed filters and the
+ * images, or one of its gradients. */
+static void become_product(lmi_node *node, lm_expr a, lm_expr b)
+{
+    const lmi_conv_kind kind = node->convolution.kind;
+    const lm_expr factors[] = {kind == LMI_CONV_MAPS ? lm_transpose(b) : b,
+                               kind == LMI_CONV_FILTERS ? lm_transpose(a) : a};
+    node->kind = LMI_NODE_PRODUCT;
+    for (int k = 0; k < 2; k++) {
+        lmi_node *factor;
+        if (!lmi_node_check(node, lmi_find_node(factors[k], &factor)))
+            return;
+        node->operands[k] = factor;
+        node->operand_serials[k] = factor->serial;
+    }
+}
+
 static lm_expr convolve(const char *name, lmi_conv_kind kind, lm_expr a, lm_expr b,
                         lm_image_layout layout, lm_sliding_window window)
 {
@@ -325,6 +347,8 @@ static lm_expr convolve(const char *name, lmi_conv_kind kind, lm_expr a, lm_expr
         return lmi_expr_of(node);
     c.slide.is_planar = layout.planar || (layout.channels == 1 && c.filter_count == 1);
     node->convolution = c;
+    if (covers(&c.slide.y) && covers(&c.slide.x) && c.groups == 1)
+        become_product(node, a, b);
     if (kind == LMI_CONV_MAPS)
         return shaped(node, positions_of(&c.slide) * c.filter_count, c.batch);
     if (kind == LMI_CONV_IMAGES)

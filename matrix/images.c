@@ -1,15 +1,6 @@
 /* Planning image operations: the geometry that formulas carry, and convolutions' steps. */
 #include "matrix/planner.h"
 
-static lmi_divisor divisor_of(int value)
-{
-    const uint32_t d = (uint32_t)value;
-    uint32_t shift = 0;
-    while ((1U << shift) < d)
-        shift++;
-    return (lmi_divisor){d, (uint32_t)(((uint64_t)((1U << shift) - d) << 32) / d) + 1, shift};
-}
-
 /* Of the images that the operation gives. */
 static int side_of(lmi_opcode op, const lmi_slide_axis *axis)
 {
@@ -25,10 +16,10 @@ lmi_patching lmi_patching_of(const lmi_node *node)
     const int height = side_of(node->image_op, &s->y), width = side_of(node->image_op, &s->x);
     const bool is_patch = node->image_op == LMI_OP_PATCH;
     return (lmi_patching){.slide = *s,
-                          .in_patch = {divisor_of(s->is_planar ? width : s->channels),
-                                       divisor_of(s->is_planar ? height : width)},
-                          .in_image = {divisor_of(is_patch ? s->x.positions : s->x.stride),
-                                       divisor_of(is_patch ? s->y.positions : s->y.stride)}};
+                          .in_patch = {lmi_divisor_of(s->is_planar ? width : s->channels),
+                                       lmi_divisor_of(s->is_planar ? height : width)},
+                          .in_image = {lmi_divisor_of(is_patch ? s->x.positions : s->x.stride),
+                                       lmi_divisor_of(is_patch ? s->y.positions : s->y.stride)}};
 }
 
 void lmi_add_convolution(const lmi_planner *planner, const lmi_node *node)

@@ -128,7 +128,8 @@ TEST(layers_of_small_nets)
                               {{14, 14, 6, true}, square_window(5, 1, 0), 16, 21},
                               {{5, 5, 16, true}, square_window(5, 1, 0), 120, 70},
                               {{13, 13, 6, true}, square_window(5, 2, 0), 50, 7},
-                              {{29, 29, 1, true}, square_window(5, 2, 0), 6, 1}};
+                              {{29, 29, 1, true}, square_window(5, 2, 0), 6, 1},
+                              {{5, 6, 3, true}, square_window(5, 1, 0), 7, 70}};
     check_problems(layers, COUNT(layers));
 }
 

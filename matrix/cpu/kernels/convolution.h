@@ -4,6 +4,9 @@
 /* Twelve sums fill the registers of SSE and AVX2, and keep two multipliers busy. */
 enum { TILE_ROWS = 6, TILE_VECTORS = 2, DOT_ROWS = 4, DOT_COLS = 3 };
 
+/* Or GCC would load everything first, and spill sums to make room. */
+#define IN_THIS_ORDER __asm__ volatile("")
+
 /* Taps of channels, or filters: where each one's run is packed, and what it adds to the place of a
  * weight. */
 typedef struct {
@@ -41,6 +44,7 @@ INLINE void mix_tile(int rows, const terms *to, int first, const terms *from, co
             const vector weight = splat(row_weights[r][from->weight[k]]);
             sums[r][0] = add_product(sums[r][0], weight, low);
             sums[r][1] = add_product(sums[r][1], weight, high);
+            IN_THIS_ORDER;
         }
     }
     UNROLLED
@@ -88,6 +92,7 @@ INLINE void dot_step(int cols, vector sums[DOT_ROWS][DOT_COLS], const T *const *
         UNROLLED
         for (int c = 0; c < cols; c++)
             sums[r][c] = add_product(sums[r][c], pixels, deltas[c]);
+        IN_THIS_ORDER;
     }
 }
 
@@ -174,17 +179,17 @@ static void convolve_block(const lmi_conv_job *job, const lmi_conv_block *b, T *
     }
 
     if (c->shape.kind != LMI_CONV_IMAGES)
-        pack(&images, taps.packed);
+        move_region(PACK, &images, taps.packed);
     if (c->shape.kind != LMI_CONV_MAPS)
-        pack(&maps, filters.packed);
+        move_region(PACK, &maps, filters.packed);
     if (c->shape.kind == LMI_CONV_MAPS) {
         mix(&filters, &taps, weights.data, positions, !is_first);
         if (is_last)
-            unpack(&maps, filters.packed);
+            move_region(UNPACK, &maps, filters.packed);
     } else if (c->shape.kind == LMI_CONV_IMAGES) {
         fill_run(taps.packed, 0, images.channels * (int)images.packing.per_channel);
         mix(&taps, &filters, weights.data, positions, true);
-        unpack_adding(&images, taps.packed);
+        move_region(UNPACK_ADDING, &images, taps.packed);
     } else {
         correlate(&taps, &filters, (T *)weights.data + part * job->part_stride, positions,
                   !is_first);

@@ -19,100 +19,157 @@ typedef struct {
     lmi_packing packing;
 } region;
 
-/* Lines are often short, and masked stores slow: so the last vector overlaps the one before. */
-#define MOVE_IN_VECTORS(lanes)                                                                \
-    if ((lanes) <= LANES && count >= (lanes)) {                                               \
-        typedef T piece                                                                       \
-            __attribute__((vector_size((lanes) * sizeof(T)), aligned(sizeof(T)), may_alias)); \
-        const int last = count - (lanes);                                                     \
-        piece end = *(const piece *)(from + last);                                            \
-        if (adds)                                                                             \
-            end += *(piece *)(to + last);                                                     \
-        for (int k = 0; k < last; k += (lanes)) {                                             \
-            piece values = *(const piece *)(from + k);                                        \
-            if (adds)                                                                         \
-                values += *(piece *)(to + k);                                                 \
-            *(piece *)(to + k) = values;                                                      \
-        }                                                                                     \
-        *(piece *)(to + last) = end;                                                          \
-        return;                                                                               \
-    }
+/* Element k of line l is data[k * step + l * pitch]. */
+typedef struct {
+    T *data;
+    int64_t step, pitch;
+} lines;
 
-INLINE void move_line(T *to, int64_t to_step, const T *from, int64_t step, int count, bool adds)
+/* Elements `first` to `first + width - 1` of each line. The width is a constant. */
+INLINE void move_strip(int width, lines to, lines from, int first, int count, bool adds)
 {
-    if (to_step == 1 && step == 1) {
-        MOVE_IN_VECTORS(LANES)
-        MOVE_IN_VECTORS(LANES > 2 ? LANES / 2 : 2)
-        MOVE_IN_VECTORS(LANES > 4 ? LANES / 4 : 2)
+    T *out = to.data + first * to.step;
+    const T *in = from.data + first * from.step;
+    for (int l = 0; l < count; l++, out += to.pitch, in += from.pitch) {
+        T values[LANES];
+        UNROLLED
+        for (int k = 0; k < width; k++)
+            values[k] = adds ? in[k * from.step] + out[k * to.step] : in[k * from.step];
+        UNROLLED
+        for (int k = 0; k < width; k++)
+            out[k * to.step] = values[k];
     }
-    for (int k = 0; k < count; k++)
-        to[k * to_step] = adds ? to[k * to_step] + from[k * step] : from[k * step];
 }
 
-/* The first of the positions 0 to `length` at which a tap that starts at `start` reaches `pixel`.
- */
-INLINE int reaches(int start, int stride, int pixel, int length)
+/* Lines are often short, so they go side by side, in strips of at most `widest`. */
+INLINE void move_strips(int widest, lines to, lines from, int first, int end, int count, bool adds)
+{
+    for (; first + widest <= end; first += widest)
+        move_strip(widest, to, from, first, count, adds);
+    UNROLLED
+    for (int width = LANES / 2; width > 0; width /= 2)
+        if (width < widest && first + width <= end) {
+            move_strip(width, to, from, first, count, adds);
+            first += width;
+        }
+}
+
+INLINE void move_lines(lines to, lines from, int length, int count, bool adds)
+{
+    if (to.step != 1 || from.step != 1) {
+        move_strips(LANES < 4 ? LANES : 4, to, from, 0, length, count, adds);
+        return;
+    }
+    const int whole = length < 4 * LANES ? 0 : length / LANES * LANES;
+    to.step = from.step = 1;
+    for (int l = 0; l < count && whole; l++)
+        for (int k = 0; k < whole; k += LANES) {
+            vector *out = (vector *)(to.data + l * to.pitch + k);
+            if (adds)
+                *out += load(from.data + l * from.pitch + k);
+            else
+                *out = load(from.data + l * from.pitch + k);
+        }
+    move_strips(LANES, to, from, whole, length, count, adds);
+}
+
+static void copy_lines(const lines *to, const lines *from, int length, int count)
+{
+    move_lines(*to, *from, length, count, false);
+}
+
+static void add_to_lines(const lines *to, const lines *from, int length, int count)
+{
+    move_lines(*to, *from, length, count, true);
+}
+
+/* A run whose place k is pixel start + k * stride; those from `first` to `end` - 1 exist. */
+typedef struct {
+    int start, first, end;
+} span;
+
+INLINE int places_before(int pixel, int start, int stride, int length)
 {
     const int64_t gap = (int64_t)pixel - start;
-    return gap <= 0 ? 0 : (int)lmi_least(stride == 1 ? gap : lmi_pieces(gap, stride), length);
+    return gap <= 0                               ? 0
+           : gap > (int64_t)(length - 1) * stride ? length
+                                                  : (int)lmi_pieces(gap, stride);
 }
 
-/* Fills places `first` to `end` - 1 of a line, which lie in the padding. */
-INLINE void pad_line(const region *r, T *line, const T *pixels, int start, int first, int end)
+INLINE span span_of(const lmi_slide_axis *a, int run, int length)
+{
+    const int start = a->first + run * a->dilation;
+    return (span){start, places_before(0, start, a->stride, length),
+                  places_before(a->pixels, start, a->stride, length)};
+}
+
+INLINE void reflect(const region *r, T *line, const T *pixels, int start, int first, int end)
 {
     for (int k = first; k < end; k++)
-        line[k] = r->is_mirrored
-                      ? pixels[lmi_mirrored(start + k * r->x.stride, r->x.pixels) * r->per_x]
-                      : 0;
+        line[k] = pixels[lmi_mirrored(start + k * r->x.stride, r->x.pixels) * r->per_x];
 }
 
-/* One run across and one run down of one channel, which start at pixel (top, left). */
-INLINE void move_plane(direction how, const region *r, T *packed, T *channel, int top, int left)
+static void pad_plane(const region *r, T *packed, const T *channel, span y, span x)
 {
-    const int length = r->packing.x.length, first = reaches(left, r->x.stride, 0, length);
-    const int end = reaches(left, r->x.stride, r->x.pixels, length);
-    const int64_t step = r->x.stride * r->per_x;
-    const int64_t skipped = first < end ? (left + first * r->x.stride) * r->per_x : 0;
-    for (int k = 0; k < r->packing.y.length; k++, packed += r->packing.per_y) {
-        int y = top + k * r->y.stride;
-        if (!lmi_is_within(y, r->y.pixels) && !r->is_mirrored) {
-            if (how == PACK)
-                fill_run(packed, 0, (int)r->packing.per_y);
-            continue;
-        }
-        y = r->is_mirrored ? lmi_mirrored(y, r->y.pixels) : y;
-        for (int n = 0; n < r->images; n++) {
-            T *line = packed + n * length, *pixels = channel + y * r->per_y + n * r->per_image;
-            if (how != PACK) {
-                move_line(pixels + skipped, step, line + first, 1, end - first,
-                          how == UNPACK_ADDING);
-                continue;
-            }
-            pad_line(r, line, pixels, left, 0, first);
-            move_line(line + first, 1, pixels + skipped, step, end - first, false);
-            pad_line(r, line, pixels, left, end, length);
+    const int length = r->packing.x.length;
+    if (!r->is_mirrored) {
+        memset(packed, 0, (size_t)(r->packing.y.length * r->packing.per_y) * sizeof(T));
+        return;
+    }
+    for (int k = 0; k < r->packing.y.length; k++) {
+        const T *pixels = channel + lmi_mirrored(y.start + k * r->y.stride, r->y.pixels) * r->per_y;
+        for (int n = 0; n < r->images; n++, packed += length, pixels += r->per_image) {
+            const bool is_inside = k >= y.first && k < y.end;
+            reflect(r, packed, pixels, x.start, 0, is_inside ? x.first : x.end);
+            reflect(r, packed, pixels, x.start, x.end, length);
         }
     }
+}
+
+/* What lies inside the image of one run down and one run across, in every channel. */
+static void move_planes(direction how, const region *r, T *packed, span y, span x)
+{
+    const lmi_packing *p = &r->packing;
+    const int64_t per_line = r->y.stride * r->per_y;
+    const int length = x.end - x.first;
+    T *own = packed + y.first * p->per_y + x.first;
+    T *pixels = r->data + (y.start + y.first * r->y.stride) * r->per_y +
+                (x.start + x.first * r->x.stride) * r->per_x;
+    /* The innermost loop takes whichever is longer. */
+    const bool by_images = r->images > y.end - y.first;
+    const int inner = by_images ? r->images : y.end - y.first;
+    const int outer = by_images ? y.end - y.first : r->images;
+    lines run = {own, 1, by_images ? p->x.length : p->per_y};
+    lines image = {pixels, r->x.stride * r->per_x, by_images ? r->per_image : per_line};
+    for (int c = 0; c < r->channels; c++)
+        for (int k = 0; k < outer; k++) {
+            run.data = own + c * p->per_channel + k * (by_images ? p->per_y : p->x.length);
+            image.data = pixels + c * r->per_channel + k * (by_images ? per_line : r->per_image);
+            if (how == PACK)
+                copy_lines(&run, &image, length, inner);
+            else
+                (how == UNPACK ? copy_lines : add_to_lines)(&image, &run, length, inner);
+        }
 }
 
 /* Packing also clears the slack after each channel. */
-INLINE void move_region(direction how, region r, T *packed)
+static void move_region(direction how, const region *r, T *packed)
 {
-    const lmi_packing *p = &r.packing;
-    for (int c = 0; c < r.channels; c++, packed += p->per_channel) {
-        for (int x = 0; x < p->x.runs; x++)
-            for (int y = 0; y < p->y.runs; y++)
-                move_plane(how, &r, packed + x * p->per_x_run + y * p->y.length * p->per_y,
-                           r.data + c * r.per_channel, r.y.first + y * r.y.dilation,
-                           r.x.first + x * r.x.dilation);
-        if (how == PACK)
-            memset(packed + p->x.runs * p->per_x_run, 0, LMI_CONV_SLACK * sizeof(T));
-    }
+    const lmi_packing *p = &r->packing;
+    for (int across = 0; across < p->x.runs; across++)
+        for (int down = 0; down < p->y.runs; down++) {
+            const span y = span_of(&r->y, down, p->y.length),
+                       x = span_of(&r->x, across, p->x.length);
+            const bool is_padded = y.end - y.first < p->y.length || x.end - x.first < p->x.length;
+            T *plane = packed + across * p->per_x_run + down * p->y.length * p->per_y;
+            for (int c = 0; how == PACK && is_padded && c < r->channels; c++)
+                pad_plane(r, plane + c * p->per_channel, r->data + c * r->per_channel, y, x);
+            if (y.first < y.end && x.first < x.end)
+                move_planes(how, r, plane, y, x);
+        }
+    for (int c = 0; how == PACK && c < r->channels; c++)
+        fill_run(packed + c * p->per_channel + p->x.runs * p->per_x_run, 0, LMI_CONV_SLACK);
 }
-
-static void pack(const region *r, T *packed) { move_region(PACK, *r, packed); }
-static void unpack(const region *r, T *packed) { move_region(UNPACK, *r, packed); }
-static void unpack_adding(const region *r, T *packed) { move_region(UNPACK_ADDING, *r, packed); }
 
 /* Of images that have these pitches and slide, in the matrix `in`. */
 static region region_of(const lmi_slide *s, lmi_pitches pitches, const lmi_array *in,
