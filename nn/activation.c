@@ -100,6 +100,8 @@ lm_expr lmn_loss_sum(lm_loss loss, lm_activation f, lm_expr z, lm_mat t)
 
 lm_expr lmn_loss_backward(lm_loss loss, lm_activation f, lm_expr z, lm_mat t)
 {
+    if (loss == LM_CROSS_ENTROPY && f == LM_SOFTMAX) /* one reduction, where softmax takes two */
+        return lm_sub(lm_exp(lm_sub(z, lm_colwise_logsumexp(z))), t);
     const lm_expr y = lmn_activate(f, z);
     if (loss == LM_CROSS_ENTROPY || f == LM_IDENTITY)
         return lm_sub(y, t);

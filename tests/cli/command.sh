@@ -12,7 +12,7 @@ head -c 100 test.idx >short.idx
 train=(train autoencoder train.gz --hidden 16 --batch 16)
 
 echo "help and information"
-for command in '' info train 'train '{autoencoder,rbm,dbn} predict; do
+for command in '' info train 'train '{autoencoder,rbm,dbn,cnn} predict; do
     read -ra words <<<"$command"
     exits 0 "${words[@]}" --help
     has out "^Usage: lazymat $command"
