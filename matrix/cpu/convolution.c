@@ -10,7 +10,7 @@ _Static_assert(sizeof(lmi_scratch) >= 2 * LMI_CONV_PACKED * sizeof(double), "a b
 enum {
     WANTED_UNITS = 32,
     FEWEST_POSITIONS = 64,
-    MOST_POSITIONS = 2048,
+    MOST_POSITIONS = 8192,
     LONG_LINE = 256,
     CACHED = 32 * 1024, /* elements that a block should keep in L2 */
     FILTERS_AT_ONCE = 6 /* by the innermost loops */

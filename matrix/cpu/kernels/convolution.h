@@ -1,8 +1,8 @@
 /* The products of a convolution's packed blocks; see cpu/convolution.h. */
 #include "matrix/cpu/kernels/packing.h"
 
-/* Twelve sums fill the registers of SSE and AVX2, and keep two multipliers busy. */
-enum { TILE_ROWS = 6, TILE_VECTORS = 2, DOT_ROWS = 4, DOT_COLS = 3 };
+/* Twelve sums fill the registers of SSE and AVX2, and eight keep two multipliers busy. */
+enum { TILE_ROWS = 6, TILE_VECTORS = 2, LONG_TILE = 8, DOT_ROWS = 4, DOT_COLS = 3 };
 
 /* Or GCC would load everything first, and spill sums to make room. */
 #define IN_THIS_ORDER __asm__ volatile("")
@@ -26,52 +26,55 @@ INLINE vector add_product(vector sum, vector a, vector b)
 
 /* ---- Each run of `to` is a weighted sum of the runs of `from` ------------------------------- */
 
-INLINE void mix_tile(int rows, const terms *to, int first, const terms *from, const T *weights,
-                     int place, bool adds)
+#define EACH_VECTOR(v) UNROLLED for (int v = 0; v < vectors; v++)
+
+INLINE void mix_tile(int rows, int vectors, const terms *to, int first, const terms *from,
+                     const T *weights, int place, bool adds)
 {
-    vector sums[TILE_ROWS][TILE_VECTORS];
+    vector sums[TILE_ROWS][LONG_TILE], values[LONG_TILE];
     const T *row_weights[TILE_ROWS], *packed = from->packed + place;
     UNROLLED
     for (int r = 0; r < rows; r++) {
         row_weights[r] = weights + to->weight[first + r];
-        sums[r][0] = sums[r][1] = splat(0);
+        EACH_VECTOR(v) sums[r][v] = splat(0);
     }
     for (int k = 0; k < from->count; k++) {
-        const T *run = packed + from->run[k];
-        const vector low = load(run), high = load(run + LANES);
+        EACH_VECTOR(v) values[v] = load(packed + from->run[k] + v * LANES);
         UNROLLED
         for (int r = 0; r < rows; r++) {
             const vector weight = splat(row_weights[r][from->weight[k]]);
-            sums[r][0] = add_product(sums[r][0], weight, low);
-            sums[r][1] = add_product(sums[r][1], weight, high);
+            EACH_VECTOR(v) sums[r][v] = add_product(sums[r][v], weight, values[v]);
             IN_THIS_ORDER;
         }
     }
     UNROLLED
     for (int r = 0; r < rows; r++) {
         vector *run = (vector *)(to->packed + to->run[first + r] + place);
-        if (adds) {
-            sums[r][0] += run[0];
-            sums[r][1] += run[1];
-        }
-        run[0] = sums[r][0];
-        run[1] = sums[r][1];
+        if (adds)
+            EACH_VECTOR(v) sums[r][v] += run[v];
+        EACH_VECTOR(v) run[v] = sums[r][v];
     }
 }
 
 static void mix(const terms *to, const terms *from, const T *weights, int positions, bool adds)
 {
-    for (int place = 0; place < positions; place += TILE_VECTORS * LANES) {
+    int place = 0;
+    for (; to->count == 1 && place + LONG_TILE * LANES <= positions; place += LONG_TILE * LANES)
+        mix_tile(1, LONG_TILE, to, 0, from, weights, place, adds);
+    for (; to->count == 2 && place + LONG_TILE / 2 * LANES <= positions;
+         place += LONG_TILE / 2 * LANES)
+        mix_tile(2, LONG_TILE / 2, to, 0, from, weights, place, adds);
+    for (; place < positions; place += TILE_VECTORS * LANES) {
         int first = 0;
         for (; first + TILE_ROWS <= to->count; first += TILE_ROWS)
-            mix_tile(TILE_ROWS, to, first, from, weights, place, adds);
+            mix_tile(TILE_ROWS, TILE_VECTORS, to, first, from, weights, place, adds);
         const int left = to->count - first;
         if (left & 4)
-            mix_tile(4, to, first, from, weights, place, adds);
+            mix_tile(4, TILE_VECTORS, to, first, from, weights, place, adds);
         if (left & 2)
-            mix_tile(2, to, first + (left & 4), from, weights, place, adds);
+            mix_tile(2, TILE_VECTORS, to, first + (left & 4), from, weights, place, adds);
         if (left & 1)
-            mix_tile(1, to, to->count - 1, from, weights, place, adds);
+            mix_tile(1, TILE_VECTORS, to, to->count - 1, from, weights, place, adds);
     }
 }
 
