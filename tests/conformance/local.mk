@@ -21,6 +21,7 @@ tests_conformance_libsupport_la_CFLAGS = $(TEST_CFLAGS)
 CONFORMANCE_LIBS = tests/conformance/libsupport.la $(TEST_LIBS)
 CONFORMANCE_TESTS = \
     tests/conformance/trees \
+    tests/conformance/fusion \
     tests/conformance/reductions \
     tests/conformance/elementwise \
     tests/conformance/products \
@@ -70,6 +71,10 @@ tests_conformance_errors_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_factorisations_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_factorisations_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_factorisations_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_fusion_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_fusion_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_fusion_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_generators_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_generators_CFLAGS = $(TEST_CFLAGS)
