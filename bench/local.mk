@@ -28,11 +28,13 @@ bench_libcommon_a_SOURCES = \
 
 EXTRA_DIST += bench/compare.py bench/goals.py bench/results.py bench/sides.py bench/tables.py \
     bench/peers/eigen.cpp bench/peers/gp_peers.py bench/peers/gpu_peers.py \
-    bench/peers/cnn_peers.py bench/peers/rbm_peers.py bench/peers/dbn_race.py bench/peers/dbn_torch.py
+    bench/peers/cnn_peers.py bench/peers/rbm_peers.py bench/peers/dbn_race.py bench/peers/dbn_torch.py \
+    bench/first_run.py
 
 # The peers are built only by `make bench-peers`, and never installed.
 BENCH_PEERS =
-CLEANFILES += bench/peer-eigen$(EXEEXT) bench/peer-cublas$(EXEEXT)
+CLEANFILES += bench/peer-eigen$(EXEEXT) bench/peer-cublas$(EXEEXT) \
+    bench/first-step$(EXEEXT) bench/peer-first-call$(EXEEXT)
 
 if HAVE_EIGEN
 BENCH_PEERS += bench/peer-eigen$(EXEEXT)
@@ -43,13 +45,20 @@ bench/peer-eigen$(EXEEXT): bench/peers/eigen.cpp bench/libcommon.a
 	    -fopenmp -DNDEBUG $(LDFLAGS) -o $@ $(srcdir)/bench/peers/eigen.cpp bench/libcommon.a
 
 if HAVE_CUDA
-BENCH_PEERS += bench/peer-cublas$(EXEEXT)
+BENCH_PEERS += bench/peer-cublas$(EXEEXT) bench/first-step$(EXEEXT) bench/peer-first-call$(EXEEXT)
 endif
-EXTRA_PROGRAMS = bench/peer-cublas
+EXTRA_PROGRAMS = bench/peer-cublas bench/first-step bench/peer-first-call
 bench_peer_cublas_SOURCES = bench/peers/cublas.c
 bench_peer_cublas_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 bench_peer_cublas_LDFLAGS = -L$(CUDA_LIBDIR) -R$(CUDA_LIBDIR)
 bench_peer_cublas_LDADD = bench/libcommon.a -lcublas -lcudart -lm
+bench_peer_first_call_SOURCES = bench/peers/first_call.c
+bench_peer_first_call_CPPFLAGS = $(bench_peer_cublas_CPPFLAGS)
+bench_peer_first_call_LDFLAGS = $(bench_peer_cublas_LDFLAGS)
+bench_peer_first_call_LDADD = -lcublas -lcudart
+bench_first_step_SOURCES = bench/first_step.c
+bench_first_step_LDFLAGS = -no-install
+bench_first_step_LDADD = liblazymat-nn.la liblazymat.la
 
 .PHONY: bench-peers
 bench-peers: $(BENCH_PEERS)

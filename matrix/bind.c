@@ -220,7 +220,8 @@ lmi_task *lmi_bind(lmi_plan *plan, int index, lm_device device, const lm_rng_sta
     lmi_task *task = &plan->tasks.items[index];
     task->kind = step->kind;
     task->out = array_of(plan, out, device);
-    task->lane = task->epilogue.length = 0;
+    task->lane = 0;
+    task->epilogue = (lmi_formula){0};
     if (step->kind == LMI_PRODUCT)
         bind_product(plan, step, task, device);
     else if (step->kind == LMI_CALL)

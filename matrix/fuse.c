@@ -1,6 +1,9 @@
 /* Which steps share a task. A group is some maps over one domain and at most one other step, its
  * head, whose output has that domain. One thread does all the group's work for an element (i, j),
- * so wherever one member writes what another uses, both must reach it at the same (i, j). */
+ * so wherever one member writes what another uses, both must reach it at the same (i, j).
+ *
+ * A reduction down short columns can also head maps over all that it reduces, as in a softmax: the
+ * threads that have found a column's result go over the column again. */
 #include "matrix/fuse.h"
 
 #include "matrix/bind.h"
@@ -8,6 +11,7 @@
 
 enum {
     LOOK_BACK = 32,           /* groups that a step may move ahead of */
+    LONGEST_REVISITED = 2048, /* of such columns */
     LARGEST_CROSSED = 1 << 16 /* elements, if some of a group's matrices run the other way */
 };
 
@@ -99,14 +103,20 @@ static bool is_wieldy(const lmi_plan *plan, const lmi_group *group)
            !(runs_down && runs_across && group->rows * group->cols > LARGEST_CROSSED);
 }
 
-static lmi_group group_of(const lmi_plan *plan, int index, bool takes_epilogue)
+/* Without the step's task, it hopes for the best. */
+static lmi_group group_of(const lmi_plan *plan, int index, const lmi_task *task)
 {
     const lmi_step *step = &plan->steps.items[index];
     const lmi_window *out = &lmi_operands_of(plan, step)->window;
+    const bool is_map = step->kind == LMI_MAP;
     return (lmi_group){.members = {{index, false}},
                        .count = 1,
-                       .head = step->kind == LMI_MAP ? -1 : 0,
-                       .is_open = step->kind == LMI_MAP || takes_epilogue,
+                       .head = is_map ? -1 : 0,
+                       .is_open = is_map || (step->kind != LMI_CALL &&
+                                             (!task || lmi_runtime.gpu->takes_epilogue(task))),
+                       .may_widen = step->kind == LMI_REDUCE &&
+                                    (!task || (task->over == LMI_OVER_I &&
+                                               task->formula.rows <= LONGEST_REVISITED)),
                        .rows = out->rows,
                        .cols = out->cols};
 }
@@ -114,8 +124,11 @@ static lmi_group group_of(const lmi_plan *plan, int index, bool takes_epilogue)
 static bool join_as(const lmi_plan *plan, lmi_group *group, const lmi_group *lone, bool is_turned)
 {
     const lmi_member member = {lone->members[0].step, is_turned};
-    if ((is_turned ? lone->cols : lone->rows) != group->rows ||
-        (is_turned ? lone->rows : lone->cols) != group->cols)
+    const lmi_step *first = &plan->steps.items[group->members[0].step];
+    const int64_t rows = is_turned ? lone->cols : lone->rows;
+    const int64_t cols = is_turned ? lone->rows : lone->cols;
+    if ((rows != group->rows || cols != group->cols) &&
+        (!group->may_widen || rows != first->rows || cols != first->cols))
         return false;
     relation closest = UNRELATED;
     for (int m = 0; m < group->count; m++) {
@@ -123,6 +136,9 @@ static bool join_as(const lmi_plan *plan, lmi_group *group, const lmi_group *lon
         closest = r > closest ? r : closest;
     }
     lmi_group joined = *group;
+    joined.rows = rows;
+    joined.cols = cols;
+    joined.may_widen = false;
     if (lone->head == 0)
         joined.head = joined.count;
     joined.members[joined.count++] = member;
@@ -142,11 +158,10 @@ static bool join(const lmi_plan *plan, lmi_group *group, const lmi_group *lone)
 
 bool lmi_may_fuse(const lmi_plan *plan, int step)
 {
-    const lmi_step *steps = &plan->steps.items[step];
-    if (step + 1 == plan->steps.count || steps[0].kind == LMI_CALL || steps[1].kind == LMI_CALL)
+    if (step + 1 == plan->steps.count)
         return false;
-    lmi_group group = group_of(plan, step, true);
-    const lmi_group next = group_of(plan, step + 1, true);
+    lmi_group group = group_of(plan, step, NULL);
+    const lmi_group next = group_of(plan, step + 1, NULL);
     return join(plan, &group, &next);
 }
 
@@ -180,9 +195,7 @@ lm_status lmi_fuse(lmi_plan *plan, lmi_span steps, const lm_rng_state *draws)
     if (!make_room(plan, steps.count))
         return lmi_out_of_host_memory();
     for (int s = steps.first; s < steps.first + steps.count; s++) {
-        const lmi_task *task = lmi_bind(plan, s, LM_GPU, draws);
-        const bool is_head = task->kind != LMI_MAP && task->kind != LMI_CALL;
-        const lmi_group lone = group_of(plan, s, is_head && lmi_runtime.gpu->takes_epilogue(task));
+        const lmi_group lone = group_of(plan, s, lmi_bind(plan, s, LM_GPU, draws));
         if (!join_earlier(plan, &lone))
             plan->groups.items[plan->groups.count++] = lone;
     }

@@ -30,7 +30,6 @@ typedef struct {
     lm_status (*build_graph)(const lmi_task *tasks, int count, lmi_graph **graph);
     lm_status (*run_graph)(lmi_graph *graph);
     void (*free_graph)(lmi_graph *graph);
-    lm_status (*set_draws)(void *gpu, lm_rng_state state); /* for a graph to read */
 
     /* LM_ERR_ARGUMENT unless kernels can reach the address. */
     lm_status (*check_address)(const void *gpu);

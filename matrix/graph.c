@@ -10,6 +10,28 @@ enum { LOOK_BACK = 64 };
 
 /* ---- Scheduling ----------------------------------------------------------------------------- */
 
+static bool draws_from(const lmi_plan *plan, const lmi_group *group, int generator)
+{
+    for (int m = 0; m < group->count; m++) {
+        const lmi_step *step = &plan->steps.items[group->members[m].step];
+        const lmi_operand *operands = lmi_operands_of(plan, step);
+        for (int o = 0; o < step->operands.count; o++)
+            if (operands[o].role == LMI_ROLE_DRAW && operands[o].index == generator)
+                return true;
+    }
+    return false;
+}
+
+/* After the groups' tasks comes one for each generator, which moves it on for the next run. */
+static bool must_follow(const lmi_plan *plan, int earlier, int later)
+{
+    const lmi_group *groups = plan->groups.items;
+    const int count = plan->groups.count;
+    if (later < count)
+        return lmi_groups_conflict(plan, &groups[earlier], &groups[later]);
+    return earlier < count && draws_from(plan, &groups[earlier], later - count);
+}
+
 /* For each lane, the last of its steps that is known to come first, or -1. */
 typedef struct {
     int last[LMI_LANES];
@@ -37,22 +59,20 @@ static int choose_lane(const horizon *known, const horizon *tails)
 }
 
 /* Spreads the tasks over lanes, with an edge wherever one writes what another reads or writes. */
-static void schedule(const lmi_plan *plan)
+static void schedule(const lmi_plan *plan, int count)
 {
-    const lmi_group *groups = plan->groups.items;
     lmi_task *tasks = plan->tasks.items;
     horizon none, recent[LOOK_BACK]; /* as it stands after each of the last steps */
     memset(&none, -1, sizeof none);
     horizon tails = none, distant = none;
-    for (int s = 0; s < plan->groups.count; s++) {
+    for (int s = 0; s < count; s++) {
         lmi_task *task = &tasks[s];
         if (s >= LOOK_BACK)
             distant.last[tasks[s - LOOK_BACK].lane] = s - LOOK_BACK;
         horizon known = none;
         memset(task->after, -1, sizeof task->after);
         for (int e = s - 1; e >= 0 && e > s - LOOK_BACK; e--) {
-            if (e > known.last[tasks[e].lane] &&
-                lmi_groups_conflict(plan, &groups[e], &groups[s])) {
+            if (e > known.last[tasks[e].lane] && must_follow(plan, e, s)) {
                 task->after[tasks[e].lane] = e;
                 widen(&known, &recent[e % LOOK_BACK]);
             }
@@ -104,19 +124,29 @@ static lm_rng_state *draws_of(const lmi_graph_cache *cache)
     return (lm_rng_state *)cache->draws.copies[LM_GPU].data;
 }
 
+static lmi_task draws_task(const lmi_graph_cache *cache, int generator, lmi_draws draws)
+{
+    return (lmi_task){.kind = LMI_DRAWS, .out.data = &draws_of(cache)[generator], .draws = draws};
+}
+
 static lm_status build(lmi_plan *plan, lmi_graph_cache *cache)
 {
     const lmi_gpu *gpu = lmi_runtime.gpu;
     lm_status status;
     drop_graph(cache);
-    if (!LMI_MAKE_ROOM(cache->addresses, plan->operands.count + 1))
+    if (!LMI_MAKE_ROOM(cache->addresses, plan->operands.count + 1) ||
+        !LMI_MAKE_ROOM(plan->tasks, plan->steps.count + plan->generators.count))
         return lmi_out_of_host_memory();
     if ((status = lmi_fuse(plan, (lmi_span){0, plan->steps.count}, draws_of(cache))))
         return status;
-    schedule(plan);
-    cache->task_count = plan->groups.count;
-    if ((status = gpu->prepare(plan->tasks.items, cache->task_count)) ||
-        (status = gpu->build_graph(plan->tasks.items, cache->task_count, &cache->graph)))
+    int count = cache->task_count = plan->groups.count;
+    for (int g = 0; g < plan->generators.count; g++)
+        plan->tasks.items[count++] = draws_task(
+            cache, g,
+            (lmi_draws){.state.stream = plan->generators.items[g].streams_taken, .adds = true});
+    schedule(plan, count);
+    if ((status = gpu->prepare(plan->tasks.items, count)) ||
+        (status = gpu->build_graph(plan->tasks.items, count, &cache->graph)))
         return status;
     for (int o = 0; o <= plan->operands.count; o++)
         cache->addresses.items[o] = address_of(plan, cache, o);
@@ -128,6 +158,7 @@ static lm_status build(lmi_plan *plan, lmi_graph_cache *cache)
 
 static lm_status make_ready(lmi_plan *plan, lmi_graph_cache *cache)
 {
+    cache->has_draws &= draws_of(cache) != NULL; /* it may have had to make way */
     lm_status status = lmi_reserve(&cache->draws, LM_GPU);
     if (status || is_up_to_date(plan, cache))
         return status;
@@ -138,17 +169,37 @@ static lm_status make_ready(lmi_plan *plan, lmi_graph_cache *cache)
     return status;
 }
 
-static lm_status launch(lmi_plan *plan, const lmi_graph_cache *cache)
+/* The graph moves its generators on by itself, so this is only for those that others have used. */
+static lm_status set_draws(const lmi_plan *plan, const lmi_graph_cache *cache)
 {
     lm_status status = LM_OK;
-    for (int g = 0; g < plan->generators.count && !status; g++)
-        status = lmi_runtime.gpu->set_draws(&draws_of(cache)[g], plan->generators.items[g].start);
+    for (int g = 0; g < plan->generators.count && !status; g++) {
+        const lmi_generator_use *use = &plan->generators.items[g];
+        if (cache->has_draws && use->on_gpu.seed == use->start.seed &&
+            use->on_gpu.stream == use->start.stream)
+            continue;
+        const lmi_task task = draws_task(cache, g, (lmi_draws){.state = use->start});
+        if (!(status = lmi_runtime.gpu->prepare(&task, 1)))
+            status = lmi_runtime.gpu->run(&task);
+    }
+    return status;
+}
+
+static lm_status launch(lmi_plan *plan, lmi_graph_cache *cache)
+{
+    lm_status status = set_draws(plan, cache);
+    cache->has_draws = false;
     /* Marking as it goes spares the upload of whatever an earlier step will overwrite. */
     for (int s = 0; s < plan->steps.count && !status; s++)
         if (!(status = lmi_fetch_operands(plan, &(lmi_member){.step = s}, 1, LM_GPU)))
             status = lmi_mark_written(plan, &plan->steps.items[s], LM_GPU);
     if (status || (status = lmi_runtime.gpu->run_graph(cache->graph)))
         return status;
+    for (int g = 0; g < plan->generators.count; g++) {
+        lmi_generator_use *use = &plan->generators.items[g];
+        use->on_gpu = (lm_rng_state){use->start.seed, use->start.stream + use->streams_taken};
+    }
+    cache->has_draws = true;
     lmi_runtime.kernels += (uint64_t)cache->task_count;
     return LM_OK;
 }

@@ -127,9 +127,10 @@ static bool stays_inside(const lmi_plan *plan, const lmi_group *group, const lmi
 lmi_task lmi_merge(lmi_plan *plan, const lmi_group *group, const lm_rng_state *draws)
 {
     const lmi_member head = group->members[group->head < 0 ? group->count - 1 : group->head];
-    const lmi_window *out = &lmi_operands_of(plan, &plan->steps.items[head.step])->window;
     lmi_task task = plan->tasks.items[head.step];
-    const bool turns = task.kind == LMI_REDUCE && out->rows == 1; /* its results make a column */
+    const bool binding_turned =
+        task.kind == LMI_REDUCE && task.over != plan->steps.items[head.step].over;
+    const bool turns = head.is_turned != binding_turned; /* from the group's frame to the task's */
     merger m;
     m.plan = plan;
     m.draws = draws;
@@ -140,7 +141,7 @@ lmi_task lmi_merge(lmi_plan *plan, const lmi_group *group, const lm_rng_state *d
 
     for (const lmi_member *each = group->members; each < group->members + group->count; each++) {
         const lmi_step *step = &plan->steps.items[each->step];
-        const bool is_turned = (each->is_turned != head.is_turned) != turns;
+        const bool is_turned = each->is_turned != turns;
         const uint8_t value = (step->kind == LMI_MAP ? add_map : add_head)(&m, step, is_turned);
         place *p = place_of(&m, lmi_operands_of(plan, step), is_turned);
         *p = (place){lmi_operands_of(plan, step), p->seen, is_turned, true, value};
@@ -152,8 +153,8 @@ lmi_task lmi_merge(lmi_plan *plan, const lmi_group *group, const lm_rng_state *d
     plan->merged_inputs.count += m.input_count;
     plan->merged_numbers.count += m.number_count;
 
-    const lmi_formula merged = {.rows = turns ? out->cols : out->rows,
-                                .cols = turns ? 1 : out->cols,
+    const lmi_formula merged = {.rows = turns ? group->cols : group->rows,
+                                .cols = turns ? group->rows : group->cols,
                                 .code = m.code,
                                 .inputs = m.inputs,
                                 .numbers = m.numbers,

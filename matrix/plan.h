@@ -61,14 +61,16 @@ typedef struct {
 typedef struct {
     lmi_member members[LMI_MAX_MEMBERS];
     int count;
-    int head;     /* the member that is not a map, or -1 */
-    bool is_open; /* others may join */
+    int head;       /* the member that is not a map, or -1 */
+    bool is_open;   /* others may join */
+    bool may_widen; /* it is a lone reduction, which maps over its own domain may join */
     int64_t rows, cols;
 } lmi_group;
 
 typedef struct {
     uint64_t handle, streams_taken;
-    lm_rng_state start; /* of the present run */
+    lm_rng_state start;  /* of the present run */
+    lm_rng_state on_gpu; /* where the last run of its graph left it */
 } lmi_generator_use;
 
 typedef struct {

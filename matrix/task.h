@@ -97,6 +97,12 @@ typedef struct {
     int64_t rows, cols, count;
 } lmi_group_sum;
 
+/* Sets the lm_rng_state at out.data, which a graph reads, or only adds to its stream. */
+typedef struct {
+    lm_rng_state state;
+    bool adds;
+} lmi_draws;
+
 enum { LMI_LANES = 4 };
 
 typedef enum {
@@ -105,7 +111,8 @@ typedef enum {
     LMI_PRODUCT,
     LMI_GROUP_SUM,
     LMI_CALL,
-    LMI_CONVOLUTION
+    LMI_CONVOLUTION,
+    LMI_DRAWS /* only for a GPU, and of no step */
 } lmi_task_kind;
 
 typedef struct {
@@ -120,10 +127,12 @@ typedef struct {
         lmi_product product;
         lmi_group_sum group_sum;
         lmi_call call;
+        lmi_draws draws;
         lmi_convolution convolution;
     };
     /* If the back end takes one (see lmi_gpu), this does all the writing in place of `out`, over
-     * the shape of out, or a column of a reduction's results. It includes a product's beta. */
+     * the shape of out; after LMI_OVER_I it may span the whole domain, with a column's result at
+     * each of its elements. It includes a product's beta. */
     lmi_formula epilogue;
     /* In a graph, a task follows those of its lane and task after[l] of each other lane l, if that
      * is not -1. Outside one, the lane is 0. */

@@ -189,13 +189,13 @@ static lm_status run_with_epilogue(lmi_task task)
     const lmi_formula epilogue = task.epilogue;
     const int64_t rows = lmi_padded(epilogue.rows, LM_GPU),
                   cols = lmi_padded(epilogue.cols, LM_GPU);
-    const lmi_array result = {take((size_t)(rows * cols) * sizeof(double)), 1, rows, task.out.type};
+    lmi_array result = {take((size_t)(rows * cols) * sizeof(double)), 1, rows, task.out.type};
     if (!result.data)
         return lmi_fail(LM_ERR_MEMORY, "no memory for an epilogue");
+    if (task.kind == LMI_REDUCE && task.over == LMI_OVER_I)
+        result = (lmi_array){result.data, 0, 1, result.type};
     task.out = result;
     task.epilogue.length = 0;
-    if (task.kind == LMI_REDUCE)
-        task.out.dj = 1;
     lm_status status = compute(task);
     if (!status)
         status = run_stores(epilogue, result);
@@ -203,9 +203,18 @@ static lm_status run_with_epilogue(lmi_task task)
     return status;
 }
 
+static lm_status set_draws(lm_rng_state *state, lmi_draws draws)
+{
+    *state =
+        draws.adds ? (lm_rng_state){state->seed, state->stream + draws.state.stream} : draws.state;
+    return LM_OK;
+}
+
 static lm_status carry_out(const lmi_task *task)
 {
     finish_copies(queued);
+    if (task->kind == LMI_DRAWS)
+        return set_draws(task->out.data, task->draws);
     if (task->epilogue.length)
         return run_with_epilogue(*task);
     if (task->kind == LMI_MAP && task->formula.code[task->formula.length - 1].op == LMI_OP_STORE)
@@ -305,13 +314,6 @@ static lm_status run_graph(lmi_graph *graph)
 
 static void free_graph(lmi_graph *graph) { free(graph); }
 
-static lm_status set_draws(void *gpu, lm_rng_state state)
-{
-    finish_copies(queued);
-    memcpy(gpu, &state, sizeof state);
-    return LM_OK;
-}
-
 static lm_status check_address(const void *gpu) { return (void)gpu, LM_OK; }
 static void *stream(void) { return queue; }
 static const char *name(void) { return "a fake GPU"; }
@@ -328,7 +330,6 @@ void fake_gpu_install(void)
                                  .build_graph = build_graph,
                                  .run_graph = run_graph,
                                  .free_graph = free_graph,
-                                 .set_draws = set_draws,
                                  .check_address = check_address,
                                  .stream = stream,
                                  .name = name};

@@ -57,6 +57,8 @@ lm_status lmi_cpu_run_with(const lmi_kernels *kernels, const lmi_task *task)
         return lmi_cpu_call(&task->call);
     case LMI_CONVOLUTION:
         return lmi_cpu_convolution(kernels, task);
+    case LMI_DRAWS:
+        return LM_ERR_ARGUMENT;
     case LMI_GROUP_SUM:
         break;
     }

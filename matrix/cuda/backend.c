@@ -45,12 +45,6 @@ static lm_status finish(bool always_wait)
     return broken.label ? lmi_fail_index(LMI_GROUP_SUM, broken.label) : LM_OK;
 }
 
-static lm_status set_draws(void *gpu, lm_rng_state state)
-{
-    const lm_status status = lmi_cuda_enter();
-    return status ? status : lmi_launch_set_draws(gpu, state);
-}
-
 static void *stream(void) { return lmi_cuda.stream; }
 static const char *name(void) { return lmi_cuda.name; }
 
@@ -64,7 +58,6 @@ const lmi_gpu *lmi_cuda_open(void)
                           .build_graph = lmi_cuda_build_graph,
                           .run_graph = lmi_cuda_run_graph,
                           .free_graph = lmi_cuda_free_graph,
-                          .set_draws = set_draws,
                           .check_address = lmi_cuda_check_address,
                           .stream = stream,
                           .name = name};

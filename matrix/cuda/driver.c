@@ -33,6 +33,7 @@ static lm_status check_version(void)
 {
     int version = 0;
     const lm_status status = LMI_CUDA(cuDriverGetVersion, &version);
+    lmi_cuda.starts_early = version >= 12030; /* older drivers cannot put that in a graph */
     if (status || version / 1000 >= CUDA_VERSION / 1000)
         return status;
     return lmi_fail(LM_ERR_DEVICE, "the driver is for CUDA %d, and lazymat was built for CUDA %d",
@@ -52,6 +53,7 @@ static lm_status describe(CUdevice device)
                            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)))
         return status;
     lmi_cuda.card.capability = 10 * major + minor;
+    lmi_cuda.starts_early &= major >= 9;
     snprintf(lmi_cuda.name, sizeof lmi_cuda.name, "%s (%zu GiB, compute capability %d.%d)", model,
              lmi_cuda.memory >> 30, major, minor);
     if ((status = LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.card.shared_bytes,

@@ -57,6 +57,7 @@ typedef struct {
     CUstream stream; /* the one queue; it also waits for the caller's default stream */
     lmi_card card;
     size_t memory;
+    bool starts_early; /* a kernel may start before the last has ended; see await_inputs */
     char name[320];
     volatile lmi_broken_limits *broken; /* in pinned memory, which kernels write to directly */
     bool may_break_limits;              /* something queued checks indices */
@@ -90,7 +91,6 @@ lm_status lmi_cuda_check_address(const void *gpu);
 lm_status lmi_cuda_prepare(const lmi_task *tasks, int count);
 lm_status lmi_prepare_library(const lmi_task *task); /* for a task that no family takes */
 lm_status lmi_launch_library(const lmi_task *task, CUstream stream);
-lm_status lmi_launch_set_draws(void *gpu, lm_rng_state state);
 lm_status lmi_prepare_product(const lmi_task *task);
 lm_status lmi_launch_product(const lmi_task *task, CUstream stream);
 lm_status lmi_launch_blas_call(const lmi_task *task, CUstream stream);

@@ -4,6 +4,7 @@
 static lmi_family *const families[] = {
     lmi_formula_kernels,
     lmi_group_sum_kernels,
+    lmi_draws_kernel,
     lmi_direct_convolutions,
 };
 

@@ -99,7 +99,10 @@ static void launch_reduction(const lmi_task *task, const lmi_form *form, lmi_lau
     lmi_launch launch = launch_over(f->rows, f->cols, launcher);
     lmi_kernel kernel = {
         .file = task->over == LMI_OVER_J ? "reduce_across.cu" : "reduce_along.cu",
-        .constants = {{"OPERATION", task->reduction}, {"OVER_ALL", over_all}, {"UNROLL", unroll}},
+        .constants = {{"OPERATION", task->reduction},
+                      {"OVER_ALL", over_all},
+                      {"UNROLL", unroll},
+                      {"REVISITS", task->over == LMI_OVER_I && task->epilogue.rows > 1}},
         .pack = 1,
         .form = form};
     if (task->over == LMI_OVER_J)
@@ -139,5 +142,16 @@ bool lmi_group_sum_kernels(const lmi_task *task, lmi_launcher *launcher)
     shape(&kernel, sum->count, groups(sum->rows, LMI_WARP), LMI_WARP,
           smaller(groups(sum->cols, LMI_WARP), LMI_GROUP_SUM_WARPS));
     lmi_launch_on(launcher, &kernel, &in);
+    return true;
+}
+
+bool lmi_draws_kernel(const lmi_task *task, lmi_launcher *launcher)
+{
+    const lmi_draws *draws = &task->draws;
+    if (task->kind != LMI_DRAWS)
+        return false;
+    const uint64_t arguments[] = {(uintptr_t)task->out.data, draws->state.seed, draws->state.stream,
+                                  draws->adds};
+    lmi_launch_on(launcher, &(lmi_kernel){.file = "set_draws.cu"}, arguments);
     return true;
 }

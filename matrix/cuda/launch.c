@@ -161,6 +161,10 @@ static lm_status start(lmi_launcher *launcher, const lmi_kernel *k, const void *
             .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {at_least_1(k->cluster[0]), at_least_1(k->cluster[1]),
                                  at_least_1(k->cluster[2])}};
+    if (lmi_cuda.starts_early)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
     return LMI_CUDA(cuLaunchKernelEx, &config, module->function, (void **)parameters, NULL);
 }
 
@@ -168,14 +172,4 @@ lm_status lmi_launch_task(const lmi_task *task, CUstream stream)
 {
     lmi_launcher launcher = launcher_for(task, stream, start);
     return lmi_offer(&launcher) ? launcher.status : lmi_launch_library(task, stream);
-}
-
-lm_status lmi_launch_set_draws(void *gpu, lm_rng_state state)
-{
-    static const lmi_task none;
-    static const lmi_kernel kernel = {.file = "set_draws.cu"};
-    const uint64_t arguments[] = {(uintptr_t)gpu, state.seed, state.stream};
-    lmi_launcher launcher = launcher_for(&none, lmi_cuda.stream, start);
-    const lm_status status = lmi_load_modules(order_if_new(&launcher, &kernel, NULL));
-    return status ? status : start(&launcher, &kernel, arguments);
 }

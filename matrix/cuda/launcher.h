@@ -45,7 +45,7 @@ struct lmi_launcher {
 
 typedef bool lmi_family(const lmi_task *task, lmi_launcher *launcher);
 
-lmi_family lmi_formula_kernels, lmi_group_sum_kernels;
+lmi_family lmi_formula_kernels, lmi_group_sum_kernels, lmi_draws_kernel;
 lmi_family lmi_direct_convolutions; /* takes every convolution */
 
 /* Offers launcher->task to each family. False if none takes it, which leaves it to a library. */

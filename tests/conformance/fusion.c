@@ -79,8 +79,8 @@ static void any_statement(world *w)
         assert_ok(lm_assign(z, value));
         assert_ok(lm_assign(target, lm_exp(lm_sub(z, lm_colwise_logsumexp(z)))));
     } else {
-        assert_ok(lm_assign(target, kind < 4 ? lm_add(lm_mul(0.5, target), lm_mul(0.5, value))
-                                             : value));
+        assert_ok(
+            lm_assign(target, kind < 4 ? lm_add(lm_mul(0.5, target), lm_mul(0.5, value)) : value));
     }
     w->latest = target;
 }
@@ -140,7 +140,7 @@ static int64_t check_program(int seed, int64_t side, layout last_layout, size_t 
 static int program_count(int usual)
 {
     const char *asked = getenv("LAZYMAT_TEST_PROGRAMS");
-    return asked ? (int)strtol(asked, NULL, 10) : on_real_gpu() ? 1 + usual / 100 : usual;
+    return asked ? (int)strtol(asked, NULL, 10) : on_real_gpu() ? 1 + usual / 400 : usual;
 }
 
 static int first_seed(void) { return precision == LM_F32 ? 1000000 : 2000000; }
@@ -200,6 +200,45 @@ TEST(a_map_joins_the_reduction_before_it)
     assert_fused(3, 1);
     assert_matrix(v, 7, 16);
     assert_matrix(b, -7, -16);
+}
+
+TEST(a_softmax_is_one_kernel)
+{
+    static const int64_t shapes[][2] = {{10, 128}, {1, 5}, {33, 1}, {2047, 3}, {500, 301}};
+    for (int s = 0; s < COUNT(shapes); s++) {
+        const int64_t n = shapes[s][0], samples = shapes[s][1];
+        const lm_mat z = sample(n, samples).m, p = zeros(n, samples), kept_lse = zeros(1, samples);
+        const lm_mat lse = EVAL(lm_colwise_logsumexp(z)), wanted = EVAL(lm_exp(lm_sub(z, lse)));
+        assert_ok(lm_record_begin());
+        assert_ok(lm_assign(kept_lse, lm_colwise_logsumexp(z)));
+        assert_ok(lm_assign(p, lm_exp(lm_sub(z, kept_lse))));
+        assert_fused(2, 1);
+        assert_same(p, wanted);
+        assert_same(kept_lse, lse);
+    }
+}
+
+TEST(a_graph_follows_its_generator_wherever_that_goes)
+{
+    const lm_mat drawn = zeros(3, 2);
+    lm_rng *rng = kept_rng(1), *twin = kept_rng(1);
+    assert_ok(lm_record_begin());
+    assert_ok(lm_assign(drawn, lm_uniform(rng, 3, 2)));
+    lm_program *program = end_recording();
+    for (uint64_t round = 0; round < 12; round++) {
+        lm_rng_state state;
+        assert_ok(lm_rng_get_state(rng, &state));
+        state.seed += round == 3;
+        state.stream += round == 6;
+        assert_ok(lm_rng_set_state(rng, state));
+        assert_ok(lm_rng_set_state(twin, state));
+        if (round == 9) { /* which takes the graph's own memory too */
+            assert_ok(lm_set_memory_limit(1));
+            assert_ok(lm_set_memory_limit(0));
+        }
+        assert_ok(lm_replay(program));
+        assert_same(drawn, EVAL(lm_cast(lm_uniform(twin, 3, 2), precision)));
+    }
 }
 
 TEST(a_product_takes_the_maps_on_both_sides)

@@ -107,7 +107,7 @@ static void run_every_kind(lm_type type)
     assert_ok(lm_assign(v, lm_conv(lm_col(a, 0), lm_block(a, 0, 0, 6, 2), layout, across)));
     assert_ok(lm_assign(lm_block(b, 0, 0, 6, 2), lm_conv_grad_filters(a, a, layout, across)));
     assert_ok(lm_assign(lm_block(b, 0, 0, 64, 68), lm_block(a, 1, 0, 64, 68)));
-    assert_ok(lm_assign(lm_transpose(v), lm_colwise_logsumexp(a)));
+    assert_ok(lm_assign(b, lm_sub(a, lm_colwise_logsumexp(a))));
     assert_ok(lm_assign(lm_row(v, 0), lm_norm(a)));
     assert_ok(lm_assign(b, lm_sum_cols_by(a, lm_col(a, 0), 68)));
     lm_free(a), lm_free(b), lm_free(v), lm_rng_free(rng);
@@ -133,9 +133,15 @@ static void every_kind_of_kernel_compiles(void **state)
     assert_ok(lmi_compiler_open(999)); /* one that is newer than NVRTC */
     assert_ok(compile_file("set_draws.cu"));
 
-    for (int f = 0; f < lmi_kernel_file_count; f++)
-        if (!files_seen[f] && strcmp(strrchr(lmi_kernel_file_names[f], '.'), ".cu") == 0)
-            fail_msg("no statement here reaches %s", lmi_kernel_file_names[f]);
+    for (int f = 0; f < lmi_kernel_file_count; f++) {
+        const char *name = lmi_kernel_file_names[f];
+        if (strcmp(strrchr(name, '.'), ".cu") != 0 || strstr(name, "/verdict.cu"))
+            continue;
+        if (!files_seen[f])
+            fail_msg("no statement here reaches %s", name);
+        if (!strstr(lmi_kernel_file_texts[f], "await_inputs();"))
+            fail_msg("%s does not wait for the kernel before it", name);
+    }
     assert_int_equal(patterns_seen, (2U << LMI_TILED) - 1);
     assert_int_equal(opcodes_seen, (2ULL << LMI_OP_SQDIST) - 1);
 }

@@ -1,5 +1,6 @@
 /* Reduces along i: to one result for each column or, with OVER_ALL, to one in all. A row of a
- * block's threads takes a column, and blocks that differ in y share it. */
+ * block's threads takes a column, and blocks that differ in y share it. If the epilogue REVISITS
+ * the column, that row of threads then hands it the result at each element. */
 #include "matrix/cuda/kernels/fold.cuh"
 
 /* Merges each group of `width` threads into its first. The width is a power of two. */
@@ -43,6 +44,21 @@ LMI_INLINE lmi_accumulator fold_column(PARAMETERS, int64_t j, lmi_accumulator to
     return total;
 }
 
+LMI_INLINE void revisit(const Epilogue &epilogue, int first, int step, int64_t j, Out result)
+{
+    const Out values[] = {result};
+#pragma unroll 1
+    for (int i = first; i < epilogue.launch.rows; i += UNROLL * step) {
+        Epilogue::Fetched early[UNROLL];
+#pragma unroll
+        for (int u = 0; u < UNROLL; u++)
+            early[u] = epilogue.fetch(i + u * step, j);
+#pragma unroll
+        for (int u = 0; u < UNROLL; u++)
+            epilogue.finish(i + u * step, j, values, early[u]);
+    }
+}
+
 REDUCTION_KERNEL
 {
     const int width = OVER_ALL ? LMI_BLOCK : blockDim.x;
@@ -69,8 +85,18 @@ REDUCTION_KERNEL
             total = merge(total, read_partial(partials + s));
         total = merge_threads(total, width);
     }
-    if (lane == 0 && result < launch.cols)
-        epilogue.finish(result, 0,
-                        (Out)lmi_accumulator_finish(
-                            REDUCTION, total, OVER_ALL ? launch.rows * launch.cols : launch.rows));
+    const auto value = [&] {
+        return (Out)lmi_accumulator_finish(REDUCTION, total,
+                                           OVER_ALL ? launch.rows * launch.cols : launch.rows);
+    };
+#if REVISITS
+    __shared__ Out results[LMI_BLOCK];
+    if (lane == 0)
+        results[threadIdx.y] = value();
+    __syncthreads();
+    revisit(epilogue, lane, width, result, results[threadIdx.y]);
+#else
+    if (lane == 0)
+        epilogue.finish(0, result, value());
+#endif
 }
