@@ -84,7 +84,8 @@ class Problem:
             optimizer.step()
 
         step: Callable[[], Array] = train if self.trains else forward
-        self.keep_alive, output = step, None  # a graph reads its tensors
+        self.keep_alive = step  # a graph reads its tensors
+        output: Array = None
         if graph:
             step, output = self.library.graphed(step)
 

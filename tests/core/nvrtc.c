@@ -103,6 +103,7 @@ static void run_every_kind(lm_type type)
                                                           lm_mean_pool(a, layout, window)),
                                                    a, layout, window),
                                   lm_mean_pool_grad(pooled, layout, window))));
+    assert_ok(lm_assign(v, lm_sqrt(lm_rowwise_sum(lm_mul(a, lm_per_channel(pooled, layout))))));
     const lm_sliding_window across = {1, 3, .pad_left = 2, .padding = LM_PAD_MIRROR};
     assert_ok(lm_assign(v, lm_conv(lm_col(a, 0), lm_block(a, 0, 0, 6, 2), layout, across)));
     assert_ok(lm_assign(lm_block(b, 0, 0, 6, 2), lm_conv_grad_filters(a, a, layout, across)));
