@@ -65,7 +65,7 @@ static void size_positions(lmi_conv_job *job)
     const bool by_lines = extent[LMI_BY_TAP_Y] == 1 && extent[LMI_BY_X] >= LONG_LINE;
     size[LMI_BY_X] = even_size(extent[LMI_BY_X], by_lines ? most : lmi_least(most, LONG_LINE));
     size[LMI_BY_Y] = by_lines ? 1 : even_size(extent[LMI_BY_Y], most / size[LMI_BY_X]);
-    size[LMI_BY_IMAGE] = plane <= most && !by_lines
+    size[LMI_BY_IMAGE] = plane <= lmi_least(most, LONG_LINE) && !by_lines
                              ? image_block(extent[LMI_BY_IMAGE], (int)plane, (int)(most / plane))
                              : 1;
 }

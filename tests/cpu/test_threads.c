@@ -58,6 +58,46 @@ static void any_number_of_threads_gives_the_same_bits(void **state)
         }
 }
 
+/* The instruction sets round differently, and the conformance suite checks only the best. */
+static void check_every_instruction_set(lmi_task task, int64_t rows, int64_t cols)
+{
+    const lmi_array best = task.out = new_array(task.out.type, rows, cols, TIGHT);
+    assert_int_equal(lmi_cpu_run_with(lmi_usable_kernels(0), &task), LM_OK);
+    FOR_EACH_KERNELS(kernels) {
+        task.out = new_array(best.type, rows, cols, TIGHT);
+        assert_int_equal(lmi_cpu_run_with(kernels, &task), LM_OK);
+        for (int64_t k = 0; k < rows * cols; k++)
+            assert_true(fabs(get(task.out, k, 0) - get(best, k, 0)) <= 1e5 * epsilon_of(best.type));
+    }
+}
+
+static void convolutions_give_the_same_bits_too(void **state)
+{
+    (void)state;
+    enum { SIDE = 21, CHANNELS = 5, FILTERS = 11, BATCH = 9 };
+    const lmi_slide_axis axis = {
+        .pixels = SIDE, .taps = 3, .dilation = 1, .first = -1, .stride = 1, .positions = SIDE};
+    const int rows[] = {[LMI_CONV_MAPS] = SIDE * SIDE * FILTERS,
+                        [LMI_CONV_IMAGES] = SIDE * SIDE * CHANNELS,
+                        [LMI_CONV_FILTERS] = 3 * 3 * CHANNELS};
+    FOR_EACH_TYPE(type)
+        for (int kind = 0; kind < COUNT(rows); kind++) {
+            lmi_task task = {.kind = LMI_CONVOLUTION, .out = {.type = type}};
+            lmi_convolution *c = &task.convolution;
+            *c = (lmi_convolution){
+                .shape = {kind, {axis, axis, CHANNELS, true, false}, FILTERS, 1, BATCH}};
+            lmi_columns *matrices[] = {&c->maps, &c->images, &c->filters};
+            const int cols[] = {BATCH, BATCH, FILTERS};
+            for (int k = 0; k < COUNT(rows); k++)
+                if (k != kind)
+                    *matrices[k] =
+                        (lmi_columns){random_array(type, rows[k], cols[k], TIGHT).data, rows[k]};
+            check_any_thread_count(task, rows[kind], cols[kind]);
+            check_every_instruction_set(task, rows[kind], cols[kind]);
+            free_arrays();
+        }
+}
+
 /* Whether (t J) J + 1 is N t + 1 everywhere, for the N x N matrix J of ones. Both the product and
  * the map are large enough for threads. */
 static bool computes_correctly(int t)
@@ -153,6 +193,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_environment_chooses_the_kernels),
         cmocka_unit_test(any_number_of_threads_gives_the_same_bits),
+        cmocka_unit_test(convolutions_give_the_same_bits_too),
         cmocka_unit_test(many_threads_may_call_at_once),
         cmocka_unit_test(a_parallel_region_may_call_and_stays_serial),
         cmocka_unit_test(the_child_of_a_fork_computes_on_one_thread),

@@ -1,8 +1,10 @@
 /* The products of a convolution's packed blocks; see cpu/convolution.h. */
 #include "matrix/cpu/kernels/packing.h"
 
-/* Twelve sums fill the registers of SSE and AVX2, and eight keep two multipliers busy. */
+/* Twelve sums fill the registers of SSE and AVX2, and eight keep two multipliers busy. AVX-512 has
+ * room for twice as many, and needs them: its loads straddle cache lines. */
 enum { TILE_ROWS = 6, TILE_VECTORS = 2, LONG_TILE = 8, DOT_ROWS = 4, DOT_COLS = 3 };
+enum { ROOM = VECTOR_BITS == 512 ? 2 : 1 };
 
 /* Or GCC would load everything first, and spill sums to make room. */
 #define IN_THIS_ORDER __asm__ volatile("")
@@ -39,7 +41,9 @@ INLINE void mix_tile(int rows, int vectors, const terms *to, int first, const te
         EACH_VECTOR(v) sums[r][v] = splat(0);
     }
     for (int k = 0; k < from->count; k++) {
-        EACH_VECTOR(v) values[v] = load(packed + from->run[k] + v * LANES);
+        const T *run = packed + from->run[k];
+        __asm__("" : "+r"(run)); /* one address, and not one for each vector */
+        EACH_VECTOR(v) values[v] = load(run + v * LANES);
         UNROLLED
         for (int r = 0; r < rows; r++) {
             const vector weight = splat(row_weights[r][from->weight[k]]);
@@ -56,34 +60,42 @@ INLINE void mix_tile(int rows, int vectors, const terms *to, int first, const te
     }
 }
 
+INLINE void mix_all_rows(int vectors, const terms *to, const terms *from, const T *weights,
+                         int place, bool adds)
+{
+    int first = 0;
+    for (; first + TILE_ROWS <= to->count; first += TILE_ROWS)
+        mix_tile(TILE_ROWS, vectors, to, first, from, weights, place, adds);
+    const int left = to->count - first;
+    if (left & 4)
+        mix_tile(4, vectors, to, first, from, weights, place, adds);
+    if (left & 2)
+        mix_tile(2, vectors, to, first + (left & 4), from, weights, place, adds);
+    if (left & 1)
+        mix_tile(1, vectors, to, to->count - 1, from, weights, place, adds);
+}
+
 static void mix(const terms *to, const terms *from, const T *weights, int positions, bool adds)
 {
+    const int step = TILE_VECTORS * LANES, end = (positions + step - 1) / step * step;
     int place = 0;
-    for (; to->count == 1 && place + LONG_TILE * LANES <= positions; place += LONG_TILE * LANES)
+    for (; to->count == 1 && place + LONG_TILE * LANES <= end; place += LONG_TILE * LANES)
         mix_tile(1, LONG_TILE, to, 0, from, weights, place, adds);
-    for (; to->count == 2 && place + LONG_TILE / 2 * LANES <= positions;
-         place += LONG_TILE / 2 * LANES)
-        mix_tile(2, LONG_TILE / 2, to, 0, from, weights, place, adds);
-    for (; place < positions; place += TILE_VECTORS * LANES) {
-        int first = 0;
-        for (; first + TILE_ROWS <= to->count; first += TILE_ROWS)
-            mix_tile(TILE_ROWS, TILE_VECTORS, to, first, from, weights, place, adds);
-        const int left = to->count - first;
-        if (left & 4)
-            mix_tile(4, TILE_VECTORS, to, first, from, weights, place, adds);
-        if (left & 2)
-            mix_tile(2, TILE_VECTORS, to, first + (left & 4), from, weights, place, adds);
-        if (left & 1)
-            mix_tile(1, TILE_VECTORS, to, to->count - 1, from, weights, place, adds);
-    }
+    for (; (ROOM > 1 || to->count == 2) && place + 2 * step <= end; place += 2 * step)
+        if (ROOM > 1)
+            mix_all_rows(2 * TILE_VECTORS, to, from, weights, place, adds);
+        else
+            mix_tile(2, 2 * TILE_VECTORS, to, 0, from, weights, place, adds);
+    for (; place < end; place += step)
+        mix_all_rows(TILE_VECTORS, to, from, weights, place, adds);
 }
 
 /* ---- Each weight is the dot product of a tap's run and a filter's --------------------------- */
 
-INLINE void dot_step(int cols, vector sums[DOT_ROWS][DOT_COLS], const T *const *taps,
+INLINE void dot_step(int cols, vector sums[DOT_ROWS][ROOM * DOT_COLS], const T *const *taps,
                      const T *const *filters, int place, int lanes)
 {
-    vector deltas[DOT_COLS];
+    vector deltas[ROOM * DOT_COLS];
     UNROLLED
     for (int c = 0; c < cols; c++)
         deltas[c] = load(filters[c] + place);
@@ -102,12 +114,14 @@ INLINE void dot_step(int cols, vector sums[DOT_ROWS][DOT_COLS], const T *const *
 INLINE void dot_tile(int cols, const terms *taps, int first_tap, const terms *filters,
                      int first_filter, T *weights, int positions, bool adds)
 {
-    vector sums[DOT_ROWS][DOT_COLS];
-    const T *tap_runs[DOT_ROWS], *filter_runs[DOT_COLS];
+    vector sums[DOT_ROWS][ROOM * DOT_COLS];
+    const T *tap_runs[DOT_ROWS], *filter_runs[ROOM * DOT_COLS];
     UNROLLED
     for (int r = 0; r < DOT_ROWS; r++) {
         tap_runs[r] = taps->packed + taps->run[lmi_least(first_tap + r, taps->count - 1)];
-        sums[r][0] = sums[r][1] = sums[r][2] = splat(0);
+        UNROLLED
+        for (int c = 0; c < cols; c++)
+            sums[r][c] = splat(0);
     }
     UNROLLED
     for (int c = 0; c < cols; c++)
@@ -133,6 +147,8 @@ static void correlate(const terms *taps, const terms *filters, T *weights, int p
 {
     for (int tap = 0; tap < taps->count; tap += DOT_ROWS) {
         int filter = 0;
+        for (; ROOM > 1 && filter + ROOM * DOT_COLS <= filters->count; filter += ROOM * DOT_COLS)
+            dot_tile(ROOM * DOT_COLS, taps, tap, filters, filter, weights, positions, adds);
         for (; filter + DOT_COLS <= filters->count; filter += DOT_COLS)
             dot_tile(DOT_COLS, taps, tap, filters, filter, weights, positions, adds);
         for (; filter < filters->count; filter++)

@@ -60,6 +60,10 @@ INLINE void move_lines(lines to, lines from, int length, int count, bool adds)
         move_strips(LANES < 4 ? LANES : 4, to, from, 0, length, count, adds);
         return;
     }
+    if (to.pitch == length && from.pitch == length) {
+        length *= count;
+        count = 1;
+    }
     const int whole = length < 4 * LANES ? 0 : length / LANES * LANES;
     to.step = from.step = 1;
     for (int l = 0; l < count && whole; l++)
