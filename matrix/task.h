@@ -103,7 +103,7 @@ typedef struct {
     bool adds;
 } lmi_draws;
 
-enum { LMI_LANES = 4 };
+enum { LMI_LANES = 16 };
 
 typedef enum {
     LMI_MAP,

@@ -32,9 +32,11 @@ enum { MOST_ARCHITECTURES = 256 };
 static char architecture[32];
 static bool makes_ptx;
 
-/* Without contraction, a * b + c rounds as it does on the CPU, however a statement is fused. */
-static const char *const options[] = {architecture, "--std=c++17", "--fmad=false", "-w"};
-enum { OPTION_COUNT = sizeof options / sizeof *options };
+/* Without contraction, a * b + c rounds as it does on the CPU, however a statement is fused. The
+ * last, from CUDA 12.4 on, spares each compile the declarations of textures and of the runtime. */
+static const char *const options[] = {architecture, "--std=c++17", "--fmad=false", "-w",
+                                      "--minimal"};
+static int option_count;
 
 /* All that decides the code, other than the source. */
 static char identity[160];
@@ -44,7 +46,8 @@ static void describe_compiler(void)
     int major = 0, minor = 0;
     uint64_t hash = LMI_HASH_START;
     nvrtc.nvrtcVersion(&major, &minor);
-    for (int o = 0; o < OPTION_COUNT; o++)
+    option_count = (int)(sizeof options / sizeof *options) - (100 * major + minor < 1204);
+    for (int o = 0; o < option_count; o++)
         hash = lmi_hash(hash, options[o], strlen(options[o]) + 1);
     for (int f = 0; f < lmi_kernel_file_count; f++)
         hash = lmi_hash(hash, lmi_kernel_file_texts[f], strlen(lmi_kernel_file_texts[f]) + 1);
@@ -110,7 +113,7 @@ static lm_status run_nvrtc(const char *source, char **code, size_t *size)
     nvrtcResult result =
         nvrtc.nvrtcCreateProgram(&program, source, "lazymat.cu", lmi_kernel_file_count,
                                  lmi_kernel_file_texts, lmi_kernel_file_names);
-    if (!result && !(result = nvrtc.nvrtcCompileProgram(program, OPTION_COUNT, options)))
+    if (!result && !(result = nvrtc.nvrtcCompileProgram(program, option_count, options)))
         result = copy_code(program, code, size);
     const lm_status status = result ? fail_with_log(program, result) : LM_OK;
     if (program)

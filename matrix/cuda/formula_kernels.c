@@ -1,5 +1,7 @@
 /* The kernels of maps, reductions and sums by label: how many blocks they get, and of what shape.
  * They loop over what the grid does not cover. */
+#include <string.h>
+
 #include "matrix/cuda/launcher.h"
 
 enum { MOST_GRID_Y = 65535, PACKS_PER_THREAD = 16, LONGEST_UNROLLED = 24 };
@@ -94,21 +96,24 @@ static void launch_reduction(const lmi_task *task, const lmi_form *form, lmi_lau
     const lmi_formula *f = &task->formula;
     const int64_t packs = groups(f->rows, form->pack);
     const int64_t wave = LMI_RESIDENT_BLOCKS * (int64_t)launcher->card.multiprocessors;
-    const int unroll = is_cheap(f) ? 4 : 1;
+    int unroll = is_cheap(f) ? 4 : 1;
     const bool over_all = task->over == LMI_OVER_ALL;
     lmi_launch launch = launch_over(f->rows, f->cols, launcher);
-    lmi_kernel kernel = {
-        .file = task->over == LMI_OVER_J ? "reduce_across.cu" : "reduce_along.cu",
-        .constants = {{"OPERATION", task->reduction},
-                      {"OVER_ALL", over_all},
-                      {"UNROLL", unroll},
-                      {"REVISITS", task->over == LMI_OVER_I && task->epilogue.rows > 1}},
-        .pack = 1,
-        .form = form};
-    if (task->over == LMI_OVER_J)
+    lmi_kernel kernel = {.file = "reduce_across.cu", .pack = 1, .form = form};
+    if (task->over == LMI_OVER_J) {
         across(&kernel, packs, f->cols, unroll, wave);
-    else
+    } else {
+        kernel.file = "reduce_along.cu";
         along(&kernel, packs, f->cols, over_all, unroll, wave);
+        if (packs <= kernel.block[0])
+            unroll = 1; /* there is nothing to unroll, and it compiles sooner */
+    }
+    const lmi_constant constants[] = {
+        {"OPERATION", task->reduction},
+        {"OVER_ALL", over_all},
+        {"UNROLL", unroll},
+        {"REVISITS", task->over == LMI_OVER_I && task->epilogue.rows > 1}};
+    memcpy(kernel.constants, constants, sizeof constants);
     launch.partials =
         lmi_scratch_for(launcher, (size_t)wave * PARTIALS_PER_BLOCK * sizeof *launch.partials);
     lmi_launch_on(launcher, &kernel, &launch);

@@ -7,6 +7,7 @@ LMI_INLINE void merge_threads(lmi_accumulator (&totals)[N])
 {
     __shared__ lmi_accumulator handed[N][LMI_BLOCK];
     const int thread = thread_in_block();
+#pragma unroll 1
     for (int gap = blockDim.y / 2; gap > 0; gap /= 2) {
         if (threadIdx.y >= gap && threadIdx.y < 2 * gap) {
             EACH (k)

@@ -7,6 +7,7 @@
 LMI_INLINE lmi_accumulator merge_threads(lmi_accumulator a, int width)
 {
     __shared__ lmi_accumulator of_warp[LMI_BLOCK / LMI_WARP];
+#pragma unroll 1
     for (int gap = min(width, LMI_WARP) / 2; gap > 0; gap /= 2)
         a = merge(a, {__shfl_down_sync(~0U, a.value, gap), __shfl_down_sync(~0U, a.extra, gap)});
     if (width <= LMI_WARP)
@@ -16,6 +17,7 @@ LMI_INLINE lmi_accumulator merge_threads(lmi_accumulator a, int width)
         of_warp[thread / LMI_WARP] = a;
     __syncthreads();
     if ((thread & (width - 1)) == 0)
+#pragma unroll 1
         for (int warp = 1; warp < width / LMI_WARP; warp++)
             a = merge(a, of_warp[thread / LMI_WARP + warp]);
     __syncthreads();
@@ -81,6 +83,7 @@ REDUCTION_KERNEL
         if (!arrives_last(launch.arrivals + (OVER_ALL ? 0 : blockIdx.x), sharers))
             return;
         total = nothing();
+#pragma unroll 1
         for (unsigned s = lane; s < sharers; s += width)
             total = merge(total, read_partial(partials + s));
         total = merge_threads(total, width);
