@@ -27,7 +27,7 @@ static struct {
     FUNCTIONS(LMI_FUNCTION_POINTER)
 } nvrtc;
 
-enum { MOST_ARCHITECTURES = 256 };
+enum { MOST_ARCHITECTURES = 256, MOST_FILES = 64 };
 
 static char architecture[32];
 static bool makes_ptx;
@@ -38,7 +38,7 @@ static const char *const options[] = {architecture, "--std=c++17", "--fmad=false
                                       "--minimal"};
 static int option_count;
 
-/* All that decides the code, other than the source. */
+/* All that decides the code, other than the source and what that includes. */
 static char identity[160];
 
 static void describe_compiler(void)
@@ -49,10 +49,8 @@ static void describe_compiler(void)
     option_count = (int)(sizeof options / sizeof *options) - (100 * major + minor < 1204);
     for (int o = 0; o < option_count; o++)
         hash = lmi_hash(hash, options[o], strlen(options[o]) + 1);
-    for (int f = 0; f < lmi_kernel_file_count; f++)
-        hash = lmi_hash(hash, lmi_kernel_file_texts[f], strlen(lmi_kernel_file_texts[f]) + 1);
-    snprintf(identity, sizeof identity, "NVRTC %d.%d %s, options and files %016" PRIx64, major,
-             minor, architecture, hash);
+    snprintf(identity, sizeof identity, "NVRTC %d.%d %s, options %016" PRIx64, major, minor,
+             architecture, hash);
 }
 
 lm_status lmi_compiler_open(int capability)
@@ -107,12 +105,38 @@ static nvrtcResult copy_code(nvrtcProgram program, char **code, size_t *size)
     return result;
 }
 
-static lm_status run_nvrtc(const char *source, char **code, size_t *size)
+/* The embedded files that a source reaches. NVRTC gets no others, so their hash covers all. */
+typedef struct {
+    const char *names[MOST_FILES], *texts[MOST_FILES];
+    int count;
+    uint64_t hash;
+} included;
+
+static void add_includes(included *files, const char *text)
+{
+    static const char directive[] = "#include \"";
+    for (const char *at = text; (at = strstr(at, directive));) {
+        at += sizeof directive - 1;
+        for (int f = 0; f < lmi_kernel_file_count && files->count < MOST_FILES; f++) {
+            const char *name = lmi_kernel_file_names[f], *inner = lmi_kernel_file_texts[f];
+            bool is_new = strncmp(at, name, strlen(name)) == 0 && at[strlen(name)] == '"';
+            for (int seen = 0; seen < files->count; seen++)
+                is_new &= files->names[seen] != name;
+            if (!is_new)
+                continue;
+            files->names[files->count] = name;
+            files->texts[files->count++] = inner;
+            files->hash = lmi_hash(files->hash, inner, strlen(inner) + 1);
+            add_includes(files, inner);
+        }
+    }
+}
+
+static lm_status run_nvrtc(const char *source, const included *files, char **code, size_t *size)
 {
     nvrtcProgram program = NULL;
-    nvrtcResult result =
-        nvrtc.nvrtcCreateProgram(&program, source, "lazymat.cu", lmi_kernel_file_count,
-                                 lmi_kernel_file_texts, lmi_kernel_file_names);
+    nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source, "lazymat.cu", files->count,
+                                                  files->texts, files->names);
     if (!result && !(result = nvrtc.nvrtcCompileProgram(program, option_count, options)))
         result = copy_code(program, code, size);
     const lm_status status = result ? fail_with_log(program, result) : LM_OK;
@@ -125,9 +149,11 @@ lm_status lmi_compile(const char *source, char **code, size_t *size)
 {
     char *key;
     lm_status status = LM_OK;
-    if (asprintf(&key, "%s\n%s", identity, source) < 0)
+    included files = {.hash = LMI_HASH_START};
+    add_includes(&files, source);
+    if (asprintf(&key, "%s, files %016" PRIx64 "\n%s", identity, files.hash, source) < 0)
         return lmi_fail(LM_ERR_MEMORY, "out of host memory");
-    if (!(*code = lmi_cache_read(key, size)) && !(status = run_nvrtc(source, code, size)))
+    if (!(*code = lmi_cache_read(key, size)) && !(status = run_nvrtc(source, &files, code, size)))
         lmi_cache_write(key, *code, *size);
     free(key);
     return status;

@@ -50,13 +50,11 @@ LMI_INLINE void revisit(const Epilogue &epilogue, int first, int step, int64_t j
 {
     const Out values[] = {result};
 #pragma unroll 1
-    for (int i = first; i < epilogue.launch.rows; i += UNROLL * step) {
-        Epilogue::Fetched early[UNROLL];
-#pragma unroll
-        for (int u = 0; u < UNROLL; u++)
+    for (int i = first; i < epilogue.launch.rows; i += N * step) {
+        Epilogue::Fetched early[N];
+        EACH (u)
             early[u] = epilogue.fetch(i + u * step, j);
-#pragma unroll
-        for (int u = 0; u < UNROLL; u++)
+        EACH (u)
             epilogue.finish(i + u * step, j, values, early[u]);
     }
 }
