@@ -1,9 +1,10 @@
 #include "tiff_file.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MAX_BLOCK_BYTES = 1 << 30 };
+#include <unistd.h>
 
 static int on_error(TIFF *file, void *context, const char *module, const char *format,
                     va_list arguments)
@@ -34,6 +35,7 @@ lm_status lmio_tiff_fail(const lmio_tiff *tiff)
 static void read_tags(lmio_tiff *tiff)
 {
     uint16_t planes = PLANARCONFIG_CONTIG;
+    tiff->photometric = PHOTOMETRIC_MINISBLACK;
     TIFFGetField(tiff->file, TIFFTAG_IMAGELENGTH, &tiff->height);
     TIFFGetField(tiff->file, TIFFTAG_IMAGEWIDTH, &tiff->width);
     TIFFGetField(tiff->file, TIFFTAG_PHOTOMETRIC, &tiff->photometric);
@@ -53,22 +55,46 @@ static void read_tags(lmio_tiff *tiff)
     }
 }
 
-lm_status lmio_tiff_open(lmio_tiff *tiff, const char *path)
+/* With a descriptor, libtiff takes that over if it succeeds; with -1, it opens the path. */
+static lm_status start(lmio_tiff *tiff, const char *path, int descriptor, const char *mode)
 {
-    *tiff = (lmio_tiff){.path = path, .photometric = PHOTOMETRIC_MINISBLACK};
+    *tiff = (lmio_tiff){.path = path};
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
         return LMIO_NO_MEMORY(path);
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, tiff);
     TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, tiff);
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options, MAX_BLOCK_BYTES);
-    tiff->file = TIFFOpenExt(path, "rm", options); /* a mapped file that shrinks would kill us */
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options, LMIO_MAX_TIFF_BLOCK);
+    tiff->file = descriptor < 0 ? TIFFOpenExt(path, mode, options)
+                                : TIFFFdOpenExt(descriptor, path, mode, options);
     TIFFOpenOptionsFree(options);
-    if (!tiff->file)
+    return LM_OK;
+}
+
+lm_status lmio_tiff_open(lmio_tiff *tiff, const char *path, uint64_t page)
+{
+    const lm_status status = start(tiff, path, -1, "rm"); /* a mapped file that shrinks kills us */
+    if (status)
+        return status;
+    if (!tiff->file || (page && !TIFFSetSubDirectory(tiff->file, page)))
         return lmio_tiff_fail(tiff);
     tiff->cause[0] = '\0'; /* about a tag that libtiff could do without */
     read_tags(tiff);
     return tiff->block_height && tiff->block_width ? LM_OK : lmio_tiff_fail(tiff);
+}
+
+lm_status lmio_tiff_create(lmio_tiff *tiff, const lmio_sink *sink, bool big)
+{
+    *tiff = (lmio_tiff){.path = sink->path};
+    if (!sink->temporary[0])
+        return LMIO_FAIL(LM_ERR_FILE, sink->path, "a TIFF cannot be written to a pipe or a device");
+    const int descriptor = fcntl(fileno(sink->stream), F_DUPFD_CLOEXEC, 0);
+    lm_status status = descriptor < 0 ? LM_OK : start(tiff, sink->path, descriptor, big ? "w8" : "w");
+    if (!status && !tiff->file)
+        status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s", strerror(errno));
+    if (status && descriptor >= 0)
+        close(descriptor);
+    return status;
 }
 
 void lmio_tiff_close(lmio_tiff *tiff)
@@ -84,7 +110,7 @@ lm_status lmio_tiff_read_block(lmio_tiff *tiff, uint32_t y, uint32_t x, uint16_t
     const tmsize_t size = TIFFIsTiled(file) ? TIFFTileSize(file) : TIFFStripSize(file);
     if (size <= 0)
         return lmio_tiff_fail(tiff);
-    if (size > MAX_BLOCK_BYTES)
+    if (size > LMIO_MAX_TIFF_BLOCK)
         return LMIO_FAIL(LM_ERR_FORMAT, tiff->path, "too large: a strip or tile is over 1 GiB");
     if (!tiff->block)
         tiff->block = calloc((size_t)size, 1);
@@ -95,4 +121,35 @@ lm_status lmio_tiff_read_block(lmio_tiff *tiff, uint32_t y, uint32_t x, uint16_t
             ? TIFFReadEncodedTile(file, TIFFComputeTile(file, x, y, 0, band), tiff->block, size)
             : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, y, band), tiff->block, size);
     return got > 0 && !tiff->cause[0] ? LM_OK : lmio_tiff_fail(tiff);
+}
+
+/* libtiff knows none of GeoTIFF's tags, and gives those a count of 32 bits. But another library in
+ * the program may have told it of them, with a shorter count or, for text, none. */
+const void *lmio_tiff_list(const lmio_tiff *tiff, uint32_t tag, TIFFDataType type, uint32_t *count)
+{
+    const TIFFField *field = TIFFFindField(tiff->file, tag, TIFF_ANY);
+    const void *values = NULL;
+    uint16_t short_count = 0;
+    *count = 0;
+    if (!field || TIFFFieldDataType(field) != type)
+        return NULL;
+    if (TIFFFieldSetGetCountSize(field) == sizeof *count)
+        TIFFGetField(tiff->file, tag, count, &values);
+    else if (TIFFFieldPassCount(field) && TIFFGetField(tiff->file, tag, &short_count, &values))
+        *count = short_count;
+    else if (type == TIFF_ASCII && TIFFGetField(tiff->file, tag, &values))
+        *count = (uint32_t)strlen(values) + 1;
+    return *count ? values : NULL;
+}
+
+bool lmio_tiff_set_list(lmio_tiff *tiff, uint32_t tag, TIFFDataType type, uint32_t count,
+                        const void *values)
+{
+    const TIFFFieldInfo info = {tag,  TIFF_VARIABLE2, TIFF_VARIABLE2, type, FIELD_CUSTOM,
+                                true, true,           "GeoTIFF"};
+    if (!TIFFFindField(tiff->file, tag, TIFF_ANY) && TIFFMergeFieldInfo(tiff->file, &info, 1) != 0)
+        return false;
+    return TIFFFieldPassCount(TIFFFindField(tiff->file, tag, TIFF_ANY))
+               ? TIFFSetField(tiff->file, tag, count, values)
+               : TIFFSetField(tiff->file, tag, values);
 }

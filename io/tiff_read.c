@@ -86,7 +86,7 @@ lm_status lmio_tiff_read(lmio_image *image, FILE *file)
 {
     (void)file; /* libtiff opens its own */
     lmio_tiff tiff;
-    lm_status status = lmio_tiff_open(&tiff, image->path);
+    lm_status status = lmio_tiff_open(&tiff, image->path, 0);
     if (!status)
         status = decode(&tiff, image);
     lmio_tiff_close(&tiff);

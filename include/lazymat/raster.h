@@ -1,0 +1,82 @@
+/* Rasters: TIFF and GeoTIFF scenes, read a window at a time, and the class maps made from them.
+ * Errors are reported, and files are replaced, as in io.h. */
+#ifndef LAZYMAT_RASTER_H
+#define LAZYMAT_RASTER_H
+
+#include <lazymat.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Reading -------------------------------------------------------------------------------- */
+
+/* An open file. It keeps some of what it has decoded, so threads cannot share it. */
+typedef struct lm_raster lm_raster;
+
+/* Strips or tiles; bands interleaved, planar or a page each; integers of 1 to 32 bits, or floats of
+ * 16, 32 or 64; up to 1,000,000 pixels a side. An alpha band is a mask, and not one of the bands. */
+LM_BUILDER lm_raster *lm_raster_open(const char *path);
+LM_API void lm_raster_free(lm_raster *raster);
+
+LM_API const char *lm_raster_path(const lm_raster *raster);
+LM_API int64_t lm_raster_height(const lm_raster *raster);
+LM_API int64_t lm_raster_width(const lm_raster *raster);
+LM_API int64_t lm_raster_bands(const lm_raster *raster);
+LM_API bool lm_raster_has_alpha(const lm_raster *raster);
+
+/* The colour 0xRRGGBB that the file's palette gives a value; -1, with no error, if it has none. */
+LM_API int32_t lm_raster_colour(const lm_raster *raster, int64_t value);
+
+/* Whether the file says where it lies. If so, the top left corner of pixel (row, col) is at
+ * x = t[0] + col t[1] + row t[2], y = t[3] + col t[4] + row t[5], as in GDAL. */
+LM_API bool lm_raster_transform(const lm_raster *raster, double t[6]);
+
+/* LM_ERR_SHAPE unless the two have one size and, if both say where they lie, one place, to within
+ * a pixel. */
+LM_API lm_status lm_raster_check_aligned(const lm_raster *raster, const lm_raster *other);
+
+/* In pixels. It may reach past the raster's edges. */
+typedef struct {
+    int64_t top, left, height, width;
+} lm_raster_window;
+
+/* Fills `values` with one band of the window after another, each row by row. NaN stands for no
+ * data: the file's no-data value, a masked or transparent pixel, a number that is not finite, or a
+ * place outside the raster. Reading is fastest from the top down. */
+LM_API lm_status lm_raster_read(lm_raster *raster, lm_raster_window window, double *values);
+
+/* The same for one band, from 0, as a new height x width matrix. */
+LM_BUILDER lm_mat lm_raster_band(lm_raster *raster, lm_raster_window window, int64_t band,
+                                 lm_type type);
+
+/* ---- Class maps ----------------------------------------------------------------------------- */
+
+enum { LM_MAX_LEGEND = 255 };
+
+typedef struct {
+    int32_t code;   /* the class's value in labels and maps, from 1 to 65535; 0 is no data */
+    int32_t colour; /* 0xRRGGBB */
+} lm_legend_entry;
+
+/* A map being written. */
+typedef struct lm_class_map lm_class_map;
+
+/* Starts a map of the scene's size, with 1 to LM_MAX_LEGEND classes in ascending order of code. If
+ * the name ends in .png it is a picture, transparent where there is no data. Else it is a GeoTIFF
+ * of the codes with a palette, the scene's georeferencing, and 0 as its no-data value. */
+LM_BUILDER lm_class_map *lm_class_map_new(const char *path, const lm_raster *scene,
+                                          const lm_legend_entry *legend, int64_t classes);
+
+/* Adds whole rows, from the top down. A pixel is its class's place in the legend, from 1, or 0. */
+LM_API lm_status lm_class_map_add_rows(lm_class_map *map, const uint8_t *pixels, int64_t rows);
+
+/* Both free the map. Only finishing, with all rows added, puts the file in place. */
+LM_API lm_status lm_class_map_finish(lm_class_map *map);
+LM_API void lm_class_map_cancel(lm_class_map *map);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,107 @@
+/* Land-cover maps: a classifier of a scene's pixels, learned from a raster of labels.
+ *
+ * Labels are one band on the scene's grid, of whole numbers up to 65535; 0 and no data mean none. A
+ * pixel that has no data in any of the scene's bands is neither learned from, scored nor mapped.
+ * Rasters are worked through in tiles, so they may be larger than memory. Errors, training and
+ * checkpoints are as in nn.h. */
+#ifndef LAZYMAT_SCENE_H
+#define LAZYMAT_SCENE_H
+
+#include <lazymat/nn.h>
+#include <lazymat/raster.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct lm_scene_model lm_scene_model;
+
+/* Start from lm_scene_defaults(). A NULL pointer means the defaults. */
+typedef struct {
+    size_t size;   /* set by lm_scene_defaults, so that the struct can grow */
+    uint64_t seed; /* 0; decides the first weights */
+    /* NULL or "mlp": a small network on the pixel's values and each band's lm_textures. Else a
+     * description, as in cnn.h, of a network on the patch around the pixel; its softmax is added. */
+    const char *net;
+    int64_t window; /* 15; the side of the textures' window or of the patch: odd, from 3 to 63 */
+    int64_t hidden; /* 64; the small network's ReLU units */
+    /* The most pixels of a class to learn from, which are evenly spaced among its pixels. With 0,
+     * the default, the classes share 2^27 input values. */
+    int64_t cap_per_class;
+    int levels;   /* 3; of the textures' wavelet, from 0 to 6 */
+    lm_type type; /* LM_F32 */
+} lm_scene_options;
+
+LM_API void lm_scene_options_init(lm_scene_options *options, size_t size);
+
+static inline lm_scene_options lm_scene_defaults(void)
+{
+    lm_scene_options options;
+    lm_scene_options_init(&options, sizeof options);
+    return options;
+}
+
+/* An untrained model for this scene's bands and these labels' 2 to LM_MAX_LEGEND classes. Their
+ * colours are those of the labels' palette, if they have one. */
+LM_BUILDER lm_scene_model *lm_scene_model_new(lm_raster *scene, lm_raster *labels,
+                                              const lm_scene_options *options);
+LM_API void lm_scene_model_free(lm_scene_model *model);
+
+/* Minimises the cross-entropy, as lm_net_train does. The first training also fits the scaling of
+ * the inputs, without which the model cannot be used or saved. */
+LM_API lm_status lm_scene_train(lm_scene_model *model, lm_raster *scene, lm_raster *labels,
+                                const lm_train_options *options);
+
+/* The classes, in ascending order of code. Both pointers belong to the model. */
+LM_API int64_t lm_scene_classes(const lm_scene_model *model);
+LM_API const lm_legend_entry *lm_scene_legend(const lm_scene_model *model);
+LM_API const lm_net *lm_scene_net(const lm_scene_model *model);
+
+/* How many pixels training takes from the labels that the model was made or last trained with. */
+LM_API int64_t lm_scene_samples(const lm_scene_model *model);
+
+/* Whether the scene has the model's bands and, unless `labels` is NULL, whether those are sound
+ * labels on its grid, with a class of the model's. The functions here check that themselves; this
+ * lets a long job fail before its work. */
+LM_API lm_status lm_scene_check(const lm_scene_model *model, lm_raster *scene, lm_raster *labels);
+
+/* A new confusion matrix of all labelled pixels, as lm_confusion gives it. */
+LM_BUILDER lm_mat lm_scene_confusion(const lm_scene_model *model, lm_raster *scene,
+                                     lm_raster *labels);
+
+/* Start from lm_scene_map_defaults(). A NULL pointer means the defaults. */
+typedef struct {
+    size_t size; /* set by lm_scene_map_defaults, so that the struct can grow */
+    /* The most pixels on a tile's side, or 0 to choose. It is lowered if a tile's inputs would take
+     * over 1 GiB. It changes the speed and the memory needed, and never the map. */
+    int64_t tile;
+    /* NULL; or called after each tile. On false, mapping ends with LM_OK and writes nothing. */
+    bool (*progress)(int64_t tiles_done, int64_t tiles, void *context);
+    void *context;
+} lm_scene_map_options;
+
+LM_API void lm_scene_map_options_init(lm_scene_map_options *options, size_t size);
+
+static inline lm_scene_map_options lm_scene_map_defaults(void)
+{
+    lm_scene_map_options options;
+    lm_scene_map_options_init(&options, sizeof options);
+    return options;
+}
+
+/* Classifies every pixel, and writes the map as lm_class_map_new describes. */
+LM_API lm_status lm_scene_map(const lm_scene_model *model, lm_raster *scene, const char *path,
+                              const lm_scene_map_options *options);
+
+/* Files of the kind "scene". */
+LM_API lm_status lm_scene_model_save(const lm_scene_model *model, const char *path);
+LM_BUILDER lm_scene_model *lm_scene_model_load(const char *path);
+LM_API lm_status lm_model_file_add_scene(lm_model_file *file, const char *prefix,
+                                         const lm_scene_model *model);
+LM_BUILDER lm_scene_model *lm_model_file_scene(const lm_model_file *file, const char *prefix);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,204 @@
+#include "scene_tiles.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* In input values. */
+enum { USUAL_TILE = 1 << 26, BATCH = 1 << 22, MAX_TILE_BYTES = 1 << 30 };
+
+static int64_t pieces(int64_t length, int64_t piece) { return (length - 1) / piece + 1; }
+
+static lm_raster_window widened(lm_raster_window w, int64_t by)
+{
+    return (lm_raster_window){w.top - by, w.left - by, w.height + 2 * by, w.width + 2 * by};
+}
+
+static int64_t area(lm_raster_window w) { return w.height * w.width; }
+
+/* ---- Cutting -------------------------------------------------------------------------------- */
+
+/* The side of a tile that has about so many input values. Textures are made for its sides' borders
+ * too. */
+static int64_t side_for(const lmn_tiles *t, double values)
+{
+    const double pixels = values / (double)lmn_scene_inputs(t->model);
+    const double border = t->model->patches ? 0 : (double)t->border;
+    return (int64_t)fmax(1, fmin(sqrt(pixels + border * border) - border, 2048));
+}
+
+lm_status lmn_tiles_init(lmn_tiles *t, const lm_scene_model *model, lm_raster *scene, int64_t side)
+{
+    *t = (lmn_tiles){.model = model, .scene = scene, .batch = 1};
+    t->border = model->patches ? model->textures.window / 2 : lmn_texture_reach(model->textures);
+    const int64_t most = side_for(t, MAX_TILE_BYTES / (model->type == LM_F32 ? 4.0 : 8.0));
+    side = side == 0 ? side_for(t, USUAL_TILE) : side < most ? side : most;
+
+    const int64_t height = lm_raster_height(scene), width = lm_raster_width(scene);
+    t->height = pieces(height, pieces(height, side));
+    t->width = pieces(width, pieces(width, side));
+    t->across = pieces(width, t->width);
+    t->count = pieces(height, t->height) * t->across;
+    t->stride = model->patches ? t->width : t->width + 2 * t->border;
+    while (t->batch < 1 << 14 && 2 * t->batch * lmn_scene_inputs(model) <= BATCH)
+        t->batch *= 2;
+
+    const lm_raster_window tile = lmn_tile_window(t, 0);
+    const size_t narrow = (size_t)area(widened(tile, t->border));
+    const size_t wide = (size_t)area(widened(tile, 3 * t->border)), bands = (size_t)model->bands;
+    t->values = lmn_allocate((narrow + wide) * bands, sizeof *t->values);
+    t->sources[0] = t->values ? lmn_allocate(2 * wide, sizeof *t->sources[0]) : NULL;
+    t->present = t->sources[0] ? lmn_allocate((size_t)area(tile), sizeof *t->present) : NULL;
+    if (!t->present)
+        return LM_ERR_MEMORY;
+    t->wide_values = t->values + narrow * bands;
+    t->sources[1] = t->sources[0] + wide;
+    return LM_OK;
+}
+
+void lmn_tiles_free(lmn_tiles *t)
+{
+    free(t->values);
+    free(t->sources[0]);
+    free(t->present);
+    lm_program_free(t->describe);
+    lmn_store_free(&t->store);
+}
+
+lm_raster_window lmn_tile_window(const lmn_tiles *t, int64_t tile)
+{
+    return (lm_raster_window){tile / t->across * t->height, tile % t->across * t->width, t->height,
+                              t->width};
+}
+
+/* ---- Reading -------------------------------------------------------------------------------- */
+
+/* The ends of f32's range mean no data in many files that do not say so. */
+static bool is_missing(double value) { return !(fabs(value) < 3.4e38); }
+
+/* A source is the place of the pixel whose values are to be used, or -1. Along a line of `count`
+ * pixels, `step` apart, this gives each pixel that has none, and is within `reach` of one that has,
+ * the source of its mirror image in that one. */
+static void mirror_line(const int32_t *from, int32_t *to, int64_t count, int64_t step,
+                        int64_t reach)
+{
+    for (int64_t k = 0, before = -count, after = -1; k < count; k++) {
+        to[k * step] = from[k * step];
+        if (from[k * step] >= 0) {
+            before = k;
+            continue;
+        }
+        while (after <= k || (after < count && from[after * step] < 0))
+            after = after <= k ? k + 1 : after + 1;
+        const int64_t edge = after < count && after - k < k - before ? after : before;
+        const int64_t image = 2 * edge - k;
+        if (llabs(edge - k) <= reach && image >= 0 && image < count)
+            to[k * step] = from[(from[image * step] >= 0 ? image : edge) * step];
+    }
+}
+
+/* A constant in place of missing pixels would draw an edge, and change the textures around it. So
+ * the data is mirrored into them, along rows and then along columns. That looks up to twice the
+ * border beyond the border, and no further, whichever tile the pixel is in. */
+static lm_status read_and_fill(lmn_tiles *t, lm_raster_window tile)
+{
+    const int64_t b = t->border, bands = t->model->bands;
+    const lm_raster_window wide = widened(tile, 3 * b);
+    int32_t *source = t->sources[0], *along_rows = t->sources[1];
+    LMN_TRY(lm_raster_read(t->scene, wide, t->wide_values));
+    for (int64_t band = 0; band < bands; band++)
+        for (int32_t k = 0; k < area(wide); k++)
+            source[k] = is_missing(t->wide_values[band * area(wide) + k]) ? -1
+                        : band == 0                                       ? k
+                                                                          : source[k];
+    t->present_count = 0;
+    for (int64_t y = 0; y < tile.height; y++)
+        for (int64_t x = 0; x < tile.width; x++)
+            t->present_count += t->present[y * tile.width + x] =
+                source[(y + 3 * b) * wide.width + x + 3 * b] >= 0;
+    if (t->present_count == 0)
+        return LM_OK;
+
+    for (int64_t k = 0; k < area(wide); k += wide.width)
+        mirror_line(source + k, along_rows + k, wide.width, 1, b);
+    for (int64_t x = 2 * b; x < wide.width - 2 * b; x++)
+        mirror_line(along_rows + x, source + x, wide.height, wide.width, b);
+    double *value = t->values;
+    for (int64_t band = 0; band < bands; band++) {
+        for (int64_t y = 2 * b; y < wide.height - 2 * b; y++) {
+            for (int64_t x = 2 * b; x < wide.width - 2 * b; x++) {
+                const int32_t k = source[y * wide.width + x];
+                *value++ = k >= 0 ? t->wide_values[band * area(wide) + k] : 0;
+            }
+        }
+    }
+    return LM_OK;
+}
+
+lm_status lmn_tile_read(lmn_tiles *t, int64_t tile)
+{
+    const lm_raster_window window = lmn_tile_window(t, tile), w = widened(window, t->border);
+    if (w.top < 0 || w.left < 0 || w.top + w.height > lm_raster_height(t->scene) ||
+        w.left + w.width > lm_raster_width(t->scene))
+        return read_and_fill(t, window);
+    LMN_TRY(lm_raster_read(t->scene, w, t->values));
+    for (int64_t k = 0; k < area(w) * t->model->bands; k++)
+        if (is_missing(t->values[k]))
+            return read_and_fill(t, window);
+    t->present_count = area(window);
+    memset(t->present, 1, (size_t)t->present_count);
+    return LM_OK;
+}
+
+/* ---- Describing ----------------------------------------------------------------------------- */
+
+static lm_status issue_inputs(const lmn_tiles *t, lmn_field field, const lmn_texture_work *work)
+{
+    const lm_scene_model *model = t->model;
+    const int64_t bands = model->bands, count = (t->height - 1) * t->stride + t->width;
+    const lm_mat inputs = lmn_first_cols(t->inputs, count);
+    const lm_expr scaled = lm_div(t->pixels, model->band_scale);
+    LMN_TRY(lm_assign(t->pixels, lm_minimum(lm_maximum(scaled, -1e6), 1e6)));
+    if (model->patches) {
+        const lm_image_layout layout = {t->height + 2 * t->border, field.down, bands, true};
+        const int64_t side = model->textures.window, length = lm_rows(t->pixels) * bands;
+        const lm_expr image = lm_reshape(lm_cast(t->pixels, model->type), length, 1);
+        return lm_assign(
+            inputs, lm_patches(image, layout, ((lm_sliding_window){.height = side, .width = side})));
+    }
+    const int64_t textures = lm_rows(inputs) - bands;
+    LMN_TRY(lmn_textures(lm_transpose(lmn_row_range(inputs, 0, textures)), field, model->textures,
+                         work));
+    return lm_assign(lm_transpose(lmn_row_range(inputs, textures, bands)),
+                     lm_cast(lmn_inside(lmn_cropped(field, t->border)), model->type));
+}
+
+static lm_status record_inputs(lmn_tiles *t)
+{
+    const lm_scene_model *model = t->model;
+    const lm_raster_window w = widened(lmn_tile_window(t, 0), t->border);
+    const int64_t rows = lmn_scene_inputs(model);
+    const int64_t cols = pieces(t->height * t->stride, t->batch) * t->batch;
+    t->pixels = lmn_store_new(&t->store, LM_F64, area(w), model->bands);
+    const lmn_field field = {.values = t->pixels, .down = w.width, .across = 1};
+    lmn_texture_work work = {0};
+    if (model->patches) {
+        t->inputs = lmn_store_new(&t->store, model->type, rows, cols);
+    } else { /* a texture of all pixels is made at once, and so lies together */
+        work = lmn_texture_work_new(field, model->type, &t->store);
+        t->inputs = lm_transpose(lmn_store_new(&t->store, model->type, cols, rows));
+    }
+    LMN_TRY(t->store.status);
+    LMN_TRY(lm_record_begin());
+    const lm_status status = issue_inputs(t, field, &work);
+    t->describe = lm_record_end();
+    return status != LM_OK || t->describe ? status : lm_last_status();
+}
+
+lm_status lmn_tile_describe(lmn_tiles *t)
+{
+    if (!t->describe)
+        LMN_TRY(record_inputs(t));
+    LMN_TRY(lm_set_col_major(t->pixels, t->values));
+    return lm_replay(t->describe);
+}

@@ -1,0 +1,48 @@
+/* A scene cut into tiles of one size, each with the border that its pixels' inputs look into. */
+#ifndef LMN_SCENE_TILES_H
+#define LMN_SCENE_TILES_H
+
+#include "scene.h"
+
+typedef struct {
+    const lm_scene_model *model;
+    lm_raster *scene;
+    int64_t height, width, across, count; /* a tile's size; the tiles in a row, and in all */
+    int64_t border;
+
+    /* After lmn_tile_read. Missing values are filled in; those beyond the scene are missing. */
+    double *values;   /* band by band, row by row, with the border */
+    uint8_t *present; /* row by row, without it: whether the pixel has data */
+    int64_t present_count;
+
+    /* After lmn_tile_describe. Pixel (y, x) has column y * stride + x. The columns are a multiple
+     * of `batch`, and those of no pixel hold finite numbers. */
+    lm_mat inputs;
+    int64_t stride, batch;
+
+    double *wide_values; /* with three times the border, to fill from */
+    int32_t *sources[2];
+    lm_mat pixels;
+    lm_program *describe;
+    lmn_store store;
+} lmn_tiles;
+
+/* `side` is as lm_scene_map_options.tile. Free the tiles also after a failure. */
+lm_status lmn_tiles_init(lmn_tiles *tiles, const lm_scene_model *model, lm_raster *scene,
+                         int64_t side);
+void lmn_tiles_free(lmn_tiles *tiles);
+
+/* Tiles are numbered row by row. The last of a row or a column may reach past the scene. */
+lm_raster_window lmn_tile_window(const lmn_tiles *tiles, int64_t tile);
+
+lm_status lmn_tile_read(lmn_tiles *tiles, int64_t tile);
+lm_status lmn_tile_describe(lmn_tiles *tiles);
+
+/* A band's value at a pixel of the tile that was read. */
+static inline double lmn_tile_value(const lmn_tiles *t, int64_t band, int64_t y, int64_t x)
+{
+    const int64_t height = t->height + 2 * t->border, width = t->width + 2 * t->border;
+    return t->values[(band * height + t->border + y) * width + t->border + x];
+}
+
+#endif
