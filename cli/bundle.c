@@ -8,7 +8,8 @@ lm_model_file *cli_bundle_file(const cli_learner *learner, const cli_bundle *bun
     if (!file)
         return NULL;
     learner->add(file, bundle->model);
-    lm_model_file_add_preprocessing(file, preprocessing_key, bundle->preprocessing);
+    if (bundle->preprocessing)
+        lm_model_file_add_preprocessing(file, preprocessing_key, bundle->preprocessing);
     if (bundle->classes)
         lm_model_file_add_classes(file, classes_key, bundle->classes);
     return file;

@@ -17,7 +17,8 @@ bool cli_predict(int argc, char **argv);
 typedef struct {
     const char *model, *data, *output;
     lm_table_options table;
-    bool codes, errors;
+    bool codes, errors, quiet;
+    int64_t tile;
 } cli_request;
 
 /* Each kind has a file of its own, a line in train.c and a line in predict.c. */
@@ -33,6 +34,8 @@ bool cli_train_dbn(int argc, char **argv);
 bool cli_predict_dbn(const cli_request *request);
 bool cli_train_rbm(int argc, char **argv);
 bool cli_predict_rbm(const cli_request *request);
+bool cli_train_scene(int argc, char **argv);
+bool cli_predict_scene(const cli_request *request);
 bool cli_predict_net(const cli_request *request);
 
 /* Writes a result with a column for each sample where the request says, and frees it. The CSV's

@@ -14,29 +14,79 @@ static const struct {
              {"dbn", cli_predict_dbn},
              {"gp", cli_predict_gp},
              {"net", cli_predict_net},
-             {"rbm", cli_predict_rbm}};
+             {"rbm", cli_predict_rbm},
+             {"scene", cli_predict_scene}};
 
-enum { CODES = 256, ERRORS };
+static predictor predictor_for(const char *path)
+{
+    lm_model_file *file = lm_model_file_open(path, NULL, 0);
+    if (!file)
+        return NULL;
+    const char *kind = lm_model_file_kind(file);
+    predictor found = NULL;
+    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++)
+        if (strcmp(kind, kinds[k].kind) == 0)
+            found = kinds[k].predict;
+    if (!found && *kind)
+        lm_raise(LM_ERR_FORMAT, "%s: this release cannot run a model of the kind '%.40s'", path,
+                 kind);
+    else if (!found)
+        lm_raise(LM_ERR_FORMAT, "%s: a safetensors file, but not a lazymat model", path);
+    lm_model_file_free(file);
+    return found;
+}
+
+typedef struct {
+    cli_request request;
+    predictor predict; /* NULL if the model cannot be run */
+} arguments;
+
+enum { CODES = 256, ERRORS, TILE };
 
 static const struct argp_option options[] = {
-    {"output", 'o', "FILE", 0, "Write there: a NumPy array if the name ends in .npy, else CSV", 0},
+    {"output", 'o', "FILE", 0, 
+     "Write there: a NumPy array if the name ends in .npy, else CSV; a map as .tif or .png", 0},
     {NULL, 0, NULL, 0, "For a network, in place of the usual columns:", 1},
     {"codes", CODES, NULL, 0,
      "Write the values of the innermost or top layer, or a codebook's fingerprints", 0},
     {"errors", ERRORS, NULL, 0, "Write each sample's mean squared error of reconstruction", 0},
+    {NULL, 0, NULL, 0, "For a scene:", 2},
+    {"tile", TILE, "N", 0, "The most pixels on a tile's side; it does not change the map", 0},
+    {"quiet", 'q', NULL, 0, "Show no progress", 0},
     {0}};
+
+/* A scene's model writes maps, and all others tables. */
+static void check_output_kind(struct argp_state *state, const arguments *a)
+{
+    const cli_request *request = &a->request;
+    const char *output = request->output;
+    const bool map = output && cli_named(output, "*.@(png|tif|tiff)");
+    if (a->predict != cli_predict_scene) {
+        if (map || (output && cli_named(output, "*.@(npy.gz|npz|xlsx)")))
+            argp_error(state, "'%s' names another format: the output is CSV or .npy", output);
+        if (request->tile)
+            argp_error(state, "--tile is for the model of a scene");
+    } else if (!map || request->codes || request->errors) {
+        argp_error(state, "the model of a scene writes only maps: give -o MAP.tif or -o MAP.png");
+    }
+}
 
 static error_t parse(int key, char *text, struct argp_state *state)
 {
-    cli_request *request = state->input;
+    arguments *a = state->input;
+    cli_request *request = &a->request;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->table;
         break;
     case 'o':
-        if (cli_named(text, "*.@(npy.gz|npz|png|tif|tiff|xlsx)"))
-            argp_error(state, "'%s' names another format: the output is CSV or .npy", text);
         request->output = text;
+        break;
+    case 'q':
+        request->quiet = true;
+        break;
+    case TILE:
+        request->tile = cli_count(state, "--tile", text);
         break;
     case CODES:
         request->codes = true;
@@ -54,6 +104,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
             argp_error(state, request->model ? "DATA is missing" : "MODEL and DATA are missing");
         if (request->codes && request->errors)
             argp_error(state, "choose one of --codes and --errors");
+        a->predict = predictor_for(request->model);
+        if (a->predict)
+            check_output_kind(state, a);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -69,7 +122,7 @@ static const struct argp argp = {
     .doc = "Run a saved model on the samples in DATA, and print CSV with a header and a line for "
            "each sample. A classifier gives the label and each class's probability, an rbm its "
            "hidden features, an autoencoder its reconstructions, a net its outputs, and a gp the "
-           "mean and the variance, noise included."
+           "mean and the variance, noise included. The model of a scene maps the TIFF or GeoTIFF in DATA."
            "\vExample:\n"
            "  lazymat predict digits.safetensors images.npy --codes -o codes.csv",
 };
@@ -96,31 +149,10 @@ bool cli_write_prediction(const cli_request *request, lm_mat result, const char 
     return cli_write_table(request, result, &csv);
 }
 
-static predictor predictor_for(const char *path)
-{
-    lm_model_file *file = lm_model_file_open(path, NULL, 0);
-    if (!file)
-        return NULL;
-    const char *kind = lm_model_file_kind(file);
-    predictor found = NULL;
-    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++)
-        if (strcmp(kind, kinds[k].kind) == 0)
-            found = kinds[k].predict;
-    if (!found && *kind)
-        lm_raise(LM_ERR_FORMAT, "%s: this release cannot run a model of the kind '%.40s'", path,
-                 kind);
-    else if (!found)
-        lm_raise(LM_ERR_FORMAT, "%s: a safetensors file, but not a lazymat model", path);
-    lm_model_file_free(file);
-    return found;
-}
-
 bool cli_predict(int argc, char **argv)
 {
-    cli_request request = {0};
-    if (!cli_parse(&argp, argc, argv, &request) ||
-        !cli_check_output(request.output, request.model, request.data))
-        return false;
-    const predictor predict = predictor_for(request.model);
-    return predict && predict(&request);
+    arguments a = {0};
+    const cli_request *request = &a.request;
+    return cli_parse(&argp, argc, argv, &a) && a.predict &&
+           cli_check_output(request->output, request->model, request->data) && a.predict(request);
 }

@@ -112,34 +112,61 @@ static const char *class_name(const lm_classes *classes, int64_t index)
                                                            : no_class;
 }
 
-bool cli_print_confusion(const cli_scores *s)
+static void print_confusion(const char *name, const lm_classes *classes, lm_mat confusion,
+                            bool shares)
 {
-    const lm_classes *classes = s->data->classes;
     const int64_t n = lm_classes_count(classes);
-    const lm_mat confusion = lm_confusion(s->data->labels, s->outcomes, n);
-    if (!lm_valid(confusion))
-        return false;
     const bool has_others = lm_value(lm_sum(lm_row(confusion, n))) > 0;
     const int digits = snprintf(NULL, 0, "%.0f", lm_value(lm_max(confusion)));
     const int first = -widest_name(classes, width_of(has_others ? no_class : "class"));
 
     printf("\n%s_confusion: a row for each true class, and a column for each predicted one\n",
-           s->name);
+           name);
     print_text("class", first);
     for (int64_t j = 0; j < n; j++)
         print_text(class_name(classes, j), digits);
-    puts("  recall  precision");
+    puts(shares ? "  recall  precision" : "");
     for (int64_t i = 0; i < n + has_others; i++) {
         print_text(class_name(classes, i), first);
         for (int64_t j = 0; j < n; j++)
             printf("  %*.0f", wider(digits, width_of(class_name(classes, j))),
                    lm_get(confusion, i, j));
-        print_share(i < n ? lm_recall(confusion, i) : 0, 6);
-        print_share(i < n ? lm_precision(confusion, i) : (double)NAN, 9);
+        if (shares) {
+            print_share(i < n ? lm_recall(confusion, i) : 0, 6);
+            print_share(i < n ? lm_precision(confusion, i) : (double)NAN, 9);
+        }
         putchar('\n');
     }
+}
+
+bool cli_print_confusion(const cli_scores *s)
+{
+    const lm_classes *classes = s->data->classes;
+    const lm_mat confusion = lm_confusion(s->data->labels, s->outcomes, lm_classes_count(classes));
+    if (!lm_valid(confusion))
+        return false;
+    print_confusion(s->name, classes, confusion, true);
     lm_free(confusion);
     return true;
+}
+
+void cli_print_map_accuracy(const char *name, const lm_classes *classes, lm_mat confusion)
+{
+    print_confusion(name, classes, confusion, false);
+    const int first = -widest_name(classes, width_of("class"));
+    printf("\n%s_by_class: each accuracy, and the error that is the rest of it\n", name);
+    print_text("class", first);
+    puts("     pixels  user's  commission  producer's  omission");
+    for (int64_t k = 0; k < lm_classes_count(classes); k++) {
+        const double users = lm_precision(confusion, k), producers = lm_recall(confusion, k);
+        print_text(class_name(classes, k), first);
+        printf("  %9.0f", lm_value(lm_sum(lm_row(confusion, k))));
+        print_share(users, 6);
+        print_share(1 - users, 10);
+        print_share(producers, 10);
+        print_share(1 - producers, 8);
+        putchar('\n');
+    }
 }
 
 typedef struct {

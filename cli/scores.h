@@ -24,6 +24,9 @@ bool cli_print_fold_scores(const cli_scores *scores, lm_mat fold_of, int64_t fol
 /* The confusion matrix, with each class's recall and precision. */
 bool cli_print_confusion(const cli_scores *scores);
 
+/* The same in a map maker's terms, from lm_confusion's matrix. */
+void cli_print_map_accuracy(const char *name, const lm_classes *classes, lm_mat confusion);
+
 /* The recall of each label as the data has it, and of those that `training` has and lacks. */
 bool cli_print_by_label(const cli_scores *scores, const lm_examples *training);
 

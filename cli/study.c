@@ -25,10 +25,10 @@ typedef struct {
 
 /* ---- Before training ------------------------------------------------------------------------ */
 
-static bool check_outputs(const cli_study *study, const char *checkpoint)
+bool cli_check_study_outputs(const cli_study *study)
 {
     const cli_job *job = &study->job;
-    const char *const outputs[] = {job->output, study->log, checkpoint};
+    const char *const outputs[] = {job->output, study->log, study->checkpoint};
     for (size_t k = 0; k < sizeof outputs / sizeof *outputs; k++) {
         if (!cli_check_output(outputs[k], job->data, job->test) ||
             !cli_check_output(outputs[k], job->labels, job->test_labels) ||
@@ -265,11 +265,10 @@ static bool finish(const run *r)
 bool cli_run_study(cli_study *study, const cli_learner *learner, const void *settings)
 {
     static char default_checkpoint[PATH_MAX];
-    const char *given_checkpoint = study->checkpoint;
     run r = {.study = study, .learner = learner, .settings = settings};
     /* The folder for pictures comes first, since other outputs may go into it or beside it. */
     bool ok = (!study->pictures || cli_make_folder(study->pictures)) &&
-              check_outputs(study, given_checkpoint) &&
+              cli_check_study_outputs(study) &&
               cli_checkpoint_choose(study, default_checkpoint) && prepare(&r);
     if (ok) {
         ok = cli_watch_begin(study->log, cli_checkpoint_log(&r.place), study->job.quiet) &&

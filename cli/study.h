@@ -72,12 +72,15 @@ typedef struct {
     char shape[512]; /* the flags that `make` uses, as text: a resumed run must have the same */
 } cli_study;
 
-/* Each fills a cli_study. The first has cli_job_argp as its child, and comes first. */
-extern const struct argp cli_study_argp, cli_labels_argp, cli_columns_argp;
+/* Each fills a cli_study. The first comes first, and includes the second and cli_job_argp. */
+extern const struct argp cli_study_argp, cli_checkpoint_argp, cli_labels_argp, cli_columns_argp;
 
 /* These add to study->shape; the second starts it with the layers' sizes. */
 void cli_note_shape(cli_study *study, const char *format, ...) LM_PRINTF(2, 3);
 void cli_note_hidden(cli_study *study, const int64_t *hidden, int depth);
+
+/* That the model, the log and a checkpoint that was named can be written, and replace no input. */
+bool cli_check_study_outputs(const cli_study *study);
 
 bool cli_run_study(cli_study *study, const cli_learner *learner, const void *settings);
 

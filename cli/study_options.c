@@ -10,12 +10,36 @@
 
 enum { FOLDS = 256, CHECKPOINT, RESUME, LOG, PICTURES, IMAGE_SIZE };
 
-static const struct argp_option study_options[] = {
-    {"folds", FOLDS, "N", 0, "Cross-validate on N folds, which share out each class evenly", 0},
+static const struct argp_option checkpoint_options[] = {
     {"checkpoint", CHECKPOINT, "FILE", 0,
      "Where Ctrl-C saves the run (default: MODEL.checkpoint, or lazymat.checkpoint)", 0},
     {"resume", RESUME, NULL, 0, "Go on from the checkpoint; give the other arguments again", 0},
     {"log", LOG, "FILE.csv", 0, "Write a line of figures after each epoch", 0},
+    {0}};
+
+static error_t parse_checkpoint(int key, char *text, struct argp_state *state)
+{
+    cli_study *study = state->input;
+    switch (key) {
+    case CHECKPOINT:
+        study->checkpoint = text;
+        break;
+    case RESUME:
+        study->resume = true;
+        break;
+    case LOG:
+        study->log = text;
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+const struct argp cli_checkpoint_argp = {.options = checkpoint_options, .parser = parse_checkpoint};
+
+static const struct argp_option study_options[] = {
+    {"folds", FOLDS, "N", 0, "Cross-validate on N folds, which share out each class evenly", 0},
     {"pictures", PICTURES, "DIR", 0, "Draw what the model has learned into this folder", 0},
     {"image-size", IMAGE_SIZE, "N|HxW", 0, "Resize the images of a folder", 0},
     {0}};
@@ -26,20 +50,12 @@ static error_t parse_study(int key, char *text, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &study->job;
+        state->child_inputs[1] = study;
         break;
     case FOLDS:
         study->folds = cli_count(state, "--folds", text);
         if (study->folds < 2)
             argp_error(state, "--folds must be 2 or more");
-        break;
-    case CHECKPOINT:
-        study->checkpoint = text;
-        break;
-    case RESUME:
-        study->resume = true;
-        break;
-    case LOG:
-        study->log = text;
         break;
     case PICTURES:
         study->pictures = text;
@@ -53,10 +69,11 @@ static error_t parse_study(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static const struct argp_child job_child[] = {{&cli_job_argp, 0, NULL, 0}, {0}};
+static const struct argp_child study_children[] = {
+    {&cli_job_argp, 0, NULL, 0}, {&cli_checkpoint_argp, 0, NULL, 0}, {0}};
 
 const struct argp cli_study_argp = {
-    .options = study_options, .parser = parse_study, .children = job_child};
+    .options = study_options, .parser = parse_study, .children = study_children};
 
 void cli_note_shape(cli_study *study, const char *format, ...)
 {

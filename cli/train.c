@@ -8,6 +8,7 @@ static const cli_command kinds[] = {{"autoencoder", cli_train_autoencoder},
                                     {"dbn", cli_train_dbn},
                                     {"gp", cli_train_gp},
                                     {"rbm", cli_train_rbm},
+                                    {"scene", cli_train_scene},
                                     {0}};
 
 static const cli_menu menu = {
@@ -20,6 +21,7 @@ static const cli_menu menu = {
             "  dbn            a deep belief net: a stack of RBMs with a classifier\n"
             "  codebook       a bag of visual words from an RBM, which classifies images\n"
             "  cnn            a convolutional network, which classifies images\n"
+            "  scene          a land-cover classifier, from a GeoTIFF and labelled pixels\n"
             "  gp             regression by an exact Gaussian process"
             "\vExample:\n"
             "  lazymat train autoencoder train.npy --test test.npy --hidden 1000,500 \\\n"
@@ -50,9 +52,6 @@ static error_t parse_job(int key, char *text, struct argp_state *state)
 {
     cli_job *job = state->input;
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &job->table;
-        break;
     case LABELS:
         job->labels = text;
         break;
@@ -85,8 +84,6 @@ static error_t parse_job(int key, char *text, struct argp_state *state)
     case ARGP_KEY_END:
         if (!job->data)
             argp_error(state, "DATA is missing");
-        if (job->test_labels && !job->test)
-            argp_error(state, "--test-labels needs --test");
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -94,8 +91,22 @@ static error_t parse_job(int key, char *text, struct argp_state *state)
     return 0;
 }
 
+const struct argp cli_raster_job_argp = {
+    .options = job_options, .parser = parse_job, .args_doc = "DATA"};
+
+/* Samples may be in a table, and test labels belong to other samples. */
+static error_t parse_job_on_samples(int key, char *text, struct argp_state *state)
+{
+    cli_job *job = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &job->table;
+    if (key == ARGP_KEY_END && job->data && job->test_labels && !job->test)
+        argp_error(state, "--test-labels needs --test");
+    return parse_job(key, text, state);
+}
+
 const struct argp cli_job_argp = {.options = job_options,
-                                  .parser = parse_job,
+                                  .parser = parse_job_on_samples,
                                   .args_doc = "DATA",
                                   .children = cli_table_children};
 

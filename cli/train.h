@@ -15,6 +15,7 @@ typedef struct {
 } cli_job;
 
 extern const struct argp cli_job_argp;     /* fills a cli_job */
+extern const struct argp cli_raster_job_argp; /* the same, without the options for tables */
 extern const struct argp cli_descent_argp; /* changes an lm_train_options */
 extern const struct argp cli_steps_argp;   /* the same, without --optimizer */
 

@@ -50,6 +50,8 @@ static void handle_signals(void (*handler)(int))
 
 bool cli_stopped(void) { return watch.stopped; }
 
+bool cli_stop_if_signalled(void) { return watch.stopped = caught; }
+
 void cli_pass_signal_on(void)
 {
     if (watch.stopped)

@@ -18,6 +18,9 @@ bool cli_watch(const lm_progress *progress, void *context);
 /* Whether a signal has stopped a run, which is then unfinished. */
 bool cli_stopped(void);
 
+/* For work other than training: whether a signal has come, which then counts as stopping it. */
+bool cli_stop_if_signalled(void);
+
 /* The log so far, whether or not a file was asked for. */
 const char *cli_watch_log(void);
 

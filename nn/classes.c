@@ -131,3 +131,13 @@ double lm_precision(lm_mat confusion, int64_t class_index)
     const lm_mat taken_for_class = lm_col(confusion, class_index);
     return share(lm_row(taken_for_class, class_index), taken_for_class);
 }
+
+double lm_kappa(lm_mat confusion)
+{
+    if (check_class(__func__, confusion, 0))
+        return NAN;
+    const lm_expr true_counts = lm_rowwise_sum(lmn_row_range(confusion, 0, lm_cols(confusion)));
+    const double chance = lm_value(
+        lm_div(lm_dot(true_counts, lm_colwise_sum(confusion)), lm_square(lm_sum(confusion))));
+    return chance < 1 ? (lm_accuracy(confusion) - chance) / (1 - chance) : NAN;
+}

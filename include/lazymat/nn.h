@@ -266,6 +266,10 @@ LM_API double lm_accuracy(lm_mat confusion);
 LM_API double lm_recall(lm_mat confusion, int64_t class_index);
 LM_API double lm_precision(lm_mat confusion, int64_t class_index);
 
+/* Cohen's (accuracy - chance) / (1 - chance), where chance is the accuracy of taking samples at
+ * random for each class as often as was done. */
+LM_API double lm_kappa(lm_mat confusion);
+
 /* A new count x samples matrix: the centred samples along their `count` directions of greatest
  * variance, the greatest first. Each direction's largest element is positive. */
 LM_BUILDER lm_mat lm_principal_components(lm_mat samples, int64_t count);
