@@ -13,7 +13,7 @@
 void lmio_report(lm_status status, const char *subject, const char *format, ...) LM_PRINTF(3, 4);
 
 /* The same, with `status` as its value. A macro, so that analysers see that it is not LM_OK. */
-#define LMIO_FAIL(status, ...) (lmio_report(status, __VA_ARGS__), (status))
+#define LMIO_FAIL(status, ...) (lmio_report(status, __VA_ARGS__), (lm_status)(status))
 #define LMIO_NO_MEMORY(subject) LMIO_FAIL(LM_ERR_MEMORY, subject, "out of memory")
 
 lm_status lmio_check_path(const char *path);

@@ -127,7 +127,6 @@ static lm_status learn_band_scale(lm_scene_model *model, census *c)
 
 static lm_status add_layers(lm_scene_model *model, const lm_scene_options *o)
 {
-#ifdef WAITING_FOR_CNN
     const lm_image_layout patch = {o->window, o->window, model->bands, true};
     model->net = model->patches ? lm_net_new_for_images(o->type, patch, o->seed)
                                 : lm_net_new(o->type, lmn_scene_inputs(model), o->seed);
@@ -135,10 +134,6 @@ static lm_status add_layers(lm_scene_model *model, const lm_scene_options *o)
         return lm_last_status();
     return model->patches ? lm_net_add_layers(model->net, o->net)
                           : lm_net_add_dense(model->net, o->hidden, LM_RELU);
-#else
-    model->net = lm_net_new(o->type, lmn_scene_inputs(model), o->seed);
-    return lm_net_add_dense(model->net, o->hidden, LM_RELU);
-#endif
 }
 
 static lm_status add_softmax(const lm_scene_model *model)

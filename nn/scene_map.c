@@ -4,7 +4,7 @@
 #include "net.h"
 #include "scene_labels.h"
 
-/* Each input's class, as an f64 row. Products round differently at different sizes, so the network
+/* Fills a row with each input's class, and scales the inputs in place. Products round differently at different sizes, so the network
  * always takes tiles->batch pixels at once: a near tie then falls the same way in any tile. */
 static lm_status classify(const lmn_tiles *tiles, lm_mat inputs, lm_mat classes)
 {

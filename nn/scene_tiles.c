@@ -186,7 +186,9 @@ static lm_status record_inputs(lmn_tiles *t)
         t->inputs = lmn_store_new(&t->store, model->type, rows, cols);
     } else { /* a texture of all pixels is made at once, and so lies together */
         work = lmn_texture_work_new(field, model->type, &t->store);
-        t->inputs = lm_transpose(lmn_store_new(&t->store, model->type, cols, rows));
+        /* With a power of two between them, textures would all want the same places in a cache. */
+        const lm_mat textures = lmn_store_new(&t->store, model->type, cols + 64, rows);
+        t->inputs = lm_transpose(lmn_row_range(textures, 0, cols));
     }
     LMN_TRY(t->store.status);
     LMN_TRY(lm_record_begin());
