@@ -44,7 +44,7 @@ typedef struct {
 enum { CODES = 256, ERRORS, TILE };
 
 static const struct argp_option options[] = {
-    {"output", 'o', "FILE", 0, 
+    {"output", 'o', "FILE", 0,
      "Write there: a NumPy array if the name ends in .npy, else CSV; a map as .tif or .png", 0},
     {NULL, 0, NULL, 0, "For a network, in place of the usual columns:", 1},
     {"codes", CODES, NULL, 0,
@@ -122,7 +122,8 @@ static const struct argp argp = {
     .doc = "Run a saved model on the samples in DATA, and print CSV with a header and a line for "
            "each sample. A classifier gives the label and each class's probability, an rbm its "
            "hidden features, an autoencoder its reconstructions, a net its outputs, and a gp the "
-           "mean and the variance, noise included. The model of a scene maps the TIFF or GeoTIFF in DATA."
+           "mean and the variance, noise included. The model of a scene maps the TIFF or GeoTIFF "
+           "in DATA."
            "\vExample:\n"
            "  lazymat predict digits.safetensors images.npy --codes -o codes.csv",
 };

@@ -26,7 +26,8 @@ static const struct argp_option options[] = {
      "A small network on wavelet textures (the default), or a CNN on the patch around each pixel, "
      "described as for `lazymat train cnn`",
      0},
-    {"window", WINDOW, "N", 0, "The odd side of the textures' window or the patch (default: 15)", 0},
+    {"window", WINDOW, "N", 0, "The odd side of the textures' window or the patch (default: 15)",
+     0},
     {"levels", LEVELS, "0..6", 0, "Of the mlp's wavelet (default: 3)", 0},
     {"hidden", HIDDEN, "N", 0, "The mlp's hidden units (default: 64)", 0},
     {"cap-per-label", CAP, "N", 0,
@@ -155,8 +156,8 @@ static bool prepare(run *r)
     r->bundle.model = study->resume ? r->place.model
                                     : lm_scene_model_new(r->scene, r->labels, &r->settings->model);
     return r->bundle.model && loaded == study->resume &&
-           (!r->test_labels || !lm_scene_check(r->bundle.model, job->test ? r->test_scene : r->scene,
-                                               r->test_labels));
+           (!r->test_labels ||
+            !lm_scene_check(r->bundle.model, job->test ? r->test_scene : r->scene, r->test_labels));
 }
 
 /* ---- Training and its results --------------------------------------------------------------- */
@@ -229,7 +230,8 @@ static bool score(const run *r)
 static bool finish(const run *r)
 {
     const cli_study *study = &r->settings->study;
-    bool ok = !study->job.output || lm_scene_model_save(r->bundle.model, study->job.output) == LM_OK;
+    bool ok =
+        !study->job.output || lm_scene_model_save(r->bundle.model, study->job.output) == LM_OK;
     ok &= score(r);
     if (ok && study->resume)
         remove(study->checkpoint);

@@ -268,8 +268,8 @@ bool cli_run_study(cli_study *study, const cli_learner *learner, const void *set
     run r = {.study = study, .learner = learner, .settings = settings};
     /* The folder for pictures comes first, since other outputs may go into it or beside it. */
     bool ok = (!study->pictures || cli_make_folder(study->pictures)) &&
-              cli_check_study_outputs(study) &&
-              cli_checkpoint_choose(study, default_checkpoint) && prepare(&r);
+              cli_check_study_outputs(study) && cli_checkpoint_choose(study, default_checkpoint) &&
+              prepare(&r);
     if (ok) {
         ok = cli_watch_begin(study->log, cli_checkpoint_log(&r.place), study->job.quiet) &&
              train(&r);

@@ -14,10 +14,10 @@ typedef struct {
     bool quiet;
 } cli_job;
 
-extern const struct argp cli_job_argp;     /* fills a cli_job */
+extern const struct argp cli_job_argp;        /* fills a cli_job */
 extern const struct argp cli_raster_job_argp; /* the same, without the options for tables */
-extern const struct argp cli_descent_argp; /* changes an lm_train_options */
-extern const struct argp cli_steps_argp;   /* the same, without --optimizer */
+extern const struct argp cli_descent_argp;    /* changes an lm_train_options */
+extern const struct argp cli_steps_argp;      /* the same, without --optimizer */
 
 /* Adds the job's seed, cli_watch and epochs to options that cli_descent_argp has filled. */
 lm_train_options cli_train_options(const cli_job *job, lm_train_options descent, int64_t samples);

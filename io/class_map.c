@@ -101,7 +101,8 @@ static lm_status begin_png(lm_class_map *map)
     png_color palette[LM_MAX_LEGEND + 1];
     for (int64_t k = 0; k <= map->classes; k++) {
         const int32_t colour = map->legend[k].colour;
-        palette[k] = (png_color){(png_byte)(colour >> 16), (png_byte)(colour >> 8), (png_byte)colour};
+        palette[k] =
+            (png_color){(png_byte)(colour >> 16), (png_byte)(colour >> 8), (png_byte)colour};
     }
     map->png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, leave_png, ignore_png);
     map->png_info = png_create_info_struct(map->png);
@@ -162,7 +163,8 @@ static lm_status end(lm_class_map *map, lm_status status)
 lm_class_map *lm_class_map_new(const char *path, const lm_raster *scene,
                                const lm_legend_entry *legend, int64_t classes)
 {
-    if (lmio_check_path(path) || !lmio_is_given(scene, __func__) || !lmio_is_given(legend, __func__))
+    if (lmio_check_path(path) || !lmio_is_given(scene, __func__) ||
+        !lmio_is_given(legend, __func__))
         return NULL;
     lm_class_map *map = calloc(1, sizeof *map);
     if (!map) {

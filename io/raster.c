@@ -28,8 +28,9 @@ static lm_status check_is_tiff(const char *path)
         return LMIO_FAIL(LM_ERR_FORMAT, path, "the file is empty");
     if (order[0] == order[1] && (order[0] == 'I' || order[0] == 'M'))
         return LM_OK;
-    return LMIO_FAIL(LM_ERR_FORMAT, path,
-                     "not a TIFF; gdal_translate converts other rasters, and gdal_rasterize shapes");
+    return LMIO_FAIL(
+        LM_ERR_FORMAT, path,
+        "not a TIFF; gdal_translate converts other rasters, and gdal_rasterize shapes");
 }
 
 static lm_status open_page(lmio_page **page, const char *path, uint64_t offset)

@@ -157,8 +157,8 @@ static lm_status decode(lmio_page *page, uint16_t plane, int64_t i, int64_t j, u
     const lmio_tiff *tiff = &page->tiff;
     const bool tiled = TIFFIsTiled(tiff->file);
     const uint32_t y = (uint32_t)(i * page->block_height), x = (uint32_t)j * tiff->block_width;
-    const uint32_t piece =
-        tiled ? TIFFComputeTile(tiff->file, x, y, 0, plane) : TIFFComputeStrip(tiff->file, y, plane);
+    const uint32_t piece = tiled ? TIFFComputeTile(tiff->file, x, y, 0, plane)
+                                 : TIFFComputeStrip(tiff->file, y, plane);
     int missing = 0;
     const uint64_t stored = TIFFGetStrileByteCountWithErr(tiff->file, piece, &missing);
     if (stored > LMIO_MAX_TIFF_BLOCK)

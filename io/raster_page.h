@@ -16,8 +16,8 @@ typedef struct {
     bool by_rows;
     int64_t block_height, down, across, planes;
     size_t row_bytes;
-    unsigned char **blocks; /* [plane][down][across]; NULL until decoded */
-    size_t held, limit;     /* bytes in blocks, and at how many the unused ones go */
+    unsigned char **blocks;  /* [plane][down][across]; NULL until decoded */
+    size_t held, limit;      /* bytes in blocks, and at how many the unused ones go */
     int64_t strip, next_row; /* where decoding by rows stands */
 } lmio_page;
 

@@ -89,7 +89,8 @@ lm_status lmio_tiff_create(lmio_tiff *tiff, const lmio_sink *sink, bool big)
     if (!sink->temporary[0])
         return LMIO_FAIL(LM_ERR_FILE, sink->path, "a TIFF cannot be written to a pipe or a device");
     const int descriptor = fcntl(fileno(sink->stream), F_DUPFD_CLOEXEC, 0);
-    lm_status status = descriptor < 0 ? LM_OK : start(tiff, sink->path, descriptor, big ? "w8" : "w");
+    lm_status status =
+        descriptor < 0 ? LM_OK : start(tiff, sink->path, descriptor, big ? "w8" : "w");
     if (!status && !tiff->file)
         status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s", strerror(errno));
     if (status && descriptor >= 0)
@@ -145,8 +146,8 @@ const void *lmio_tiff_list(const lmio_tiff *tiff, uint32_t tag, TIFFDataType typ
 bool lmio_tiff_set_list(lmio_tiff *tiff, uint32_t tag, TIFFDataType type, uint32_t count,
                         const void *values)
 {
-    const TIFFFieldInfo info = {tag,  TIFF_VARIABLE2, TIFF_VARIABLE2, type, FIELD_CUSTOM,
-                                true, true,           "GeoTIFF"};
+    const TIFFFieldInfo info = {tag,          TIFF_VARIABLE2, TIFF_VARIABLE2, type,
+                                FIELD_CUSTOM, true,           true,           "GeoTIFF"};
     if (!TIFFFindField(tiff->file, tag, TIFF_ANY) && TIFFMergeFieldInfo(tiff->file, &info, 1) != 0)
         return false;
     return TIFFFieldPassCount(TIFFFindField(tiff->file, tag, TIFF_ANY))

@@ -72,7 +72,7 @@ static lm_status fit_scaling(lmn_scaling *scaling, lm_mat images, lm_image_layou
     return lm_check_finite(scaling->scale, "lm_cnn_new: the channels' deviations");
 }
 
-static lm_status add_output_layer(lm_net *net, int64_t classes)
+lm_status lmn_add_output_layer(lm_net *net, int64_t classes)
 {
     lmn_layer *last = &net->layers[net->count - 1];
     if (last->activation == LM_SOFTMAX && last->outputs != classes)
@@ -111,7 +111,7 @@ static lm_status build(lm_cnn *model, lm_mat images, lm_image_layout layout, int
     if (lmn_given(o.filters))
         LMN_TRY(lmn_add_filters(caller, net, o.filters, o.filter_window));
     LMN_TRY(lm_net_add_layers(net, description));
-    LMN_TRY(add_output_layer(net, classes));
+    LMN_TRY(lmn_add_output_layer(net, classes));
     return fit_scaling(&model->scaling, images, layout_of(model));
 }
 

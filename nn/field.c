@@ -22,8 +22,8 @@ lmn_field lmn_field_of(lm_mat image, int64_t reach, lmn_store *store)
 lm_mat lmn_field_pixels(lm_mat features, lmn_field f, lm_mat image)
 {
     const int64_t rows = lm_rows(image), cols = lm_cols(image);
-    const lm_expr places =
-        lm_add(lm_cast(lm_row_index(rows, cols), LM_F64), lm_mul(lm_col_index(rows, cols), f.across));
+    const lm_expr places = lm_add(lm_cast(lm_row_index(rows, cols), LM_F64),
+                                  lm_mul(lm_col_index(rows, cols), f.across));
     return lm_eval(lm_take_cols(lm_transpose(features), lm_reshape(places, 1, rows * cols)));
 }
 

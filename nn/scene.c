@@ -11,8 +11,11 @@
 
 enum { SHARED_VALUES = 1 << 27 };
 
-static const lm_scene_options defaults = {
-    .size = sizeof defaults, .window = 15, .hidden = 64, .levels = LM_WAVELET_LEVELS, .type = LM_F32};
+static const lm_scene_options defaults = {.size = sizeof defaults,
+                                          .window = 15,
+                                          .hidden = 64,
+                                          .levels = LM_WAVELET_LEVELS,
+                                          .type = LM_F32};
 
 void lm_scene_options_init(lm_scene_options *options, size_t size)
 {
@@ -136,13 +139,6 @@ static lm_status add_layers(lm_scene_model *model, const lm_scene_options *o)
                           : lm_net_add_dense(model->net, o->hidden, LM_RELU);
 }
 
-static lm_status add_softmax(const lm_scene_model *model)
-{
-    const bool has_it = lmn_last_layer(lmn_chain_of(model->net))->activation == LM_SOFTMAX &&
-                        lm_net_outputs(model->net) == model->classes;
-    return has_it ? LM_OK : lm_net_add_dense(model->net, model->classes, LM_SOFTMAX);
-}
-
 static lm_status build(lm_scene_model *model, lm_raster *scene, lm_raster *labels,
                        const lm_scene_options *given)
 {
@@ -169,7 +165,7 @@ static lm_status build(lm_scene_model *model, lm_raster *scene, lm_raster *label
         status = learn_band_scale(model, c);
     }
     free(c);
-    return status == LM_OK ? add_softmax(model) : status;
+    return status == LM_OK ? lmn_add_output_layer(model->net, model->classes) : status;
 }
 
 lm_scene_model *lm_scene_model_new(lm_raster *scene, lm_raster *labels,
@@ -263,7 +259,8 @@ static lm_status gather_tile(void *context, lmn_tiles *tiles, lmn_labelled *pixe
     LMN_TRY(lm_set_col_major(lm_block(s->classes, 0, first, 1, kept), pixels->codes));
     const lm_mat inputs = lmn_labelled_inputs(tiles, pixels);
     LMN_TRY(lmn_made(inputs));
-    const lm_status status = lm_assign(lm_block(s->inputs, 0, first, lm_rows(inputs), kept), inputs);
+    const lm_status status =
+        lm_assign(lm_block(s->inputs, 0, first, lm_rows(inputs), kept), inputs);
     lm_free(inputs);
     return status;
 }
@@ -283,7 +280,8 @@ static lm_status fit(lm_scene_model *model, const samples *s, const lm_train_opt
     LMN_TRY(lm_assign(s->inputs, lmn_scene_standardize(model->scaling, s->inputs)));
     const lm_mat targets = lm_one_hot(s->classes, model->classes, model->type);
     LMN_TRY(lmn_made(targets));
-    const lm_status status = lm_net_train(model->net, LM_CROSS_ENTROPY, s->inputs, targets, options);
+    const lm_status status =
+        lm_net_train(model->net, LM_CROSS_ENTROPY, s->inputs, targets, options);
     lm_free(targets);
     return status;
 }

@@ -74,7 +74,8 @@ lm_status lmn_visit_labels(const char *caller, const lm_scene_model *model, lm_r
     LMN_TRY(lmn_require(labels, caller, "raster of labels"));
     if (lm_raster_bands(labels) != 1)
         return lm_raise(LM_ERR_FORMAT,
-                        "%.200s: labels are one band of class codes, and this has %" PRId64 " bands",
+                        "%.200s: labels are one band of class codes, and this has %" PRId64
+                        " bands",
                         lm_raster_path(labels), lm_raster_bands(labels));
     LMN_TRY(lm_raster_check_aligned(scene, labels));
 
@@ -94,7 +95,8 @@ lm_mat lmn_labelled_inputs(lmn_tiles *tiles, const lmn_labelled *pixels)
     if (lmn_tile_describe(tiles))
         return lm_invalid();
     const lm_mat columns = lm_from_col_major(LM_F64, 1, pixels->count, pixels->columns);
-    const lm_mat inputs = lm_valid(columns) ? lm_eval(lm_take_cols(tiles->inputs, columns)) : columns;
+    const lm_mat inputs =
+        lm_valid(columns) ? lm_eval(lm_take_cols(tiles->inputs, columns)) : columns;
     lm_free(columns);
     return inputs;
 }

@@ -4,8 +4,9 @@
 #include "net.h"
 #include "scene_labels.h"
 
-/* Fills a row with each input's class, and scales the inputs in place. Products round differently at different sizes, so the network
- * always takes tiles->batch pixels at once: a near tie then falls the same way in any tile. */
+/* Fills a row with each input's class, and scales the inputs in place. Products round differently
+ * at different sizes, so the network always takes tiles->batch pixels at once: a near tie then
+ * falls the same way in any tile. */
 static lm_status classify(const lmn_tiles *tiles, lm_mat inputs, lm_mat classes)
 {
     const lm_scene_model *model = tiles->model;

@@ -27,6 +27,13 @@ static int64_t side_for(const lmn_tiles *t, double values)
     return (int64_t)fmax(1, fmin(sqrt(pixels + border * border) - border, 2048));
 }
 
+/* Cuts a length evenly into pieces of at most `most`. With odd sides, the statements on all tiles
+ * have one form, and not one for each alignment, so they are compiled once and round alike. */
+static int64_t odd_piece(int64_t length, int64_t most)
+{
+    return pieces(length, pieces(length, (most - 1) | 1)) | 1;
+}
+
 lm_status lmn_tiles_init(lmn_tiles *t, const lm_scene_model *model, lm_raster *scene, int64_t side)
 {
     *t = (lmn_tiles){.model = model, .scene = scene, .batch = 1};
@@ -35,8 +42,8 @@ lm_status lmn_tiles_init(lmn_tiles *t, const lm_scene_model *model, lm_raster *s
     side = side == 0 ? side_for(t, USUAL_TILE) : side < most ? side : most;
 
     const int64_t height = lm_raster_height(scene), width = lm_raster_width(scene);
-    t->height = pieces(height, pieces(height, side));
-    t->width = pieces(width, pieces(width, side));
+    t->height = odd_piece(height, side);
+    t->width = odd_piece(width, side);
     t->across = pieces(width, t->width);
     t->count = pieces(height, t->height) * t->across;
     t->stride = model->patches ? t->width : t->width + 2 * t->border;
@@ -163,8 +170,8 @@ static lm_status issue_inputs(const lmn_tiles *t, lmn_field field, const lmn_tex
         const lm_image_layout layout = {t->height + 2 * t->border, field.down, bands, true};
         const int64_t side = model->textures.window, length = lm_rows(t->pixels) * bands;
         const lm_expr image = lm_reshape(lm_cast(t->pixels, model->type), length, 1);
-        return lm_assign(
-            inputs, lm_patches(image, layout, ((lm_sliding_window){.height = side, .width = side})));
+        return lm_assign(inputs, lm_patches(image, layout,
+                                            ((lm_sliding_window){.height = side, .width = side})));
     }
     const int64_t textures = lm_rows(inputs) - bands;
     LMN_TRY(lmn_textures(lm_transpose(lmn_row_range(inputs, 0, textures)), field, model->textures,

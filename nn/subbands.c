@@ -100,7 +100,8 @@ lm_mat lm_wavelet_undecimated(lm_mat image, int levels)
     const lmn_subband_work work = lmn_subband_work_new(field, type, &store);
     const lm_mat all = lmn_store_new(&store, type, lmn_length(lmn_cropped(field, reach)),
                                      lmn_subband_count(levels));
-    const bool failed = store.status || lmn_visit_subbands(field, levels, &work, keep_subband, &all);
+    const bool failed =
+        store.status || lmn_visit_subbands(field, levels, &work, keep_subband, &all);
     const lm_mat result = failed ? lm_invalid() : lmn_field_pixels(all, field, image);
     lmn_store_free(&store);
     return result;

@@ -17,8 +17,8 @@ typedef struct {
  * theorem in Horner's form, with delta the difference of the two centres. */
 static lm_expr moved(const moments *m, lmn_field x, lmn_field at, int64_t offset, int p)
 {
-    const lm_expr delta = lm_cast(lm_sub(lmn_shifted(x, at, offset), lmn_shifted(x, at, 0)),
-                                  lm_type_of(at.values));
+    const lm_expr delta =
+        lm_cast(lm_sub(lmn_shifted(x, at, offset), lmn_shifted(x, at, 0)), lm_type_of(at.values));
     lm_expr sum = delta;
     for (int q = 1, binomial = p; q <= p; binomial = binomial * (p - q) / (q + 1), q++) {
         if (!m->of_one_pixel) {

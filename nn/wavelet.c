@@ -30,7 +30,10 @@ static lm_mat every_second_row(lm_mat x, int64_t first)
 }
 
 static lm_mat smooth_half(lm_mat x) { return lmn_row_range(x, 0, (lm_rows(x) + 1) / 2); }
-static lm_mat detail_half(lm_mat x) { return lmn_row_range(x, (lm_rows(x) + 1) / 2, lm_rows(x) / 2); }
+static lm_mat detail_half(lm_mat x)
+{
+    return lmn_row_range(x, (lm_rows(x) + 1) / 2, lm_rows(x) / 2);
+}
 
 /* One level, down the columns of x. `work` has x's shape. */
 static lm_status analyse(lm_mat x, lm_mat work, lm_wavelet_edges edges)

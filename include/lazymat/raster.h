@@ -15,7 +15,8 @@ extern "C" {
 typedef struct lm_raster lm_raster;
 
 /* Strips or tiles; bands interleaved, planar or a page each; integers of 1 to 32 bits, or floats of
- * 16, 32 or 64; up to 1,000,000 pixels a side. An alpha band is a mask, and not one of the bands. */
+ * 16, 32 or 64; up to 1,000,000 pixels a side. An alpha band is a mask, and not one of the bands.
+ */
 LM_BUILDER lm_raster *lm_raster_open(const char *path);
 LM_API void lm_raster_free(lm_raster *raster);
 

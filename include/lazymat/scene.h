@@ -21,7 +21,8 @@ typedef struct {
     size_t size;   /* set by lm_scene_defaults, so that the struct can grow */
     uint64_t seed; /* 0; decides the first weights */
     /* NULL or "mlp": a small network on the pixel's values and each band's lm_textures. Else a
-     * description, as in cnn.h, of a network on the patch around the pixel; its softmax is added. */
+     * description, as in cnn.h, of a network on the patch around the pixel; its softmax is added.
+     */
     const char *net;
     int64_t window; /* 15; the side of the textures' window or of the patch: odd, from 3 to 63 */
     int64_t hidden; /* 64; the small network's ReLU units */

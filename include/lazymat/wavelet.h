@@ -28,7 +28,8 @@ LM_API lm_status lm_wavelet_inverse(lm_mat coefficients, int levels, lm_wavelet_
  * pixel. Pixel (i, j) has column i + j * rows, so lm_reshape turns a row back into an image. */
 
 /* The undecimated transform, with 1 to 6 levels, as 3 * levels + 1 subbands. Each level, from the
- * finest, has the detail down the columns, along the rows, and both ways; the smooth one is last. */
+ * finest, has the detail down the columns, along the rows, and both ways; the smooth one is last.
+ */
 LM_BUILDER lm_mat lm_wavelet_undecimated(lm_mat image, int levels);
 
 typedef enum {
