@@ -75,6 +75,24 @@ tiff() {
     bytes 0 0 0 0 "${@:3}"
 }
 
+# fields SEED: a scene of 12 x 18 pixels, smooth on the left and rough on the right.
+fields() {
+    local pixels=() p
+    for ((p = 0; p < 216; p++)); do
+        pixels+=($((100 + ((p + $1) * (p + 7) % 11 - 5) * (p % 18 < 9 ? 1 : 15))))
+    done
+    tiff 12 18 "${pixels[@]}"
+}
+
+# field_labels PARITY: the codes 3 and 40, on every second row and away from where they meet.
+field_labels() {
+    local pixels=() p
+    for ((p = 0; p < 216; p++)); do
+        pixels+=($((p / 18 % 2 != $1 ? 0 : p % 18 < 4 ? 3 : p % 18 > 9 ? 40 : 0)))
+    done
+    tiff 12 18 "${pixels[@]}"
+}
+
 # agree TOLERANCE GOT WANTED: two lists of numbers, relative to the greater of 1 and the wanted one.
 agree() {
     awk -v tolerance="$1" -v got="$2" -v wanted="$3" 'BEGIN {

@@ -92,6 +92,15 @@ a_cnn() {
     resumes "${cnn[@]}"
 }
 
+a_scene() {
+    fields 0 >scene.tif
+    field_labels 0 >labels.tif
+    scene=(train scene scene.tif --labels labels.tif --levels 1 --window 3 --hidden 4 --epochs 3000 -q)
+    stop INT 0,net,1,3, "${scene[@]}"
+    refuses 1 'window 3.*window 5' "${scene[@]}" -o model --resume --window 5
+    resumes "${scene[@]}"
+}
+
 check_kind() {
     mkfifo pipe
     bars 24 0 >bars.idx
@@ -101,4 +110,4 @@ check_kind() {
     "$1"
 }
 
-side_by_side check_kind an_rbm a_dbn folds a_codebook an_autoencoder a_cnn
+side_by_side check_kind a_scene an_rbm a_dbn folds a_codebook an_autoencoder a_cnn

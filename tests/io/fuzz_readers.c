@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <lazymat/io.h>
+#include <lazymat/raster.h>
 
 static char path[32];
 
@@ -57,6 +58,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     lm_image_options small = lm_image_defaults();
     small.height = small.width = 5;
     lm_dataset_free(lm_dataset_read_images(path, &small));
+
+    lm_raster *raster = lm_raster_open(path);
+    lm_free(lm_raster_band(raster, (lm_raster_window){-1, -1, 40, 40}, lm_raster_bands(raster) - 1,
+                           LM_F64));
+    lm_raster_transform(raster, (double[6]){0});
+    lm_raster_colour(raster, 1);
+    lm_raster_free(raster);
 
     lm_model_file *file = lm_model_file_open(path, NULL, 0);
     for (int64_t k = 0; lm_model_file_matrix_name(file, k); k++)

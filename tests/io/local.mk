@@ -1,5 +1,6 @@
 check_LTLIBRARIES += tests/io/libfiles.la
-tests_io_libfiles_la_SOURCES = tests/io/files.c tests/io/files.h
+tests_io_libfiles_la_SOURCES = tests/io/files.c tests/io/files.h \
+    tests/io/rasters.c tests/io/rasters.h
 tests_io_libfiles_la_CPPFLAGS = $(IO_TEST_CPPFLAGS)
 tests_io_libfiles_la_CFLAGS = $(TEST_CFLAGS)
 
@@ -8,7 +9,7 @@ IO_TEST_LIBS = tests/io/libfiles.la io/libio.la $(TEST_LIBS)
 
 io_tests = tests/io/test_arrays tests/io/test_bad_arrays tests/io/test_destinations \
     tests/io/test_model_files tests/io/test_plots tests/io/test_writers tests/io/test_tables \
-    tests/io/test_codings tests/io/test_folders tests/io/test_examples
+    tests/io/test_codings tests/io/test_folders tests/io/test_examples tests/io/test_rasters
 check_PROGRAMS += $(io_tests)
 TESTS += $(io_tests)
 
@@ -51,6 +52,10 @@ tests_io_test_codings_LDADD = $(IO_TEST_LIBS)
 tests_io_test_folders_CPPFLAGS = $(IO_TEST_CPPFLAGS)
 tests_io_test_folders_CFLAGS = $(TEST_CFLAGS)
 tests_io_test_folders_LDADD = $(IO_TEST_LIBS)
+
+tests_io_test_rasters_CPPFLAGS = $(IO_TEST_CPPFLAGS)
+tests_io_test_rasters_CFLAGS = $(TEST_CFLAGS)
+tests_io_test_rasters_LDADD = $(IO_TEST_LIBS)
 
 # `make check` compiles the fuzz target; linking it takes clang.
 check_LTLIBRARIES += tests/io/libfuzz.la

@@ -13,6 +13,8 @@ static void a_confusion_matrix_counts_pairs(void **state)
     const lm_mat confusion = lm_confusion(labels, predicted, 3);
     assert_near(distance(confusion, wanted), 0, 0);
     assert_near(lm_accuracy(confusion), 3.0 / 7, 0);
+    assert_near(lm_kappa(confusion), (7.0 * 3 - (3 * 4 + 2 * 3)) / (7 * 7 - (3 * 4 + 2 * 3)),
+                1e-15);
     assert_near(lm_recall(confusion, 0), 2.0 / 3, 0);
     assert_near(lm_precision(confusion, 0), 2.0 / 4, 0);
     assert_near(lm_recall(confusion, 2), 0, 0);

@@ -1,0 +1,32 @@
+/* Writing the TIFF files that rasters are read from. */
+#ifndef TESTS_IO_RASTERS_H
+#define TESTS_IO_RASTERS_H
+
+#include <tiffio.h>
+
+#include <lazymat/raster.h>
+
+typedef struct {
+    uint32_t height, width;
+    uint16_t bands, bits, format; /* 0 means 1 band, of 8 bits, unsigned */
+    double (*value)(int band, int y, int x);
+
+    uint32_t tile, strip_rows; /* without either, one strip */
+    bool planar, paged, alpha; /* alpha is the last of 4 bands */
+    uint16_t compression;
+    const char *mode;    /* TIFFOpen's, if not "w" */
+    const char *no_data; /* as text */
+    double east;         /* if not 0, the top left is at (east, 5000), and a pixel 30 wide */
+    bool (*masked)(int y, int x);
+} raster_file;
+
+/* Returns `path`. */
+const char *put_raster(const char *path, raster_file file);
+
+/* The same, opened. */
+lm_raster *raster_of(const char *path, raster_file file);
+
+/* All of a file's first band. */
+lm_mat first_band(const char *path);
+
+#endif
