@@ -1,5 +1,6 @@
 #include "reference_cnn.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,7 @@ typedef struct {
 typedef struct {
     layer layers[CNN_MOST_LAYERS];
     int count;
+    bool whole; /* false after a failure */
 } net;
 
 static int64_t positions(const layer *l) { return l->out_side * l->out_side; }
@@ -57,15 +59,16 @@ static double *read_all(const readable *m, int64_t count)
 {
     if (m->rows * m->cols == count)
         return read_window(m, (window){0, 0, m->rows, m->cols});
-    note_failure("wrong result: a layer has %lld values, not %lld", (long long)(m->rows * m->cols),
-                 (long long)count);
+    note_failure("wrong result: a layer has %" PRId64 " values, not %" PRId64, m->rows * m->cols,
+                 count);
     return NULL;
 }
 
 static net new_net(cnn_kind kind, int64_t side, const cnn_parameters *parameters)
 {
-    net n = {0};
-    for (int64_t channels = kind == WIDE ? 3 : 1; plans[kind][n.count].operation != END;) {
+    net n = {.whole = true};
+    int64_t channels = kind == WIDE ? 3 : 1;
+    do {
         layer *l = &n.layers[n.count];
         *l = (layer){.is = plans[kind][n.count], .channels = channels, .side = side};
         const bool dense = l->is.operation == DENSE;
@@ -84,8 +87,8 @@ static net new_net(cnn_kind kind, int64_t side, const cnn_parameters *parameters
         l->y = allocate(outputs_of(l), sizeof(double));
         l->dy = allocate(outputs_of(l), sizeof(double));
         l->sources = allocate(l->patch, sizeof(int64_t));
-        n.count++;
-    }
+        n.whole &= l->y && l->dy && l->sources && (pools(l) || (l->w && l->b && l->dw && l->db));
+    } while (plans[kind][++n.count].operation != END);
     return n;
 }
 
@@ -205,7 +208,7 @@ void check_cnn_outputs(cnn_kind kind, int64_t side, const cnn_parameters *parame
 {
     const net n = new_net(kind, side, parameters);
     const int64_t count = kind == SIMARD ? SAMPLED_PLACES : 2;
-    for (int64_t k = 0; k < count && !failure(); k++) {
+    for (int64_t k = 0; k < count && n.whole; k++) {
         const int64_t j = k * (batch->cols - 1) / (count - 1);
         double *x = read_window(batch, (window){0, j, batch->rows, 1});
         const double *y = x ? forward(&n, x) : NULL;
@@ -234,7 +237,7 @@ void check_cnn_gradients(cnn_kind kind, int64_t side, const cnn_parameters *para
                          const readable *batch, const cnn_parameters *gradients)
 {
     const net n = new_net(kind, side, parameters);
-    for (int64_t j = 0; j < DISTINCT_SAMPLES && j < batch->cols && !failure(); j++) {
+    for (int64_t j = 0; j < DISTINCT_SAMPLES && j < batch->cols && n.whole; j++) {
         const int64_t copies = (batch->cols - 1 - j) / DISTINCT_SAMPLES + 1;
         double *x = read_window(batch, (window){0, j, batch->rows, 1});
         if (!x)
@@ -248,7 +251,7 @@ void check_cnn_gradients(cnn_kind kind, int64_t side, const cnn_parameters *para
     /* Gradients are read off f32 weights. In the wide net, rounding also decides a near tie in a
      * maximum or a ReLU now and then, which moves a whole term. */
     const double tolerance = kind == WIDE ? 2e-2 : 3e-3;
-    for (int k = 0; k < n.count && !failure(); k++) {
+    for (int k = 0; k < n.count && n.whole; k++) {
         const layer *l = &n.layers[k];
         if (pools(l))
             continue;

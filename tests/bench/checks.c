@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench/common/reference.h"
+#include "bench/common/reference_cnn.h"
 
 typedef struct {
     int64_t rows, cols;
@@ -119,6 +119,38 @@ static void rbm_step(void **state)
     }
 }
 
+static void read_zeros(const void *matrix, window part, double *values)
+{
+    (void)matrix;
+    memset(values, 0, (size_t)(part.rows * part.cols) * sizeof *values);
+}
+
+static readable zeros(int64_t rows) { return (readable){NULL, rows, 1, read_zeros}; }
+
+/* A LeNet-5 of zeros finds all classes alike, and only its last bias has a gradient. */
+static void cnn_step(void **state)
+{
+    (void)state;
+    const cnn_parameters net = {
+        {zeros(150), {0}, zeros(2400), {0}, zeros(48000), zeros(10080), zeros(840)},
+        {zeros(6), {0}, zeros(16), {0}, zeros(120), zeros(84), zeros(10)}};
+    const readable image = zeros(1024);
+    for (int wrong = -1; wrong < 2; wrong++) {
+        plain outputs = {10, 1, {0}}, gradient = outputs;
+        for (int k = 0; k < 10; k++) {
+            outputs.values[k] = 0.1 * (wrong == 0 && k == 9 ? 1.0003 : 1);
+            gradient.values[k] = (0.1 - (k == 0)) * (wrong == 1 ? 1.01 : 1);
+        }
+        cnn_parameters gradients = net;
+        gradients.biases[6] = readable_of(&gradient);
+        const readable got = readable_of(&outputs);
+        clear_failure();
+        check_cnn_outputs(LENET5, 32, &net, &image, &got);
+        check_cnn_gradients(LENET5, 32, &net, &image, &gradients);
+        assert_int_equal(failure() != NULL, wrong >= 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,6 +158,7 @@ int main(void)
         cmocka_unit_test(blocks),
         cmocka_unit_test(autoencoder_step),
         cmocka_unit_test(rbm_step),
+        cmocka_unit_test(cnn_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

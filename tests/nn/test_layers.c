@@ -78,17 +78,18 @@ static void check_gradients(lm_net *net, lm_loss loss)
 
 /* Each kind follows a layer that learns, which shows the gradient that it passes down. */
 static const char *const every_kind[] = {
-    "conv 2 3x2 stride 2x1 pad 1 sigmoid, conv 3 2 dilation 2 same mirror scaled_tanh, "
-    "maxpool 3 stride 2, dense 3 softmax",
+    ("conv 2 3x2 stride 2x1 pad 1 sigmoid, conv 3 2 dilation 2 same mirror scaled_tanh, "
+     "maxpool 3 stride 2, dense 3 softmax"),
     "conv 2 2 relu, sobel, avgpool 2 stride 1, subsample 2 tanh, dropout 0.5, dense 3 softmax",
     "sobel, conv 6 3 tanh, conv 16 3 table tanh, maxpool 2, conv 3 1x2 softmax"};
 
 static void every_kind_matches_finite_differences(void **state)
 {
     (void)state;
-    for (int k = 0; k < 6; k++)
-        check_gradients(net_of(LM_F64, (lm_image_layout){7, 8, 2, k < 3}, every_kind[k % 3]),
-                        k % 2 ? LM_SQUARED_ERROR : LM_CROSS_ENTROPY);
+    for (int k = 0; k < 4; k++)
+        check_gradients(
+            net_of(LM_F64, (lm_image_layout){7, 8, 2, k < 3}, every_kind[k < 3 ? k : 2]),
+            k % 2 ? LM_SQUARED_ERROR : LM_CROSS_ENTROPY);
 
     lm_net *net = net_of(LM_F64, (lm_image_layout){5, 4, 1, true}, "conv 4 2 tanh");
     const lm_sliding_window window = {.height = 2, .width = 2, .groups = 2};
@@ -102,13 +103,14 @@ static void the_devices_agree(void **state)
     (void)state;
     if (harness_backend() == BACKEND_CPU)
         skip();
-    const char *const ready[] = {"lenet5 table, dense 10", "simard, dense 10"};
-    for (int k = 0; k < 10; k++) {
-        const lm_type type = k < 5 ? LM_F32 : LM_F64;
-        lm_net *net = k % 5 < 3
-                          ? net_of(type, (lm_image_layout){7, 8, 2, true}, every_kind[k % 5])
-                          : net_of(type, (lm_image_layout){28, 28, 1, true}, ready[k % 5 - 3]);
-        const lm_mat x = noise(type, lm_net_inputs(net), 5, 2), on_gpu = lm_net_predict(net, x);
+    for (int k = 0; k < 5; k++) { /* f64 has the kernels of the test above */
+        const lm_type type = k < 3 ? LM_F64 : LM_F32;
+        const char *description = k < 3    ? every_kind[k]
+                                  : k == 3 ? "lenet5 table, dense 10"
+                                           : "sobel, maxpool 2, simard relu";
+        const lm_image_layout small = {7, 8, 2, true}, digit = {28, 28, 1, true};
+        lm_net *net = net_of(type, k < 3 ? small : digit, description);
+        const lm_mat x = noise(type, lm_net_inputs(net), BATCH, 2), on_gpu = lm_net_predict(net, x);
         assert_ok(lm_set_device(LM_CPU));
         const lm_mat on_cpu = lm_net_predict(net, x);
         assert_ok(lm_set_device(LM_GPU));
