@@ -13,7 +13,9 @@ static int side_of(lmi_opcode op, const lmi_slide_axis *axis)
 lmi_patching lmi_patching_of(const lmi_node *node)
 {
     const lmi_slide *s = &node->slide;
-    const int height = side_of(node->image_op, &s->y), width = side_of(node->image_op, &s->x);
+    int height = side_of(node->image_op, &s->y), width = side_of(node->image_op, &s->x);
+    if (node->image_op == LMI_OP_PER_CHANNEL) /* one division then finds a plane */
+        width *= height, height = 1;
     const bool is_patch = node->image_op == LMI_OP_PATCH;
     return (lmi_patching){.slide = *s,
                           .in_patch = {lmi_divisor_of(s->is_planar ? width : s->channels),

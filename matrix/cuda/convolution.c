@@ -128,6 +128,24 @@ static bool reaches_far(const lmi_stack *s, int items, int planes, int height, i
            INT32_MAX;
 }
 
+/* Whether a tile is one run of rows in each of its columns of the result. */
+static bool is_flat(const lmi_correlation *c, const lmi_tiling *t)
+{
+    return c->col.item == 1 && c->row.x == 1 && t->width == c->x.positions &&
+           t->height == c->y.positions && c->row.plane == t->height * t->width;
+}
+
+/* The longest packs that a tile's runs of rows are made of. */
+static int pack_of(const lmi_correlation *c, const lmi_tiling *t, int element_bytes)
+{
+    if (c->col.item != 1 || c->row.x != 1)
+        return 1;
+    const int lengths = is_flat(c, t)
+                            ? t->filters * (int)c->row.plane | c->filters * (int)c->row.plane
+                            : t->width | c->x.positions;
+    return lengths % 2 ? 1 : lengths % 4 || element_bytes > 4 ? 2 : 4;
+}
+
 static void launch_tiles(const lmi_correlation *c, const lmi_tiling *t, int element_bytes,
                          lmi_launcher *launcher)
 {
@@ -146,15 +164,6 @@ static void launch_tiles(const lmi_correlation *c, const lmi_tiling *t, int elem
         a.partials = lmi_scratch_for(launcher, (size_t)(tiles * splits * t->share_pitch) *
                                                    (size_t)element_bytes);
 
-    /* The epilogue takes whole packs if a tile's lines are made of them. A flat tile has one line
-     * for each image. */
-    const int vector = 16 / element_bytes, plane = t->height * t->width;
-    const bool is_planar = c->row.x == 1 && c->col.item == 1;
-    const bool is_flat = is_planar && t->width == c->x.positions && t->height == c->y.positions &&
-                         c->row.plane == plane;
-    const bool is_packed =
-        is_flat ? (c->groups == 1 && (counts[2] == 1 || t->filters * plane % vector == 0))
-                : is_planar && t->width % vector == 0 && c->x.positions % vector == 0;
     const bool is_far =
         reaches_far(&c->in_source, t->images, t->channels, c->y.pixels, c->x.pixels) ||
         reaches_far(&c->in_weights, t->filters, t->channels, t->taps_y, t->taps_x);
@@ -181,6 +190,7 @@ static void launch_tiles(const lmi_correlation *c, const lmi_tiling *t, int elem
                       {"TAPS_X", t->taps_x},
                       {"SHARERS", t->sharers},
                       {"THREADS", t->threads},
+                      {"RESIDENT", t->resident},
                       {"SPAN_Y", t->span_y},
                       {"SPAN_X", t->span_x},
                       {"IMAGE_PITCH", t->image_pitch},
@@ -189,9 +199,9 @@ static void launch_tiles(const lmi_correlation *c, const lmi_tiling *t, int elem
                       {"SPLIT", splits > 1},
                       {"ONE_CHUNK", a.chunk_count == 1 && t->channels == c->channels},
                       {"RAGGED", c->y.taps % t->taps_y || c->x.taps % t->taps_x},
-                      {"FLAT", is_flat},
+                      {"FLAT", is_flat(c, t)},
                       {"FAR", is_far}},
-        .pack = is_packed ? vector : 1,
+        .pack = pack_of(c, t, element_bytes),
         .grid = {(unsigned)tiles, (unsigned)splits},
         .block = {(unsigned)t->threads},
         .shared_bytes = (unsigned)t->shared_bytes};

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+    LARGEST_SQUARE = 4,
     MOST_TILES = 2,     /* more would leave room for too few blocks */
     SMALLEST_TILED = 16 /* thinner matrices fill too little of a tile */
 };
@@ -70,6 +71,40 @@ static void choose_patterns(const lmi_formula *f, bool can_tile, lmi_form *form)
     }
 }
 
+static bool is_square(const lmi_slide_axis *a, int side)
+{
+    return a->taps == side && a->stride == side && a->dilation == 1 && a->first == 0 &&
+           a->positions <= a->pixels / side;
+}
+
+/* A shortcut is taken if it serves all of a formula's pooling and values per channel. */
+static void choose_shortcuts(const lmi_formula *f, lmi_form *form)
+{
+    int seen = 0, side = 0;
+    bool is_planar = true, are_squares = true, has_pairs = true;
+    for (const lmi_instruction *c = f->code; c < f->code + f->length; c++) {
+        if (c->op < LMI_OP_MAX_POOL || c->op > LMI_OP_PER_CHANNEL)
+            continue;
+        lmi_slide s;
+        memcpy(&s, &f->numbers[c->c], sizeof s);
+        const lmi_input *order = &f->inputs[c->b], *images = order - 1;
+        seen++;
+        is_planar &= s.is_planar && order->di == 1 && (uint32_t)order->dj == 0;
+        for (int n = c->a; n < c->b; n++)
+            is_planar &= f->inputs[n].inner.dk == 1;
+        if (c->op == LMI_OP_PER_CHANNEL)
+            continue;
+        side = side ? side : s.x.taps;
+        are_squares &= side <= LARGEST_SQUARE && is_square(&s.y, side) && is_square(&s.x, side);
+        has_pairs &=
+            s.x.pixels % 2 == 0 && (c->op == LMI_OP_MEAN_POOL_GRAD ||
+                                    is_aligned(images->data, 1, images->inner.dl, c->type, 2));
+    }
+    form->is_planar = seen && is_planar;
+    form->square = (uint8_t)(is_planar && are_squares ? side : 0);
+    form->has_pairs = form->square == 2 && has_pairs;
+}
+
 /* `out` is where the value goes, or NULL. Only a map can turn its inputs in tiles. */
 static void describe(const lmi_formula *f, int pack, const lmi_array *out, bool is_map,
                      lmi_form *form)
@@ -83,6 +118,7 @@ static void describe(const lmi_formula *f, int pack, const lmi_array *out, bool 
     form->is_packed = (f->rows & (pack - 1)) == 0 &&
                       (!out || is_aligned(out->data, out->di, out->dj, out->type, pack));
     choose_patterns(f, is_map && f->rows >= SMALLEST_TILED && f->cols >= SMALLEST_TILED, form);
+    choose_shortcuts(f, form);
     /* Unpacked, one kernel serves all strides, and so fewer are compiled. */
     for (int n = 0; !form->is_packed && n < f->input_count; n++)
         if (form->patterns[n] != LMI_TILED)

@@ -95,7 +95,10 @@ static void write_tiles(FILE *out, const lmi_form *form)
 
 /* Loads and draws need nothing else, so an epilogue can start on them before its result is there.
  */
-static bool is_early(lmi_instruction c) { return c.op == LMI_OP_LOAD || c.op == LMI_OP_UNIFORM; }
+static bool is_early(lmi_instruction c)
+{
+    return c.op == LMI_OP_LOAD || c.op == LMI_OP_UNIFORM || c.op == LMI_OP_PER_CHANNEL;
+}
 
 static void write_code(FILE *out, const lmi_form *form, bool has_fetched)
 {
@@ -119,6 +122,8 @@ static void write_preamble(FILE *out, const lmi_form *form)
     fprintf(out, "const int N = %d, PACKED = %d, TILE = %d, INPUTS = %d, NUMBERS = %d;\n",
             form->pack, form->is_packed, lmi_tile_size(form),
             form->input_count ? form->input_count : 1, form->number_count ? form->number_count : 1);
+    fprintf(out, "const int PLANAR = %d, SQUARE = %d, PAIRS = %d;\n", form->is_planar, form->square,
+            form->has_pairs);
     fputs(INCLUDE("formula.cuh"), out);
 }
 

@@ -11,6 +11,8 @@ enum {
     MOST_SUM_BYTES = 320, /* in a thread's registers */
     MOST_UNROLLED = 640,  /* multiplications; more would be slow to compile */
     MOST_SPREAD = 8,
+    REGISTERS = 65536,
+    SPARE_REGISTERS = 30,
     MOST_SHARED_BYTES = 100 << 10
 };
 
@@ -69,8 +71,13 @@ static bool lay_out(const search *s, lmi_tiling *t)
     const double overrun = (double)(rounded_up(t->height, t->run) - t->height) * c->y.stride *
                            (t->span_x + c->x.stride);
     const double elements = fmax(t->images * t->image_pitch + overrun + columns * t->column_pitch,
-                                 t->sharers * t->share_pitch + vector);
+                                 t->sharers * t->share_pitch);
     t->shared_bytes = (int)fmin(elements, room) * s->element_bytes;
+    const int registers = SPARE_REGISTERS + s->element_bytes / 4 * t->run * t->bundle;
+    t->resident = smaller(s->card->shared_bytes / (t->shared_bytes + 1024),
+                          REGISTERS / rounded_up(registers < 64 ? 64 : registers, 8) /
+                              rounded_up(t->threads, 128));
+    t->resident = t->resident < 1 ? 1 : t->resident;
     return elements <= room;
 }
 

@@ -13,8 +13,8 @@ typedef struct {
     int splits;                   /* blocks that share a tile, each with some of the chunks */
 
     /* These follow from the above. Pitches count elements of shared memory. */
-    int threads;
-    int span_y, span_x; /* the pixels that a tile reads in a chunk */
+    int threads, resident; /* in a block, and blocks that must fit on a multiprocessor */
+    int span_y, span_x;    /* the pixels that a tile reads in a chunk */
     int image_pitch, column_pitch, share_pitch;
     int shared_bytes;
 } lmi_tiling;

@@ -32,7 +32,7 @@ LMI_INLINE int column_of(int x)
     return hand * DEAL + x;
 }
 
-template <int COUNT> struct alignas(16) Vector {
+template <int COUNT> struct alignas(least(COUNT, VECTOR) * sizeof(Out)) Vector {
     Out at[COUNT];
 };
 
@@ -258,9 +258,9 @@ LMI_INLINE void finish_tile(const lmi_correlation &c, const Epilogue &epilogue, 
                             Tile tile, Tile size)
 {
     const int SHARES = SPLIT ? SHARES_MERGED : SHARERS;
-    const int LINE = FLAT ? FILTERS * HEIGHT * WIDTH : WIDTH, PACKS = parts(LINE, PACK);
+    const int LINE = FLAT ? FILTERS * HEIGHT * WIDTH : WIDTH, PACKS = LINE / PACK;
     const int COUNT = IMAGES * FILTERS * HEIGHT * WIDTH / LINE * PACKS;
-    const int AT_ONCE = PACK > 1 || COUNT <= THREADS ? 1 : COUNT <= 2 * THREADS ? 2 : 4;
+    const int AT_ONCE = least(4 / PACK, parts(COUNT, THREADS));
     const auto corner = [&](const lmi_stack &s) {
         return (int)(group * s.group) + offset_in<int>(s, tile.image, tile.filter, tile.y, tile.x);
     };
@@ -288,18 +288,18 @@ LMI_INLINE void finish_tile(const lmi_correlation &c, const Epilogue &epilogue, 
         {
             if (place[k] < 0)
                 continue;
-            const Out *shares = (const Out *)shared + place[k];
-            Out sum[PACK];
-            UNROLLED for (int p = 0; p < PACK; p++) sum[p] = shares[p];
+            const auto *shares = (const Vector<PACK> *)((const Out *)shared + place[k]);
+            Vector<PACK> sum = shares[0];
 #pragma unroll 8
             for (int s = 1; s < SHARES; s++)
-                UNROLLED for (int p = 0; p < PACK; p++) sum[p] += shares[s * SHARE_PITCH + p];
-            epilogue.finish(i[k], j[k], sum, fetched[k]);
+                UNROLLED for (int p = 0; p < PACK; p++) sum.at[p] +=
+                    shares[s * (SHARE_PITCH / PACK)].at[p];
+            epilogue.finish(i[k], j[k], sum.at, fetched[k]);
         }
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     lazymat(const __grid_constant__ lmi_tiled_correlation a,
             const __grid_constant__ Epilogue epilogue)
 {
