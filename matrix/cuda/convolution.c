@@ -210,19 +210,26 @@ static void launch_tiles(const lmi_correlation *c, const lmi_tiling *t, int elem
 
 /* ---- Choosing ------------------------------------------------------------------------------- */
 
-/* Sizes that come in many values are rounded up to a power of two, to share kernels. */
-static int coarse(int size, int exact)
+/* Rounds up to a few binary digits. Sizes that come in many values then share kernels. */
+static int coarse(int size, int digits)
 {
-    int power = exact;
-    while (power < size && power < 1 << 30)
-        power *= 2;
-    return size > exact && size < power ? power : size;
+    int unit = 1;
+    while (size / unit >= 1 << digits)
+        unit *= 2;
+    return size > INT32_MAX - unit ? size : lmi_parts(size, unit) * unit;
+}
+
+static void coarsen(lmi_slide_axis *axis)
+{
+    enum { LONGEST_EXACT = 128 };
+    if (axis->positions > LONGEST_EXACT)
+        axis->pixels = coarse(axis->pixels, 1), axis->positions = coarse(axis->positions, 1);
 }
 
 /* A search takes about a millisecond, so the latest are remembered. */
 static lmi_tiling tiling_for(const lmi_conv_shape *shape, int element_bytes, const lmi_card *card)
 {
-    enum { REMEMBERED = 128, LONGEST_EXACT = 128 };
+    enum { REMEMBERED = 128 };
     typedef struct {
         lmi_slide_axis y, x;
         int kind, channels, filters, groups, batch, element_bytes;
@@ -236,10 +243,8 @@ static lmi_tiling tiling_for(const lmi_conv_shape *shape, int element_bytes, con
 
     lmi_convolution like = {.shape = *shape};
     lmi_slide *slide = &like.shape.slide;
-    like.shape.batch = coarse(shape->batch, 1);
-    for (lmi_slide_axis *axis = &slide->y; axis; axis = axis == &slide->y ? &slide->x : NULL)
-        axis->pixels = coarse(axis->pixels, LONGEST_EXACT),
-        axis->positions = coarse(axis->positions, LONGEST_EXACT);
+    like.shape.batch = coarse(shape->batch, 3);
+    coarsen(&slide->y), coarsen(&slide->x);
     const question asked = {slide->y,
                             slide->x,
                             (int)shape->kind,

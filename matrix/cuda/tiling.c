@@ -48,6 +48,12 @@ static int workers_of(const lmi_tiling *t)
     return t->width * t->images * lmi_parts(t->height, t->run) * (t->filters / t->bundle);
 }
 
+/* The columns of taps that a chunk has for each output. */
+static int columns_of(const lmi_correlation *c, const lmi_tiling *t)
+{
+    return t->channels * lmi_parts(t->taps_x, (int)c->spread_x.value);
+}
+
 /* Fills in the spans and pitches. False if shared memory cannot hold them. */
 static bool lay_out(const search *s, lmi_tiling *t)
 {
@@ -93,45 +99,41 @@ static double chunks_of(const lmi_correlation *c, const lmi_tiling *t)
            lmi_parts(c->x.taps, t->taps_x);
 }
 
-static double cycles_of(const search *s, const lmi_tiling *t)
+/* ---- The model ------------------------------------------------------------------------------ */
+
+/* The instructions of one thread. The numbers here and below are fitted to timings of an H200. */
+static double work_of(const search *s, const lmi_tiling *t, double chunks)
 {
     const lmi_correlation *c = s->c;
-    const double words = s->element_bytes / 4.0, warps = t->threads / (double)LMI_WARP;
-    const double chunks = ceil(chunks_of(c, t) / t->splits);
-    const double blocks = ceil(tiles_of(c, t) * t->splits / s->card->multiprocessors);
-
-    /* Instructions of one thread. */
-    const double products = (double)t->run * t->bundle * t->taps_y / c->spread_y.value;
+    const double words = s->element_bytes / 4.0, weights = t->taps_y * t->bundle;
     const double rows = fmin(t->run * t->taps_y, span_of(&c->y, c->spread_y, t->run, t->taps_y));
-    const double loads = words * (rows + 0.5 * t->taps_y * t->bundle);
-    const int columns =
-        lmi_parts(t->channels * lmi_parts(t->taps_x, (int)c->spread_x.value), t->sharers);
-    const double adding = columns * (words * products + 1.5 * loads + 10);
-    const double pixels = t->span_y * t->span_x;
-    const double staged =
-        words * t->channels * (t->images * pixels + 2 * t->filters * t->taps_y * t->taps_x);
-    const double staging = 10 * staged / t->threads + 20 * ceil(pixels / t->threads) + 60;
-    const double rounds = ceil((double)t->share_pitch / t->threads);
-    const double sharing = 4 * (t->run * t->bundle + rounds * t->sharers);
-    const double finishing = 50 * rounds;
-    const double work =
-        chunks * (staging + adding) + sharing + (t->splits > 1 ? 0 : finishing) + 100;
+    const double column =
+        words * (t->run * weights / c->spread_y.value + 1 * rows + 0.5 * weights) + 10;
+    const double adding = column * lmi_parts(columns_of(c, t), t->sharers);
 
-    /* Alone, a block waits for memory and for its own results; together, they fill the schedulers.
-     */
-    const double registers = 32 + words * (t->run * t->bundle + rows + t->bundle);
-    const double fit = fmin(s->card->shared_bytes / (t->shared_bytes + 1024.0),
-                            fmin(65536 / registers, 2048) / t->threads);
-    const double resident = fmin(fmax(floor(fit), 1), blocks);
-    const double alone = work * fmax(2.5, ceil(warps / 4)) + chunks * 800 + 500;
-    const double busy = work * warps / 4 * 1.1 * blocks;
-    const double merging =
-        t->splits == 1
-            ? 0
-            : 2500 + 3 * finishing + 0.1 * words * t->splits * t->share_pitch + 10 * t->splits;
-    const double waiting = alone * ceil(blocks / resident);
-    return sqrt(busy * busy + waiting * waiting) + merging;
+    const double pixels = t->images * t->span_y * t->span_x,
+                 taps = t->filters * t->taps_y * t->taps_x;
+    const double staging = words * t->channels * (7 * pixels + 12 * taps) / t->threads + 120;
+
+    const double outputs = lmi_parts(t->share_pitch, t->threads);
+    const double sharing = 1 * (t->run * t->bundle + outputs * t->sharers);
+    return chunks * (staging + adding) + sharing + (t->splits > 1 ? 0 : 35 * outputs) + 100;
 }
+
+/* Few blocks wait for memory and for their own results; many keep the four schedulers busy. */
+static double cycles_of(const search *s, const lmi_tiling *t)
+{
+    const double chunks = ceil(chunks_of(s->c, t) / t->splits), work = work_of(s, t, chunks);
+    const double blocks = ceil(tiles_of(s->c, t) * t->splits / s->card->multiprocessors);
+    const double turns = t->threads / (4.0 * LMI_WARP);
+    const double alone = work * fmax(2.3, ceil(turns)) + 460 * chunks + 1000;
+    const double waiting = alone * ceil(blocks / t->resident), busy = 1.2 * work * turns * blocks;
+    const double merging = 2400 + 240 * lmi_parts(t->share_pitch, t->threads) +
+                           t->splits * (0.028 * s->element_bytes * t->share_pitch + 3);
+    return sqrt(waiting * waiting + busy * busy) + (t->splits > 1 ? merging : 0);
+}
+
+/* ---- The search ----------------------------------------------------------------------------- */
 
 static void consider(search *s, const lmi_tiling *t)
 {
@@ -144,8 +146,7 @@ static void try_sharing(search *s, lmi_tiling t)
 {
     const lmi_correlation *c = s->c;
     const bool may_share = !lmi_is_one_line(c);
-    const int columns = t.channels * lmi_parts(t.taps_x, (int)c->spread_x.value),
-              workers = workers_of(&t);
+    const int columns = columns_of(c, &t), workers = workers_of(&t);
     const double tiles = tiles_of(c, &t), chunks = chunks_of(c, &t);
     for (int threads = 128, last = 0; threads <= MOST_THREADS && tiles <= INT32_MAX; threads *= 2) {
         t.sharers = may_share && threads > workers ? even_cut(columns, threads / workers) : 1;
