@@ -143,6 +143,11 @@ static bool ends_in_padding(const lmi_plan *plan, const lmi_operand *operand)
     return !buffer->is_wrapped && lmi_window_covers(&operand->window, buffer);
 }
 
+static bool may_split(lm_type type)
+{
+    return type == LM_F32 && lmi_runtime.matmul_mode != LM_MATMUL_SGEMM;
+}
+
 static void bind_product(const lmi_plan *plan, const lmi_step *step, lmi_task *task,
                          lm_device device)
 {
@@ -163,7 +168,7 @@ static void bind_product(const lmi_plan *plan, const lmi_step *step, lmi_task *t
                       .padded_m = (int)lmi_padded(a->window.rows, padded_as),
                       .padded_n = (int)lmi_padded(b->window.cols, padded_as),
                       .padded_k = (int)lmi_padded(a->window.cols, padded_as)};
-    p->may_split = lmi_runtime.matmul_mode == LM_MATMUL_DEFAULT && task->out.type == LM_F32;
+    p->may_split = may_split(task->out.type) && !p->tf32;
     p->lda = bind_factor(plan, a, p->transpose_a, device, &p->a);
     p->ldb = bind_factor(plan, b, p->transpose_b, device, &p->b);
     task->out.di = 1;
@@ -177,7 +182,7 @@ static lmi_convolution convolution_of(const lmi_plan *plan, const lmi_step *step
     const lmi_operand *given = lmi_operands_of(plan, step) + 1;
     const lmi_grid a = grid_of(plan, given, device), b = grid_of(plan, given + 1, device);
     const lmi_conv_kind kind = step->convolution.kind;
-    lmi_convolution c = {.shape = step->convolution};
+    lmi_convolution c = {.shape = step->convolution, .may_split = may_split(given->window.type)};
     *(kind == LMI_CONV_MAPS ? &c.images : &c.maps) = (lmi_columns){a.data, a.dj};
     *(kind == LMI_CONV_FILTERS ? &c.images : &c.filters) = (lmi_columns){b.data, b.dj};
     return c;

@@ -45,6 +45,7 @@
     X(cuLaunchKernel)           \
     X(cuLaunchKernelEx)         \
     X(cuGraphInstantiate)       \
+    X(cuTensorMapEncodeTiled) \
     X(cuGraphLaunch)            \
     X(cuGraphDestroy)           \
     X(cuGraphExecDestroy)

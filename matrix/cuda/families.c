@@ -5,6 +5,7 @@ static lmi_family *const families[] = {
     lmi_formula_kernels,
     lmi_group_sum_kernels,
     lmi_draws_kernel,
+    lmi_tensor_products,
     lmi_direct_convolutions,
 };
 

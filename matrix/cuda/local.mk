@@ -4,6 +4,9 @@ KERNEL_FILES = $(SHARED_WITH_KERNELS) matrix/cuda/kernels/images.cuh \
     matrix/cuda/kernels/maths.cuh matrix/cuda/kernels/epilogue.cuh \
     matrix/cuda/kernels/correlation.h matrix/cuda/kernels/correlate_few.cu \
     matrix/cuda/kernels/correlate_tiles.cu \
+    matrix/cuda/kernels/hopper.cuh matrix/cuda/kernels/tensor_tiles.cuh \
+    matrix/cuda/kernels/tensor_product.h matrix/cuda/kernels/tensor_product.cu \
+    matrix/cuda/kernels/tensor_parts.cu \
     matrix/cuda/kernels/map.cu matrix/cuda/kernels/reduce_along.cu \
     matrix/cuda/kernels/reduce_across.cu matrix/cuda/kernels/group_sum.cu \
     matrix/cuda/kernels/set_draws.cu matrix/cuda/kernels/verdict.cu
@@ -18,6 +21,7 @@ matrix_cuda_libbackend_la_SOURCES = \
     matrix/cuda/convolution.c matrix/cuda/tiling.c matrix/cuda/tiling.h \
     matrix/cuda/driver.c matrix/cuda/driver.h matrix/cuda/form.c matrix/cuda/form.h \
     matrix/cuda/launcher.h matrix/cuda/families.c matrix/cuda/formula_kernels.c \
+    matrix/cuda/tensor_products.c \
     matrix/cuda/modules.c matrix/cuda/modules.h matrix/cuda/source.h \
     matrix/cuda/launch.c matrix/cuda/library.c matrix/cuda/library.h \
     matrix/cuda/memory.c matrix/cuda/solver.c matrix/cuda/source.c

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     lmi_conv_shape shape;
     lmi_columns images, filters, maps;
+    bool may_split; /* as in lmi_product */
 } lmi_convolution;
 
 /* How many rows apart the channels, rows and columns of an image lie. */

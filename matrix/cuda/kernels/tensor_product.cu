@@ -1,0 +1,399 @@
+/* A product with f32 accuracy from TF32 tensor cores. Each element is split into a high part of 11
+ * bits and a low part, and a b is taken as low a high b + high a low b + high a high b.
+ *
+ * Tensor cores truncate as they add. So they sum only one slab of k, small terms first, and
+ * ordinary additions sum the slabs. A tile whose numbers are out of the parts' range is computed
+ * again, by plain multiplications.
+ *
+ * Of a block's four groups of 128 threads, one loads slabs, one splits those of b, and two split
+ * 64 lines of a each and multiply. X_ALONG says that factor x lies in memory along k, and
+ * X_GATHERED that the copy engine cannot read it. */
+#include "matrix/cuda/kernels/tensor_tiles.cuh"
+
+#include "matrix/cuda/kernels/hopper.cuh"
+
+const int SLAB = LMI_TENSOR_SLAB, STAGES = 4, GROUP = 128, PITCH = TILE + 4;
+
+/* A slab is four boxes of 32 lines. A box's rows are its lines if it is `along`, and else its
+ * values of k. Each row's pieces of 16 bytes are permuted, as the hardware has them. */
+typedef float Box[32 * SLAB];
+typedef Box Slab[4];
+
+LMI_INLINE int in_box(int row, int column) { return row * 32 + (column ^ row % 8 * 4); }
+
+/* Where one numbering leads. */
+struct alignas(16) Reach {
+    int64_t offset;
+    int pixel;
+};
+
+struct Shared {
+    union {
+        struct {
+            Slab a, b, low_b; /* b's high parts take its place */
+        } stages[STAGES];
+        float tile[TILE][PITCH];
+    };
+    Reach reaches[GROUP];
+    Gate loaded[STAGES], split[STAGES], used[STAGES];
+    unsigned largest_sum, has_tiny;
+};
+
+static_assert(sizeof(Shared) <= LMI_TENSOR_SHARED_BYTES);
+extern __shared__ __align__(1024) Shared room[];
+#define shared room[0]
+
+/* A block's share of the product. Its slabs take the stages in turn. */
+struct Share {
+    Corner corner;
+    int first_slab, slabs;
+};
+
+LMI_INLINE int lane() { return threadIdx.x % 32; }
+
+/* ---- Loading -------------------------------------------------------------------------------- */
+
+LMI_INLINE Reach reach_of(const lmi_numbering &n, unsigned index, unsigned count)
+{
+    const int OUTSIDE = 3 * LMI_TENSOR_PIXEL_LIMIT << 16;
+    const lmi_digits d = lmi_digits_of(index, n.bases);
+    const int pixel =
+        d.low * n.pixel_steps[0] + d.middle * n.pixel_steps[1] + d.high * n.pixel_steps[2];
+    return {d.low * n.steps[0] + d.middle * n.steps[1] + d.high * n.steps[2],
+            index < count ? pixel : OUTSIDE};
+}
+
+/* Each warp fills a box, a row at a time. Lane r tells the others where row r leads. */
+template <bool along>
+LMI_INLINE void gather(Slab &slab, const lmi_factor &f, int first_line, int first_k, int k_count)
+{
+    const int thread = threadIdx.x % GROUP, warp = thread / 32;
+    const Reach line = reach_of(f.line, first_line + thread, f.lines);
+    const Reach k = reach_of(f.k, first_k + lane(), k_count), own = along ? k : line;
+    const float *from = f.data + f.first + own.offset;
+    const int from_first = f.first_pixel + own.pixel, to_last = f.last_pixel - from_first;
+    __syncwarp();
+    shared.reaches[thread] = along ? line : k;
+    __syncwarp();
+#pragma unroll 1
+    for (int first = 0; first < 32; first += 8) {
+        Reach rows[8];
+        UNROLLED for (int r = 0; r < 8; r++)
+            rows[r] = shared.reaches[32 * warp + first + r];
+        UNROLLED for (int r = 0; r < 8; r++) {
+            const int signs = from_first + rows[r].pixel | to_last - rows[r].pixel;
+            copy_or_clear(&slab[warp][32 * first + in_box(r, lane())], from + rows[r].offset,
+                          signs & 0x80008000);
+        }
+    }
+}
+
+template <bool along, bool is_gathered>
+LMI_INLINE void load(Slab &slab, const lmi_factor &f, int line, int k, int k_count, Gate &gate)
+{
+    if (is_gathered)
+        gather<along>(slab, f, line, k, k_count);
+    else if (threadIdx.x % GROUP == 0 && along)
+        copy_box(slab, f.map, k, line, gate);
+    else if (threadIdx.x % GROUP == 0)
+        UNROLLED for (int box = 0; box < 4; box++)
+            copy_box(slab[box], f.map, line + 32 * box, k, gate);
+}
+
+const int GATHERED = A_GATHERED + B_GATHERED;
+
+LMI_INLINE void load_slabs(const lmi_tensor_product &p, Share share, unsigned turn)
+{
+    if (!GATHERED && threadIdx.x % GROUP)
+        return;
+#pragma unroll 1
+    for (int slab = 0; slab < share.slabs; slab++, turn++) {
+        const int s = turn % STAGES, k = (share.first_slab + slab) * SLAB;
+        Gate &gate = shared.loaded[s];
+        shared.used[s].await(turn / STAGES - 1);
+        if (threadIdx.x % GROUP == 0)
+            gate.arrive_expecting((2 - GATHERED) * sizeof(Slab));
+        load<B_ALONG, B_GATHERED>(shared.stages[s].b, p.b, share.corner.column, k, p.k, gate);
+        load<A_ALONG, A_GATHERED>(shared.stages[s].a, p.a, share.corner.row, k, p.k, gate);
+        if (GATHERED)
+            gate.arrive_after_copies();
+    }
+}
+
+/* ---- Splitting ------------------------------------------------------------------------------ */
+
+/* A warp's 16 rows of a slab, as the tensor cores take them: at[j] has k from 8 j on. */
+struct Fragment {
+    float at[4][4];
+};
+
+/* The line that is row `row` to the tensor cores. This order avoids conflicts between banks. */
+template <bool along> LMI_INLINE int line_of(int row)
+{
+    return along ? row : row & ~28 | (row & 24) >> 1 | (row & 4) << 2;
+}
+
+template <bool along> LMI_INLINE float element(const Slab &slab, int row, int k)
+{
+    const int line = line_of<along>(row % 32);
+    return slab[row / 32][along ? in_box(line, k) : in_box(k, line)];
+}
+
+LMI_INLINE float *block_row(Slab &slab, int first_row, int j)
+{
+    return &slab[0][0] + 32 * first_row + in_box(lane() % 16, 8 * j + lane() / 16 * 4);
+}
+
+template <bool along> LMI_INLINE Fragment read(Slab &slab, int first_row)
+{
+    Fragment f;
+    UNROLLED for (int j = 0; j < 4; j++)
+        if (along)
+            load_blocks(f.at[j], block_row(slab, first_row, j));
+        else
+            UNROLLED for (int e = 0; e < 4; e++)
+                f.at[j][e] = (&slab[first_row / 32][0] + 8 * j * 32)[in_box(
+                    lane() % 4 + e / 2 * 4,
+                    line_of<along>(first_row % 32 + lane() / 4 + e % 2 * 8))];
+    return f;
+}
+
+LMI_INLINE void write(Slab &slab, int first_row, const Fragment &f)
+{
+    UNROLLED for (int j = 0; j < 4; j++)
+        store_blocks(block_row(slab, first_row, j), f.at[j]);
+}
+
+/* The sizes of the numbers that a thread has split. */
+struct Sizes {
+    float sum = 0;
+    unsigned least = ~0u; /* as twice its bits less 1, which drops the sign and puts 0 last */
+
+    LMI_INLINE void note(float x)
+    {
+        sum += fabsf(x);
+        least = min(least, 2 * __float_as_uint(x) - 1);
+    }
+
+    /* A tiny number has bits below 2^-126, where TF32 has only 10 to f32's 23. */
+    LMI_INLINE void publish() const
+    {
+        const unsigned largest = __reduce_max_sync(~0u, __float_as_uint(sum));
+        if (lane() == 0)
+            atomicMax(&shared.largest_sum, largest);
+        if (least < 2 * __float_as_uint(0x1p-103f) - 1)
+            atomicOr(&shared.has_tiny, 1);
+    }
+};
+
+/* Leaves the high parts in x. The tensor cores ignore the last 13 bits of the low ones. */
+LMI_INLINE Fragment split(Fragment &x, Sizes &sizes)
+{
+    Fragment low;
+    UNROLLED for (int e = 0; e < 16; e++) {
+        float &value = x.at[e / 4][e % 4];
+        const float high = __uint_as_float(__float_as_uint(value) + 0x1000 & ~0x1fff);
+        if (!(VARIANT & 2))
+            sizes.note(value);
+        low.at[e / 4][e % 4] = value - high;
+        value = high;
+    }
+    return low;
+}
+
+LMI_INLINE void split_slabs(Share share)
+{
+    const int first_row = threadIdx.x % GROUP / 32 * 32;
+    Sizes sizes;
+#pragma unroll 1
+    for (unsigned turn = 0; turn < share.slabs; turn++) {
+        const int s = turn % STAGES;
+        auto &stage = shared.stages[s];
+        shared.loaded[s].await(turn / STAGES);
+        Fragment b[] = {read<B_ALONG>(stage.b, first_row), read<B_ALONG>(stage.b, first_row + 16)};
+        __syncwarp();
+        UNROLLED for (int half = 0; half < 2 && !(VARIANT & 4); half++) {
+            write(stage.low_b, first_row + 16 * half, split(b[half], sizes));
+            if (!(VARIANT & 8))
+                write(stage.b, first_row + 16 * half, b[half]);
+        }
+        show_to_tensor_cores();
+        shared.split[s].arrive_as_warp();
+    }
+    sizes.publish();
+}
+
+/* ---- Multiplying ---------------------------------------------------------------------------- */
+
+typedef float Sums[64];
+
+LMI_INLINE int row_of(int e) { return threadIdx.x / 32 * 16 + lane() / 4 + e / 2 % 2 * 8; }
+LMI_INLINE int column_of(int e) { return e / 4 * 8 + lane() % 4 * 2 + e % 2; }
+
+LMI_INLINE void multiply_parts(Share share, Sums &sums)
+{
+    Sizes sizes;
+    Sums d;
+    const int group = threadIdx.x / GROUP;
+    if (VARIANT & 1 && group)
+        asm volatile("bar.arrive 2, 256;");
+#pragma unroll 1
+    for (unsigned turn = 0; turn < share.slabs; turn++) {
+        const int s = turn % STAGES;
+        auto &stage = shared.stages[s];
+        shared.loaded[s].await(turn / STAGES);
+        Fragment high = read<A_ALONG>(stage.a, threadIdx.x / 32 * 16), low = split(high, sizes);
+        UNROLLED for (int e = 0; e < 16; e++)
+            asm volatile("" : "+f"(high.at[e / 4][e % 4]), "+f"(low.at[e / 4][e % 4]));
+        shared.split[s].await(turn / STAGES);
+        if (VARIANT & 1) {
+            if (group) asm volatile("bar.sync 3, 256;"); else asm volatile("bar.sync 2, 256;");
+        }
+        begin_multiplying();
+        UNROLLED for (int j = 0; j < 4; j++)
+            multiply(d, low.at[j], &stage.b[0][8 * j], j > 0);
+        UNROLLED for (int j = 0; j < 4; j++)
+            multiply(d, high.at[j], &stage.low_b[0][8 * j], true);
+        UNROLLED for (int j = 0; j < 4; j++)
+            multiply(d, high.at[j], &stage.b[0][8 * j], true);
+        if (VARIANT & 1)
+            asm volatile("{.reg .pred p; setp.ne.b32 p, %1, 0; @p bar.arrive %0, 256;}" ::"r"(3 - group), "r"((int)(!group || turn + 1 < share.slabs)));
+        end_multiplying(d);
+        shared.used[s].arrive_as_warp();
+        UNROLLED for (int e = 0; e < 64; e++)
+            sums[e] += d[e];
+    }
+    sizes.publish();
+}
+
+/* Sums overflow where an operand is infinite, or rounds to infinity. Small ones may have lost
+ * bits to underflow. A tiny number is off by at most 2^-136, and what it meets along k adds up to
+ * at most 8 times the largest of the threads' sums. */
+LMI_INLINE bool is_in_doubt(const lmi_tensor_product &p, Corner corner, const Sums &sums)
+{
+    Sizes sizes;
+    UNROLLED for (int e = 0; e < 64; e++)
+        sizes.note(sums[e]);
+    bool doubts = !(sizes.sum < 0x1p127f) || sizes.least < 2 * __float_as_uint(0x1p-110f);
+    if (shared.has_tiny) {
+        const float least = 0x1p-109f * (1 + __uint_as_float(shared.largest_sum));
+        UNROLLED for (int e = 0; e < 64; e++)
+            doubts |= fabsf(sums[e]) < least &
+                      line_of<A_ALONG>(row_of(e)) < p.a.lines - corner.row &
+                      line_of<B_ALONG>(column_of(e)) < p.b.lines - corner.column;
+    }
+    return doubts;
+}
+
+LMI_INLINE void multiply_plainly(Share share, Sums &sums)
+{
+    UNROLLED for (int e = 0; e < 64; e++)
+        sums[e] = 0;
+    for (unsigned turn = share.slabs; turn < 2 * share.slabs; turn++) {
+        const int s = turn % STAGES;
+        shared.loaded[s].await(turn / STAGES);
+#pragma unroll 1
+        for (int k = 0; k < SLAB; k++)
+            UNROLLED for (int e = 0; e < 64; e++)
+                sums[e] = fmaf(element<A_ALONG>(shared.stages[s].a, row_of(e), k),
+                               element<B_ALONG>(shared.stages[s].b, column_of(e), k), sums[e]);
+        shared.used[s].arrive_as_warp();
+    }
+}
+
+/* ---- Finishing ------------------------------------------------------------------------------ */
+
+LMI_INLINE void await_finishers() { asm volatile("bar.sync 1, %0;" ::"n"(FINISHERS) : "memory"); }
+
+LMI_INLINE void finish_tile(const lmi_tensor_product &p, const Epilogue &epilogue, Corner corner,
+                            const Sums &sums)
+{
+    await_finishers();
+    UNROLLED for (int e = 0; e < 64; e++)
+        shared.tile[line_of<B_ALONG>(column_of(e))][line_of<A_ALONG>(row_of(e))] = sums[e];
+    await_finishers();
+
+    if (blockIdx.x >= p.whole_tiles) {
+        float4 *part = (float4 *)p.partial_tiles + (blockIdx.x - p.whole_tiles) * TILE * TILE / 4;
+#pragma unroll 4
+        for (int e = threadIdx.x; e < TILE * TILE / 4; e += FINISHERS)
+            part[e] = *(float4 *)&shared.tile[4 * e / TILE][4 * e % TILE];
+        return;
+    }
+    const int IN_FLIGHT = 4, STEP = FINISHERS * PACK / TILE, row = threadIdx.x * PACK % TILE;
+#pragma unroll 1
+    for (int column = threadIdx.x * PACK / TILE; column < TILE; column += IN_FLIGHT * STEP) {
+        Place places[IN_FLIGHT];
+        Epilogue::Fetched early[IN_FLIGHT];
+        UNROLLED for (int n = 0; n < IN_FLIGHT; n++) {
+            places[n] = place_of(p, corner.row + row, corner.column + column + n * STEP);
+            early[n] = epilogue.fetch(places[n].i, places[n].j);
+        }
+        UNROLLED for (int n = 0; n < IN_FLIGHT; n++)
+            finish(p, epilogue, places[n], &shared.tile[column + n * STEP][row], early[n]);
+    }
+}
+
+LMI_INLINE Share share_of(const lmi_tensor_product &p)
+{
+    const int slabs = (p.k - 1) / SLAB + 1, rest = blockIdx.x - p.whole_tiles;
+    if (rest < 0)
+        return {corner_of(p, blockIdx.x), 0, slabs};
+    const int part = rest % p.parts, each = slabs / p.parts, longer = slabs % p.parts;
+    return {corner_of(p, p.whole_tiles + rest / p.parts), part * each + min(part, longer),
+            each + (part < longer)};
+}
+
+/* The groups meet at these from different places in the code. */
+LMI_INLINE void await_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
+LMI_INLINE bool any_in_block(bool says)
+{
+    int any;
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %1, 0; barrier.red.or.pred p, 0, p;"
+                 "selp.b32 %0, 1, 0, p; }"
+                 : "=r"(any)
+                 : "r"((int)says)
+                 : "memory");
+    return any;
+}
+
+extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
+    lazymat(const __grid_constant__ lmi_tensor_product p, const __grid_constant__ Epilogue epilogue)
+{
+    const Share share = share_of(p);
+    const int group = __shfl_sync(~0u, threadIdx.x / GROUP, 0);
+    if (threadIdx.x == 0) {
+        UNROLLED for (int s = 0; s < STAGES; s++) {
+            shared.loaded[s].init(GATHERED ? GROUP + 1 : 1);
+            shared.split[s].init(GROUP / 32);
+            shared.used[s].init(FINISHERS / 32);
+        }
+        shared.largest_sum = shared.has_tiny = 0;
+        show_to_tensor_cores();
+    }
+    __syncthreads();
+    await_inputs();
+    if (group < 2) {
+        keep_registers<184>();
+        Sums sums = {};
+        multiply_parts(share, sums);
+        await_block();
+        if (any_in_block(is_in_doubt(p, share.corner, sums)))
+            multiply_plainly(share, sums);
+        finish_tile(p, epilogue, share.corner, sums);
+    } else if (group == 2) {
+        keep_registers<72>();
+        split_slabs(share);
+        await_block();
+        any_in_block(false);
+    } else {
+        keep_registers<72>();
+#pragma unroll 1
+        for (int pass = 0; pass < 2; pass++) {
+            load_slabs(p, share, pass * share.slabs);
+            if (pass || (await_block(), !any_in_block(false)))
+                break;
+        }
+    }
+}

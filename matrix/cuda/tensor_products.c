@@ -1,0 +1,274 @@
+/* Large f32 products, and convolutions with many channels, on the tensor cores of compute
+ * capability 9.0. To kernels/tensor_product.cu both are products of two sets of lines. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "matrix/cuda/driver.h"
+#include "matrix/cuda/kernels/tensor_product.h"
+#include "matrix/cuda/launcher.h"
+
+enum { TILE = LMI_TENSOR_TILE, SLAB = LMI_TENSOR_SLAB };
+
+typedef struct {
+    lmi_factor factor;
+    bool is_along; /* memory runs along k, and not across the lines */
+    int64_t ld;    /* if the copy engine can read it as a matrix; else 0 */
+} source;
+
+static int64_t count_of(int64_t length, int piece) { return (length + piece - 1) / piece; }
+static int knob(const char *name) { return getenv(name) ? atoi(getenv(name)) : 0; }
+
+/* ---- Sharing out and launching -------------------------------------------------------------- */
+
+typedef struct {
+    int64_t whole_tiles, shared_tiles, parts;
+    double microseconds;
+} schedule;
+
+/* Tiles that would leave most of the card idle in the last round are shared out along k. The
+ * times are an H200's. */
+static schedule schedule_of(int64_t m, int64_t n, int64_t k, const lmi_card *card)
+{
+    const double slab = 1, start_and_end = 5, adding_parts = 5;
+    const int64_t tiles = count_of(m, TILE) * count_of(n, TILE), slabs = count_of(k, SLAB);
+    const int64_t rounds = tiles / card->multiprocessors, rest = tiles % card->multiprocessors;
+    const double whole = start_and_end + slab * (double)slabs;
+    const schedule plain = {tiles, 0, 1, whole * (double)(rounds + (rest > 0))};
+    if (!rest)
+        return plain;
+    const int64_t parts = count_of(slabs, (int)count_of(slabs, (int)(card->multiprocessors / rest)));
+    const double last = start_and_end + slab * (double)count_of(slabs, (int)parts) + adding_parts;
+    const schedule shared = {tiles - rest, rest, parts, whole * (double)rounds + last};
+    return shared.microseconds < plain.microseconds ? shared : plain;
+}
+
+static lm_status map_matrix(lmi_factor *factor, const source *from, int k)
+{
+    const cuuint64_t lines = (cuuint64_t)factor->lines, depth = (cuuint64_t)k;
+    const cuuint64_t sizes[] = {from->is_along ? depth : lines, from->is_along ? lines : depth};
+    const cuuint64_t pitch = (cuuint64_t)from->ld * sizeof(float);
+    const cuuint32_t box[] = {SLAB, from->is_along ? TILE : SLAB}, steps[] = {1, 1};
+    CUtensorMap map;
+    const lm_status status =
+        LMI_CUDA(cuTensorMapEncodeTiled, &map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2,
+                 (void *)factor->data, sizes, &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                 CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    memcpy(factor->map, &map, sizeof factor->map);
+    return status;
+}
+
+/* A column of the output holds `rows` x `columns` of the product. */
+static void launch(lmi_launcher *launcher, const source *a, const source *b, int k, double alpha,
+                   int rows, int columns)
+{
+    const schedule plan = schedule_of(a->factor.lines, b->factor.lines, k, &launcher->card);
+    const int64_t parts = plan.shared_tiles * plan.parts;
+    const int pack = rows % 4 == 0 || (columns == 1 && rows == a->factor.lines) ? 4 : 1;
+    lmi_tensor_product product = {
+        .a = a->factor,
+        .b = b->factor,
+        .k = k,
+        .alpha = (float)alpha,
+        .rows_together = lmi_divisor_of(rows),
+        .columns_together = lmi_divisor_of(columns),
+        .whole_tiles = (int)plan.whole_tiles,
+        .parts = (int)plan.parts,
+        .partial_tiles = lmi_scratch_for(launcher, (size_t)parts * TILE * TILE * sizeof(float))};
+    if (launcher->stream && a->ld)
+        launcher->status = map_matrix(&product.a, a, k);
+    if (launcher->stream && b->ld && !launcher->status)
+        launcher->status = map_matrix(&product.b, b, k);
+    lmi_launch_on(launcher,
+                  &(lmi_kernel){.file = "tensor_product.cu",
+                                .constants = {{"A_ALONG", a->is_along},
+                                              {"B_ALONG", b->is_along},
+                                              {"A_GATHERED", !a->ld},
+                                              {"B_GATHERED", !b->ld}, {"VARIANT", knob("VARIANT")}},
+                                .pack = pack,
+                                .grid = {(unsigned)(plan.whole_tiles + parts)},
+                                .block = {LMI_TENSOR_THREADS},
+                                .shared_bytes = LMI_TENSOR_SHARED_BYTES},
+                  &product);
+    if (parts)
+        lmi_launch_on(launcher,
+                      &(lmi_kernel){.file = "tensor_parts.cu",
+                                    .pack = pack,
+                                    .grid = {(unsigned)(TILE * TILE / LMI_TENSOR_FINISHERS / pack),
+                                             (unsigned)plan.shared_tiles},
+                                    .block = {LMI_TENSOR_FINISHERS}},
+                      &product);
+}
+
+/* ---- Numberings ----------------------------------------------------------------------------- */
+
+typedef struct {
+    int count;
+    int64_t step;
+    int y, x; /* how far it moves the pixel */
+} digit;
+
+static int pixel_at(int y, int x) { return y * (1 << 16) + x; }
+
+static lmi_numbering numbering_of(digit low, digit middle, digit high)
+{
+    return (lmi_numbering){
+        {lmi_divisor_of(low.count), lmi_divisor_of(middle.count)},
+        {low.step, middle.step, high.step},
+        {pixel_at(low.y, low.x), pixel_at(middle.y, middle.x), pixel_at(high.y, high.x)}};
+}
+
+static lmi_numbering in_steps_of(int64_t step)
+{
+    return numbering_of((digit){.count = 1}, (digit){.count = 1}, (digit){.step = step});
+}
+
+/* ---- Products ------------------------------------------------------------------------------- */
+
+static source matrix_source(const void *data, int lines, int k, int64_t ld, bool is_along)
+{
+    const bool can_map = (uintptr_t)data % 16 == 0 && ld % 4 == 0 && ld >= (is_along ? k : lines);
+    return (source){{.data = data,
+                     .line = in_steps_of(is_along ? ld : 1),
+                     .k = in_steps_of(is_along ? 1 : ld),
+                     .lines = lines},
+                    is_along,
+                    can_map ? ld : 0};
+}
+
+static bool take_product(const lmi_product *p, lmi_launcher *launcher)
+{
+    if (!p->may_split || (double)p->m * p->n * p->k < 1e6)
+        return false;
+    const source a = matrix_source(p->a, p->m, p->k, p->lda, p->transpose_a);
+    const source b = matrix_source(p->b, p->n, p->k, p->ldb, !p->transpose_b);
+    launch(launcher, &a, &b, p->k, p->alpha, p->m, 1);
+    return true;
+}
+
+/* ---- Convolutions --------------------------------------------------------------------------- */
+
+/* `count` places along the y or x axis of an image, `apart` pixels from each other. */
+static digit down(int count, int apart, lmi_pitches pitches)
+{
+    return (digit){count, (int64_t)apart * pitches.y, apart, 0};
+}
+
+static digit across(int count, int apart, lmi_pitches pitches)
+{
+    return (digit){count, (int64_t)apart * pitches.x, 0, apart};
+}
+
+static digit plain(int count, int64_t step) { return (digit){count, step, 0, 0}; }
+
+/* The order in which a filter lies. */
+static lmi_numbering taps_of(bool is_planar, digit channel, digit y, digit x)
+{
+    return is_planar ? numbering_of(x, y, channel) : numbering_of(channel, x, y);
+}
+
+/* Line l is the patch at place l of `slide` in a batch of images. The transposed convolution's
+ * slide has a negative dilation. */
+static source patch_source(lmi_columns images, const lmi_slide *s, int batch)
+{
+    const lmi_pitches pitches = lmi_image_pitches(s);
+    const lmi_factor factor = {
+        .data = images.data,
+        .line = numbering_of(across(s->x.positions, s->x.stride, pitches),
+                             down(s->y.positions, s->y.stride, pitches), plain(0, images.stride)),
+        .k = taps_of(s->is_planar, plain(s->channels, pitches.channel),
+                     down(s->y.taps, s->y.dilation, pitches),
+                     across(s->x.taps, s->x.dilation, pitches)),
+        .lines = batch * s->y.positions * s->x.positions,
+        .first_pixel = pixel_at(s->y.first, s->x.first),
+        .last_pixel = pixel_at(s->y.pixels - 1, s->x.pixels - 1),
+        .first = (int64_t)s->y.first * pitches.y + (int64_t)s->x.first * pitches.x};
+    return (source){factor, !s->is_planar, 0};
+}
+
+static void slide_filters(lmi_launcher *launcher, lmi_columns images, const lmi_slide *s,
+                          const source *filters)
+{
+    const source patches = patch_source(images, s, launcher->task->convolution.shape.batch);
+    const int k = s->channels * s->y.taps * s->x.taps, count = filters->factor.lines;
+    const int positions = s->y.positions * s->x.positions;
+    if (s->is_planar)
+        launch(launcher, &patches, filters, k, 1, positions, count);
+    else
+        launch(launcher, filters, &patches, k, 1, count, positions);
+}
+
+/* With a stride of 1, pixel p is read from position p - first - tap dilation. */
+static lmi_slide_axis backwards(lmi_slide_axis a)
+{
+    return (lmi_slide_axis){a.positions, a.taps, -a.dilation, -a.first, 1, a.pixels};
+}
+
+static void find_images(lmi_launcher *launcher, const lmi_convolution *c)
+{
+    const lmi_slide *s = &c->shape.slide;
+    const lmi_pitches pitches = lmi_filter_pitches(&c->shape);
+    const lmi_slide back = {backwards(s->y), backwards(s->x), c->shape.filter_count, s->is_planar,
+                            false};
+    const lmi_factor filters = {.data = c->filters.data,
+                                .line = in_steps_of(pitches.channel),
+                                .k = taps_of(s->is_planar, plain(back.channels, c->filters.stride),
+                                             plain(s->y.taps, pitches.y),
+                                             plain(s->x.taps, pitches.x)),
+                                .lines = s->channels};
+    slide_filters(launcher, c->maps, &back, &(source){filters, s->is_planar, 0});
+}
+
+static void find_filters(lmi_launcher *launcher, const lmi_convolution *c, int taps)
+{
+    const lmi_slide *s = &c->shape.slide;
+    const lmi_pitches pitches = lmi_map_pitches(&c->shape);
+    const lmi_factor patches = patch_source(c->images, s, c->shape.batch).factor;
+    source turned = {patches, s->is_planar, 0};
+    turned.factor.line = patches.k;
+    turned.factor.k = patches.line;
+    turned.factor.lines = taps;
+    const lmi_factor maps = {.data = c->maps.data,
+                             .line = in_steps_of(pitches.channel),
+                             .k = numbering_of(plain(s->x.positions, pitches.x),
+                                               plain(s->y.positions, pitches.y),
+                                               plain(0, c->maps.stride)),
+                             .lines = c->shape.filter_count};
+    launch(launcher, &turned, &(source){maps, s->is_planar, 0}, patches.lines, 1, taps, 1);
+}
+
+static bool fits_pixels(lmi_slide_axis a)
+{
+    return llabs(a.first) + a.pixels + (int64_t)a.positions * a.stride +
+               (int64_t)a.taps * a.dilation <
+           LMI_TENSOR_PIXEL_LIMIT;
+}
+
+static bool take_convolution(const lmi_convolution *c, lmi_launcher *launcher)
+{
+    const lmi_slide *s = &c->shape.slide;
+    const int taps = s->channels * s->y.taps * s->x.taps;
+    if (!c->may_split || c->shape.groups > 1 || s->is_mirrored || !fits_pixels(s->y) ||
+        !fits_pixels(s->x) ||
+        (c->shape.kind == LMI_CONV_IMAGES && (s->y.stride > 1 || s->x.stride > 1)))
+        return false;
+    if (c->shape.kind == LMI_CONV_MAPS) {
+        const source filters =
+            matrix_source(c->filters.data, c->shape.filter_count, taps, c->filters.stride, true);
+        slide_filters(launcher, c->images, s, &filters);
+    } else if (c->shape.kind == LMI_CONV_IMAGES) {
+        find_images(launcher, c);
+    } else {
+        find_filters(launcher, c, taps);
+    }
+    return true;
+}
+
+bool lmi_tensor_products(const lmi_task *task, lmi_launcher *launcher)
+{
+    if (launcher->card.capability != 90)
+        return false;
+    if (task->kind == LMI_CONVOLUTION)
+        return take_convolution(&task->convolution, launcher);
+    return task->kind == LMI_PRODUCT && take_product(&task->product, launcher);
+}
