@@ -45,8 +45,43 @@ static void verify_muladd(job *run)
     check_muladd(outcome_of(run));
 }
 
+static double error_in(lm_matmul_mode mode, const job *run, lm_mat exact)
+{
+    lm_set_matmul_mode(mode);
+    lm_assign(run->c, lm_matmul(run->a, run->b));
+    return lm_value(lm_norm(lm_sub(lm_cast(run->c, LM_F64), exact)));
+}
+
+static void compare_errors(job *run)
+{
+    const lm_mat exact = lm_eval(lm_matmul(lm_cast(run->a, LM_F64), lm_cast(run->b, LM_F64)));
+    const double plain = error_in(LM_MATMUL_SGEMM, run, exact);
+    run->value = error_in(LM_MATMUL_DEFAULT, run, exact) / plain;
+    lm_free(exact);
+    verify_gemm(run);
+    if (run->value > 4)
+        note_failure("the error is %.3g times SGEMM's", run->value);
+}
+
+static void prepare_signed(job *run)
+{
+    prepare_f32(run);
+    run->unit = "x SGEMM's error";
+}
+
+static void prepare_positive(job *run)
+{
+    prepare_signed(run);
+    lm_assign(run->a, lm_abs(run->a));
+    lm_assign(run->b, lm_abs(run->b));
+}
+
 const workload product_workloads[] = {
     {"gemm_f32_N", "C = A B", F32_LIMIT, prepare_f32, gemm, verify_gemm, NULL},
+    {"gemm_error_signed_N", "the error of gemm_f32_N against f64, over SGEMM's", NO_LIMIT,
+     prepare_signed, NULL, compare_errors, NULL},
+    {"gemm_error_positive_N", "the same with positive entries", NO_LIMIT, prepare_positive, NULL,
+     compare_errors, NULL},
     {"gemm_tf32_N", "C = A B with TF32 allowed; the CPU runs f32", TF32_LIMIT, prepare_tf32, gemm,
      verify_tf32, release_tf32},
     {"gemm_f64_N", "C = A B in f64", F64_LIMIT, prepare_f64, gemm, verify_gemm, NULL},

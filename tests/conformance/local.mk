@@ -25,6 +25,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/reductions \
     tests/conformance/elementwise \
     tests/conformance/products \
+    tests/conformance/large_products \
     tests/conformance/factorisations \
     tests/conformance/triangles \
     tests/conformance/aliasing \
@@ -91,6 +92,10 @@ tests_conformance_huge_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_kernels_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_kernels_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_kernels_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_large_products_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_large_products_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_large_products_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_making_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_making_CFLAGS = $(TEST_CFLAGS)
