@@ -45,7 +45,7 @@
     X(cuLaunchKernel)           \
     X(cuLaunchKernelEx)         \
     X(cuGraphInstantiate)       \
-    X(cuTensorMapEncodeTiled) \
+    X(cuTensorMapEncodeTiled)   \
     X(cuGraphLaunch)            \
     X(cuGraphDestroy)           \
     X(cuGraphExecDestroy)

@@ -9,37 +9,53 @@
 
 enum { TILE = LMI_TENSOR_TILE, SLAB = LMI_TENSOR_SLAB };
 
+/* Less work than this never wins, and is turned away quickly. */
+enum { FEWEST_TERMS = 1 << 25 };
+
 typedef struct {
     lmi_factor factor;
     bool is_along; /* memory runs along k, and not across the lines */
     int64_t ld;    /* if the copy engine can read it as a matrix; else 0 */
 } source;
 
-static int64_t count_of(int64_t length, int piece) { return (length + piece - 1) / piece; }
-static int knob(const char *name) { return getenv(name) ? atoi(getenv(name)) : 0; }
+static int64_t count_of(int64_t length, int64_t piece) { return (length + piece - 1) / piece; }
 
-/* ---- Sharing out and launching -------------------------------------------------------------- */
+/* ---- Choosing and launching ----------------------------------------------------------------- */
+
+/* Times are in microseconds, and rates in terms a microsecond on each multiprocessor. All were
+ * measured on an H200. */
+static const double SLAB_TIME = 1.13, GATHER_TIME = 0.45, TILE_TIME = 4.2, PARTS_TIME = 4.5;
+static const double RIVAL_START = 5, SGEMM_RATE = 190e3, DIRECT_RATE = 150e3, WRITE_RATE = 7e3;
 
 typedef struct {
     int64_t whole_tiles, shared_tiles, parts;
-    double microseconds;
+    double time;
 } schedule;
 
-/* Tiles that would leave most of the card idle in the last round are shared out along k. The
- * times are an H200's. */
-static schedule schedule_of(int64_t m, int64_t n, int64_t k, const lmi_card *card)
+/* Tiles that would leave most of the card idle in the last round are shared out along k. So the
+ * scratch is at most a tile for each multiprocessor. */
+static schedule schedule_of(const source *a, const source *b, int k, const lmi_card *card)
 {
-    const double slab = 1, start_and_end = 5, adding_parts = 5;
-    const int64_t tiles = count_of(m, TILE) * count_of(n, TILE), slabs = count_of(k, SLAB);
+    const double slab_time = SLAB_TIME + GATHER_TIME * (!a->ld + !b->ld);
+    const int64_t tiles = count_of(a->factor.lines, TILE) * count_of(b->factor.lines, TILE);
     const int64_t rounds = tiles / card->multiprocessors, rest = tiles % card->multiprocessors;
-    const double whole = start_and_end + slab * (double)slabs;
-    const schedule plain = {tiles, 0, 1, whole * (double)(rounds + (rest > 0))};
+    const int64_t slabs = count_of(k, SLAB);
+    const double round_time = TILE_TIME + slab_time * (double)slabs;
+    const schedule whole = {tiles, 0, 1, round_time * (double)(rounds + (rest > 0))};
     if (!rest)
-        return plain;
-    const int64_t parts = count_of(slabs, (int)count_of(slabs, (int)(card->multiprocessors / rest)));
-    const double last = start_and_end + slab * (double)count_of(slabs, (int)parts) + adding_parts;
-    const schedule shared = {tiles - rest, rest, parts, whole * (double)rounds + last};
-    return shared.microseconds < plain.microseconds ? shared : plain;
+        return whole;
+    const int64_t longest = count_of(slabs, card->multiprocessors / rest);
+    const double last_time = TILE_TIME + slab_time * (double)longest + PARTS_TIME;
+    const schedule shared = {tiles - rest, rest, count_of(slabs, longest),
+                             round_time * (double)rounds + last_time};
+    return shared.time < whole.time ? shared : whole;
+}
+
+/* Of cuBLAS, or of the direct convolutions. */
+static double rival_time(double outputs, int k, const lmi_launcher *launcher)
+{
+    const double rate = launcher->task->kind == LMI_PRODUCT ? SGEMM_RATE : DIRECT_RATE;
+    return RIVAL_START + outputs * (k / rate + 1 / WRITE_RATE) / launcher->card.multiprocessors;
 }
 
 static lm_status map_matrix(lmi_factor *factor, const source *from, int k)
@@ -49,20 +65,21 @@ static lm_status map_matrix(lmi_factor *factor, const source *from, int k)
     const cuuint64_t pitch = (cuuint64_t)from->ld * sizeof(float);
     const cuuint32_t box[] = {SLAB, from->is_along ? TILE : SLAB}, steps[] = {1, 1};
     CUtensorMap map;
-    const lm_status status =
-        LMI_CUDA(cuTensorMapEncodeTiled, &map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2,
-                 (void *)factor->data, sizes, &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                 CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    const lm_status status = LMI_CUDA(
+        cuTensorMapEncodeTiled, &map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, (void *)factor->data,
+        sizes, &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+        CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     memcpy(factor->map, &map, sizeof factor->map);
     return status;
 }
 
 /* A column of the output holds `rows` x `columns` of the product. */
-static void launch(lmi_launcher *launcher, const source *a, const source *b, int k, double alpha,
-                   int rows, int columns)
+static bool launch_if_faster(lmi_launcher *launcher, const source *a, const source *b, int k,
+                             double alpha, int rows, int columns)
 {
-    const schedule plan = schedule_of(a->factor.lines, b->factor.lines, k, &launcher->card);
+    const schedule plan = schedule_of(a, b, k, &launcher->card);
+    if (plan.time > 0.9 * rival_time((double)a->factor.lines * b->factor.lines, k, launcher))
+        return false;
     const int64_t parts = plan.shared_tiles * plan.parts;
     const int pack = rows % 4 == 0 || (columns == 1 && rows == a->factor.lines) ? 4 : 1;
     lmi_tensor_product product = {
@@ -84,7 +101,7 @@ static void launch(lmi_launcher *launcher, const source *a, const source *b, int
                                 .constants = {{"A_ALONG", a->is_along},
                                               {"B_ALONG", b->is_along},
                                               {"A_GATHERED", !a->ld},
-                                              {"B_GATHERED", !b->ld}, {"VARIANT", knob("VARIANT")}},
+                                              {"B_GATHERED", !b->ld}},
                                 .pack = pack,
                                 .grid = {(unsigned)(plan.whole_tiles + parts)},
                                 .block = {LMI_TENSOR_THREADS},
@@ -98,6 +115,7 @@ static void launch(lmi_launcher *launcher, const source *a, const source *b, int
                                              (unsigned)plan.shared_tiles},
                                     .block = {LMI_TENSOR_FINISHERS}},
                       &product);
+    return true;
 }
 
 /* ---- Numberings ----------------------------------------------------------------------------- */
@@ -138,12 +156,11 @@ static source matrix_source(const void *data, int lines, int k, int64_t ld, bool
 
 static bool take_product(const lmi_product *p, lmi_launcher *launcher)
 {
-    if (!p->may_split || (double)p->m * p->n * p->k < 1e6)
+    if (!p->may_split || (double)p->m * p->n * p->k < FEWEST_TERMS)
         return false;
     const source a = matrix_source(p->a, p->m, p->k, p->lda, p->transpose_a);
     const source b = matrix_source(p->b, p->n, p->k, p->ldb, !p->transpose_b);
-    launch(launcher, &a, &b, p->k, p->alpha, p->m, 1);
-    return true;
+    return launch_if_faster(launcher, &a, &b, p->k, p->alpha, p->m, 1);
 }
 
 /* ---- Convolutions --------------------------------------------------------------------------- */
@@ -186,16 +203,14 @@ static source patch_source(lmi_columns images, const lmi_slide *s, int batch)
     return (source){factor, !s->is_planar, 0};
 }
 
-static void slide_filters(lmi_launcher *launcher, lmi_columns images, const lmi_slide *s,
+static bool slide_filters(lmi_launcher *launcher, lmi_columns images, const lmi_slide *s,
                           const source *filters)
 {
     const source patches = patch_source(images, s, launcher->task->convolution.shape.batch);
     const int k = s->channels * s->y.taps * s->x.taps, count = filters->factor.lines;
     const int positions = s->y.positions * s->x.positions;
-    if (s->is_planar)
-        launch(launcher, &patches, filters, k, 1, positions, count);
-    else
-        launch(launcher, filters, &patches, k, 1, count, positions);
+    return s->is_planar ? launch_if_faster(launcher, &patches, filters, k, 1, positions, count)
+                        : launch_if_faster(launcher, filters, &patches, k, 1, count, positions);
 }
 
 /* With a stride of 1, pixel p is read from position p - first - tap dilation. */
@@ -204,10 +219,14 @@ static lmi_slide_axis backwards(lmi_slide_axis a)
     return (lmi_slide_axis){a.positions, a.taps, -a.dilation, -a.first, 1, a.pixels};
 }
 
-static void find_images(lmi_launcher *launcher, const lmi_convolution *c)
+static bool find_images(lmi_launcher *launcher, const lmi_convolution *c)
 {
     const lmi_slide *s = &c->shape.slide;
     const lmi_pitches pitches = lmi_filter_pitches(&c->shape);
+    if (s->y.stride > 1 || s->x.stride > 1 ||
+        (int64_t)c->shape.batch * s->y.pixels * s->x.pixels > INT32_MAX ||
+        (int64_t)c->shape.filter_count * s->y.taps * s->x.taps > INT32_MAX)
+        return false;
     const lmi_slide back = {backwards(s->y), backwards(s->x), c->shape.filter_count, s->is_planar,
                             false};
     const lmi_factor filters = {.data = c->filters.data,
@@ -216,10 +235,10 @@ static void find_images(lmi_launcher *launcher, const lmi_convolution *c)
                                              plain(s->y.taps, pitches.y),
                                              plain(s->x.taps, pitches.x)),
                                 .lines = s->channels};
-    slide_filters(launcher, c->maps, &back, &(source){filters, s->is_planar, 0});
+    return slide_filters(launcher, c->maps, &back, &(source){filters, s->is_planar, 0});
 }
 
-static void find_filters(lmi_launcher *launcher, const lmi_convolution *c, int taps)
+static bool find_filters(lmi_launcher *launcher, const lmi_convolution *c, int taps)
 {
     const lmi_slide *s = &c->shape.slide;
     const lmi_pitches pitches = lmi_map_pitches(&c->shape);
@@ -234,7 +253,8 @@ static void find_filters(lmi_launcher *launcher, const lmi_convolution *c, int t
                                                plain(s->y.positions, pitches.y),
                                                plain(0, c->maps.stride)),
                              .lines = c->shape.filter_count};
-    launch(launcher, &turned, &(source){maps, s->is_planar, 0}, patches.lines, 1, taps, 1);
+    return launch_if_faster(launcher, &turned, &(source){maps, s->is_planar, 0}, patches.lines, 1,
+                            taps, 1);
 }
 
 static bool fits_pixels(lmi_slide_axis a)
@@ -248,25 +268,23 @@ static bool take_convolution(const lmi_convolution *c, lmi_launcher *launcher)
 {
     const lmi_slide *s = &c->shape.slide;
     const int taps = s->channels * s->y.taps * s->x.taps;
-    if (!c->may_split || c->shape.groups > 1 || s->is_mirrored || !fits_pixels(s->y) ||
-        !fits_pixels(s->x) ||
-        (c->shape.kind == LMI_CONV_IMAGES && (s->y.stride > 1 || s->x.stride > 1)))
+    const double positions = (double)c->shape.batch * s->y.positions * s->x.positions;
+    if (!c->may_split || positions * taps * c->shape.filter_count < FEWEST_TERMS ||
+        c->shape.groups > 1 || s->is_mirrored || !fits_pixels(s->y) || !fits_pixels(s->x))
         return false;
-    if (c->shape.kind == LMI_CONV_MAPS) {
-        const source filters =
-            matrix_source(c->filters.data, c->shape.filter_count, taps, c->filters.stride, true);
-        slide_filters(launcher, c->images, s, &filters);
-    } else if (c->shape.kind == LMI_CONV_IMAGES) {
-        find_images(launcher, c);
-    } else {
-        find_filters(launcher, c, taps);
-    }
-    return true;
+    if (c->shape.kind == LMI_CONV_IMAGES)
+        return find_images(launcher, c);
+    if (c->shape.kind == LMI_CONV_FILTERS)
+        return find_filters(launcher, c, taps);
+    const source filters =
+        matrix_source(c->filters.data, c->shape.filter_count, taps, c->filters.stride, true);
+    return slide_filters(launcher, c->images, s, &filters);
 }
 
 bool lmi_tensor_products(const lmi_task *task, lmi_launcher *launcher)
 {
-    if (launcher->card.capability != 90)
+    /* That leaves out the H20, whose tensor cores are less than twice as fast as its f32 units. */
+    if (launcher->card.capability != 90 || launcher->card.multiprocessors < 100)
         return false;
     if (task->kind == LMI_CONVOLUTION)
         return take_convolution(&task->convolution, launcher);

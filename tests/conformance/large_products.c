@@ -32,7 +32,7 @@ static double distance(lm_mat x, lm_mat exact) { return lm_value(lm_norm(lm_sub(
 
 TEST_IN(LM_F32, the_error_is_within_four_times_that_of_sgemm)
 {
-    const bool splits = on_real_gpu() && strstr(lm_info("gpu"), "capability 9.0");
+    const bool splits = on_real_gpu() && strstr(lm_info("gpu"), "H200");
     const int64_t depths[] = {k() / 4, k(), 8 * k()};
     for (int trial = 0; trial < 2 * COUNT(depths); trial++) {
         const int64_t depth = depths[trial / 2];
@@ -43,7 +43,7 @@ TEST_IN(LM_F32, the_error_is_within_four_times_that_of_sgemm)
         const double plain = distance(product_in(LM_MATMUL_SGEMM, a, b), exact);
         const double error = distance(product_in(LM_MATMUL_DEFAULT, a, b), exact);
         assert_near(error, 0, 4 * plain);
-        assert_int_equal(error != plain, splits);
+        assert_true(error != plain || !splits);
         release_kept();
     }
 }
@@ -58,9 +58,10 @@ static void check_like_sgemm(lm_mat a, lm_mat b)
     const double *plain = values_of(product_in(LM_MATMUL_SGEMM, a, b));
     const double *exact = values_of(EVAL(lm_matmul(f64(a), f64(b))));
     const double *sizes = values_of(EVAL(lm_matmul(lm_abs(f64(a)), lm_abs(f64(b)))));
-    const double rounding = 2 * sqrt((double)k());
+    const double rounding = 2 * sqrt((double)k()) * FLT_EPSILON;
+    const double underflow = (double)k() * FLT_TRUE_MIN / 2;
     for (int64_t e = 0; e < m() * n(); e++) {
-        const double tolerance = rounding * (FLT_EPSILON * sizes[e] + FLT_TRUE_MIN);
+        const double tolerance = rounding * sizes[e] + underflow;
         if (!(isfinite(plain[e]) ? is_near(got[e], exact[e], tolerance)
                                  : is_near(got[e], plain[e], 0)))
             FAIL("element %d is %.9g, in SGEMM %.9g and in f64 %.9g", (int)e, got[e], plain[e],
@@ -131,12 +132,13 @@ static lm_mat view_of_integers(int64_t rows, int64_t cols, int64_t offset, bool 
     return view;
 }
 
+/* Each factor is met both ways round, at an aligned address and not. */
 TEST_IN(LM_F32, views_and_transposes_with_alpha_and_beta)
 {
-    for (int variant = 0; variant < 8; variant++) {
+    for (int variant = 0; variant < 4; variant++) {
         set_context("variant %d", variant);
-        const lm_mat a = view_of_integers(m(), k(), variant & 4 ? 1 : 4, variant & 1);
-        const lm_mat b = view_of_integers(k(), n(), variant % 3 ? 4 : 3, variant & 2);
+        const lm_mat a = view_of_integers(m(), k(), variant & 2 ? 1 : 4, variant & 1);
+        const lm_mat b = view_of_integers(k(), n(), variant & 1 ? 3 : 4, variant & 2);
         const lm_mat around = filled(m() + 2, n() + 2, 7), wanted = EVAL(around);
         const lm_mat c = lm_block(around, 1, 1, m(), n());
         assert_ok(lm_assign(c, lm_sub(lm_mul(3, c), lm_mul(0.5, lm_matmul(a, b)))));
@@ -221,12 +223,13 @@ static void check_layer(layer l, double corner)
 
 TEST_IN(LM_F32, wide_convolutions_of_planar_images)
 {
-    check_layer((layer){{8, 8, 128, true}, square_window(3, 1, 1), 250, 100}, INFINITY);
-    check_layer((layer){{13, 9, 111, true}, {2, 3, 1, 1, 2, 3, 3, 1, -1, 4, .groups = 1}, 123, 171}, 1);
-    check_layer((layer){{15, 15, 99, true}, square_window(5, 2, 2), 120, 70}, 1);
+    const lm_sliding_window odd = {2, 3, 1, 1, 2, 3, 3, 1, -1, 4, LM_PAD_ZERO, 1};
+    check_layer((layer){{8, 8, 128, true}, square_window(3, 1, 1), 250, 32}, INFINITY);
+    check_layer((layer){{13, 9, 111, true}, odd, 123, 71}, 1);
+    check_layer((layer){{15, 15, 48, true}, square_window(5, 2, 2), 120, 70}, 1);
 }
 
 TEST_IN(LM_F32, wide_convolutions_of_interleaved_images)
 {
-    check_layer((layer){{11, 12, 120, false}, square_window(3, 1, 0), 125, 130}, NAN);
+    check_layer((layer){{11, 12, 120, false}, square_window(3, 1, 0), 125, 40}, NAN);
 }

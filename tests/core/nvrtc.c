@@ -114,6 +114,16 @@ static void run_every_kind(lm_type type)
     lm_free(a), lm_free(b), lm_free(v), lm_rng_free(rng);
 }
 
+/* One factor is aligned and one is not, and the one tile is shared out along k. */
+static void run_large_product(void)
+{
+    enum { SIDE = 128, DEPTH = 65536 };
+    lm_mat a = lm_new(LM_F32, SIDE, DEPTH), b = lm_new(LM_F32, DEPTH + 1, SIDE);
+    lm_mat c = lm_eval(lm_matmul(a, lm_block(b, 1, 0, DEPTH, SIDE)));
+    assert_true(lm_valid(c));
+    lm_free(a), lm_free(b), lm_free(c);
+}
+
 static void every_kind_of_kernel_compiles(void **state)
 {
     static lmi_gpu compiling;
@@ -128,8 +138,10 @@ static void every_kind_of_kernel_compiles(void **state)
     aim_at((lmi_card){90, 132, 227 << 10});
     run_every_kind(LM_F32);
     run_every_kind(LM_F64);
+    run_large_product();
     aim_at((lmi_card){75, 40, 64 << 10}); /* the oldest that CUDA 13 knows */
     run_every_kind(LM_F32);
+    run_large_product();
     assert_ok(compile_file("verdict.cu"));
     assert_ok(lmi_compiler_open(999)); /* one that is newer than NVRTC */
     assert_ok(compile_file("set_draws.cu"));

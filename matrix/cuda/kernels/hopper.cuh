@@ -1,4 +1,5 @@
 /* The instructions of compute capability 9.0 that tensor_product.cu uses. */
+#include "matrix/cuda/kernels/tensor_product.h"
 
 LMI_INLINE unsigned shared_address(const void *p) { return __cvta_generic_to_shared(p); }
 
@@ -21,9 +22,10 @@ struct Gate {
 
     LMI_INLINE void arrive_expecting(int bytes)
     {
-        asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)),
-                     "r"(bytes)
-                     : "memory");
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+            "r"(bytes)
+            : "memory");
     }
 
     LMI_INLINE void arrive_after_copies()
@@ -71,13 +73,16 @@ LMI_INLINE void load_blocks(float *v, const float *row)
 
 LMI_INLINE void store_blocks(float *row, const float *v)
 {
-    asm volatile(
-        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
-        "f"(v[0]), "f"(v[1]), "f"(v[2]), "f"(v[3])
-        : "memory");
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                     shared_address(row)),
+                 "f"(v[0]), "f"(v[1]), "f"(v[2]), "f"(v[3])
+                 : "memory");
 }
 
-LMI_INLINE void show_to_tensor_cores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+LMI_INLINE void show_to_tensor_cores()
+{
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
 
 template <int count> LMI_INLINE void keep_registers()
 {

@@ -20,7 +20,7 @@ extern "C" __global__ void __launch_bounds__(FINISHERS)
 #pragma unroll 8
     for (int part = 0; part < p.parts; part++) {
         const Sums sums = *(const Sums *)(parts + part * TILE * TILE);
-        UNROLLED for (int e = 0; e < PACK; e++)
+        EACH (e, PACK)
             total.at[e] += sums.at[e];
     }
     finish(p, epilogue, place, total.at, early);

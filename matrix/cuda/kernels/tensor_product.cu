@@ -8,9 +8,8 @@
  * Of a block's four groups of 128 threads, one loads slabs, one splits those of b, and two split
  * 64 lines of a each and multiply. X_ALONG says that factor x lies in memory along k, and
  * X_GATHERED that the copy engine cannot read it. */
-#include "matrix/cuda/kernels/tensor_tiles.cuh"
-
 #include "matrix/cuda/kernels/hopper.cuh"
+#include "matrix/cuda/kernels/tensor_tiles.cuh"
 
 const int SLAB = LMI_TENSOR_SLAB, STAGES = 4, GROUP = 128, PITCH = TILE + 4;
 
@@ -78,9 +77,9 @@ LMI_INLINE void gather(Slab &slab, const lmi_factor &f, int first_line, int firs
 #pragma unroll 1
     for (int first = 0; first < 32; first += 8) {
         Reach rows[8];
-        UNROLLED for (int r = 0; r < 8; r++)
+        EACH (r, 8)
             rows[r] = shared.reaches[32 * warp + first + r];
-        UNROLLED for (int r = 0; r < 8; r++) {
+        EACH (r, 8) {
             const int signs = from_first + rows[r].pixel | to_last - rows[r].pixel;
             copy_or_clear(&slab[warp][32 * first + in_box(r, lane())], from + rows[r].offset,
                           signs & 0x80008000);
@@ -96,7 +95,7 @@ LMI_INLINE void load(Slab &slab, const lmi_factor &f, int line, int k, int k_cou
     else if (threadIdx.x % GROUP == 0 && along)
         copy_box(slab, f.map, k, line, gate);
     else if (threadIdx.x % GROUP == 0)
-        UNROLLED for (int box = 0; box < 4; box++)
+        EACH (box, 4)
             copy_box(slab[box], f.map, line + 32 * box, k, gate);
 }
 
@@ -147,20 +146,21 @@ LMI_INLINE float *block_row(Slab &slab, int first_row, int j)
 template <bool along> LMI_INLINE Fragment read(Slab &slab, int first_row)
 {
     Fragment f;
-    UNROLLED for (int j = 0; j < 4; j++)
+    EACH (j, 4)
         if (along)
             load_blocks(f.at[j], block_row(slab, first_row, j));
         else
-            UNROLLED for (int e = 0; e < 4; e++)
-                f.at[j][e] = (&slab[first_row / 32][0] + 8 * j * 32)[in_box(
-                    lane() % 4 + e / 2 * 4,
-                    line_of<along>(first_row % 32 + lane() / 4 + e % 2 * 8))];
+            EACH (e, 4)
+                f.at[j][e] =
+                    (&slab[first_row / 32][0] +
+                     8 * j * 32)[in_box(lane() % 4 + e / 2 * 4,
+                                        line_of<along>(first_row % 32 + lane() / 4 + e % 2 * 8))];
     return f;
 }
 
 LMI_INLINE void write(Slab &slab, int first_row, const Fragment &f)
 {
-    UNROLLED for (int j = 0; j < 4; j++)
+    EACH (j, 4)
         store_blocks(block_row(slab, first_row, j), f.at[j]);
 }
 
@@ -190,11 +190,10 @@ struct Sizes {
 LMI_INLINE Fragment split(Fragment &x, Sizes &sizes)
 {
     Fragment low;
-    UNROLLED for (int e = 0; e < 16; e++) {
+    EACH (e, 16) {
         float &value = x.at[e / 4][e % 4];
         const float high = __uint_as_float(__float_as_uint(value) + 0x1000 & ~0x1fff);
-        if (!(VARIANT & 2))
-            sizes.note(value);
+        sizes.note(value);
         low.at[e / 4][e % 4] = value - high;
         value = high;
     }
@@ -212,10 +211,9 @@ LMI_INLINE void split_slabs(Share share)
         shared.loaded[s].await(turn / STAGES);
         Fragment b[] = {read<B_ALONG>(stage.b, first_row), read<B_ALONG>(stage.b, first_row + 16)};
         __syncwarp();
-        UNROLLED for (int half = 0; half < 2 && !(VARIANT & 4); half++) {
+        EACH (half, 2) {
             write(stage.low_b, first_row + 16 * half, split(b[half], sizes));
-            if (!(VARIANT & 8))
-                write(stage.b, first_row + 16 * half, b[half]);
+            write(stage.b, first_row + 16 * half, b[half]);
         }
         show_to_tensor_cores();
         shared.split[s].arrive_as_warp();
@@ -234,33 +232,25 @@ LMI_INLINE void multiply_parts(Share share, Sums &sums)
 {
     Sizes sizes;
     Sums d;
-    const int group = threadIdx.x / GROUP;
-    if (VARIANT & 1 && group)
-        asm volatile("bar.arrive 2, 256;");
 #pragma unroll 1
     for (unsigned turn = 0; turn < share.slabs; turn++) {
         const int s = turn % STAGES;
         auto &stage = shared.stages[s];
         shared.loaded[s].await(turn / STAGES);
         Fragment high = read<A_ALONG>(stage.a, threadIdx.x / 32 * 16), low = split(high, sizes);
-        UNROLLED for (int e = 0; e < 16; e++)
+        EACH (e, 16) /* keeps the splitting ahead of the wait */
             asm volatile("" : "+f"(high.at[e / 4][e % 4]), "+f"(low.at[e / 4][e % 4]));
         shared.split[s].await(turn / STAGES);
-        if (VARIANT & 1) {
-            if (group) asm volatile("bar.sync 3, 256;"); else asm volatile("bar.sync 2, 256;");
-        }
         begin_multiplying();
-        UNROLLED for (int j = 0; j < 4; j++)
+        EACH (j, 4)
             multiply(d, low.at[j], &stage.b[0][8 * j], j > 0);
-        UNROLLED for (int j = 0; j < 4; j++)
+        EACH (j, 4)
             multiply(d, high.at[j], &stage.low_b[0][8 * j], true);
-        UNROLLED for (int j = 0; j < 4; j++)
+        EACH (j, 4)
             multiply(d, high.at[j], &stage.b[0][8 * j], true);
-        if (VARIANT & 1)
-            asm volatile("{.reg .pred p; setp.ne.b32 p, %1, 0; @p bar.arrive %0, 256;}" ::"r"(3 - group), "r"((int)(!group || turn + 1 < share.slabs)));
         end_multiplying(d);
         shared.used[s].arrive_as_warp();
-        UNROLLED for (int e = 0; e < 64; e++)
+        EACH (e, 64)
             sums[e] += d[e];
     }
     sizes.publish();
@@ -272,12 +262,12 @@ LMI_INLINE void multiply_parts(Share share, Sums &sums)
 LMI_INLINE bool is_in_doubt(const lmi_tensor_product &p, Corner corner, const Sums &sums)
 {
     Sizes sizes;
-    UNROLLED for (int e = 0; e < 64; e++)
+    EACH (e, 64)
         sizes.note(sums[e]);
     bool doubts = !(sizes.sum < 0x1p127f) || sizes.least < 2 * __float_as_uint(0x1p-110f);
     if (shared.has_tiny) {
         const float least = 0x1p-109f * (1 + __uint_as_float(shared.largest_sum));
-        UNROLLED for (int e = 0; e < 64; e++)
+        EACH (e, 64)
             doubts |= fabsf(sums[e]) < least &
                       line_of<A_ALONG>(row_of(e)) < p.a.lines - corner.row &
                       line_of<B_ALONG>(column_of(e)) < p.b.lines - corner.column;
@@ -287,14 +277,14 @@ LMI_INLINE bool is_in_doubt(const lmi_tensor_product &p, Corner corner, const Su
 
 LMI_INLINE void multiply_plainly(Share share, Sums &sums)
 {
-    UNROLLED for (int e = 0; e < 64; e++)
+    EACH (e, 64)
         sums[e] = 0;
     for (unsigned turn = share.slabs; turn < 2 * share.slabs; turn++) {
         const int s = turn % STAGES;
         shared.loaded[s].await(turn / STAGES);
 #pragma unroll 1
         for (int k = 0; k < SLAB; k++)
-            UNROLLED for (int e = 0; e < 64; e++)
+            EACH (e, 64)
                 sums[e] = fmaf(element<A_ALONG>(shared.stages[s].a, row_of(e), k),
                                element<B_ALONG>(shared.stages[s].b, column_of(e), k), sums[e]);
         shared.used[s].arrive_as_warp();
@@ -309,7 +299,7 @@ LMI_INLINE void finish_tile(const lmi_tensor_product &p, const Epilogue &epilogu
                             const Sums &sums)
 {
     await_finishers();
-    UNROLLED for (int e = 0; e < 64; e++)
+    EACH (e, 64)
         shared.tile[line_of<B_ALONG>(column_of(e))][line_of<A_ALONG>(row_of(e))] = sums[e];
     await_finishers();
 
@@ -325,11 +315,11 @@ LMI_INLINE void finish_tile(const lmi_tensor_product &p, const Epilogue &epilogu
     for (int column = threadIdx.x * PACK / TILE; column < TILE; column += IN_FLIGHT * STEP) {
         Place places[IN_FLIGHT];
         Epilogue::Fetched early[IN_FLIGHT];
-        UNROLLED for (int n = 0; n < IN_FLIGHT; n++) {
+        EACH (n, IN_FLIGHT) {
             places[n] = place_of(p, corner.row + row, corner.column + column + n * STEP);
             early[n] = epilogue.fetch(places[n].i, places[n].j);
         }
-        UNROLLED for (int n = 0; n < IN_FLIGHT; n++)
+        EACH (n, IN_FLIGHT)
             finish(p, epilogue, places[n], &shared.tile[column + n * STEP][row], early[n]);
     }
 }
@@ -364,7 +354,7 @@ extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
     const Share share = share_of(p);
     const int group = __shfl_sync(~0u, threadIdx.x / GROUP, 0);
     if (threadIdx.x == 0) {
-        UNROLLED for (int s = 0; s < STAGES; s++) {
+        EACH (s, STAGES) {
             shared.loaded[s].init(GATHERED ? GROUP + 1 : 1);
             shared.split[s].init(GROUP / 32);
             shared.used[s].init(FINISHERS / 32);
@@ -390,9 +380,12 @@ extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
     } else {
         keep_registers<72>();
 #pragma unroll 1
-        for (int pass = 0; pass < 2; pass++) {
-            load_slabs(p, share, pass * share.slabs);
-            if (pass || (await_block(), !any_in_block(false)))
+        for (int first_turn = 0;; first_turn = share.slabs) {
+            load_slabs(p, share, first_turn);
+            if (first_turn)
+                break;
+            await_block();
+            if (!any_in_block(false))
                 break;
         }
     }

@@ -1,7 +1,7 @@
 /* Where a product's tiles lie, and where their elements go. */
 #include "matrix/cuda/kernels/tensor_product.h"
 
-#define UNROLLED _Pragma("unroll")
+#define EACH(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
 
 const int TILE = LMI_TENSOR_TILE, FINISHERS = LMI_TENSOR_FINISHERS;
 const int COLUMNS_AT_ONCE = 4 * FINISHERS / TILE;
@@ -40,7 +40,7 @@ LMI_INLINE void finish(const lmi_tensor_product &p, const Epilogue &epilogue, Pl
                        const float *sums, const Epilogue::Fetched &early)
 {
     float values[PACK];
-    UNROLLED for (int e = 0; e < PACK; e++)
+    EACH (e, PACK)
         values[e] = p.alpha * sums[e];
     epilogue.finish(place.i, place.j, values, early);
 }
