@@ -15,6 +15,7 @@ static const struct {
     {"standard", "the workloads that are compared with other libraries",
      "chain_256 chain_8192 copy_8192 sqerr_8192 colsum_8192 rowsum_8192 addt_8192 block_8192 "
      "gemm_f32_1001 gemm_f32_4001 gemm_f32_4096 gemm_tf32_1001 gemm_tf32_4001 gemm_tf32_4096 "
+     "gemm_error_signed_4096 gemm_error_positive_4096 "
      "gemm_f64_1001 gemm_f64_4001 gemm_f64_4096 muladd_4 "
      "autoencoder_1000_b128 autoencoder_4000_b128 rbm_784x500_b128 "
      "lenet5_train_b128 wide_train_b128 simard_infer_b1 simard_infer_b10000 pool_100000 "

@@ -67,6 +67,7 @@ RACES = (
         for kind in ("f32", "f64")
         for n in GEMM_SIZES
     ),
+    *(Race(f"gemm_f32_{n}", GPU, (CUDA, EAGER), *times(1.7)) for n in GEMM_SIZES[1:]),
     Race("gemm_tf32_4001", GPU, (EAGER,), *times(2.5)),
     *(Race(f"gemm_tf32_{n}", GPU, (CUDA, EAGER)) for n in GEMM_SIZES),
     *(Race(name, GPU, (*TORCH, JAX), *within(10)) for name in AUTOENCODERS),
@@ -114,6 +115,11 @@ BOUNDS = (
     *(
         Bound(name, GPU, COUNTS, ", ".join(COUNTS), 0)
         for name in (*AUTOENCODERS, *RBMS, LENET5, WIDE, *SIMARDS)
+    ),
+    *(
+        Bound(f"gemm_error_{entries}_{n}", GPU, ("value",), "times SGEMM's", 4)
+        for entries in ("signed", "positive")
+        for n in GEMM_SIZES[1:]
     ),
     Bound(AUTOENCODERS[0], CPU_2, COUNTS, ", ".join(COUNTS), 0),
     Bound("gp_nll_100000", GPU, (TIME,), "µs", 12e6),

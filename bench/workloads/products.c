@@ -66,7 +66,7 @@ static void compare_errors(job *run)
 static void prepare_signed(job *run)
 {
     prepare_f32(run);
-    run->unit = "x SGEMM's error";
+    run->unit = "times SGEMM's";
 }
 
 static void prepare_positive(job *run)

@@ -30,6 +30,10 @@ awk -F, 'function near(work) { found += ($3 * $4 * 1000 / work - 1) ^ 2 < 1e-6 }
     $1 == "gemm_f32_67" { near(2 * 67 ^ 3) }
     END { exit found != 2 }' out || fail "a speed does not fit its time"
 
+run 0 "$bench" --csv gemm_error_signed_67 gemm_error_positive_67
+has out "^gemm_error_signed_67,[cg]pu,,$number,times SGEMM's,"
+has out "^gemm_error_positive_67,[cg]pu,,$number,times SGEMM's,"
+
 run 0 "$bench" --csv gp_nll_60 gp_nll_grad_60 gp_predict_60_m7 gp_nll_60_mb50
 lines out 5
 has out "^gp_nll_grad_60,[cg]pu,$number,$number,peak MB,"

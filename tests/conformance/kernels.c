@@ -164,7 +164,7 @@ TEST_IN(LM_F32, a_large_product_and_convolution)
 {
     if (!on_real_gpu())
         skip();
-    enum { M = 1541, N = 1283, K = 413 };
+    enum { M = 1541, N = 1283, K = 669 };
     const lm_mat a = filled(M, K, 2), b = lm_block(filled(K + 1, N, 3), 1, 0, K, N);
     assert_ok(lm_set(a, M - 1, K - 1, INFINITY));
     assert_elements(EVAL(lm_matmul(a, b)), i == M - 1 ? INFINITY : 6 * K);

@@ -3,8 +3,8 @@
 #include "tests/conformance/support/images.h"
 
 /* On 132 multiprocessors, some tiles of this are whole and some are shared out along k. */
-static int64_t m(void) { return on_real_gpu() ? 1667 : 35; }
-static int64_t n(void) { return on_real_gpu() ? 1411 : 29; }
+static int64_t m(void) { return on_real_gpu() ? 2043 : 35; }
+static int64_t n(void) { return on_real_gpu() ? 1403 : 29; }
 static int64_t k(void) { return on_real_gpu() ? 1029 : 41; }
 
 static lm_mat uniform(int64_t rows, int64_t cols, double low, double high)
@@ -225,11 +225,11 @@ TEST_IN(LM_F32, wide_convolutions_of_planar_images)
 {
     const lm_sliding_window odd = {2, 3, 1, 1, 2, 3, 3, 1, -1, 4, LM_PAD_ZERO, 1};
     check_layer((layer){{8, 8, 128, true}, square_window(3, 1, 1), 250, 32}, INFINITY);
-    check_layer((layer){{13, 9, 111, true}, odd, 123, 71}, 1);
+    check_layer((layer){{13, 9, 111, true}, odd, 123, 140}, 1);
     check_layer((layer){{15, 15, 48, true}, square_window(5, 2, 2), 120, 70}, 1);
 }
 
 TEST_IN(LM_F32, wide_convolutions_of_interleaved_images)
 {
-    check_layer((layer){{11, 12, 120, false}, square_window(3, 1, 0), 125, 40}, NAN);
+    check_layer((layer){{11, 12, 120, false}, square_window(3, 1, 0), 125, 41}, NAN);
 }

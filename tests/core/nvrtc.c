@@ -114,10 +114,10 @@ static void run_every_kind(lm_type type)
     lm_free(a), lm_free(b), lm_free(v), lm_rng_free(rng);
 }
 
-/* One factor is aligned and one is not, and the one tile is shared out along k. */
+/* One factor is aligned and one is not, and the tiles are shared out along k. */
 static void run_large_product(void)
 {
-    enum { SIDE = 128, DEPTH = 65536 };
+    enum { SIDE = 512, DEPTH = 2048 };
     lm_mat a = lm_new(LM_F32, SIDE, DEPTH), b = lm_new(LM_F32, DEPTH + 1, SIDE);
     lm_mat c = lm_eval(lm_matmul(a, lm_block(b, 1, 0, DEPTH, SIDE)));
     assert_true(lm_valid(c));
