@@ -90,7 +90,7 @@ static const struct argp argp = {
            "  lazymat train cnn train-images-idx3-ubyte.gz \\\n"
            "      --labels train-labels-idx1-ubyte.gz --test t10k-images-idx3-ubyte.gz \\\n"
            "      --test-labels t10k-labels-idx1-ubyte.gz -o digits.safetensors \\\n"
-           "      --net 'conv 32 5 relu, maxpool 2, conv 64 5 relu, maxpool 2, dropout 0.3'",
+           "      --net 'conv 32 5 relu, maxpool 2, conv 64 5 relu, maxpool 2'",
 };
 
 /* The side of a square of `count` values, or 0. */

@@ -1,15 +1,8 @@
 #include "cnn_pictures.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { MOST_TILES = 144, COLUMNS = 3 };
-
-static lm_mat first_tiles(lm_mat tiles)
-{
-    return lm_block(tiles, 0, 0, lm_rows(tiles),
-                    lm_cols(tiles) < MOST_TILES ? lm_cols(tiles) : MOST_TILES);
-}
 
 /* Filters that are not grey or RGB get a tile for each channel. */
 static bool draw_filters(const char *path, lm_mat W, lm_image_layout layout)
@@ -19,8 +12,9 @@ static bool draw_filters(const char *path, lm_mat W, lm_image_layout layout)
     const lm_mat tiles = lm_eval(lm_reshape(W, size, lm_rows(W) / size * lm_cols(W)));
     lm_png_options options = cli_tile_options(layout);
     options.range = LM_RANGE_EACH_CENTERED;
-    const bool ok =
-        lm_valid(tiles) && lm_write_png_tiles(path, first_tiles(tiles), layout, &options) == LM_OK;
+    options.gap = options.zoom + 1;
+    const bool ok = lm_valid(tiles) && lm_write_png_tiles(path, cli_spread(tiles, MOST_TILES),
+                                                          layout, &options) == LM_OK;
     lm_free(tiles);
     return ok;
 }
@@ -113,7 +107,7 @@ static bool draw_misread(const cli_pictures *pictures, lm_mat samples, const ver
         return true;
     }
     const lm_mat list = lm_from_col_major(LM_F64, COLUMNS, count, misread);
-    const lm_mat tiles = lm_eval(lm_take_cols(samples, first_tiles(lm_row(list, 2))));
+    const lm_mat tiles = lm_eval(lm_take_cols(samples, cli_spread(lm_row(list, 2), MOST_TILES)));
     lm_png_options options = cli_tile_options(pictures->layout);
     options.range = LM_RANGE_WHOLE;
     options.tiles_per_row = count < 12 ? count : 12;

@@ -81,8 +81,9 @@ lm_status lmn_add_output_layer(lm_net *net, int64_t classes)
                         last->outputs, classes);
     if (last->kind == &lmn_dense && last->units == classes && last->activation == LM_IDENTITY)
         last->activation = LM_SOFTMAX;
-    return last->activation == LM_SOFTMAX ? LM_OK
-                                          : lmn_add_dense("lm_cnn_new", net, classes, LM_SOFTMAX);
+    return last->activation == LM_SOFTMAX
+               ? LM_OK
+               : lmn_add_dense("the output layer", net, classes, LM_SOFTMAX);
 }
 
 static lm_status build(lm_cnn *model, lm_mat images, lm_image_layout layout, int64_t classes,

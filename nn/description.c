@@ -236,7 +236,7 @@ static lm_status add_layers(lm_net *net, const char *description, int64_t least_
 static lm_status add_lenet5(reader *r)
 {
     char layers[256];
-    r->activation = LM_SCALED_TANH;
+    r->activation = LM_TANH;
     LMN_TRY(read_options(r, TABLE | ACTIVATION));
     const char *f = lm_activation_name(r->activation);
     snprintf(layers, sizeof layers,
@@ -248,7 +248,7 @@ static lm_status add_lenet5(reader *r)
 static lm_status add_simard(reader *r)
 {
     char layers[256];
-    r->activation = LM_SCALED_TANH;
+    r->activation = LM_TANH;
     LMN_TRY(read_options(r, ACTIVATION));
     const char *f = lm_activation_name(r->activation);
     snprintf(layers, sizeof layers, "conv 6 5 stride 2 %s, conv 50 5 stride 2 %s, dense 100 %s", f,

@@ -50,6 +50,9 @@ lm_status lmn_fit_layer(const char *caller, const lm_net *net, lmn_layer *layer)
     layer->inputs = lmn_size_of(layer->in);
     LMN_TRY(layer->kind->fit(caller, layer));
     layer->outputs = lmn_size_of(layer->out);
+    if ((double)layer->weight_rows * (double)layer->weight_cols > 0x1p32)
+        return lm_raise(LM_ERR_SHAPE, "%s: %" PRId64 " x %" PRId64 " weights are more than 2^32",
+                        caller, layer->weight_rows, layer->weight_cols);
     return LM_OK;
 }
 

@@ -70,7 +70,7 @@ LM_API lm_status lm_net_add_distortion(lm_net *net, lm_distortion distortion);
  *
  * A SIZE is N or HxW, and an ACTIVATION one of lm_activation_name's. Pooling strides by its size.
  * `table` is LeCun's, from 6 maps to 16. The last two stand for all layers of those nets but the
- * output layer, and pad an input that is smaller than their 32 x 32 and 29 x 29.
+ * output layer, by default with tanh, and pad an input smaller than their 32 x 32 and 29 x 29.
  *
  * An error names the layer, and leaves the network as it was. */
 LM_API lm_status lm_net_add_layers(lm_net *net, const char *description);

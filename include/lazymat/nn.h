@@ -120,7 +120,8 @@ LM_BUILDER lm_net *lm_net_new(lm_type type, int64_t inputs, uint64_t seed);
 LM_API void lm_net_free(lm_net *net);
 
 /* Appends the layer y = activation(W x + b), where W is units x the outputs so far. b starts at 0,
- * and W uniform with variance 2 / (inputs + units), or 2 / inputs for LM_RELU. At most 256. */
+ * and W uniform with variance 2 / (inputs + units), or 2 / inputs for LM_RELU. A network has at
+ * most 256 layers, and a layer 2^32 weights. */
 LM_API lm_status lm_net_add_dense(lm_net *net, int64_t units, lm_activation activation);
 
 LM_API lm_type lm_net_type(const lm_net *net);

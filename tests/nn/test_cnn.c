@@ -52,6 +52,7 @@ static void a_bad_description_names_its_layer_and_changes_nothing(void **state)
         {"dense 4, maxpool 2", "layer 2, \"maxpool 2\": a window", LM_ERR_SHAPE},
         {"conv 1 3 dilation 5 pad 1", "11 x 11 does not fit maps of 10 x 10, padded", LM_ERR_SHAPE},
         {"conv 1000000 1 pad 1000", "layer 1", LM_ERR_SHAPE},
+        {"conv 100 1, dense 1000000", "layer 2, \"dense 1000000\": 1000000 x 6400", LM_ERR_SHAPE},
         {"conv 16 3 table", "from 6 maps to 16, but the layer from 1 to 16", LM_ERR_SHAPE},
         {"", "layer 1, \"\": it is empty", LM_ERR_ARGUMENT},
         {"sobel,,dense 3", "layer 2", LM_ERR_ARGUMENT},
