@@ -31,8 +31,8 @@ typedef struct {
     int first, count;
 } lmi_span;
 
-/* Operand 0 is the output. Then come a formula's inputs, a product's a and b, x and labels, the two
- * matrices that a convolution is given, or a call's other matrices and any scratch. */
+/* Operand 0 is the output. Then come a formula's inputs, each a and b of a product, x and labels,
+ * the two matrices that a convolution is given, or a call's other matrices and any scratch. */
 typedef struct {
     lmi_task_kind kind;
     lmi_span operands, code, numbers;
@@ -40,7 +40,7 @@ typedef struct {
     lmi_reduction reduction;
     lmi_over over;
     double alpha, beta;
-    bool transposes[2];
+    bool transposes[2], subtracts;
     union {
         lmi_call_options call;
         lmi_conv_shape convolution;

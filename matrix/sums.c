@@ -2,12 +2,16 @@
  *
  * A node is linear if it is a product, or a sum, multiple or transpose with a linear operand that
  * nothing else uses; it is pure if all its terms are products. Stored, it becomes one call for each
- * product, each adding to the last. Its other terms, the rest, go first: as one map, or as beta if
- * they are just a multiple of the target. */
+ * product, each adding to the last; two small ones that are alike, as in A B' - C D', share a step.
+ * Its other terms, the rest, go first: as one map, or as beta if they are just a multiple of the
+ * target. */
 #include "matrix/planner.h"
 
 /* Folded factors multiply up. These bounds on their binary exponents keep alpha normal in f32. */
 enum { OUTER_EXPONENT = 60, OPERAND_EXPONENT = 30 };
+
+/* Multiplications. Beyond this, one more launch and one more pass over the sum cost little. */
+enum { LARGEST_JOINED = 400000000 };
 
 /* node = scale * inner, or its transpose. */
 typedef struct {
@@ -187,8 +191,21 @@ bool lmi_suits_blas(const lmi_plan *plan, const lmi_operand *operand)
     return lmi_runs_down(plan, &turned);
 }
 
+/* Whether a product can be the second term of the last step, which belongs to the same sum. */
+static bool can_join_last_step(const lmi_plan *plan, const lmi_operand factors[2], double alpha)
+{
+    const lmi_step *last = &plan->steps.items[plan->steps.count - 1];
+    if (last->kind != LMI_PRODUCT || last->operands.count > 3 || fabs(last->alpha) != fabs(alpha))
+        return false;
+    const int64_t k[] = {lmi_operands_of(plan, last)[1].window.cols, factors[0].window.cols};
+    const double volume = (double)last->rows * (double)last->cols * (double)(k[0] + k[1]);
+    return k[0] && k[1] && volume <= LARGEST_JOINED &&
+           last->transposes[0] != lmi_runs_down(plan, &factors[0]) &&
+           last->transposes[1] != lmi_runs_down(plan, &factors[1]);
+}
+
 static void add_product(const lmi_planner *planner, const lmi_node *product, lmi_operand out,
-                        double beta)
+                        double beta, bool is_first)
 {
     lmi_plan *plan = planner->plan;
     const lm_type type = (lm_type)out.window.type;
@@ -204,11 +221,17 @@ static void add_product(const lmi_planner *planner, const lmi_node *product, lmi
         factors[k != swaps] = m.is_turned != swaps ? transposed(factor) : factor;
         alpha *= m.scale;
     }
-    lmi_step *step = lmi_begin_step(plan, LMI_PRODUCT, out_turns ? transposed(out) : out);
-    step->alpha = alpha;
-    step->beta = beta;
-    if (beta != 0)
-        lmi_operands_of(plan, step)->access = LM_READ_WRITE;
+    lmi_step *step;
+    if (!is_first && can_join_last_step(plan, factors, alpha)) {
+        step = &plan->steps.items[plan->steps.count - 1];
+        step->subtracts = alpha != step->alpha;
+    } else {
+        step = lmi_begin_step(plan, LMI_PRODUCT, out_turns ? transposed(out) : out);
+        step->alpha = alpha;
+        step->beta = beta;
+        if (beta != 0)
+            lmi_operands_of(plan, step)->access = LM_READ_WRITE;
+    }
     for (int k = 0; k < 2; k++) {
         step->transposes[k] = !lmi_runs_down(plan, &factors[k]);
         lmi_add_operand(plan, factors[k], LMI_ROLE_ELEMENT, LMI_UPRIGHT);
@@ -229,7 +252,7 @@ lm_status lmi_store_sum(lmi_planner *planner, lmi_node *sum)
          product = product->notes.next_product) {
         if (!lmi_make_room_for_steps(planner->plan))
             return lmi_out_of_host_memory();
-        add_product(planner, product, out, beta);
+        add_product(planner, product, out, beta, product == sum->notes.products);
         beta = 1;
     }
     return LM_OK;

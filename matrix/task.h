@@ -87,8 +87,15 @@ typedef struct {
     int m, n, k, lda, ldb;
     bool transpose_a, transpose_b, tf32;
     bool may_split; /* f32 operands, into parts that tensor cores multiply with f32 accuracy */
+    bool needs_blas;
     double alpha, beta;
     int padded_m, padded_n, padded_k; /* at least m, n and k; see lmi_product_fringe */
+    /* A small product may add or subtract a second term, with the same transposes and alpha. */
+    struct {
+        const void *a, *b;
+        int k, lda, ldb; /* k is 0 if there is none */
+        bool is_subtracted;
+    } second;
 } lmi_product;
 
 /* out(i, c) = the sum of x(i, j) over the j with labels(j, 0) == c, for c < count. */
@@ -155,6 +162,20 @@ static inline int64_t lmi_limit_in(const lmi_formula *formula)
         if (formula->code[c].op == LMI_OP_TAKE)
             return formula->inputs[formula->code[c].a].extent;
     return 0;
+}
+
+/* For BLAS, which takes one term at a time: moves on to the second, if there is one. */
+static inline bool lmi_next_term(lmi_product *p)
+{
+    p->a = p->second.a;
+    p->b = p->second.b;
+    p->k = p->padded_k = p->second.k;
+    p->lda = p->second.lda;
+    p->ldb = p->second.ldb;
+    p->alpha = p->second.is_subtracted ? -p->alpha : p->alpha;
+    p->beta = 1;
+    p->second.k = 0;
+    return p->k > 0;
 }
 
 /* What the task checks its indices or labels against; 0 if it has none. */

@@ -20,7 +20,12 @@ lm_status lmi_launch_library(const lmi_task *task, CUstream stream)
     if (task->kind == LMI_CALL)
         return lmi_factorises(task->call.how.kind) ? lmi_launch_factorisation(&task->call)
                                                    : lmi_launch_blas_call(task, stream);
-    return lmi_launch_product(task, stream);
+    lmi_task term = *task;
+    lm_status status;
+    do
+        status = lmi_launch_product(&term, stream);
+    while (!status && lmi_next_term(&term.product));
+    return status;
 }
 
 /* Preparing the task made the context current. */

@@ -6,6 +6,7 @@ static lmi_family *const families[] = {
     lmi_group_sum_kernels,
     lmi_draws_kernel,
     lmi_tensor_products,
+    lmi_small_products,
     lmi_direct_convolutions,
 };
 

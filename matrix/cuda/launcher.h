@@ -47,6 +47,7 @@ typedef bool lmi_family(const lmi_task *task, lmi_launcher *launcher);
 
 lmi_family lmi_formula_kernels, lmi_group_sum_kernels, lmi_draws_kernel;
 lmi_family lmi_tensor_products;
+lmi_family lmi_small_products;
 lmi_family lmi_direct_convolutions; /* takes every convolution */
 
 /* Offers launcher->task to each family. False if none takes it, which leaves it to a library. */

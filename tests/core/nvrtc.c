@@ -111,6 +111,7 @@ static void run_every_kind(lm_type type)
     assert_ok(lm_assign(b, lm_sub(a, lm_colwise_logsumexp(a))));
     assert_ok(lm_assign(lm_row(v, 0), lm_norm(a)));
     assert_ok(lm_assign(b, lm_sum_cols_by(a, lm_col(a, 0), 68)));
+    assert_ok(lm_assign(b, lm_tanh(lm_add(lm_matmul(a, a), v))));
     lm_free(a), lm_free(b), lm_free(v), lm_rng_free(rng);
 }
 
