@@ -147,7 +147,7 @@ static void try_sharing(search *s, lmi_tiling t)
     const lmi_correlation *c = s->c;
     const bool may_share = !lmi_is_one_line(c);
     const int columns = columns_of(c, &t), workers = workers_of(&t);
-    const double tiles = tiles_of(c, &t), chunks = chunks_of(c, &t);
+    const double tiles = tiles_of(c, &t), chunks = fmin(chunks_of(c, &t), INT32_MAX);
     for (int threads = 128, last = 0; threads <= MOST_THREADS && tiles <= INT32_MAX; threads *= 2) {
         t.sharers = may_share && threads > workers ? even_cut(columns, threads / workers) : 1;
         if (t.sharers == last || !lay_out(s, &t))

@@ -207,6 +207,17 @@ TEST_IN(LM_F32, a_nan_reaches_only_the_sums_that_read_it)
     assert_same(EVAL(lm_conv_grad_filters(s.d, s.x, p.in, p.w)), s.grad_filters);
 }
 
+/* Tiles of a large image rely on this. */
+TEST_IN(LM_F32, a_filter_along_one_axis_rounds_alike_in_any_image)
+{
+    const lm_sliding_window down = {.height = 9, .width = 1, .dilation_y = 2};
+    const lm_image_layout tall = {300, 41, 1, true}, top = {20, 41, 1, true};
+    const lm_mat x = sample(300 * 41, 1).m, f = sample(9, 1).m;
+    const lm_mat whole = EVAL(lm_conv(x, f, tall, down));
+    assert_same(EVAL(lm_conv(lm_block(x, 0, 0, 20 * 41, 1), f, top, down)),
+                lm_block(whole, 0, 0, 4 * 41, 1));
+}
+
 TEST(convolutions_take_and_give_expressions)
 {
     const problem p = SMALL;

@@ -94,6 +94,9 @@ TEST_IN(LM_F32, convolution_and_pooling)
     assert_exactly(lm_value(lm_sum(lm_conv_grad_images(d, f, in, w))), 484 * 18);
     assert_exactly(lm_value(lm_sum(lm_conv_grad_filters(d, x, in, w))), 484 * 18);
     assert_exactly(lm_value(lm_sum(lm_max_pool_grad(lm_max_pool(x, in, w), x, in, w))), 128 * 3);
+    const lm_mat batch = filled(128, 900, 1), deltas = filled(192, 900, 1); /* blocks share sums */
+    assert_exactly(lm_value(lm_sum(lm_conv(batch, f, in, w))), 484 * 6 * 900);
+    assert_exactly(lm_value(lm_sum(lm_conv_grad_filters(deltas, batch, in, w))), 484 * 6 * 900);
     const lm_mat y = MATRIX(2, 1, -0.5, 7.5);
     assert_filled(EVAL(lm_resample(x, y, y, in, LM_PAD_ZERO)), 0.25);
 }

@@ -73,9 +73,8 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK)
             const int X = pixel_at(c.x, c.spread_x, x, tap.middle);
             const bool is_inside = term < terms && (Y | X) >= 0;
             a[k] = is_inside ? source[tap.high * s.plane + (Y * s.y + X * s.x)] : 0;
-            b[k] = (SPREAD ? is_inside : term < terms)
-                       ? weights[tap.high * w.plane + (tap.low * w.y + tap.middle * w.x)]
-                       : 0;
+            b[k] =
+                term < terms ? weights[tap.high * w.plane + (tap.low * w.y + tap.middle * w.x)] : 0;
         }
 #pragma unroll
         for (int k = 0; k < AT_ONCE; k++)

@@ -1,8 +1,14 @@
-/* A correlation through shared memory, with its geometry compiled in; tiling.h explains the
- * constants. A block takes one tile of the result, and goes through the terms a chunk at a time. */
+/* A correlation through shared memory, with its geometry compiled in. A block takes one tile of the
+ * result, and goes through the terms a chunk at a time. The constants are those of tiling.h, and:
+ *
+ *   SPLIT      several blocks share a tile;
+ *   ONE_CHUNK  a chunk is all of the terms;
+ *   RAGGED     the last chunks have fewer taps;
+ *   FLAT       a tile is one run of rows in each of its columns of the result;
+ *   FAR        offsets within a tile need 64 bits. */
 #include "matrix/cuda/kernels/correlation.h"
 
-#define UNROLLED _Pragma("unroll")
+#define EACH(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
 
 constexpr __device__ int least(int a, int b) { return a < b ? a : b; }
 constexpr __device__ int parts(int count, int size) { return (count + size - 1) / size; }
@@ -21,8 +27,7 @@ template <int BASE> LMI_INLINE int next_digit(int &number)
     return digit;
 }
 
-/* A row of the source is dealt out by x % STRIDE_X, so that neighbouring threads read neighbours.
- */
+/* A staged row is dealt out by x % STRIDE_X, so that neighbouring threads read neighbours. */
 const int DEAL = parts(SPAN_X, STRIDE_X), ROW_PITCH = DEAL * STRIDE_X;
 const int PLANE_PITCH = SPAN_Y * ROW_PITCH;
 
@@ -39,7 +44,7 @@ template <int COUNT> struct alignas(least(COUNT, VECTOR) * sizeof(Out)) Vector {
 /* One column of taps, for a bundle of filters. */
 using Column = Vector<COLUMN_PITCH>;
 
-/* It holds the weights and then the source, and in the end the sums. */
+/* Shared memory holds the weights and then the source, and in the end the sums. */
 const int SOURCE_START = BUNDLES * CHANNELS * TAPS_X * COLUMN_PITCH;
 extern __shared__ Vector<VECTOR> shared[];
 
@@ -51,8 +56,14 @@ LMI_INLINE void sweep(Visit visit)
     const int PIXELS = ROWS * COLS, TEAMS = THREADS > PIXELS ? THREADS / PIXELS : 1;
     const int PLANE_STEP = least(PLANES, TEAMS), ITEM_STEP = least(ITEMS, TEAMS / PLANE_STEP);
     const int PLANE_ROUNDS = parts(PLANES, PLANE_STEP), ITEM_ROUNDS = parts(ITEMS, ITEM_STEP);
-    const int STARTS = PIXELS * PLANE_STEP * ITEM_STEP, MOST_UNROLLED = 24 / COPIES;
-#pragma unroll(ITEMS *PLANES *COPIES < 3 ? 4 : 1)
+    const int STARTS = PIXELS * PLANE_STEP * ITEM_STEP;
+    /* Unrolling is limited to about 24 copies, for the sake of compile time. */
+    const int MOST = 24 / COPIES, PIXELS_AT_ONCE = ITEMS * PLANES * COPIES < 3 ? 4 : 1;
+    const int PLANES_AT_ONCE = PLANE_ROUNDS <= MOST ? PLANE_ROUNDS : parts(MOST, 3);
+    const int ITEMS_AT_ONCE = PLANE_ROUNDS * ITEM_ROUNDS <= MOST ? ITEM_ROUNDS
+                              : PLANE_ROUNDS * COPIES < 4        ? 4
+                                                                 : 1;
+#pragma unroll PIXELS_AT_ONCE
     for (int round = 0; round < parts(STARTS, THREADS); round++) {
         int start = threadIdx.x + round * THREADS;
         if (start >= STARTS)
@@ -60,11 +71,9 @@ LMI_INLINE void sweep(Visit visit)
         const int x = next_digit<COLS>(start), y = next_digit<ROWS>(start);
         const int first_plane = next_digit<PLANE_STEP>(start),
                   first_item = ITEM_STEP > 1 ? start : 0;
-#pragma unroll(PLANE_ROUNDS *ITEM_ROUNDS <= MOST_UNROLLED ? ITEM_ROUNDS \
-               : PLANE_ROUNDS * COPIES < 4                ? 4           \
-                                                          : 1)
+#pragma unroll ITEMS_AT_ONCE
         for (int i = 0; i < ITEM_ROUNDS; i++) {
-#pragma unroll(PLANE_ROUNDS <= MOST_UNROLLED ? PLANE_ROUNDS : parts(MOST_UNROLLED, 3))
+#pragma unroll PLANES_AT_ONCE
             for (int p = 0; p < PLANE_ROUNDS; p++) {
                 const int item = first_item + i * ITEM_STEP, plane = first_plane + p * PLANE_STEP;
                 if ((i < ITEMS / ITEM_STEP || item < ITEMS) &&
@@ -158,17 +167,17 @@ LMI_INLINE void stage_weights(const lmi_correlation &c, int group, Tile tile, Ch
         const bool is_there =
             (ONE_CHUNK || channel < size.channel) & (!RAGGED || (v < size.y & u < size.x));
         const int count = is_there ? filters - bundle * BUNDLE : 0;
-        UNROLLED for (int b = 0; b < BUNDLE; b++)
+        EACH (b, BUNDLE)
             stage(column * COLUMN_PITCH + v * BUNDLE + b,
                   part.at(bundle * BUNDLE + b, channel, v, u), b < count);
     });
 }
 
 /* Adds this thread's share of a chunk, a column of taps at a time. Rows that several taps read are
- * loaded once. What was not staged reaches only sums that are thrown away. */
+ * loaded once. What lies past a tile's edge reaches only sums that are thrown away. */
 LMI_INLINE void accumulate(Out (&sums)[RUN][BUNDLE], Tile mine, int sharer, Chunk size)
 {
-    const int COLUMNS = parts(TAPS_X, TAP_STEP);
+    const int COLUMNS = parts(TAPS_X, TAP_STEP), AT_ONCE = RUN * BUNDLE * TAPS_Y > 64 ? 1 : 4;
     int first = 0; /* of the taps that meet a whole pixel */
     while (SPREAD_X > 1 && first < TAP_STEP && (PHASE_X + mine.x + first * DILATION_X) % SPREAD_X)
         first++;
@@ -177,7 +186,7 @@ LMI_INLINE void accumulate(Out (&sums)[RUN][BUNDLE], Tile mine, int sharer, Chun
     const Out *source = (const Out *)shared + SOURCE_START + mine.image * IMAGE_PITCH +
                         mine.y * STRIDE_Y / SPREAD_Y * ROW_PITCH;
     const Column *weights = (const Column *)shared + mine.filter / BUNDLE * CHANNELS * TAPS_X;
-#pragma unroll(RUN *BUNDLE *TAPS_Y > 64 ? 1 : 4)
+#pragma unroll AT_ONCE
     for (int term = sharer; term < size.channel * COLUMNS; term += SHARERS) {
         int channel = term;
         const int u = first + next_digit<COLUMNS>(channel) * TAP_STEP;
@@ -187,15 +196,15 @@ LMI_INLINE void accumulate(Out (&sums)[RUN][BUNDLE], Tile mine, int sharer, Chun
                                    : column_of(u * DILATION_X) + mine.x;
         const Out *pixels = source + channel * PLANE_PITCH + x;
         const Column &column = weights[channel * TAPS_X + u];
-        UNROLLED for (int v = 0; v < TAPS_Y; v++)
-        {
+        EACH (v, TAPS_Y) {
             if (RAGGED && v >= size.y)
                 break;
-            UNROLLED for (int r = 0; r < RUN; r++)
-            {
+            EACH (r, RUN) {
                 const int y = PHASE_Y + r * STRIDE_Y + v * DILATION_Y;
-                UNROLLED for (int b = 0; b < BUNDLE; b++) if (y % SPREAD_Y == 0) sums[r][b] =
-                    fma(pixels[y / SPREAD_Y * ROW_PITCH], column.at[v * BUNDLE + b], sums[r][b]);
+                EACH (b, BUNDLE)
+                    if (y % SPREAD_Y == 0)
+                        sums[r][b] = fma(pixels[y / SPREAD_Y * ROW_PITCH],
+                                         column.at[v * BUNDLE + b], sums[r][b]);
             }
         }
     }
@@ -204,6 +213,7 @@ LMI_INLINE void accumulate(Out (&sums)[RUN][BUNDLE], Tile mine, int sharer, Chun
 /* ---- From sums to results ------------------------------------------------------------------- */
 
 const int VECTORS = SHARE_PITCH / VECTOR;
+const int SHARES_MERGED = THREADS < VECTORS ? 1 : least(THREADS / VECTORS, SHARERS);
 
 LMI_INLINE int place_of(int image, int filter, int y, int x)
 {
@@ -212,10 +222,9 @@ LMI_INLINE int place_of(int image, int filter, int y, int x)
 
 /* Blocks that share a tile leave their sums in memory. The last to do so reads them all back in a
  * fixed order, as SHARES_MERGED shares, and alone returns true. */
-const int SHARES_MERGED = THREADS < VECTORS ? 1 : least(THREADS / VECTORS, SHARERS);
-
 LMI_INLINE bool merge_blocks(const lmi_tiled_correlation &a)
 {
+    const int STEP = SHARES_MERGED * VECTORS, AT_ONCE = 8;
     const Out *shares = (const Out *)shared;
     Out *partials = (Out *)a.partials + (int64_t)blockIdx.x * gridDim.y * SHARE_PITCH;
     for (int e = threadIdx.x; e < SHARE_PITCH; e += THREADS) {
@@ -234,18 +243,16 @@ LMI_INLINE bool merge_blocks(const lmi_tiled_correlation &a)
     }
     if (!__syncthreads_or(is_last))
         return false;
-    for (int e = threadIdx.x; e < SHARES_MERGED * VECTORS; e += THREADS) {
-        const int AT_ONCE = 8;
+    for (int e = threadIdx.x; e < STEP; e += THREADS) {
         Vector<VECTOR> sum = {};
 #pragma unroll 1
-        for (int first = e; first < gridDim.y * VECTORS;
-             first += AT_ONCE * SHARES_MERGED * VECTORS) {
+        for (int first = e; first < gridDim.y * VECTORS; first += AT_ONCE * STEP) {
             float4 bits[AT_ONCE] = {};
-            UNROLLED for (int k = 0, at = first; k < AT_ONCE;
-                          k++, at += SHARES_MERGED * VECTORS) if (at < gridDim.y * VECTORS)
-                bits[k] = __ldcg((const float4 *)partials + at);
-            UNROLLED for (int k = 0; k < AT_ONCE * VECTOR; k++) sum.at[k % VECTOR] +=
-                ((const Out *)bits)[k];
+            EACH (k, AT_ONCE)
+                if (first + k * STEP < gridDim.y * VECTORS)
+                    bits[k] = __ldcg((const float4 *)partials + first + k * STEP);
+            EACH (k, AT_ONCE * VECTOR)
+                sum.at[k % VECTOR] += ((const Out *)bits)[k];
         }
         shared[e] = sum;
     }
@@ -269,8 +276,7 @@ LMI_INLINE void finish_tile(const lmi_correlation &c, const Epilogue &epilogue, 
     for (unsigned first = threadIdx.x; first < COUNT; first += AT_ONCE * THREADS) {
         Epilogue::Fetched fetched[AT_ONCE];
         int i[AT_ONCE], j[AT_ONCE], place[AT_ONCE];
-        UNROLLED for (int k = 0; k < AT_ONCE; k++)
-        {
+        EACH (k, AT_ONCE) {
             int image = first + k * THREADS;
             const int x = next_digit<PACKS>(image) * PACK, line = image;
             const int y = FLAT ? 0 : next_digit<HEIGHT>(image),
@@ -284,16 +290,15 @@ LMI_INLINE void finish_tile(const lmi_correlation &c, const Epilogue &epilogue, 
             if (is_inside)
                 fetched[k] = epilogue.fetch(i[k], j[k]);
         }
-        UNROLLED for (int k = 0; k < AT_ONCE; k++)
-        {
+        EACH (k, AT_ONCE) {
             if (place[k] < 0)
                 continue;
             const auto *shares = (const Vector<PACK> *)((const Out *)shared + place[k]);
             Vector<PACK> sum = shares[0];
 #pragma unroll 8
             for (int s = 1; s < SHARES; s++)
-                UNROLLED for (int p = 0; p < PACK; p++) sum.at[p] +=
-                    shares[s * (SHARE_PITCH / PACK)].at[p];
+                EACH (p, PACK)
+                    sum.at[p] += shares[s * (SHARE_PITCH / PACK)].at[p];
             epilogue.finish(i[k], j[k], sum.at, fetched[k]);
         }
     }
@@ -337,10 +342,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     Out *share =
         (Out *)shared + sharer * SHARE_PITCH + place_of(mine.image, mine.filter, mine.y, mine.x);
     if (sharer < SHARERS)
-        UNROLLED for (int r = 0; r < RUN; r++)
-            UNROLLED for (int b = 0; b < BUNDLE;
-                          b++) if (r < HEIGHT - (RUNS - 1) * RUN || mine.y + r < HEIGHT)
-                share[place_of(0, b, r, 0)] = sums[r][b];
+        EACH (r, RUN)
+            EACH (b, BUNDLE)
+                if (r < HEIGHT - (RUNS - 1) * RUN || mine.y + r < HEIGHT)
+                    share[place_of(0, b, r, 0)] = sums[r][b];
     __syncthreads();
     if (!SPLIT || merge_blocks(a))
         finish_tile(c, epilogue, group, tile, size);
