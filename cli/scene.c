@@ -93,7 +93,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_child children[] = {{&cli_raster_job_argp, 0, "For every network:", 1},
-                                             {&cli_checkpoint_argp, 0, NULL, 1},
+                                             {&cli_checkpoint_argp, 0, "Checkpoints:", 3},
                                              {&cli_descent_argp, 0, "Gradient descent:", 2},
                                              {0}};
 
@@ -137,6 +137,17 @@ static bool open_raster(lm_raster **raster, const char *path)
     return *raster || !path;
 }
 
+/* Labels are often saved with their type's greatest value for none, without saying so. */
+static void warn_of_filler(const lm_scene_model *model, const char *labels)
+{
+    const int32_t code = lm_scene_legend(model)[lm_scene_classes(model) - 1].code;
+    if (code == UINT8_MAX || code == UINT16_MAX)
+        fprintf(stderr,
+                "lazymat: warning: %d is taken for a class of %s; if it means no label, declare it "
+                "with gdal_translate -a_nodata %d\n",
+                code, labels, code);
+}
+
 static bool prepare(run *r)
 {
     const cli_study *study = &r->settings->study;
@@ -155,9 +166,11 @@ static bool prepare(run *r)
     const bool loaded = study->resume && cli_checkpoint_load(study, &learner, &r->place);
     r->bundle.model = study->resume ? r->place.model
                                     : lm_scene_model_new(r->scene, r->labels, &r->settings->model);
-    return r->bundle.model && loaded == study->resume &&
-           (!r->test_labels ||
-            !lm_scene_check(r->bundle.model, job->test ? r->test_scene : r->scene, r->test_labels));
+    if (!r->bundle.model || loaded != study->resume)
+        return false;
+    warn_of_filler(r->bundle.model, job->labels);
+    return !r->test_labels ||
+           !lm_scene_check(r->bundle.model, job->test ? r->test_scene : r->scene, r->test_labels);
 }
 
 /* ---- Training and its results --------------------------------------------------------------- */

@@ -166,8 +166,8 @@ int32_t lm_raster_colour(const lm_raster *raster, int64_t value)
 {
     const lmio_tiff *tiff = raster ? &raster->pages[0]->tiff : NULL;
     const uint16_t *red, *green, *blue;
-    if (!tiff || tiff->photometric != PHOTOMETRIC_PALETTE || value < 0 || value >> tiff->bits ||
-        !TIFFGetField(tiff->file, TIFFTAG_COLORMAP, &red, &green, &blue))
+    if (!tiff || tiff->photometric != PHOTOMETRIC_PALETTE || tiff->bits > 16 || value < 0 ||
+        value >> tiff->bits || !TIFFGetField(tiff->file, TIFFTAG_COLORMAP, &red, &green, &blue))
         return -1;
     return red[value] >> 8 << 16 | green[value] >> 8 << 8 | blue[value] >> 8;
 }

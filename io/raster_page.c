@@ -9,7 +9,7 @@ enum {
     MAX_SIDE = 1000000,
     MAX_BLOCKS = 1 << 26,
     LARGE_STRIP = 1 << 24, /* bytes */
-    SPARE_BYTES = 1 << 27  /* of blocks that the present window does not need */
+    SPARE_BYTES = 1 << 26  /* of blocks that the present window does not need */
 };
 
 /* Stands for a block that a sparse file leaves out. */

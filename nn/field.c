@@ -8,15 +8,15 @@ lmn_field lmn_field_of(lm_mat image, int64_t reach, lmn_store *store)
     const lm_sliding_window pixel = {.height = 1,
                                      .width = 1,
                                      .pad_top = reach,
-                                     .pad_bottom = reach,
+                                     .pad_bottom = reach + (cols + 1) % 2,
                                      .pad_left = reach,
-                                     .pad_right = reach,
+                                     .pad_right = reach + (rows + 1) % 2,
                                      .padding = LM_PAD_MIRROR};
     const lm_expr padded = lm_patches(lm_reshape(image, rows * cols, 1), layout, pixel);
     return (lmn_field){.values =
                            lmn_store_adopt(store, lm_eval(lm_cast(lm_transpose(padded), LM_F64))),
                        .down = 1,
-                       .across = rows + 2 * reach};
+                       .across = (rows | 1) + 2 * reach};
 }
 
 lm_mat lmn_field_pixels(lm_mat features, lmn_field f, lm_mat image)

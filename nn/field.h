@@ -1,6 +1,7 @@
 /* Images for filters that look at a pixel's neighbours. Each image is a column with a border around
  * it, so the neighbours of all pixels at once are a block of the matrix, some rows higher or lower.
- * What a filter makes of the border is never used. */
+ * What a filter makes of the border is never used. Images are given odd sides: the blocks are then
+ * never aligned, so a statement has one form for all sizes, and is compiled once. */
 #ifndef LMN_FIELD_H
 #define LMN_FIELD_H
 
@@ -35,7 +36,7 @@ static inline lmn_field lmn_cropped(lmn_field f, int64_t reach)
     return lmn_filtered(f, reach * (f.down + f.across), f.values);
 }
 
-/* A matrix's image in f64, with a mirrored border of `reach` pixels. The store owns it. */
+/* A matrix's image in f64, with a mirrored border of at least `reach` pixels. The store owns it. */
 lmn_field lmn_field_of(lm_mat image, int64_t reach, lmn_store *store);
 
 /* `features` has a row for each row inside that field, once cropped. This is a new matrix with a

@@ -4,8 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In input values. */
-enum { USUAL_TILE = 1 << 26, BATCH = 1 << 22, MAX_TILE_BYTES = 1 << 30 };
+enum {
+    USUAL_TILE = 1 << 26, /* input values */
+    BATCH = 1 << 22,      /* input values */
+    MAX_TILE_BYTES = 1 << 30,
+    MAX_WIDE_VALUES = 1 << 29
+};
 
 static int64_t pieces(int64_t length, int64_t piece) { return (length - 1) / piece + 1; }
 
@@ -27,8 +31,7 @@ static int64_t side_for(const lmn_tiles *t, double values)
     return (int64_t)fmax(1, fmin(sqrt(pixels + border * border) - border, 2048));
 }
 
-/* Cuts a length evenly into pieces of at most `most`. With odd sides, the statements on all tiles
- * have one form, and not one for each alignment, so they are compiled once and round alike. */
+/* Cuts a length evenly into pieces of at most `most`, which are odd as fields want. */
 static int64_t odd_piece(int64_t length, int64_t most)
 {
     return pieces(length, pieces(length, (most - 1) | 1)) | 1;
@@ -53,6 +56,11 @@ lm_status lmn_tiles_init(lmn_tiles *t, const lm_scene_model *model, lm_raster *s
     const lm_raster_window tile = lmn_tile_window(t, 0);
     const size_t narrow = (size_t)area(widened(tile, t->border));
     const size_t wide = (size_t)area(widened(tile, 3 * t->border)), bands = (size_t)model->bands;
+    if (wide * bands > MAX_WIDE_VALUES)
+        return lm_raise(LM_ERR_MEMORY,
+                        "%.200s: too large: a tile of its %zu bands would take over 4 GiB with its "
+                        "border; use fewer levels or a smaller window",
+                        lm_raster_path(scene), bands);
     t->values = lmn_allocate((narrow + wide) * bands, sizeof *t->values);
     t->sources[0] = t->values ? lmn_allocate(2 * wide, sizeof *t->sources[0]) : NULL;
     t->present = t->sources[0] ? lmn_allocate((size_t)area(tile), sizeof *t->present) : NULL;

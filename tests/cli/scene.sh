@@ -33,6 +33,10 @@ has out "pixels +user's +commission +producer's +omission"
 has out '^  3 +21 +0.8750 +0.1250 +1.0000 +0.0000$'
 has out '^  40 +50 +1.0000 +0.0000 +0.9600 +0.0400$'
 
+tiff 2 2 1 255 255 2 >filled.tif
+exits 0 train scene filled.tif --labels filled.tif --window 3 --levels 1 --epochs 1
+has err 'warning: 255 is taken for a class'
+
 tiff 2 2 1 2 1 2 >small.tif
 refuses 1 'small.tif: it is 2 pixels wide and 2 high, but scene.tif is 18' train scene scene.tif --labels small.tif
 refuses 1 'small.tif: it is 2' "${train[@]}" --test-labels small.tif
