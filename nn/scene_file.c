@@ -1,4 +1,5 @@
 /* Scene models in model files. docs/formats.md lists the names of version 1. */
+#include "net.h"
 #include "part.h"
 #include "scene.h"
 
@@ -44,6 +45,12 @@ static lm_status get_legend(const lm_model_file *file, const char *prefix, lm_sc
     return LM_OK;
 }
 
+static bool is_mlp(const lm_net *net)
+{
+    return net->count == 2 && net->layers[0].kind == &lmn_dense &&
+           net->layers[0].activation == LM_RELU && net->layers[1].kind == &lmn_dense;
+}
+
 static lm_status get_model(const lm_model_file *file, const char *prefix, lm_scene_model *model)
 {
     const int64_t most = INT64_C(1) << 53;
@@ -64,7 +71,7 @@ static lm_status get_model(const lm_model_file *file, const char *prefix, lm_sce
     model->patches = patches;
     model->textures = (lmn_texture_kind){(int)levels, window, true};
     if (window % 2 == 0 || lm_net_inputs(model->net) != lmn_scene_inputs(model) ||
-        !(lm_value(lm_min(model->band_scale)) > 0))
+        !(patches || is_mlp(model->net)) || !(lm_value(lm_min(model->band_scale)) > 0))
         return lmn_damaged(file, "its window, bands and network do not go together");
     LMN_TRY(get_legend(file, prefix, model));
     return lmn_scaling_get(file, prefix, &model->scaling, model->type, lmn_scene_inputs(model));

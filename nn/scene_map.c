@@ -1,8 +1,30 @@
 /* Using a scene's model: on the labelled pixels for its scores, and on all for a map. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "net.h"
 #include "scene_labels.h"
+
+/* Softmax keeps the order of its inputs, so the greatest of those names the class. */
+static lm_expr classes_of_patches(const lm_net *net, lm_mat x)
+{
+    const lmn_layer *last = lmn_last_layer(lmn_chain_of(net));
+    const lm_expr hidden = lmn_forward((lmn_chain){net->layers, net->count - 1}, lm_operand(x));
+    return lm_colwise_argmax(last->kind->forward(last, hidden));
+}
+
+/* x W' + b', for samples that are rows. */
+static lm_expr affine(lm_expr x, const lmn_layer *layer)
+{
+    return lm_add(lm_matmul(x, lm_transpose(layer->W)), lm_transpose(layer->b));
+}
+
+/* The same, transposed: that is how textures lie, and it shares a few units among many threads. */
+static lm_expr classes_of_textures(const lm_net *net, lm_mat x)
+{
+    const lm_expr hidden = lm_maximum(affine(lm_operand(lm_transpose(x)), &net->layers[0]), 0);
+    return lm_transpose(lm_rowwise_argmax(affine(hidden, &net->layers[1])));
+}
 
 /* Fills a row with each input's class, and scales the inputs in place. Products round differently
  * at different sizes, so the network always takes tiles->batch pixels at once: a near tie then
@@ -15,8 +37,9 @@ static lm_status classify(const lmn_tiles *tiles, lm_mat inputs, lm_mat classes)
         const int64_t n = count - j < tiles->batch ? count - j : tiles->batch;
         const lm_mat x = lm_block(inputs, 0, j, rows, n);
         LMN_TRY(lm_assign(x, lmn_scene_standardize(model->scaling, x)));
-        const lm_expr probabilities = lmn_forward(lmn_chain_of(model->net), lm_operand(x));
-        LMN_TRY(lm_assign(lm_block(classes, 0, j, 1, n), lm_colwise_argmax(probabilities)));
+        LMN_TRY(lm_assign(lm_block(classes, 0, j, 1, n), model->patches
+                                                             ? classes_of_patches(model->net, x)
+                                                             : classes_of_textures(model->net, x)));
     }
     return LM_OK;
 }
@@ -75,34 +98,44 @@ static lm_status classify_tile(mapper *m)
     lmn_tiles *t = &m->tiles;
     LMN_TRY(lmn_tile_describe(t));
     if (!lm_valid(m->classes))
-        m->classes = lm_new(LM_F32, 1, lm_cols(t->inputs));
+        m->classes = lm_new(LM_F32, lm_cols(t->inputs), 1);
     LMN_TRY(lmn_made(m->classes));
-    return classify(t, t->inputs, m->classes);
+    return classify(t, t->inputs, lm_transpose(m->classes));
 }
 
+/* Each pixel that is marked as having data gets its class's place in the legend. */
+static lm_status fetch_classes(const mapper *m, uint8_t *corner, int64_t cols)
+{
+    const int64_t width = lm_raster_width(m->tiles.scene);
+    lm_mapping classes;
+    LMN_TRY(lm_map(m->classes, LM_CPU, LM_READ, &classes));
+    for (int64_t y = 0; y < m->tiles.height; y++) {
+        const float *class = (const float *)classes.data + y * m->tiles.stride;
+        for (int64_t x = 0; x < cols; x++)
+            corner[y * width + x] *= (uint8_t)(class[x] + 1);
+    }
+    return lm_unmap(m->classes);
+}
+
+/* The tile has been read. While a GPU works on it, this reads the next. */
 static lm_status map_tile(mapper *m, int64_t tile)
 {
     lmn_tiles *t = &m->tiles;
     const lm_raster_window w = lmn_tile_window(t, tile);
-    const int64_t width = lm_raster_width(t->scene), left_over = lm_raster_height(t->scene) - w.top;
-    lm_mapping classes = {0};
-    LMN_TRY(lmn_tile_read(t, tile));
-    if (t->present_count > 0) {
-        LMN_TRY(classify_tile(m));
-        LMN_TRY(lm_map(m->classes, LM_CPU, LM_READ, &classes));
-    }
-    const float *class = classes.data;
+    const int64_t width = lm_raster_width(t->scene), below = lm_raster_height(t->scene) - w.top;
+    const int64_t cols = width - w.left < w.width ? width - w.left : w.width;
+    const bool has_data = t->present_count > 0;
     for (int64_t y = 0; y < w.height; y++)
-        for (int64_t x = 0; x < w.width && w.left + x < width; x++)
-            m->rows[y * width + w.left + x] =
-                class && t->present[y * w.width + x]
-                    ? (uint8_t)(class[(y * t->stride + x) * classes.col_stride] + 1)
-                    : 0;
-    if (class)
-        LMN_TRY(lm_unmap(m->classes));
-    if (w.left + w.width < width)
+        memcpy(m->rows + y * width + w.left, t->present + y * w.width, (size_t)cols);
+    if (has_data)
+        LMN_TRY(classify_tile(m));
+    if (tile + 1 < t->count)
+        LMN_TRY(lmn_tile_read(t, tile + 1));
+    if (has_data)
+        LMN_TRY(fetch_classes(m, m->rows + w.left, cols));
+    if (w.left + cols < width)
         return LM_OK;
-    return lm_class_map_add_rows(m->file, m->rows, left_over < w.height ? left_over : w.height);
+    return lm_class_map_add_rows(m->file, m->rows, below < w.height ? below : w.height);
 }
 
 static lm_status map_tiles(mapper *m, const lm_scene_model *model, lm_raster *scene,
@@ -114,6 +147,7 @@ static lm_status map_tiles(mapper *m, const lm_scene_model *model, lm_raster *sc
     m->file = m->rows ? lm_class_map_new(path, scene, model->legend, model->classes) : NULL;
     if (!m->file)
         return lm_last_status();
+    LMN_TRY(lmn_tile_read(&m->tiles, 0));
     for (int64_t tile = 0; tile < m->tiles.count && !m->stopped; tile++) {
         LMN_TRY(map_tile(m, tile));
         m->stopped = o->progress && !o->progress(tile + 1, m->tiles.count, o->context);

@@ -12,7 +12,7 @@ typedef struct {
 
     /* After lmn_tile_read. Missing values are filled in; those beyond the scene are missing. */
     double *values;   /* band by band, row by row, with the border */
-    uint8_t *present; /* row by row, without it: whether the pixel has data */
+    uint8_t *present; /* row by row, without it: 1 if the pixel has data, else 0 */
     int64_t present_count;
 
     /* After lmn_tile_describe. Pixel (y, x) has column y * stride + x. The columns are a multiple
