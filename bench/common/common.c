@@ -88,11 +88,18 @@ void warm_up(const timed_work *work)
         time_loop(work, 1);
 }
 
+static double loop_seconds(void)
+{
+    const char *text = getenv("LAZYMAT_BENCH_MS");
+    const int64_t milliseconds = text ? read_number(&text) : 0;
+    return milliseconds ? 1e-3 * (double)milliseconds : 0.05;
+}
+
 double time_step(const timed_work *work)
 {
     double seconds[5] = {time_loop(work, 1)};
     bool slow = seconds[0] > 0.25;
-    int steps = slow ? 1 : (int)fmax(1, fmin(2000, 0.05 / time_loop(work, 2)));
+    int steps = slow ? 1 : (int)fmax(1, fmin(2000, loop_seconds() / time_loop(work, 2)));
     size_t loops = seconds[0] > VERY_SLOW ? 1 : slow ? 3 : 5;
     for (size_t i = slow ? 1 : 0; i < loops; i++)
         seconds[i] = time_loop(work, steps);

@@ -37,7 +37,8 @@ typedef struct {
 void warm_up(const timed_work *work);
 
 /* Seconds per step: the median of five loops of up to 50 ms or 2000 steps, each ending in a sync.
- * A step of over a quarter of a second is timed three times, and one of over 4 s once. */
+ * A step of over a quarter of a second is timed three times, and one of over 4 s once.
+ * LAZYMAT_BENCH_MS replaces the 50. */
 double time_step(const timed_work *work);
 
 #endif
