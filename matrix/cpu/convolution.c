@@ -114,11 +114,11 @@ static void merge_parts(const lmi_typed_kernels *kernels, const lmi_conv_job *jo
     for (int gap = 1; gap < job->parts; gap *= 2)
         for (int k = 0; k + gap < job->parts; k += 2 * gap) {
             char *sum = parts + k * bytes;
-            const lmi_values a = {sum, 1}, b = {sum + gap * bytes, 1};
-            kernels->elementwise[LMI_OP_ADD](sum, &a, &b, &b, (int)job->part_stride, sum);
+            lmi_apply(kernels->elementwise[LMI_OP_ADD], sum, sum, sum + gap * bytes,
+                      (int)job->part_stride);
         }
-    kernels->scatter(out->data, out->di, out->dj, parts, (int)job->out.dj,
-                     job->convolution->shape.filter_count);
+    kernels->scatter(out->data, out->di, out->dj, (lmi_values){parts, 1, job->out.dj},
+                     (int)job->out.dj, job->convolution->shape.filter_count);
 }
 
 lm_status lmi_cpu_convolution(const lmi_kernels *kernels, const lmi_task *task)

@@ -3,19 +3,23 @@
 #ifndef LMI_CPU_INTERPRETER_H
 #define LMI_CPU_INTERPRETER_H
 
-#include "matrix/cpu/routine.h"
+#include "matrix/cpu/team.h"
 
 /* Once for each thread, before its first tile. */
 void lmi_routine_start(const lmi_routine *routine, lmi_scratch *scratch);
 
-/* The tile's values: in `out`, or wherever they already lie. Only the last step writes to `out`. A
- * bad index sets scratch->bad_index. */
-const void *lmi_evaluate(const lmi_routine *routine, lmi_scratch *scratch, const lmi_tile *tile,
-                         void *out);
+/* The tile's values: in `out`, whose columns are `dj` apart, or wherever they already lie. Only the
+ * last step writes to `out`. A bad index sets scratch->bad_index. */
+lmi_values lmi_evaluate(const lmi_routine *routine, lmi_scratch *scratch, const lmi_tile *tile,
+                        void *out, int64_t dj);
 
-/* Where the tile after this one probably begins in the first input that no step prefetches, or
- * else `fallback`. */
-const void *lmi_unfetched(const lmi_routine *routine, const lmi_tile *tile, const void *fallback);
+/* The same, with no gap between the columns. */
+const void *lmi_evaluate_tight(const lmi_routine *routine, lmi_scratch *scratch,
+                               const lmi_tile *tile, void *out);
+
+/* Adds column c of the tile to accumulator c, or all of it to the first. For LMI_ADD_DOWN. */
+void lmi_add_down(const lmi_routine *routine, lmi_scratch *scratch, const lmi_tile *tile,
+                  lmi_accumulators into, bool is_one_sum);
 
 /* Prefetches the tile below the one that begins at `data`. */
 void lmi_prefetch_below(const void *data, lm_type type, int64_t di, int64_t dj,

@@ -9,9 +9,12 @@ enum {
     LMI_CACHE_LINE = 64,
     LMI_TILE_BYTES = 4096, /* a formula's live values and its operands should fit in L1 */
     LMI_MAX_TILE = LMI_TILE_BYTES / sizeof(float),
-    LMI_SPLAT = 16, /* elements in the widest vector */
+    LMI_SPLAT = 16,        /* elements in the widest vector */
+    LMI_SPLAT_BYTES = 256, /* four such vectors */
+    LMI_STREAMS = 3,
     LMI_SUMMANDS = 8,
-    LMI_TINY = 8
+    LMI_PRODUCT_COLS = 6,
+    LMI_PRODUCT_DEPTH = 256
 };
 
 /* Rows i to i + rows - 1 of columns j to j + cols - 1. Its values are kept tight, by columns. */
@@ -20,10 +23,11 @@ typedef struct {
     int rows, cols;
 } lmi_tile;
 
-/* A value for each element of a tile (step 1), or LMI_SPLAT copies of one for all (step 0). */
+/* Element (i, j) of a tile is data[i + j * dj]. With a step of 0, dj is 0 too, and `data` holds
+ * LMI_SPLAT_BYTES of copies of one value for all. */
 typedef struct {
     const void *data;
-    ptrdiff_t step;
+    ptrdiff_t step, dj;
 } lmi_values;
 
 /* Many lmi_accumulator side by side. */
@@ -31,10 +35,32 @@ typedef struct {
     double *value, *extra;
 } lmi_accumulators;
 
-/* `out` may be an operand of the same type. On its way the loop prefetches `count` elements at
- * `ahead`, which need not exist. */
-typedef void lmi_elementwise(void *out, const lmi_values *a, const lmi_values *b,
-                             const lmi_values *c, int count, const void *ahead);
+/* One loop's way over a tile, which the loop uses up. As it goes it prefetches each stream, whose
+ * memory need not exist. */
+typedef struct {
+    void *out; /* may be an operand of the same type */
+    ptrdiff_t dj;
+    int rows, cols, stream_count;
+    struct {
+        ptrdiff_t lead, gain; /* in bytes: over `out`, and how that grows with each column */
+    } streams[LMI_STREAMS];
+} lmi_pass;
+
+typedef void lmi_elementwise(lmi_pass *pass, const lmi_values *a, const lmi_values *b,
+                             const lmi_values *c, const lmi_values *d);
+
+/* out[k] = loop(a[k], b[k]) */
+static inline void lmi_apply(lmi_elementwise *loop, void *out, const void *a, const void *b,
+                             int count)
+{
+    const lmi_values x = {a, 1, 0}, y = {b, 1, 0};
+    lmi_pass pass;
+    pass.out = out;
+    pass.dj = pass.rows = count;
+    pass.cols = 1;
+    pass.stream_count = 0;
+    loop(&pass, &x, &y, &y, &y);
+}
 
 /* Cheap operations spend their time on loads and stores, so two in a row share one loop: it finds
  * x = first(a, b), and then second(x, c). */
@@ -49,6 +75,19 @@ enum {
     LMI_SECONDS
 };
 
+/* So do a b + c d and a b - c d; and the commonest series hide the wait for their operands by
+ * starting with a + b, a b or a b + c. */
+enum { LMI_OF_SUM, LMI_OF_PRODUCT, LMI_OF_AFFINE, LMI_PREFIXES };
+enum { LMI_THEN_EXP, LMI_THEN_TANH, LMI_THEN_SIGMOID, LMI_SERIES };
+
+/* Likewise, a sum finds the commonest terms by itself: a, a b or (a - b)^2. */
+enum { LMI_TERM_PLAIN, LMI_TERM_PRODUCT, LMI_TERM_DISTANCE, LMI_TERMS };
+
+/* Adds column c of the terms to accumulator c * step. It prefetches `ahead` bytes past a and b,
+ * unless that is 0. */
+typedef void lmi_column_sum(lmi_accumulators into, int step, const lmi_values *a,
+                            const lmi_values *b, int rows, int cols, ptrdiff_t ahead);
+
 /* Computes an instruction that has no operands. False after a bad index. */
 typedef bool lmi_source(void *out, const lmi_formula *formula, lmi_instruction instruction,
                         const lmi_tile *tile);
@@ -58,21 +97,29 @@ struct lmi_conv_job;
 typedef struct {
     lmi_elementwise *elementwise[LMI_OP_CAST + 1];
     lmi_elementwise *pairs[LMI_FIRSTS][LMI_SECONDS];
+    lmi_elementwise *sum_of_products, *difference_of_products;
+    lmi_elementwise *series[LMI_SERIES][LMI_PREFIXES];
     lmi_source *source;
     void (*fill)(void *out, const void *value, int count);
     void (*gather)(void *out, const void *from, int64_t di, int64_t dj, int rows, int cols);
-    void (*scatter)(void *to, int64_t di, int64_t dj, const void *x, int rows, int cols);
-    /* Merges column c of x, whose first element has the given index, into accumulator c. A sum
-     * prefetches as much as it reads, at `ahead`. */
-    void (*fold_columns)(lmi_reduction op, lmi_accumulators into, const void *x, int rows, int cols,
-                         int64_t index, const void *ahead);
-    /* Adds element k of every summand to accumulator k. */
-    void (*add_across)(lmi_accumulators into, const void *const summands[LMI_SUMMANDS], int count);
+    void (*scatter)(void *to, int64_t di, int64_t dj, lmi_values x, int rows, int cols);
+    lmi_column_sum *add_columns[LMI_TERMS];
+    /* Merges column c of x, whose first element has the given index, into accumulator c. Not for
+     * sums. */
+    void (*select_in_columns)(lmi_reduction op, lmi_accumulators into, const void *x, int rows,
+                              int cols, int64_t index);
+    /* Adds element k of every summand to accumulator k. Each round lies `stride` past the last,
+     * and may prefetch the next. */
+    void (*add_across)(lmi_accumulators into, const void *const summands[LMI_SUMMANDS], int count,
+                       int64_t rounds, int64_t stride, bool prefetches);
     void (*add_one)(lmi_accumulators into, const void *summand, int count);
     /* Does one unit of a job; see convolution.h. */
     void (*convolve)(const struct lmi_conv_job *job, void *workspace, int64_t unit);
-    /* No dimension is above LMI_TINY. */
-    void (*tiny_product)(const lmi_product *product, void *out, int64_t out_dj);
+    /* Finds columns `first` to `end` - 1 of the band of rows that starts at i. k is at least 1, and
+     * the panel has room for LMI_PRODUCT_DEPTH columns of a band. */
+    void (*multiply_band)(const lmi_product *product, const lmi_array *out, void *panel, int i,
+                          int first, int end);
+    int band;
 } lmi_typed_kernels;
 
 typedef struct {

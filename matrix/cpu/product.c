@@ -4,6 +4,8 @@
 #include "matrix/cpu/tasks.h"
 #include "matrix/cpu/team.h"
 
+enum { TINY = 8, MOST_TERMS = 1 << 29 };
+
 static enum CBLAS_TRANSPOSE flag(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
 
 static void gemm(const lmi_product *p, const lmi_array *out)
@@ -45,13 +47,51 @@ static lmi_product transposed(const lmi_product *p)
                          .beta = p->beta};
 }
 
+typedef struct {
+    const lmi_typed_kernels *kernels;
+    const lmi_task *task;
+    int64_t tiles; /* in a band */
+} product_job;
+
+/* A unit is a tile of LMI_PRODUCT_COLS columns in a band of rows. */
+static bool multiply_tiles(const void *argument, lmi_scratch *scratch, int64_t first, int64_t end)
+{
+    const product_job *job = argument;
+    const lmi_product *p = &job->task->product;
+    for (int64_t band = first ? first / job->tiles : 0; band * job->tiles < end; band++) {
+        const int64_t before = band * job->tiles;
+        job->kernels->multiply_band(p, &job->task->out, scratch, (int)band * job->kernels->band,
+                                    (int)lmi_clamp((first - before) * LMI_PRODUCT_COLS, 0, p->n),
+                                    (int)lmi_least((end - before) * LMI_PRODUCT_COLS, p->n));
+    }
+    return true;
+}
+
+/* OpenBLAS copies both operands and uses threads poorly until a product is large, but it has the
+ * better code for vectors and for processors that we have no kernels for. */
+static bool suits_own_kernels(const lmi_kernels *kernels, const lmi_product *p)
+{
+    if (p->m <= TINY && p->n <= TINY && p->k <= TINY)
+        return p->k > 0;
+    return kernels != &lmi_kernels_portable && p->m > 1 && p->n > 1 && p->k > 0 &&
+           (double)p->m * p->n * p->k <= MOST_TERMS;
+}
+
+static lm_status multiply(const lmi_typed_kernels *kernels, const lmi_task *task)
+{
+    const lmi_product *p = &task->product;
+    const product_job job = {kernels, task, lmi_pieces(p->n, LMI_PRODUCT_COLS)};
+    const int64_t units = job.tiles * lmi_pieces(p->m, kernels->band);
+    const double cost = (double)p->m * p->n * p->k * (double)lmi_type_size(task->out.type) / 10;
+    lmi_team *team = lmi_team_for(cost, units);
+    return team ? lmi_team_run(team, multiply_tiles, &job, units) : LM_ERR_MEMORY;
+}
+
 lm_status lmi_cpu_product(const lmi_kernels *kernels, const lmi_task *task)
 {
     const lmi_product *p = &task->product;
-    if (p->m <= LMI_TINY && p->n <= LMI_TINY && p->k <= LMI_TINY) {
-        lmi_typed(kernels, task->out.type)->tiny_product(p, task->out.data, task->out.dj);
-        return LM_OK;
-    }
+    if (suits_own_kernels(kernels, p))
+        return multiply(lmi_typed(kernels, task->out.type), task);
     lmi_limit_blas_threads();
     if (p->k == 0 || (p->m > 1 && p->n > 1)) { /* with k == 0, gemv would not scale by beta */
         gemm(p, &task->out);

@@ -1,13 +1,14 @@
 /* The results are cut into bands, and the elements behind a band into parts; one part of one band
  * is a unit of work. The cuts depend on the task alone, so any number of threads gives the same
  * bits. */
-#include <string.h>
-
 #include "matrix/cpu/interpreter.h"
 #include "matrix/cpu/tasks.h"
 
 enum {
     PART_ELEMENTS = 1 << 15, /* enough to hide the cost of merging */
+    ACROSS_FACTOR = 4,       /* parts across the columns have a whole band to merge */
+    PARALLEL_MERGE = 4096,   /* partial results, which lie in the caches of other cores */
+    SLICE = 64,              /* results that are merged together */
     SHORT_COLUMN = 16        /* up to this length, vectors run across the columns instead */
 };
 
@@ -20,7 +21,7 @@ typedef struct {
     int64_t bands, parts;
     int64_t tiles; /* that the parts of a band share out */
     lmi_accumulator_tile *partial;
-    lmi_routine routine;
+    const lmi_routine *routine;
 } reduce_job;
 
 typedef struct {
@@ -37,26 +38,30 @@ static lmi_accumulators accumulators_in(lmi_accumulator_tile *tile)
 static void fold_tile(const reduce_job *job, lmi_scratch *scratch, const lmi_tile *tile,
                       lmi_accumulators into)
 {
-    const lmi_routine *routine = &job->routine;
-    const void *x = lmi_evaluate(routine, scratch, tile, scratch->results[0]);
+    const lmi_routine *routine = job->routine;
     const bool whole = job->over == LMI_OVER_ALL;
+    if (lmi_is_sum(job->op)) {
+        lmi_add_down(routine, scratch, tile, into, whole);
+        return;
+    }
+    const void *x = lmi_evaluate_tight(routine, scratch, tile, scratch->results[0]);
     lmi_typed(routine->kernels, routine->type)
-        ->fold_columns(job->op, into, x, whole ? tile->rows * tile->cols : tile->rows,
-                       whole ? 1 : tile->cols, tile->i, lmi_unfetched(routine, tile, x));
+        ->select_in_columns(job->op, into, x, whole ? tile->rows * tile->cols : tile->rows,
+                            whole ? 1 : tile->cols, tile->i);
 }
 
 static void fold_all(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
 {
-    lmi_tile tile = lmi_tile_number(&job->routine, work.first_tile);
+    lmi_tile tile = lmi_tile_number(job->routine, work.first_tile);
     for (int64_t t = work.first_tile; t < work.end_tile; t++) {
         fold_tile(job, scratch, &tile, into);
-        tile = lmi_tile_after(&job->routine, tile);
+        tile = lmi_tile_after(job->routine, tile);
     }
 }
 
 static void fold_down(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
 {
-    const lmi_routine *routine = &job->routine;
+    const lmi_routine *routine = job->routine;
     for (int r = 0; r < work.results; r += routine->tile_cols)
         for (int64_t t = work.first_tile; t < work.end_tile; t++) {
             const lmi_tile tile =
@@ -69,35 +74,48 @@ static void fold_down(const reduce_job *job, lmi_scratch *scratch, unit work, lm
 static void add_tiles(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
 {
     static _Alignas(LMI_CACHE_LINE) char zeros[LMI_TILE_BYTES];
-    const lmi_routine *routine = &job->routine;
-    for (int64_t t = work.first_tile; t < work.end_tile;) {
-        const void *summands[LMI_SUMMANDS];
+    const lmi_routine *routine = job->routine;
+    const lmi_typed_kernels *kernels = lmi_typed(routine->kernels, routine->type);
+    const void *summands[LMI_SUMMANDS];
+    int64_t t = work.first_tile;
+    if (routine->formula->length == 1 && routine->steps[0].in_place && routine->tile_cols == 1) {
+        const lmi_input *input = &routine->formula->inputs[routine->formula->code[0].a];
+        const lmi_array x = {(void *)input->data, input->di, input->dj, routine->type};
+        const int64_t rounds = (work.end_tile - t) / LMI_SUMMANDS;
+        for (int s = 0; s < LMI_SUMMANDS; s++)
+            summands[s] = lmi_element(&x, work.first_result, rounds ? t + s : t);
+        kernels->add_across(into, summands, work.results, rounds, LMI_SUMMANDS * x.dj,
+                            routine->is_far);
+        t += rounds * LMI_SUMMANDS;
+    }
+    while (t < work.end_tile) {
         lmi_tile tile = lmi_tile_at(routine, work.first_result, t * routine->tile_cols);
         const int cols = tile.cols; /* a narrower last tile waits for the next round */
         for (int s = 0; s < LMI_SUMMANDS; s++) {
             const bool fits = t < work.end_tile && tile.j + cols <= job->length;
-            summands[s] = fits ? lmi_evaluate(routine, scratch, &tile, scratch->results[s]) : zeros;
+            summands[s] =
+                fits ? lmi_evaluate_tight(routine, scratch, &tile, scratch->results[s]) : zeros;
             t += fits;
             tile.j += cols;
         }
-        lmi_typed(routine->kernels, routine->type)->add_across(into, summands, tile.rows * cols);
+        kernels->add_across(into, summands, tile.rows * cols, 1, 0, false);
     }
 }
 
 static void select_from_tiles(const reduce_job *job, lmi_scratch *scratch, unit work,
                               lmi_accumulators into)
 {
-    const lmi_routine *routine = &job->routine;
+    const lmi_routine *routine = job->routine;
     for (int64_t t = work.first_tile; t < work.end_tile; t++) {
         const lmi_tile tile = lmi_tile_at(routine, work.first_result, t * routine->tile_cols);
         const int count = tile.rows * tile.cols;
-        lmi_values x = {lmi_evaluate(routine, scratch, &tile, scratch->results[0]), 1};
+        const void *x = lmi_evaluate_tight(routine, scratch, &tile, scratch->results[0]);
         if (routine->type == LM_F32) {
-            routine->kernels->f64->elementwise[LMI_OP_CAST](scratch->converted, &x, &x, &x, count,
-                                                            x.data);
-            x.data = scratch->converted;
+            lmi_apply(routine->kernels->f64->elementwise[LMI_OP_CAST], scratch->converted, x, x,
+                      count);
+            x = scratch->converted;
         }
-        routine->kernels->absorb(job->op, into, x.data, tile.j, count);
+        routine->kernels->absorb(job->op, into, x, tile.j, count);
     }
     if (lmi_is_arg(job->op)) /* so far, an index is that of its tile's first column */
         for (int j = 1; j < routine->tile_cols; j++)
@@ -112,10 +130,10 @@ static void fold_across(const reduce_job *job, lmi_scratch *scratch, unit work,
         add_tiles(job, scratch, work, into);
     else
         select_from_tiles(job, scratch, work, into);
-    for (int cols = job->routine.tile_cols; cols > 1; cols -= cols / 2)
-        job->routine.kernels->merge(job->op, into,
-                                    lmi_accumulators_from(into, (cols - cols / 2) * work.results),
-                                    cols / 2 * work.results);
+    for (int cols = job->routine->tile_cols; cols > 1; cols -= cols / 2)
+        job->routine->kernels->merge(job->op, into,
+                                     lmi_accumulators_from(into, (cols - cols / 2) * work.results),
+                                     cols / 2 * work.results);
 }
 
 static int results_from(const reduce_job *job, int64_t first)
@@ -123,12 +141,11 @@ static int results_from(const reduce_job *job, int64_t first)
     return (int)lmi_least(job->band, job->results - first);
 }
 
-static void store_band(const reduce_job *job, int64_t first, lmi_accumulators band)
+static void store_results(const reduce_job *job, int64_t first, lmi_accumulators all, int count)
 {
-    const int count = results_from(job, first);
-    job->routine.kernels->finish(job->op, band, job->length, count);
-    lmi_store_results(job->routine.kernels, lmi_element(&job->out, first, 0), job->out.type,
-                      job->out.di, band.value, count);
+    job->routine->kernels->finish(job->op, all, job->length, count);
+    lmi_store_results(job->routine->kernels, lmi_element(&job->out, first, 0), job->out.type,
+                      job->out.di, all.value, count);
 }
 
 /* Neighbouring units are the same part of neighbouring bands. */
@@ -144,11 +161,12 @@ static unit unit_number(const reduce_job *job, int64_t number)
 static bool reduce_units(const void *argument, lmi_scratch *scratch, int64_t first, int64_t end)
 {
     const reduce_job *job = argument;
-    const lmi_routine *routine = &job->routine;
-    const lmi_accumulators into = accumulators_in(&scratch->accumulators);
+    const lmi_routine *routine = job->routine;
     lmi_routine_start(routine, scratch);
     for (int64_t number = first; number < end; number++) {
         const unit work = unit_number(job, number);
+        const lmi_accumulators into =
+            accumulators_in(job->parts == 1 ? &scratch->accumulators : &job->partial[number]);
         const int copies = job->over == LMI_OVER_J ? routine->tile_cols : 1;
         routine->kernels->clear(job->op, into, work.results * copies);
         if (job->over == LMI_OVER_ALL)
@@ -157,31 +175,36 @@ static bool reduce_units(const void *argument, lmi_scratch *scratch, int64_t fir
             fold_down(job, scratch, work, into);
         else
             fold_across(job, scratch, work, into);
-        if (job->parts == 1) {
-            store_band(job, work.first_result, into);
-        } else {
-            memcpy(job->partial[number].value, into.value, (size_t)work.results * sizeof(double));
-            memcpy(job->partial[number].extra, into.extra, (size_t)work.results * sizeof(double));
-        }
+        if (job->parts == 1)
+            store_results(job, work.first_result, into, work.results);
     }
     return !scratch->bad_index;
 }
 
-static void merge_parts(const reduce_job *job)
+/* Here a unit is a slice of a band. */
+static bool merge_parts(const void *argument, lmi_scratch *scratch, int64_t first, int64_t end)
 {
-    for (int64_t band = 0; band < job->bands; band++) {
-        const lmi_accumulators into = accumulators_in(&job->partial[band]);
-        for (int64_t part = 1; part < job->parts; part++)
-            job->routine.kernels->merge(job->op, into,
-                                        accumulators_in(&job->partial[band + part * job->bands]),
-                                        results_from(job, band * job->band));
-        store_band(job, band * job->band, into);
+    const reduce_job *job = argument;
+    const lmi_kernels *kernels = job->routine->kernels;
+    const lmi_accumulators into = accumulators_in(&scratch->accumulators);
+    const int64_t slices = lmi_pieces(job->band, SLICE);
+    for (int64_t number = first; number < end; number++) {
+        const int64_t band = number / slices, skipped = number % slices * SLICE;
+        const int count = (int)lmi_clamp(results_from(job, band * job->band) - skipped, 0, SLICE);
+        kernels->clear(job->op, into, count);
+        for (int64_t part = band; part < job->parts * job->bands; part += job->bands)
+            kernels->merge(job->op, into,
+                           lmi_accumulators_from(accumulators_in(&job->partial[part]), skipped),
+                           count);
+        if (count > 0)
+            store_results(job, band * job->band + skipped, into, count);
     }
+    return true;
 }
 
 static void cut_into_units(reduce_job *job)
 {
-    const lmi_routine *routine = &job->routine;
+    const lmi_routine *routine = job->routine;
     const int64_t rows = routine->formula->rows, cols = routine->formula->cols;
     if (job->over == LMI_OVER_ALL) {
         job->results = job->band = 1;
@@ -201,7 +224,8 @@ static void cut_into_units(reduce_job *job)
         job->tiles = lmi_pieces(cols, routine->tile_cols);
     }
     job->bands = lmi_pieces(job->results, job->band);
-    const int64_t wanted = results_from(job, 0) * job->length / PART_ELEMENTS;
+    const int64_t wanted = results_from(job, 0) * job->length / PART_ELEMENTS /
+                           (job->over == LMI_OVER_J ? ACROSS_FACTOR : 1);
     job->parts = wanted < 2 || job->bands > LMI_MAX_PARTS
                      ? 1
                      : lmi_least(lmi_least(wanted, job->tiles), LMI_MAX_PARTS / job->bands);
@@ -210,27 +234,31 @@ static void cut_into_units(reduce_job *job)
 static lm_status reduce(const lmi_kernels *kernels, const lmi_formula *formula, lmi_reduction op,
                         lmi_over over, lmi_array out)
 {
+    static const lmi_purpose purposes[2][2] = {{LMI_SELECT_DOWN, LMI_ADD_DOWN},
+                                               {LMI_SELECT_ACROSS, LMI_ADD_ACROSS}};
+    lmi_team *team = lmi_own_team();
+    if (!team)
+        return LM_ERR_MEMORY;
     reduce_job job;
     job.op = op;
     job.over = over;
     job.out = out;
-    /* Across the columns, a wide tile has many accumulators to merge: it must be used often. */
-    if (over == LMI_OVER_J)
-        lmi_routine_init(&job.routine, kernels, formula,
-                         lmi_pieces(formula->cols, 2 * LMI_SUMMANDS), LMI_ACROSS);
-    else
-        lmi_routine_init(&job.routine, kernels, formula, formula->cols, LMI_DOWN);
+    job.partial = team->parts;
+    job.routine = lmi_routine_for(&team->routines, kernels, formula,
+                                  purposes[over == LMI_OVER_J][lmi_is_sum(op)]);
     cut_into_units(&job);
     const int64_t units = job.bands * job.parts;
     const double elements = (double)job.results * (double)job.length;
-    lmi_team *team =
-        lmi_team_for(job.routine.cost + (op == LMI_LOGSUMEXP ? 10 * elements : 0), units);
-    if (!team)
+    if (!lmi_team_to_sweep(job.routine->cost + (op == LMI_LOGSUMEXP ? 10 * elements : 0), units,
+                           job.routine->is_far))
         return LM_ERR_MEMORY;
-    job.partial = team->parts;
     const lm_status status = lmi_team_run(team, reduce_units, &job, units);
-    if (job.parts > 1)
-        merge_parts(&job);
+    if (job.parts > 1) {
+        const int64_t slices = job.bands * lmi_pieces(job.band, SLICE);
+        if (job.results * job.parts < PARALLEL_MERGE)
+            team->size = 1;
+        lmi_team_run(team, merge_parts, &job, slices);
+    }
     return status;
 }
 

@@ -1,17 +1,21 @@
 #include "matrix/cpu/routine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { ALONG_I = 1, ALONG_J = 2 };
 
 /* Columns in a tile that reads across memory: enough to use the whole of each cache line. */
 enum { BLOCK_COLS = 16 };
 
-/* From this length on, a column is better used where it lies than copied next to others. */
+/* From this length on, a column is worth a tile of its own to save a copy. */
 enum { LONG_COLUMN = 128 };
 
-/* From this many tiles on, operands are unlikely to be in L2, and then in any cache. */
-enum { STREAMING_TILES = 64, FAR_TILES = 2048 };
+/* Tiles that need no register are this many times as large. */
+enum { STRETCH = 8 };
+
+/* Operands of this many floats in all are unlikely to be in L2. */
+enum { FAR = 1 << 19 };
 
 /* Roughly, in additions. */
 static int cost_of(const lmi_formula *formula, lmi_instruction instruction)
@@ -20,7 +24,7 @@ static int cost_of(const lmi_formula *formula, lmi_instruction instruction)
         [LMI_OP_DIV] = 3,         [LMI_OP_RECIP] = 3,          [LMI_OP_SQRT] = 4,
         [LMI_OP_EXP] = 6,         [LMI_OP_TANH] = 7,           [LMI_OP_SIGMOID] = 8,
         [LMI_OP_LOG] = 9,         [LMI_OP_LOG1P] = 11,         [LMI_OP_SIN] = 12,
-        [LMI_OP_COS] = 12,        [LMI_OP_POW] = 200,          [LMI_OP_SOFTPLUS] = 20,
+        [LMI_OP_COS] = 12,        [LMI_OP_POW] = 100,          [LMI_OP_SOFTPLUS] = 20,
         [LMI_OP_UNIFORM] = 20,    [LMI_OP_PERMUTE] = 255,      [LMI_OP_TAKE] = 2,
         [LMI_OP_RESHAPE] = 2,     [LMI_OP_PATCH] = 12,         [LMI_OP_MAX_POOL] = 30,
         [LMI_OP_MEAN_POOL] = 20,  [LMI_OP_MAX_POOL_GRAD] = 20, [LMI_OP_MEAN_POOL_GRAD] = 8,
@@ -30,11 +34,30 @@ static int cost_of(const lmi_formula *formula, lmi_instruction instruction)
     return 1 + extra[instruction.op];
 }
 
-static void shape_tiles(lmi_routine *routine, int64_t max_cols)
+static void count_tiles(lmi_routine *routine)
+{
+    routine->tiles_down = lmi_pieces(routine->formula->rows, routine->tile_rows);
+    routine->tiles = routine->tiles_down * lmi_pieces(routine->formula->cols, routine->tile_cols);
+}
+
+static bool wants_own_tiles(const lmi_routine *routine, const lmi_input *input)
 {
     const lmi_formula *formula = routine->formula;
-    int capacity = LMI_MAX_TILE;
-    bool blocked = false, gapped = false;
+    if (formula->length == 1 && routine->purpose == LMI_ADD_ACROSS && input->di == 1)
+        return formula->rows >= LMI_LOOPED_COLUMN;
+    const bool needs_tight = formula->length == 1 && routine->purpose > LMI_ADD_DOWN;
+    return (input->di == 0 || needs_tight) && input->dj != 0 && input->dj != formula->rows &&
+           formula->rows >= LONG_COLUMN;
+}
+
+static void shape_tiles(lmi_routine *routine)
+{
+    const lmi_formula *formula = routine->formula;
+    const bool is_across = routine->purpose >= LMI_ADD_ACROSS;
+    /* Across the columns, a wide tile has many accumulators to merge: it must be used often. */
+    int64_t max_cols = is_across ? lmi_pieces(formula->cols, 2 * LMI_SUMMANDS) : formula->cols;
+    int capacity = LMI_MAX_TILE, matrices = routine->purpose <= LMI_SCATTER;
+    bool blocked = false, by_columns = false;
     for (int k = 0; k < formula->length; k++) {
         const lmi_instruction instruction = formula->code[k];
         if (instruction.type == LM_F64)
@@ -42,25 +65,29 @@ static void shape_tiles(lmi_routine *routine, int64_t max_cols)
         if (instruction.op == LMI_OP_LOAD) {
             const lmi_input *input = &formula->inputs[instruction.a];
             blocked |= input->dj != 0 && llabs(input->dj) < llabs(input->di);
-            gapped |= input->dj != 0 && input->dj != formula->rows;
+            matrices += input->di != 0 && (input->dj != 0 || formula->cols == 1);
+            by_columns |= wants_own_tiles(routine, input);
         }
         if (instruction.op == LMI_OP_SQDIST) { /* the columns share a copy of the rows' points */
             blocked = true;
             max_cols = max_cols < BLOCK_COLS ? BLOCK_COLS : max_cols;
         }
     }
-    const bool by_columns = gapped && !blocked && formula->rows >= LONG_COLUMN;
-    const int cols = by_columns ? 1 : (int)lmi_least(formula->cols, lmi_least(max_cols, capacity));
+    const int cols =
+        by_columns && !blocked ? 1 : (int)lmi_least(formula->cols, lmi_least(max_cols, capacity));
     const int most_rows = blocked && cols > 1
                               ? capacity / (int)lmi_least(cols, BLOCK_COLS) / LMI_SPLAT * LMI_SPLAT
                               : capacity;
     const int rows = (int)lmi_least(formula->rows, most_rows);
     routine->tile_rows = rows;
     routine->tile_cols = rows * cols <= capacity ? cols : capacity / rows;
-    routine->tiles_down = lmi_pieces(formula->rows, rows);
-    routine->tiles = routine->tiles_down * lmi_pieces(formula->cols, routine->tile_cols);
-    routine->scattered = blocked && routine->walk == LMI_DOWN && routine->tiles_down > 1 &&
-                         routine->tiles >= FAR_TILES;
+    count_tiles(routine);
+    const bool goes_down = !is_across && routine->tiles_down > 1;
+    routine->ahead_rows = goes_down ? rows : 0;
+    routine->ahead_cols = goes_down ? 0 : routine->tile_cols;
+    const int64_t floats = formula->rows * formula->cols * (LMI_MAX_TILE / capacity);
+    routine->is_far = floats * matrices >= FAR;
+    routine->scattered = blocked && goes_down && floats >= 2 * FAR;
 }
 
 static int input_directions(const lmi_input *input)
@@ -79,6 +106,17 @@ static int source_directions(const lmi_formula *formula, lmi_instruction instruc
                : of_a;
 }
 
+static void place_load(const lmi_routine *routine, lmi_step *step, const lmi_input *input)
+{
+    const bool joins_up =
+        routine->tile_cols == 1 || (routine->tiles_down == 1 && input->dj == routine->tile_rows);
+    /* Pieces of columns far apart miss the cache one by one if stores come between their loads. */
+    const bool may_loop = routine->tile_rows >= LMI_LOOPED_COLUMN && step->when == LMI_EACH_TILE &&
+                          !routine->scattered;
+    step->in_place = (input->di == 1 || routine->tile_rows == 1) && (joins_up || may_loop);
+    step->gapped = step->in_place && !joins_up;
+}
+
 /* Where each value comes from, and how often. */
 static void describe_steps(lmi_routine *routine)
 {
@@ -91,9 +129,9 @@ static void describe_steps(lmi_routine *routine)
         lmi_step *step = &routine->steps[k];
         const int count = lmi_operand_count(instruction.op);
         int directions = count > 0 ? 0 : source_directions(formula, instruction);
-        *step = (lmi_step){.operands = {instruction.a, instruction.b, instruction.c},
-                           .operand_count = (uint8_t)count,
-                           .stream = LMI_NO_STREAM};
+        *step = (lmi_step){.operands = {instruction.a, count > 1 ? instruction.b : instruction.a,
+                                        count > 2 ? instruction.c : instruction.a, instruction.a},
+                           .operand_count = (uint8_t)count};
         for (int n = 0; n < count; n++) {
             directions |= routine->steps[step->operands[n]].directions;
             routine->steps[step->operands[n]].uses++;
@@ -103,6 +141,8 @@ static void describe_steps(lmi_routine *routine)
         step->when = routine->tiles > 1 && !(directions & between_tiles) ? LMI_ONCE : LMI_EACH_TILE;
         if (count > 0)
             step->loop = lmi_typed(routine->kernels, instruction.type)->elementwise[instruction.op];
+        else if (instruction.op == LMI_OP_LOAD && !step->splat)
+            place_load(routine, step, &formula->inputs[instruction.a]);
     }
 }
 
@@ -144,30 +184,171 @@ static int as_second(lmi_opcode op, int side)
     }
 }
 
-/* Moves the step that gives one of step k's operands into step k, if both are cheap. */
-static bool pair_up(lmi_routine *routine, int k, int side)
+static int as_series(lmi_opcode op)
 {
-    const lmi_instruction *code = routine->formula->code;
-    lmi_step *step = &routine->steps[k], *giver = &routine->steps[step->operands[side]];
-    const int first = as_first(code[step->operands[side]].op), second = as_second(code[k].op, side);
-    if (first < 0 || second < 0 || giver->uses > 1 || giver->operand_count == 3 || !is_bulk(giver))
-        return false;
-    step->operands[2] = step->operand_count == 2 ? step->operands[1 - side] : giver->operands[0];
-    step->operands[0] = giver->operands[0];
-    step->operands[1] = giver->operands[giver->operand_count - 1];
-    step->operand_count = 3;
-    step->loop = lmi_typed(routine->kernels, code[k].type)->pairs[first][second];
+    return op == LMI_OP_EXP       ? LMI_THEN_EXP
+           : op == LMI_OP_TANH    ? LMI_THEN_TANH
+           : op == LMI_OP_SIGMOID ? LMI_THEN_SIGMOID
+                                  : -1;
+}
+
+/* The step that gives one of a step's operands, if nothing else needs its result. */
+static lmi_step *sole_giver(lmi_routine *routine, const lmi_step *step, int side)
+{
+    lmi_step *giver = &routine->steps[step->operands[side]];
+    return giver->loop && giver->uses == 1 && is_bulk(giver) ? giver : NULL;
+}
+
+static bool multiplies(const lmi_typed_kernels *kernels, const lmi_step *step)
+{
+    return step && (step->loop == kernels->elementwise[LMI_OP_MUL] ||
+                    step->loop == kernels->elementwise[LMI_OP_SQUARE]);
+}
+
+/* Puts `count` of the giver's operands at `place` among the step's, whose loop does both now. */
+static void take_over(lmi_step *step, lmi_elementwise *loop, int place, lmi_step *giver, int count)
+{
+    memcpy(step->operands + place, giver->operands, (size_t)count);
+    step->operand_count = (uint8_t)(place + count);
+    step->loop = loop;
+    step->is_joined = true;
     giver->when = LMI_NEVER;
     giver->operand_count = 0;
+}
+
+static bool join_products(lmi_routine *routine, const lmi_typed_kernels *kernels, int k)
+{
+    const lmi_opcode op = routine->formula->code[k].op;
+    lmi_step *step = &routine->steps[k];
+    lmi_step *left = sole_giver(routine, step, 0), *right = sole_giver(routine, step, 1);
+    if ((op != LMI_OP_ADD && op != LMI_OP_SUB) || !multiplies(kernels, left) ||
+        !multiplies(kernels, right))
+        return false;
+    lmi_elementwise *loop =
+        op == LMI_OP_ADD ? kernels->sum_of_products : kernels->difference_of_products;
+    take_over(step, loop, 0, left, 2);
+    take_over(step, loop, 2, right, 2);
     return true;
 }
 
-static void pair_steps(lmi_routine *routine)
+static bool join_series(lmi_routine *routine, const lmi_typed_kernels *kernels, int k)
 {
+    const int series = as_series(routine->formula->code[k].op);
+    lmi_step *step = &routine->steps[k], *giver = sole_giver(routine, step, 0);
+    if (series < 0 || !giver)
+        return false;
+    lmi_elementwise *const *loops = kernels->series[series];
+    if (giver->loop == kernels->pairs[LMI_FIRST_MUL][LMI_THEN_ADD])
+        take_over(step, loops[LMI_OF_AFFINE], 0, giver, 3);
+    else if (multiplies(kernels, giver))
+        take_over(step, loops[LMI_OF_PRODUCT], 0, giver, 2);
+    else if (giver->loop == kernels->elementwise[LMI_OP_ADD])
+        take_over(step, loops[LMI_OF_SUM], 0, giver, 2);
+    return step->is_joined;
+}
+
+static bool join_pair(lmi_routine *routine, const lmi_typed_kernels *kernels, int k, int side)
+{
+    const lmi_instruction *code = routine->formula->code;
+    lmi_step *step = &routine->steps[k], *giver = sole_giver(routine, step, side);
+    const int first = as_first(code[step->operands[side]].op), second = as_second(code[k].op, side);
+    if (first < 0 || second < 0 || !giver || giver->is_joined)
+        return false;
+    step->operands[2] = step->operand_count == 2 ? step->operands[1 - side] : giver->operands[0];
+    take_over(step, kernels->pairs[first][second], 0, giver, 2);
+    step->operand_count = 3;
+    return true;
+}
+
+static void join_steps(lmi_routine *routine)
+{
+    for (int k = 0; k < routine->formula->length; k++) {
+        const lmi_typed_kernels *kernels =
+            lmi_typed(routine->kernels, routine->formula->code[k].type);
+        if (routine->steps[k].loop && !join_products(routine, kernels, k) &&
+            !join_series(routine, kernels, k) && !join_pair(routine, kernels, k, 0))
+            join_pair(routine, kernels, k, 1);
+        lmi_step *step = &routine->steps[k];
+        for (int n = step->operand_count; step->is_joined && n < 4; n++)
+            step->operands[n] = step->operands[0]; /* loops look at all four */
+    }
+}
+
+/* Leaves the last step to the sum, if that can do it. */
+static void choose_term(lmi_routine *routine)
+{
+    const int last = routine->formula->length - 1;
+    lmi_step *step = &routine->steps[last];
+    const lmi_typed_kernels *kernels = lmi_typed(routine->kernels, routine->type);
+    routine->term = LMI_TERM_PLAIN;
+    if (routine->purpose != LMI_ADD_DOWN || !step->loop || !is_bulk(step) ||
+        routine->steps[step->operands[0]].splat || routine->steps[step->operands[1]].splat)
+        return;
+    if (multiplies(kernels, step))
+        routine->term = LMI_TERM_PRODUCT;
+    else if (step->loop == kernels->pairs[LMI_FIRST_SUB][LMI_THEN_SQUARE])
+        routine->term = LMI_TERM_DISTANCE;
+    else
+        return;
+    memcpy(routine->term_operands, step->operands, sizeof routine->term_operands);
+    step->when = LMI_NEVER;
+}
+
+static lmi_way way_of(const lmi_routine *routine, int k)
+{
+    const lmi_step *step = &routine->steps[k];
+    if (step->in_place)
+        return LMI_POINT_AT_INPUT;
+    if (!step->loop || step->splat)
+        return LMI_OTHER_WAY;
+    const bool is_last = k == routine->formula->length - 1;
+    return is_last && step->when == LMI_EACH_TILE ? LMI_LOOP_TO_RESULT : LMI_LOOP_TO_REGISTER;
+}
+
+static void order_steps(lmi_routine *routine)
+{
+    routine->length = 0;
     for (int k = 0; k < routine->formula->length; k++)
-        for (int side = 0; side < routine->steps[k].operand_count; side++)
-            if (pair_up(routine, k, side))
-                break;
+        if (routine->steps[k].when == LMI_ONCE)
+            routine->order[routine->length++] = (uint8_t)k;
+    routine->once = routine->length;
+    for (int k = 0; k < routine->formula->length; k++) {
+        lmi_step *step = &routine->steps[k];
+        step->way = (uint8_t)way_of(routine, k);
+        if (step->when == LMI_EACH_TILE)
+            routine->order[routine->length++] = (uint8_t)k;
+        for (int n = 0; n < step->operand_count; n++)
+            step->gapped |= routine->steps[step->operands[n]].in_place &&
+                            routine->steps[step->operands[n]].gapped;
+    }
+}
+
+static bool needs_no_register(const lmi_routine *routine)
+{
+    const int last = routine->formula->length - 1;
+    if (routine->purpose != LMI_STORE && routine->purpose != LMI_ADD_DOWN)
+        return false;
+    for (int k = 0; k <= last; k++) {
+        const lmi_step *step = &routine->steps[k];
+        const lmi_instruction instruction = routine->formula->code[k];
+        const bool stores = k == last && routine->purpose == LMI_STORE && step->loop &&
+                            is_bulk(step) && cost_of(routine->formula, instruction) == 1;
+        const bool is_constant = !step->directions && k < last;
+        if (!stores && !is_constant && step->when != LMI_NEVER &&
+            !(step->in_place && is_bulk(step)))
+            return false;
+    }
+    return true;
+}
+
+/* With one pass over memory and nothing to keep in L1, a tile is only a unit of dispatch. */
+static void stretch_tiles(lmi_routine *routine)
+{
+    if (routine->tiles_down > 1)
+        routine->tile_rows = (int)lmi_least(routine->formula->rows, STRETCH * routine->tile_rows);
+    else if (routine->tile_cols > 1 && routine->tile_cols <= LMI_MAX_TILE / STRETCH)
+        routine->tile_cols = (int)lmi_least(routine->formula->cols, STRETCH * routine->tile_cols);
+    count_tiles(routine);
 }
 
 /* A value that changes from tile to tile hands its register on after its last use. */
@@ -182,7 +363,7 @@ static void assign_registers(lmi_routine *routine)
         const int already_spare = spare_count;
         for (int n = 0; n < steps[k].operand_count; n++) {
             lmi_step *operand = &steps[steps[k].operands[n]];
-            if (operand->last_use == k && is_bulk(operand)) {
+            if (operand->last_use == k && is_bulk(operand) && !operand->in_place) {
                 spare[spare_count++] = operand->offset;
                 operand->last_use = 0; /* it may be named twice */
             }
@@ -190,32 +371,34 @@ static void assign_registers(lmi_routine *routine)
         /* A cast changes the elements' size, so it cannot work in place. */
         const int usable =
             routine->formula->code[k].op == LMI_OP_CAST ? already_spare : spare_count;
+        if (steps[k].in_place)
+            continue;
         if (is_bulk(&steps[k]) && usable > 0) {
             steps[k].offset = spare[usable - 1];
             spare[usable - 1] = spare[--spare_count];
         } else if (steps[k].when != LMI_NEVER) {
             steps[k].offset = end;
-            end += steps[k].splat ? LMI_SPLAT * (int)sizeof(double) : LMI_REGISTER_BYTES;
+            end += steps[k].splat ? LMI_SPLAT_BYTES : LMI_REGISTER_BYTES;
         }
     }
 }
 
-/* Has the slowest loop that is still free prefetch a stream. */
+/* Has a stream prefetched by the loop that has the most time for it. */
 static void assign_stream(lmi_routine *routine, int stream)
 {
-    int best = -1, best_cost = 0;
+    lmi_step *best = NULL;
+    int most_time = 0;
     for (int k = 0; k < routine->formula->length; k++) {
-        const lmi_step *step = &routine->steps[k];
-        const int cost = cost_of(routine->formula, routine->formula->code[k]);
-        if (step->loop && is_bulk(step) && step->stream == LMI_NO_STREAM && cost > best_cost) {
-            best = k;
-            best_cost = cost;
+        lmi_step *step = &routine->steps[k];
+        const int time =
+            6 * cost_of(routine->formula, routine->formula->code[k]) / (step->stream_count + 1);
+        if (step->loop && is_bulk(step) && step->stream_count < LMI_STREAMS && time > most_time) {
+            best = step;
+            most_time = time;
         }
     }
-    if (best >= 0)
-        routine->steps[best].stream = (uint8_t)stream;
-    else if (routine->unfetched == LMI_NO_STREAM && stream != LMI_OUTPUT_STREAM)
-        routine->unfetched = stream;
+    if (best)
+        best->streams[best->stream_count++] = (uint8_t)stream;
 }
 
 /* Memory would idle while a tile's later steps run, so these fetch the next tile's operands. */
@@ -226,35 +409,89 @@ static void assign_streams(lmi_routine *routine)
         if (formula->code[k].op == LMI_OP_LOAD && is_bulk(&routine->steps[k]) &&
             formula->inputs[formula->code[k].a].di == 1)
             assign_stream(routine, k);
-    assign_stream(routine, LMI_OUTPUT_STREAM);
+    if (routine->purpose == LMI_STORE)
+        assign_stream(routine, LMI_OUTPUT_STREAM);
 }
 
 static double total_cost(const lmi_routine *routine)
 {
     const lmi_formula *formula = routine->formula;
-    int64_t cost = 1;
+    int64_t cost = routine->purpose == LMI_ADD_DOWN || routine->purpose == LMI_ADD_ACROSS ? 0 : 2;
     for (int k = 0; k < formula->length; k++)
         if (is_bulk(&routine->steps[k]))
             cost += cost_of(formula, formula->code[k]) * (formula->code[k].type == LM_F64 ? 2 : 1);
     return (double)cost * (double)formula->rows * (double)formula->cols;
 }
 
-void lmi_routine_init(lmi_routine *routine, const lmi_kernels *kernels, const lmi_formula *formula,
-                      int64_t max_cols, lmi_walk walk)
+static void make_routine(lmi_routine *routine)
 {
-    routine->kernels = kernels;
-    routine->formula = formula;
-    routine->walk = walk;
+    const lmi_formula *formula = routine->formula;
     routine->type = formula->code[formula->length - 1].type;
-    routine->cost = 0;
-    routine->unfetched = LMI_NO_STREAM;
-    shape_tiles(routine, max_cols);
+    shape_tiles(routine);
     describe_steps(routine);
-    if (routine->tiles > 1) {
-        pair_steps(routine);
-        routine->cost = total_cost(routine);
-    }
-    if (routine->tiles >= STREAMING_TILES)
+    join_steps(routine);
+    choose_term(routine);
+    routine->cost = total_cost(routine);
+    order_steps(routine);
+    if (needs_no_register(routine))
+        stretch_tiles(routine);
+    if (routine->is_far)
         assign_streams(routine);
     assign_registers(routine);
+}
+
+/* ---- Keeping routines ----------------------------------------------------------------------- */
+
+typedef struct lmi_kept_routine kept_routine;
+
+static uint64_t hash_of(const lmi_formula *formula, lmi_purpose purpose)
+{
+    uint64_t hash = ((uint64_t)formula->rows * 1021 + (uint64_t)formula->cols) * 8 + purpose;
+    for (int k = 0; k < formula->length; k++)
+        hash = hash * 33 + formula->code[k].op;
+    for (int n = 0; n < formula->input_count; n++)
+        hash = hash * 33 + (uint64_t)formula->inputs[n].dj;
+    return hash * 0x9E3779B97F4A7C15 >> 32;
+}
+
+/* Makes the slot's copy of the formula the same, and returns whether it was already. */
+static bool keep_formula(kept_routine *slot, const lmi_formula *formula, bool is_used)
+{
+    const size_t code_bytes = (size_t)formula->length * sizeof *formula->code;
+    bool is_same = is_used && slot->rows == formula->rows && slot->cols == formula->cols &&
+                   slot->length == formula->length &&
+                   memcmp(slot->code, formula->code, code_bytes) == 0;
+    if (!is_same)
+        memcpy(slot->code, formula->code, code_bytes);
+    slot->rows = formula->rows;
+    slot->cols = formula->cols;
+    slot->length = formula->length;
+    for (int n = 0; n < formula->input_count; n++) {
+        const lmi_input *input = &formula->inputs[n];
+        int64_t *kept = slot->inputs[n];
+        is_same =
+            is_same && kept[0] == input->di && kept[1] == input->dj && kept[2] == input->extent;
+        kept[0] = input->di;
+        kept[1] = input->dj;
+        kept[2] = input->extent;
+    }
+    return is_same;
+}
+
+const lmi_routine *lmi_routine_for(lmi_routines *kept, const lmi_kernels *kernels,
+                                   const lmi_formula *formula, lmi_purpose purpose)
+{
+    const uint64_t number = hash_of(formula, purpose) % 64;
+    const bool is_used = kept->used >> number & 1;
+    kept_routine *slot = &kept->slots[number];
+    kept->used |= (uint64_t)1 << number;
+    lmi_routine *routine = &slot->routine;
+    routine->formula = formula;
+    if (!keep_formula(slot, formula, is_used) || routine->kernels != kernels ||
+        routine->purpose != purpose) {
+        routine->kernels = kernels;
+        routine->purpose = purpose;
+        make_routine(routine);
+    }
+    return routine;
 }

@@ -3,43 +3,82 @@
 #ifndef LMI_CPU_ROUTINE_H
 #define LMI_CPU_ROUTINE_H
 
-#include "matrix/cpu/team.h"
+#include "matrix/cpu/kernels.h"
+
+enum { LMI_REGISTER_BYTES = LMI_TILE_BYTES + LMI_CACHE_LINE }; /* staggered over the cache's sets */
+
+/* Shorter columns than this are better copied next to each other than used where they lie. */
+enum { LMI_LOOPED_COLUMN = 32 };
+
+/* What becomes of a formula's values. */
+typedef enum {
+    LMI_STORE,   /* the last loop writes them to columns of any stride */
+    LMI_SCATTER, /* they are copied to other places */
+    LMI_ADD_DOWN,
+    LMI_SELECT_DOWN,
+    LMI_ADD_ACROSS, /* from here on, a tile is followed by the one to its right */
+    LMI_SELECT_ACROSS
+} lmi_purpose;
 
 typedef enum { LMI_EACH_TILE, LMI_ONCE, LMI_NEVER /* a later step does it */ } lmi_frequency;
 
-/* The direction in which one tile follows another. */
-typedef enum { LMI_DOWN, LMI_ACROSS } lmi_walk;
+/* The interpreter has short cuts for the commonest steps. */
+typedef enum {
+    LMI_POINT_AT_INPUT,
+    LMI_LOOP_TO_REGISTER,
+    LMI_LOOP_TO_RESULT,
+    LMI_OTHER_WAY
+} lmi_way;
 
-enum { LMI_OUTPUT_STREAM = LMI_MAX_CODE, LMI_NO_STREAM };
+enum { LMI_OUTPUT_STREAM = LMI_MAX_CODE };
 
 typedef struct {
     lmi_elementwise *loop; /* NULL for an instruction without operands */
     int offset;            /* of its result in the registers */
     uint16_t uses;
-    uint8_t operands[3], operand_count, last_use;
-    uint8_t directions; /* in which its value may change */
-    uint8_t when;       /* an lmi_frequency */
-    uint8_t stream;     /* the load whose next tile it prefetches */
-    bool splat;         /* the same all over a tile */
+    uint8_t operands[4], operand_count, last_use;
+    uint8_t directions;                         /* in which its value may change */
+    uint8_t when;                               /* an lmi_frequency */
+    uint8_t streams[LMI_STREAMS], stream_count; /* the loads whose next tiles it prefetches */
+    bool is_joined;                             /* its loop does earlier steps too */
+    bool splat;                                 /* the same all over a tile */
+    bool in_place;                              /* a load that needs no register */
+    bool gapped; /* it is such a load, or reads one, whose columns do not join up */
+    uint8_t way; /* an lmi_way */
 } lmi_step;
 
 typedef struct {
     const lmi_kernels *kernels;
     const lmi_formula *formula;
-    lmi_walk walk;
+    lmi_purpose purpose;
     lm_type type;             /* of the result */
     int tile_rows, tile_cols; /* tiles at the edges are smaller */
     int64_t tiles_down, tiles;
-    int unfetched;  /* the first load that no step prefetches, or LMI_NO_STREAM */
+    int ahead_rows, ahead_cols; /* how far prefetches lead */
+    bool is_far;                /* operands are unlikely to be in L2 */
     bool scattered; /* tiles are short runs in far memory, which processors do not foresee */
-    double cost;    /* as lmi_team_for counts it */
+    uint8_t term, term_operands[2]; /* what LMI_ADD_DOWN adds */
+    double cost;                    /* as lmi_team_for counts it */
+    uint8_t order[LMI_MAX_CODE];    /* the steps to run once, and then those for each tile */
+    int once, length;
     lmi_step steps[LMI_MAX_CODE];
 } lmi_routine;
 
-/* Tiles get at most `max_cols` columns, unless they find distances. Their shape depends on nothing
- * but the arguments. */
-void lmi_routine_init(lmi_routine *routine, const lmi_kernels *kernels, const lmi_formula *formula,
-                      int64_t max_cols, lmi_walk walk);
+/* A thread's recent routines, each with all that it was made from. */
+typedef struct {
+    uint64_t used; /* a bit for each slot */
+    struct lmi_kept_routine {
+        int64_t rows, cols;
+        int length;
+        lmi_instruction code[LMI_MAX_CODE];
+        int64_t inputs[LMI_MAX_INPUTS][3];
+        lmi_routine routine;
+    } slots[64];
+} lmi_routines;
+
+/* Valid until the next call. It depends on nothing but the last three arguments. */
+const lmi_routine *lmi_routine_for(lmi_routines *kept, const lmi_kernels *kernels,
+                                   const lmi_formula *formula, lmi_purpose purpose);
 
 static inline lmi_tile lmi_tile_at(const lmi_routine *routine, int64_t i, int64_t j)
 {
@@ -61,12 +100,6 @@ static inline lmi_tile lmi_tile_after(const lmi_routine *routine, lmi_tile tile)
     return tile.i + tile.rows < routine->formula->rows
                ? lmi_tile_at(routine, tile.i + tile.rows, tile.j)
                : lmi_tile_at(routine, 0, tile.j + tile.cols);
-}
-
-/* Whether memory with these strides holds the tile as a register would. */
-static inline bool lmi_is_tight(const lmi_tile *tile, int64_t di, int64_t dj)
-{
-    return (di == 1 || tile->rows == 1) && (dj == tile->rows || tile->cols == 1);
 }
 
 #endif

@@ -21,10 +21,9 @@ static inline void lmi_store_results(const lmi_kernels *kernels, void *to, lm_ty
                                      int64_t step, const double *results, int count)
 {
     if (type == LM_F64) {
-        kernels->f64->scatter(to, step, 0, results, count, 1);
+        kernels->f64->scatter(to, step, 0, (lmi_values){results, 1, 0}, count, 1);
     } else if (step == 1) {
-        const lmi_values x = {results, 1};
-        kernels->f32->elementwise[LMI_OP_CAST](to, &x, &x, &x, count, to);
+        lmi_apply(kernels->f32->elementwise[LMI_OP_CAST], to, results, results, count);
     } else {
         for (int k = 0; k < count; k++)
             ((float *)to)[k * step] = (float)results[k];

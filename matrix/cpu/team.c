@@ -3,48 +3,59 @@
 #include <cblas.h>
 #include <omp.h>
 #include <pthread.h>
-#include <stdatomic.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "matrix/cpu/cpu.h"
 
-/* Below this cost, starting and joining the threads takes longer than they save. */
-enum { PARALLEL_COST = 250000 };
+/* What it costs to start and join the threads, and each of them besides. */
+enum { TEAM_COST = 70000, MEMBER_COST = 7000 };
+
+enum { BACKWARD_PIECES = 16 };
 
 static atomic_bool one_thread;
 
 /* The caller owns its workers' memory too, so a task either has all that it needs or never starts.
  */
-static _Thread_local struct {
-    lmi_team *team;
-    int capacity;
-} own;
+static _Thread_local lmi_team *own_team;
 
 static pthread_key_t team_key;
 static bool has_team_key;
 
 static void free_team(void *team)
 {
+    free(((lmi_team *)team)->members);
     free(team);
-    own.team = NULL;
-    own.capacity = 0;
+    own_team = NULL;
 }
 
 static void create_team_key(void) { has_team_key = pthread_key_create(&team_key, free_team) == 0; }
 
-static bool grow_team(int size)
+lmi_team *lmi_own_team(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (own_team)
+        return own_team;
     pthread_once(&once, create_team_key);
-    lmi_team *team =
-        aligned_alloc(LMI_CACHE_LINE, sizeof(lmi_team) + (size_t)size * sizeof(lmi_scratch));
+    lmi_team *team = aligned_alloc(LMI_CACHE_LINE, sizeof *team);
     if (!team || !has_team_key || pthread_setspecific(team_key, team) != 0) {
         free(team);
-        return false;
+        return NULL;
     }
-    free(own.team);
-    own.team = team;
-    own.capacity = size;
+    memset(team, 0, offsetof(lmi_team, routines.slots));
+    memset(team->cpus, -1, sizeof team->cpus);
+    return own_team = team;
+}
+
+static bool grow_team(lmi_team *team, int size)
+{
+    lmi_scratch *members = aligned_alloc(LMI_CACHE_LINE, (size_t)size * sizeof *members);
+    if (!members)
+        return false;
+    free(team->members);
+    team->members = members;
+    team->capacity = size;
     return true;
 }
 
@@ -66,23 +77,85 @@ int lmi_cpu_threads(void) { return one_thread || omp_in_parallel() ? 1 : omp_get
 /* All threads or one: libgomp ends the threads that a smaller team leaves out. */
 lmi_team *lmi_team_for(double cost, int64_t units)
 {
-    const int size = units > 1 && cost >= PARALLEL_COST ? lmi_cpu_threads() : 1;
-    if (size > own.capacity && !grow_team(size))
+    lmi_team *team = lmi_own_team();
+    const int threads = units > 1 && cost >= TEAM_COST ? lmi_cpu_threads() : 1;
+    const double saved = cost - cost / (double)lmi_clamp(units, 1, threads);
+    const int size = saved >= (double)(TEAM_COST + MEMBER_COST * threads) ? threads : 1;
+    if (!team || (size > team->capacity && !grow_team(team, size)))
         return NULL;
-    own.team->size = size;
-    return own.team;
+    team->size = size;
+    team->goes_back = false;
+    return team;
+}
+
+/* Every other sweep starts from the end, where the last one's matrices are still in the caches. */
+lmi_team *lmi_team_to_sweep(double cost, int64_t units, bool outgrows_cache)
+{
+    lmi_team *team = lmi_team_for(cost, units);
+    if (team && outgrows_cache)
+        team->goes_back = team->sweeps++ % 2;
+    return team;
+}
+
+static bool do_share(const lmi_team *team, int64_t member, lmi_worker *worker, const void *job,
+                     int64_t first, int64_t end)
+{
+    const int64_t piece = team->goes_back ? lmi_pieces(end - first, BACKWARD_PIECES) : end - first;
+    bool valid = true;
+    for (; end > first; end -= piece)
+        valid &=
+            worker(job, &team->members[member], end - piece < first ? first : end - piece, end);
+    return valid;
+}
+
+static bool is_taken(lmi_team *team, int member, int cpu)
+{
+    for (int other = 0; other < team->size; other++)
+        if (other != member && team->cpus[other] == cpu)
+            return true;
+    return false;
+}
+
+/* Linux, above all in a virtual machine, may start or wake two members on one processor while
+ * others idle. Each then spins through the other's turn, for milliseconds at every barrier. So one
+ * steps over to a free processor, and is not bound to it. */
+static void keep_apart(lmi_team *team, int member)
+{
+    const int cpu = sched_getcpu();
+    if (team->size > LMI_WATCHED_MEMBERS ||
+        (cpu == team->cpus[member] && (member == 0 || cpu != team->cpus[0])))
+        return;
+    cpu_set_t allowed, chosen;
+    team->cpus[member] = cpu;
+    if (member == 0 || cpu < 0 || !is_taken(team, member, cpu) ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < team->size)
+        return;
+    for (int tried = 0; tried < CPU_SETSIZE; tried++) {
+        const int next = (cpu + member + tried) % CPU_SETSIZE;
+        if (!CPU_ISSET((size_t)next, &allowed) || is_taken(team, member, next))
+            continue;
+        team->cpus[member] = next;
+        CPU_ZERO(&chosen);
+        CPU_SET((size_t)next, &chosen);
+        sched_setaffinity(0, sizeof chosen, &chosen);
+        sched_setaffinity(0, sizeof allowed, &allowed);
+        return;
+    }
 }
 
 lm_status lmi_team_run(lmi_team *team, lmi_worker *worker, const void *job, int64_t units)
 {
     if (team->size == 1)
-        return worker(job, team->members, 0, units) ? LM_OK : LM_ERR_INDEX;
+        return do_share(team, 0, worker, job, 0, units) ? LM_OK : LM_ERR_INDEX;
     atomic_bool valid = true;
+    keep_apart(team, 0);
 #pragma omp parallel num_threads(team->size)
     {
         const int64_t member = omp_get_thread_num(), size = omp_get_num_threads();
-        const int64_t first = units * member / size, end = units * (member + 1) / size;
-        if (first < end && !worker(job, &team->members[member], first, end))
+        if (member > 0)
+            keep_apart(team, (int)member);
+        if (!do_share(team, member, worker, job, units * member / size,
+                      units * (member + 1) / size))
             valid = false;
     }
     return valid ? LM_OK : LM_ERR_INDEX;

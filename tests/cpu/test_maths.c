@@ -102,6 +102,29 @@ static void sine_and_cosine_keep_their_digits_near_their_zeros(void **state)
         }
 }
 
+static void powers_are_rounded_well_and_exact_where_they_can_be(void **state)
+{
+    (void)state;
+    const lmi_array x[] = {samples_for(&(function){.low = 0, .high = 2}, LM_F32),
+                           new_array(LM_F32, SAMPLES, 1, TIGHT)};
+    for (int k = 0; k < SAMPLES; k++) {
+        if (k % 3 == 0)
+            put(x[0], k, 0, random_below(41) - 20);
+        const double to_the_limits = random_between(-105, 90) / log(fabs(get(x[0], k, 0)));
+        put(x[1], k, 0, k % 3 == 0 ? random_below(6) : k % 3 == 1 ? to_the_limits : k % 40 / 4.0);
+    }
+    FOR_EACH_KERNELS(kernels) {
+        const lmi_array y = apply(kernels, LMI_OP_POW, x, SAMPLES);
+        for (int k = 0; k < SAMPLES; k++) {
+            const double a = get(x[0], k, 0), b = get(x[1], k, 0);
+            const double allowed = kernels == &lmi_kernels_portable ? 1 : 0.51;
+            if (!(ulps_between(LM_F32, get(y, k, 0), powl(a, b)) <= (k % 3 ? allowed : 0)))
+                fail_msg("%s: pow(%a, %a) is not %a", kernels->name, a, b, get(y, k, 0));
+        }
+    }
+    free_arrays();
+}
+
 static void check_special_values(const lmi_kernels *kernels, lmi_opcode op, const lmi_array *x,
                                  int count)
 {
@@ -165,6 +188,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_are_within_a_few_ulp),
         cmocka_unit_test(sine_and_cosine_keep_their_digits_near_their_zeros),
+        cmocka_unit_test(powers_are_rounded_well_and_exact_where_they_can_be),
         cmocka_unit_test(special_values_match_libm),
         cmocka_unit_test(a_result_does_not_depend_on_its_place_or_neighbours),
     };

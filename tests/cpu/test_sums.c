@@ -19,7 +19,7 @@ static long double naive_reduction(const lmi_task *task, lmi_array x, int64_t r,
                                    long double *size)
 {
     const lmi_reduction op = task->reduction;
-    long double sum = 0;
+    long double sum = 0, excess = 0;
     int64_t best_at = 0;
     double best = term(task, x, r, 0);
     *size = 0;
@@ -30,7 +30,11 @@ static long double naive_reduction(const lmi_task *task, lmi_array x, int64_t r,
             best_at = k;
         }
         if (lmi_is_sum(op) || op == LMI_LOGSUMEXP) {
-            sum += op == LMI_LOGSUMEXP ? exp(value) : value;
+            /* Compensated: even long double drifts over many equal terms. */
+            const long double next = (op == LMI_LOGSUMEXP ? exp(value) : value) - excess;
+            const long double grown = sum + next;
+            excess = isfinite(grown) ? (grown - sum) - next : 0;
+            sum = grown;
             *size += fabs(value);
         }
     }
@@ -241,6 +245,17 @@ static void products_match_plain_loops(void **state)
                                   sizes[s / SIZES / SIZES], options);
 }
 
+/* Every width of the last band, and more terms than one panel holds. */
+static void products_of_many_bands_and_runs_match_plain_loops(void **state)
+{
+    (void)state;
+    FOR_EACH_TYPE(type)
+        FOR_EACH_KERNELS(kernels)
+            for (int m = 64, options = 0; m <= 128; m += 3, options++)
+                check_product(kernels, type, m, 6 + m % 7, m % 2 ? 17 : 2 * LMI_PRODUCT_DEPTH + m,
+                              options / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -250,6 +265,7 @@ int main(void)
         cmocka_unit_test(long_sums_keep_their_digits),
         cmocka_unit_test(group_sums_match_plain_loops_and_refuse_bad_labels),
         cmocka_unit_test(products_match_plain_loops),
+        cmocka_unit_test(products_of_many_bands_and_runs_match_plain_loops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

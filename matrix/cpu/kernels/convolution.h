@@ -6,9 +6,6 @@
 enum { TILE_ROWS = 6, TILE_VECTORS = 2, LONG_TILE = 8, DOT_ROWS = 4, DOT_COLS = 3 };
 enum { ROOM = VECTOR_BITS == 512 ? 2 : 1 };
 
-/* Or GCC would load everything first, and spill sums to make room. */
-#define IN_THIS_ORDER __asm__ volatile("")
-
 /* Taps of channels, or filters: where each one's run is packed, and what it adds to the place of a
  * weight. */
 typedef struct {
@@ -16,15 +13,6 @@ typedef struct {
     T *packed;
     int64_t run[LMI_CONV_TERMS], weight[LMI_CONV_TERMS];
 } terms;
-
-INLINE vector add_product(vector sum, vector a, vector b)
-{
-#if defined(__FMA__) && defined(__AVX2__)
-    return BY_PRECISION(X86(_fmadd_ps), X86(_fmadd_pd))(a, b, sum);
-#else
-    return sum + a * b;
-#endif
-}
 
 /* ---- Each run of `to` is a weighted sum of the runs of `from` ------------------------------- */
 

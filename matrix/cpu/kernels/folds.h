@@ -39,54 +39,145 @@ INLINE line load_line(const T *x, int count)
     return result;
 }
 
-INLINE line sum_1_line(const T *x, ptrdiff_t ahead)
+/* The operands of a run of terms. */
+typedef struct {
+    int kind;
+    const T *a, *b;
+    ptrdiff_t ahead;
+} term_run;
+
+INLINE line load_terms(term_run x, ptrdiff_t first, int count)
 {
-    __builtin_prefetch((const char *)x + ahead);
-    return load_line(x, WIDTH);
+    line a = load_line(x.a + first, count);
+    const line b = x.kind == LMI_TERM_PLAIN ? a : load_line(x.b + first, count);
+    UNROLLED
+    for (int p = 0; p < PIECES; p++) {
+        const vector difference = a.piece[p] - b.piece[p];
+        if (x.kind != LMI_TERM_PLAIN)
+            a.piece[p] =
+                x.kind == LMI_TERM_PRODUCT ? a.piece[p] * b.piece[p] : difference * difference;
+    }
+    return a;
 }
 
-#define DEFINE_DOUBLING(name, half, lines)                             \
-    INLINE line name(const T *x, ptrdiff_t ahead)                      \
-    {                                                                  \
-        const line first = half(x, ahead);                             \
-        return add_lines(first, half(x + (lines) / 2 * WIDTH, ahead)); \
+INLINE line sum_1_line(term_run x, ptrdiff_t first)
+{
+    IN_THIS_ORDER;
+    return load_terms(x, first, WIDTH);
+}
+
+INLINE void prefetch_lines(term_run x, ptrdiff_t first, int lines)
+{
+    UNROLLED
+    for (int k = 0; k < lines; k++) {
+        __builtin_prefetch((const char *)(x.a + first + k * WIDTH) + x.ahead);
+        if (x.kind != LMI_TERM_PLAIN)
+            __builtin_prefetch((const char *)(x.b + first + k * WIDTH) + x.ahead);
+    }
+}
+
+#define DEFINE_DOUBLING(name, half, lines)                               \
+    INLINE line name(term_run x, ptrdiff_t first)                        \
+    {                                                                    \
+        const line earlier = half(x, first);                             \
+        return add_lines(earlier, half(x, first + (lines) / 2 * WIDTH)); \
     }
 DEFINE_DOUBLING(sum_2_lines, sum_1_line, 2)
 DEFINE_DOUBLING(sum_4_lines, sum_2_lines, 4)
 DEFINE_DOUBLING(sum_8_lines, sum_4_lines, 8)
-DEFINE_DOUBLING(sum_16_lines, sum_8_lines, 16)
 
-INLINE T sum_run(const T *x, int count, ptrdiff_t ahead)
+enum { RUN = LMI_TILE_BYTES / sizeof(T) };
+
+/* Up to RUN terms, as a vector whose lanes remain to be added. */
+INLINE vector sum_run(term_run x, int count)
 {
-    const int lines = (int)((unsigned)count / WIDTH);
+    const ptrdiff_t lines = (unsigned)count / WIDTH;
     line sum = {0};
-    if (count > lines * WIDTH)
-        sum = load_line(x + lines * WIDTH, count - lines * WIDTH);
+    for (ptrdiff_t k = (lines & ~7) * WIDTH; x.ahead && k < count; k += WIDTH)
+        prefetch_lines(x, k, 1);
+    if ((unsigned)count % WIDTH)
+        sum = load_terms(x, lines * WIDTH, (unsigned)count % WIDTH);
     if (lines & 1)
-        sum = add_lines(sum, sum_1_line(x + (lines & ~1) * WIDTH, ahead));
+        sum = add_lines(sum, sum_1_line(x, (lines & ~1) * WIDTH));
     if (lines & 2)
-        sum = add_lines(sum, sum_2_lines(x + (lines & ~3) * WIDTH, ahead));
+        sum = add_lines(sum, sum_2_lines(x, (lines & ~3) * WIDTH));
     if (lines & 4)
-        sum = add_lines(sum, sum_4_lines(x + (lines & ~7) * WIDTH, ahead));
-    if (lines & 8)
-        sum = add_lines(sum, sum_8_lines(x + (lines & ~15) * WIDTH, ahead));
-    /* Two sums take turns, which is pairwise for the four terms that a tile can have. */
-    _Static_assert(LMI_TILE_BYTES <= 4 * 16 * LMI_CACHE_LINE, "a longer tile needs a deeper tree");
-    line other = {0};
-    for (int block = 0; block < lines / 16; block++) {
-        const line grown = add_lines(other, sum_16_lines(x + block * 16 * WIDTH, ahead));
-        other = sum;
-        sum = grown;
+        sum = add_lines(sum, sum_4_lines(x, (lines & ~7) * WIDTH));
+    if (lines >= 8) {
+        /* Four sums take turns, which is pairwise for the eight terms that a run can have. */
+        _Static_assert(LMI_TILE_BYTES <= 8 * 8 * LMI_CACHE_LINE,
+                       "a longer run needs a deeper tree");
+        line second = {0}, third = {0}, fourth = {0};
+        for (ptrdiff_t block = 0; block < lines / 8; block++) {
+            if (x.ahead)
+                prefetch_lines(x, block * 8 * WIDTH, 8);
+            const line grown = add_lines(fourth, sum_8_lines(x, block * 8 * WIDTH));
+            fourth = third;
+            third = second;
+            second = sum;
+            sum = grown;
+        }
+        sum = add_lines(add_lines(sum, second), add_lines(third, fourth));
     }
-    sum = add_lines(sum, other);
     UNROLLED
     for (int half = PIECES / 2; half > 0; half /= 2) {
         UNROLLED
         for (int p = 0; p < half; p++)
             sum.piece[p] += sum.piece[p + half];
     }
-    return fold_lanes(sum.piece[0], plus);
+    return sum.piece[0];
 }
+
+/* Adds the lanes of vector k to accumulator k, in the order of fold_lanes but side by side. */
+static void add_lanes(lmi_accumulators into, const vector sums[LANES])
+{
+    vector level[LANES / 2];
+    UNROLLED
+    for (int round = 1; round <= LOG2_LANES; round++) {
+        const vector *from = round == 1 ? sums : level;
+        const int half = LANES >> round;
+        UNROLLED
+        for (int k = 0; k < half; k++)
+            level[k] = zip_low(from[k], from[k + half]) + zip_high(from[k], from[k + half]);
+    }
+    const T *totals = (const T *)level;
+    SIMD for (int k = 0; k < LANES; k++) accumulate(&into.value[k], &into.extra[k], totals[k]);
+}
+
+INLINE void add_columns(int kind, lmi_accumulators into, int step, const lmi_values *a,
+                        const lmi_values *b, int rows, int cols, ptrdiff_t ahead)
+{
+    const int side_by_side = step && rows <= RUN ? cols / LANES * LANES : 0;
+    const ptrdiff_t a_dj = a->dj, b_dj = b->dj;
+    term_run column = {kind, a->data, b->data, ahead};
+    vector sums[LANES];
+    for (int i = 0, j = 0; j < cols;) {
+        const int count = rows - i < RUN ? rows - i : RUN;
+        const vector sum = sum_run((term_run){kind, column.a + i, column.b + i, ahead}, count);
+        const unsigned lane = (unsigned)j % LANES;
+        sums[lane] = sum;
+        if (j >= side_by_side)
+            accumulate(&into.value[j * step], &into.extra[j * step], fold_lanes(sum, plus));
+        else if (lane == LANES - 1)
+            add_lanes(lmi_accumulators_from(into, j + 1 - LANES), sums);
+        if ((i += count) == rows) {
+            column.a += a_dj;
+            column.b += b_dj;
+            i = 0;
+            j++;
+        }
+    }
+}
+
+#define DEFINE_COLUMN_SUM(name, kind)                                                           \
+    static void name(lmi_accumulators into, int step, const lmi_values *a, const lmi_values *b, \
+                     int rows, int cols, ptrdiff_t ahead)                                       \
+    {                                                                                           \
+        add_columns(kind, into, step, a, b, rows, cols, ahead);                                 \
+    }
+DEFINE_COLUMN_SUM(add_plain_columns, LMI_TERM_PLAIN)
+DEFINE_COLUMN_SUM(add_products, LMI_TERM_PRODUCT)
+DEFINE_COLUMN_SUM(add_distances, LMI_TERM_DISTANCE)
 
 INLINE vector is_nan(vector x) { return (vector) ~(x <= (T)INFINITY); }
 
@@ -130,9 +221,10 @@ static lmi_accumulator select_from_run(lmi_reduction op, const T *x, int count, 
         return (lmi_accumulator){best, (double)(index + find_first(x, count, best))};
     if (op != LMI_LOGSUMEXP || !isfinite(best))
         return (lmi_accumulator){best, 1};
-    _Alignas(LMI_CACHE_LINE) T terms[LMI_TILE_BYTES / sizeof(T)];
-    FOR_EACH(k, count, terms[k] = inline_exp(x[k] - best));
-    return (lmi_accumulator){best, sum_run(terms, count, 0)};
+    _Alignas(LMI_CACHE_LINE) T powers[RUN];
+    FOR_EACH(k, count, powers[k] = inline_exp(x[k] - best));
+    const vector sum = sum_run((term_run){LMI_TERM_PLAIN, powers, powers, 0}, count);
+    return (lmi_accumulator){best, fold_lanes(sum, plus)};
 }
 
 INLINE void merge_at(lmi_reduction op, lmi_accumulators into, int k, lmi_accumulator part)
@@ -143,26 +235,35 @@ INLINE void merge_at(lmi_reduction op, lmi_accumulators into, int k, lmi_accumul
     into.extra[k] = merged.extra;
 }
 
-static void fold_columns(lmi_reduction op, lmi_accumulators into, const void *tight, int rows,
-                         int cols, int64_t index, const void *next)
+static void select_in_columns(lmi_reduction op, lmi_accumulators into, const void *tight, int rows,
+                              int cols, int64_t index)
 {
-    const T *x = tight;
-    const ptrdiff_t ahead = (intptr_t)next - (intptr_t)tight;
-    if (lmi_is_sum(op))
-        for (int j = 0; j < cols; j++)
-            accumulate(&into.value[j], &into.extra[j], sum_run(x + j * rows, rows, ahead));
-    else
-        for (int j = 0; j < cols; j++)
-            merge_at(op, into, j, select_from_run(op, x + j * rows, rows, index));
+    for (int j = 0; j < cols; j++)
+        merge_at(op, into, j, select_from_run(op, (const T *)tight + j * rows, rows, index));
 }
 
-static void add_across(lmi_accumulators into, const void *const summands[LMI_SUMMANDS], int count)
+static void add_across(lmi_accumulators into, const void *const summands[LMI_SUMMANDS], int count,
+                       int64_t rounds, int64_t stride, bool prefetches)
 {
     const T *a = summands[0], *b = summands[1], *c = summands[2], *d = summands[3];
     const T *e = summands[4], *f = summands[5], *g = summands[6], *h = summands[7];
-    SIMD for (int k = 0; k < count; k++)
-        accumulate(&into.value[k], &into.extra[k],
-                   ((a[k] + b[k]) + (c[k] + d[k])) + ((e[k] + f[k]) + (g[k] + h[k])));
+#define ADD_EIGHT(k, n)                        \
+    accumulate(&into.value[k], &into.extra[k], \
+               ((a[n] + b[n]) + (c[n] + d[n])) + ((e[n] + f[n]) + (g[n] + h[n])))
+    for (int64_t first = 0; rounds > 0; rounds--, first += stride) {
+        ptrdiff_t start = 0;
+        for (; start + WIDTH <= count; start += WIDTH) {
+            UNROLLED
+            for (int s = 0; s < LMI_SUMMANDS; s++)
+                if (prefetches)
+                    __builtin_prefetch((const T *)summands[s] + first + stride + start, 0, 2);
+            SIMD for (int k = 0; k < WIDTH; k++) ADD_EIGHT(start + k, first + start + k);
+        }
+        for (; start < count; start += LANES) {
+            const int left = count - (int)start;
+            FOR_LANES(k, left, ADD_EIGHT(k, first + k));
+        }
+    }
 }
 
 static void add_one(lmi_accumulators into, const void *summand, int count)

@@ -55,6 +55,12 @@ static const T exp_coefficients[] = {
 #endif
 };
 
+enum { EXP_TERMS = sizeof exp_coefficients / sizeof(T) };
+
+/* Arithmetic that underflows is slow on some processors, so a certain 0 is chosen instead. */
+#define EXP_VANISHES BY_PRECISION(-104.0F, -745.2)
+#define EXP_OVERFLOWS BY_PRECISION(89.0F, 710.0)
+
 /* exp(x) = 2^n (1 + rest). The last bits of `exponent` are n + bias. */
 typedef struct {
     bits exponent;
@@ -64,28 +70,25 @@ typedef struct {
 /* Without `precise`, the relative error grows with n. */
 INLINE exponential split_exp(T x, T bias, bool precise)
 {
-    enum { TERMS = sizeof exp_coefficients / sizeof(T) };
     const T rounded = multiply_add(x, (T)M_LOG2E, ROUNDER + bias), n = rounded - (ROUNDER + bias);
     const T r = precise ? multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x))
                         : multiply_add(n, (T)-M_LN2, x);
-    T sum = exp_coefficients[TERMS - 1];
+    T sum = exp_coefficients[EXP_TERMS - 1];
     UNROLLED
-    for (int k = TERMS - 2; k >= 0; k--)
+    for (int k = EXP_TERMS - 2; k >= 0; k--)
         sum = multiply_add(sum, r, exp_coefficients[k]);
     return (exponential){to_bits(rounded), multiply_add(r * r, sum, r)};
 }
 
 INLINE T inline_exp(T x)
 {
-    /* Arithmetic that underflows is slow on some processors, so a certain 0 is chosen instead. */
-    const T vanishes = BY_PRECISION(-104.0F, -745.2), overflows = BY_PRECISION(89.0F, 710.0);
-    const T capped = overflows < x ? overflows : x;
-    const exponential e = split_exp(x < vanishes ? 0 : capped, 2 * EXPONENT_BIAS, true);
+    const T capped = EXP_OVERFLOWS < x ? EXP_OVERFLOWS : x;
+    const exponential e = split_exp(x < EXP_VANISHES ? 0 : capped, 2 * EXPONENT_BIAS, true);
     /* 2^n itself may be out of range: apply it in two halves. */
     const bits half = e.exponent << (FRACTION_BITS - 1) & to_bits((T)INFINITY);
     const T first = from_bits(half), second = from_bits((e.exponent << FRACTION_BITS) - half);
     const T result = multiply_add(e.rest, first, first) * second;
-    return x < vanishes ? 0 : result;
+    return x < EXP_VANISHES ? 0 : result;
 }
 
 /* (exp(2x) - 1) / (exp(2x) + 1), with a numerator that keeps its digits near 0. */
@@ -165,7 +168,6 @@ INLINE T inline_cos(T x) { return shifted_sine(x, 1); }
 
 #define inline_fabs LIBM(fabs)
 #define inline_floor LIBM(floor)
-#define inline_pow LIBM(pow)
 #define inline_sqrt LIBM(sqrt)
 
 #endif

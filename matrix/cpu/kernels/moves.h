@@ -2,11 +2,16 @@
 #ifndef LMI_CPU_MOVES_H
 #define LMI_CPU_MOVES_H
 
+#include <string.h>
+
 #include "matrix/cpu/kernels.h"
 #include "matrix/cpu/kernels/vectors.h"
 
 /* Shorter columns than this are walked across instead. */
 enum { FEW_ROWS = 4 };
+
+/* From this length on, memcpy gains from not reading what it overwrites. */
+enum { LONG_RUN = 4096 / sizeof(T) };
 
 /* log2(LANES) perfect shuffles transpose a square of vectors. */
 INLINE void transpose_square(T *out, int64_t out_stride, const T *from, int64_t from_stride)
@@ -78,12 +83,14 @@ static void gather(void *out, const void *from, int64_t di, int64_t dj, int rows
     copy_block(out, 1, rows, from, di, dj, rows, cols);
 }
 
-static void scatter(void *to, int64_t di, int64_t dj, const void *x, int rows, int cols)
+static void scatter(void *to, int64_t di, int64_t dj, lmi_values x, int rows, int cols)
 {
-    if (di == 1 && dj == rows)
-        copy_run(to, 1, x, 1, rows * cols);
+    if (di != 1 || (cols > 1 && (dj != rows || x.dj != rows)))
+        copy_block(to, di, dj, x.data, 1, x.dj, rows, cols);
+    else if (rows * cols < LONG_RUN)
+        copy_run(to, 1, x.data, 1, rows * cols);
     else
-        copy_block(to, di, dj, x, 1, rows, rows, cols);
+        memcpy(to, x.data, (size_t)(rows * cols) * sizeof(T));
 }
 
 #endif

@@ -2,19 +2,24 @@
 #include "matrix/cpu/kernels/convolution.h"
 #include "matrix/cpu/kernels/elementwise.h"
 #include "matrix/cpu/kernels/folds.h"
+#include "matrix/cpu/kernels/product.h"
 #include "matrix/cpu/kernels/sources.h"
-#include "matrix/cpu/kernels/tiny_product.h"
 
 const lmi_typed_kernels EXPORTED(JOIN(JOIN(lmi_f, BITS), _)) = {
     .elementwise = {ELEMENTWISE_LOOPS},
     .pairs = {PAIR_LOOPS},
+    .sum_of_products = sum_of_products_loop,
+    .difference_of_products = difference_of_products_loop,
+    .series = {SERIES_LOOPS},
     .source = source,
     .fill = fill,
     .gather = gather,
     .scatter = scatter,
-    .fold_columns = fold_columns,
+    .add_columns = {add_plain_columns, add_products, add_distances},
+    .select_in_columns = select_in_columns,
     .add_across = add_across,
     .add_one = add_one,
     .convolve = convolve,
-    .tiny_product = tiny_product,
+    .multiply_band = multiply_band,
+    .band = BAND,
 };

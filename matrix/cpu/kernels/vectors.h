@@ -60,6 +60,21 @@ INLINE T fold_lanes(vector x, vector (*join)(vector, vector))
 
 INLINE vector plus(vector a, vector b) { return a + b; }
 
+INLINE vector add_product(vector sum, vector a, vector b)
+{
+#if defined(__FMA__) && defined(__AVX2__)
+    return BY_PRECISION(X86(_fmadd_ps), X86(_fmadd_pd))(a, b, sum);
+#else
+    return sum + a * b;
+#endif
+}
+
+/* Or GCC would load everything first, in any order, and spill sums to make room. */
+#define IN_THIS_ORDER __asm__ volatile("")
+
+/* Hides a value from the compiler, which would prepare at length for a long loop. */
+#define OPAQUE(x) __asm__("" : "+r"(x))
+
 INLINE vector splat(T x) { return x - (vector){0}; }
 
 INLINE vector load(const T *x) { return *(const vector *)x; }
