@@ -231,6 +231,7 @@ lmi_task *lmi_bind(lmi_plan *plan, int index, lm_device device, const lm_rng_sta
     const lmi_step *step = &plan->steps.items[index];
     const lmi_operand *out = lmi_operands_of(plan, step);
     lmi_task *task = &plan->tasks.items[index];
+    plan->is_bound = false;
     task->kind = step->kind;
     task->out = array_of(plan, out, device);
     task->lane = 0;

@@ -143,12 +143,28 @@ static lm_status take_common_shape(lmi_node *node)
     return LM_OK;
 }
 
+/* The usual case, in which one operand has the node's shape and type, and the other fits it. */
+static bool follow_operand(lmi_node *node)
+{
+    const lmi_node *a = node->operands[0], *b = node->operands[node->arity - 1];
+    const lmi_node *leader = a->type == LM_UNTYPED ? b : a, *other = leader == a ? b : a;
+    if (node->arity > 2 || !broadcasts_to(other, leader) ||
+        (other->type != leader->type && other->type != LM_UNTYPED))
+        return false;
+    node->rows = leader->rows;
+    node->cols = leader->cols;
+    node->type = leader->type;
+    return true;
+}
+
 lm_expr lmi_scalar_node(const char *name, lmi_opcode op, const lm_expr *operands)
 {
     lmi_node *node = lmi_node_new(name, LMI_NODE_SCALAR, lmi_operand_count(op), operands);
-    if (lmi_is_good(node) && lmi_node_check(node, take_common_shape(node)) &&
-        lmi_take_common_type(node, node->arity))
-        node->op = op;
+    if (!lmi_is_good(node))
+        return lmi_expr_of(node);
+    node->op = op;
+    if (!follow_operand(node) && lmi_node_check(node, take_common_shape(node)))
+        lmi_take_common_type(node, node->arity);
     return lmi_expr_of(node);
 }
 

@@ -13,7 +13,7 @@ matrix_libcore_la_SOURCES = \
     matrix/build_linear.c matrix/calls.c matrix/statement.h matrix/triangles.h \
     matrix/fuse.c matrix/fuse.h matrix/merge.c \
     matrix/verdict.c matrix/verdict.h matrix/build_images.c matrix/images.c \
-    matrix/view.c matrix/window.c matrix/window.h $(SHARED_WITH_KERNELS)
+    matrix/memo.c matrix/memo.h matrix/view.c matrix/window.c matrix/window.h $(SHARED_WITH_KERNELS)
 matrix_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 matrix_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 matrix_libcore_la_LIBADD = matrix/cpu/libcpu.la

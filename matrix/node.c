@@ -7,9 +7,6 @@
 
 enum { CHUNK = 128, SERIALS_PER_CLAIM = 1 << 20 };
 
-/* An lm_expr is {index, serial}. This index stands for a node that could not be allocated. */
-#define NO_MEMORY UINT64_MAX
-
 static const char *const SPENT = "an expression was already spent, or belongs to another thread";
 
 static bool add_chunk(lmi_arena *arena)
@@ -40,12 +37,15 @@ void lmi_arena_free(lmi_arena *arena)
     *arena = (lmi_arena){0};
 }
 
-static uint64_t next_serial(lmi_arena *arena)
+/* Finds a free node and a serial number for it. */
+__attribute__((noinline)) static bool restock(lmi_arena *arena)
 {
     static atomic_uint_fast64_t claimed;
+    if (!arena->free && !add_chunk(arena))
+        return false;
     if (arena->last_serial % SERIALS_PER_CLAIM == 0)
         arena->last_serial = atomic_fetch_add(&claimed, SERIALS_PER_CLAIM);
-    return ++arena->last_serial;
+    return true;
 }
 
 static lmi_node *node_of(const lmi_arena *arena, lm_expr x)
@@ -56,9 +56,9 @@ static lmi_node *node_of(const lmi_arena *arena, lm_expr x)
     return node->serial == x.opaque[1] ? node : NULL;
 }
 
-static lm_status why_missing(lm_expr x)
+__attribute__((cold, noinline)) static lm_status why_missing(lm_expr x)
 {
-    if (x.opaque[0] == NO_MEMORY)
+    if (x.opaque[0] == LMI_NO_NODE)
         return lmi_fail(LM_ERR_MEMORY, "out of host memory while building an expression");
     if (!x.opaque[1])
         return lmi_fail(LM_ERR_ARGUMENT, "an expression is invalid: it was never built");
@@ -71,19 +71,14 @@ lm_status lmi_find_node(lm_expr x, lmi_node **node)
     return *node ? LM_OK : why_missing(x);
 }
 
-lm_expr lmi_expr_of(const lmi_node *node)
-{
-    return node ? (lm_expr){{node->index, node->serial}} : (lm_expr){{NO_MEMORY, 0}};
-}
-
 lmi_node *lmi_node_new(const char *name, lmi_node_kind kind, int arity, const lm_expr *operands)
 {
     lmi_arena *arena = &lmi_this_thread()->arena;
-    if (!arena->free && !add_chunk(arena))
+    if ((!arena->free || arena->last_serial % SERIALS_PER_CLAIM == 0) && !restock(arena))
         return NULL;
     lmi_node *node = arena->free;
     arena->free = node->next_free;
-    node->serial = next_serial(arena);
+    node->serial = ++arena->last_serial;
     node->name = name;
     node->rows = node->cols = 0;
     node->kind = (uint8_t)kind;
@@ -102,15 +97,14 @@ lmi_node *lmi_node_new(const char *name, lmi_node_kind kind, int arity, const lm
     return node;
 }
 
-bool lmi_node_check(lmi_node *node, lm_status status)
+void lmi_node_fail(lmi_node *node, lm_status status)
 {
-    if (status && !node->is_bad) {
-        node->is_bad = true;
-        node->status = (uint8_t)status;
-        if (asprintf(&node->message, "%s: %s", node->name, lmi_recorded_message()) < 0)
-            node->message = NULL;
-    }
-    return !status;
+    if (node->is_bad)
+        return;
+    node->is_bad = true;
+    node->status = (uint8_t)status;
+    if (asprintf(&node->message, "%s: %s", node->name, lmi_recorded_message()) < 0)
+        node->message = NULL;
 }
 
 lm_status lmi_node_status(const lmi_node *node)

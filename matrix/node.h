@@ -49,6 +49,7 @@ typedef struct {
     int uses;
     uint8_t next_operand;
     bool is_gathered;
+    uint8_t ordinal; /* see memo.c */
 
     bool is_needed;
     bool is_stored; /* its value is put in memory, and what uses it loads it */
@@ -127,9 +128,21 @@ lmi_node *lmi_node_new(const char *name, lmi_node_kind kind, int arity, const lm
 static inline bool lmi_is_good(const lmi_node *node) { return node && !node->is_bad; }
 
 /* If status is an error, which was just recorded, gives it to the node. True if it is not. */
-bool lmi_node_check(lmi_node *node, lm_status status);
+void lmi_node_fail(lmi_node *node, lm_status status);
+static inline bool lmi_node_check(lmi_node *node, lm_status status)
+{
+    if (status)
+        lmi_node_fail(node, status);
+    return !status;
+}
 
-lm_expr lmi_expr_of(const lmi_node *node);
+/* An lm_expr is {index, serial}. This index stands for a node that could not be allocated. */
+#define LMI_NO_NODE UINT64_MAX
+
+static inline lm_expr lmi_expr_of(const lmi_node *node)
+{
+    return node ? (lm_expr){{node->index, node->serial}} : (lm_expr){{LMI_NO_NODE, 0}};
+}
 
 /* The node that an expression names, or why there is none. */
 lm_status lmi_find_node(lm_expr x, lmi_node **node);

@@ -68,6 +68,7 @@ void lmi_plan_clear(lmi_plan *plan)
 {
     plan->steps.count = plan->operands.count = plan->code.count = plan->numbers.count = 0;
     plan->temporaries.count = plan->generators.count = 0;
+    plan->is_bound = false;
 }
 
 void lmi_plan_free(lmi_plan *plan)

@@ -86,6 +86,7 @@ typedef struct {
     /* Binding fills a task for each step and an input for each operand. */
     LMI_LIST(lmi_task) tasks;
     LMI_LIST(lmi_input) inputs;
+    bool is_bound; /* its only step is, on the CPU, and would be bound the same way again */
 
     /* Fusing fills these. */
     LMI_LIST(lmi_group) groups;

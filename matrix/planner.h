@@ -6,7 +6,8 @@
 #include "matrix/node.h"
 #include "matrix/plan.h"
 
-/* Plans `target = root` into an empty plan. `first` is what lmi_gather(root) returned. */
+/* Plans `target = root` into an empty plan. `first` is what lmi_gather(root) returned. The plan
+ * may depend only on what memo.c puts in its key. */
 lm_status lmi_plan_statement(lmi_plan *plan, const lmi_window *target, lmi_node *first,
                              lmi_node *root);
 

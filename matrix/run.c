@@ -319,8 +319,34 @@ static lmi_span batch_from(const lmi_plan *plan, int first, lm_device device)
     return (lmi_span){first, count};
 }
 
+/* One step on matrices that are current on the host alone has nothing to hold, fetch or mark. */
+static bool is_settled_on_host(const lmi_plan *plan)
+{
+    if (plan->steps.count != 1 || plan->temporaries.count || plan->steps.items->kind == LMI_CALL)
+        return false;
+    for (int o = 0; o < plan->operands.count; o++) {
+        const lmi_storage *storage = plan->operands.items[o].storage;
+        if (storage && (!storage->buffer.copies[LM_CPU].is_current ||
+                        storage->buffer.copies[LM_GPU].is_current))
+            return false;
+    }
+    return true;
+}
+
+static lm_status run_settled(lmi_plan *plan)
+{
+    const lmi_task *task = plan->is_bound ? plan->tasks.items : lmi_bind(plan, 0, LM_CPU, NULL);
+    plan->is_bound = !plan->generators.count;
+    const lm_status status = run_on_cpu(task);
+    lmi_runtime.kernels++;
+    plan->has_had_effect = status != LM_ERR_MEMORY;
+    return status == LM_ERR_INDEX ? lmi_fail_index(task->kind, lmi_index_limit(task)) : status;
+}
+
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
 {
+    if (device == LM_CPU && is_settled_on_host(plan))
+        return run_settled(plan);
     lm_status status = LM_OK;
     const lmi_task *noted = NULL;
     for (int s = 0; s < plan->steps.count && !status; s++)

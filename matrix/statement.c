@@ -19,17 +19,30 @@ static lm_status gather(lm_expr x, tree *nodes)
     return status;
 }
 
-typedef lm_status planning(lmi_plan *plan, const lmi_window *targets, lmi_node *first,
-                           lmi_node *root);
+typedef lm_status planning(lmi_thread *thread, const lmi_window *targets, tree nodes,
+                           lmi_plan **plan);
+
+static lm_status plan_value(lmi_thread *thread, const lmi_window *target, tree nodes,
+                            lmi_plan **plan)
+{
+    return lmi_recall_plan(&thread->memo, &thread->statement, target, nodes.first, nodes.root,
+                           plan);
+}
+
+static lm_status plan_results(lmi_thread *thread, const lmi_window *targets, tree nodes,
+                              lmi_plan **plan)
+{
+    lmi_plan_clear(*plan = &thread->statement);
+    return lmi_plan_results(*plan, targets, nodes.first, nodes.root);
+}
 
 static lm_status carry_out(lmi_thread *thread, planning *make_plan, const lmi_window *targets,
                            tree nodes)
 {
-    lmi_plan *plan = &thread->statement;
+    lmi_plan *plan;
     lm_device device;
-    lm_status status;
-    lmi_plan_clear(plan);
-    if ((status = make_plan(plan, targets, nodes.first, nodes.root)))
+    lm_status status = make_plan(thread, targets, nodes, &plan);
+    if (status)
         return status;
     if (thread->is_recording)
         return lmi_plan_append(&thread->recorded, plan);
@@ -56,7 +69,7 @@ static lm_status statement(const char *operation, planning *make_plan, const lmi
 static lm_status assign(const char *operation, lm_mat m, lm_expr x)
 {
     const lmi_window target = lmi_window_of(m);
-    return statement(operation, lmi_plan_statement, &target, x);
+    return statement(operation, plan_value, &target, x);
 }
 
 lm_status lmi_assign_results(const char *operation, lm_expr call,
@@ -65,7 +78,7 @@ lm_status lmi_assign_results(const char *operation, lm_expr call,
     lmi_window windows[LMI_MAX_RESULTS];
     for (int r = 0; r < LMI_MAX_RESULTS; r++)
         windows[r] = lmi_window_of(targets[r]);
-    return statement(operation, lmi_plan_results, windows, call);
+    return statement(operation, plan_results, windows, call);
 }
 
 static lm_status update(const char *operation, lmi_opcode op, lm_mat m, lm_expr x)
@@ -94,7 +107,7 @@ static lm_status evaluate(tree nodes, lmi_window *result)
     if ((status = lmi_current_device(&device)) ||
         (status = lmi_new_matrix(type, nodes.root->rows, nodes.root->cols, device, result)))
         return status;
-    if ((status = carry_out(lmi_this_thread(), lmi_plan_statement, result, nodes)))
+    if ((status = carry_out(lmi_this_thread(), plan_value, result, nodes)))
         lmi_free_matrix(result);
     return status;
 }

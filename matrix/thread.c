@@ -10,6 +10,7 @@ static void clean_up(void *state)
 {
     lmi_thread *thread = state;
     lmi_arena_free(&thread->arena);
+    lmi_memo_free(thread->memo);
     lmi_plan_free(&thread->statement);
     lmi_plan_free(&thread->recorded);
     *thread = (lmi_thread){0};

@@ -2,12 +2,12 @@
 #ifndef LMI_THREAD_H
 #define LMI_THREAD_H
 
-#include "matrix/node.h"
-#include "matrix/plan.h"
+#include "matrix/memo.h"
 
 typedef struct {
     lmi_arena arena;
-    lmi_plan statement; /* the one being evaluated; its lists are reused */
+    lmi_memo *memo;
+    lmi_plan statement; /* of one that the memo does not keep; its lists are reused */
 
     bool is_recording;
     uint64_t reports_at_begin;

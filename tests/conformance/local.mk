@@ -34,6 +34,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/convolution \
     tests/conformance/pooling \
     tests/conformance/generators \
+    tests/conformance/repeats \
     tests/conformance/views \
     tests/conformance/kernels \
     tests/conformance/replay \
@@ -148,6 +149,10 @@ tests_conformance_trees_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_triangles_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_triangles_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_triangles_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_repeats_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_repeats_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_repeats_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_views_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_views_CFLAGS = $(TEST_CFLAGS)
