@@ -37,7 +37,7 @@ static lm_mat any_view(const world *w, int64_t rows, int64_t cols)
 /* Its entries stay between -2 and 2, if those of the matrices do. */
 static lm_expr any_value(const world *w, int64_t rows, int64_t cols, int depth)
 {
-    const int64_t k = w->sizes[random_below(2)], kind = depth ? random_below(16) : 0;
+    const int64_t k = w->sizes[random_below(2)], kind = depth ? random_below(18) : 0;
     if (kind < 3)
         return lm_operand(any_view(w, rows, cols));
     if (kind == 3)
@@ -48,6 +48,13 @@ static lm_expr any_value(const world *w, int64_t rows, int64_t cols, int depth)
         return lm_transpose(any_value(w, cols, rows, depth - 1));
     if (kind == 6)
         return lm_reshape(any_view(w, cols, rows), rows, cols);
+    if (kind > 15) {
+        const lm_image_layout line = {rows, 1, 1, false};
+        const lm_sliding_window three = {.height = 3, .width = 1, .pad_top = 1, .pad_bottom = 1};
+        const lm_mat x = any_view(w, rows, cols);
+        return kind == 16 ? lm_max_pool(x, line, three)
+                          : lm_div(lm_conv(x, any_view(w, 3, 1), line, three), 6);
+    }
     if (kind < 9 && cols == 1)
         return lm_rowwise_mean(any_value(w, rows, k, depth - 1));
     if (kind < 9 && rows == 1)
@@ -232,8 +239,9 @@ TEST(a_graph_follows_its_generator_wherever_that_goes)
         state.stream += round == 6;
         assert_ok(lm_rng_set_state(rng, state));
         assert_ok(lm_rng_set_state(twin, state));
-        if (round == 9) { /* which takes the graph's own memory too */
-            assert_ok(lm_set_memory_limit(1));
+        if (round == 9 && tested_device() == LM_GPU) { /* which takes the graph's own memory too */
+            assert_ok(lm_set_memory_limit(8 * MIB));
+            assert_ok(lm_free(filled(1024, 8192 / size_of(precision), 1)));
             assert_ok(lm_set_memory_limit(0));
         }
         assert_ok(lm_replay(program));
@@ -251,6 +259,25 @@ TEST(a_product_takes_the_maps_on_both_sides)
     assert_fused(3, 1);
     assert_filled(v, 72);
     assert_filled(w, -68);
+}
+
+TEST(a_temporary_is_written_if_a_step_outside_reads_it)
+{
+    const lm_mat a = filled(3, 3, 1), out = zeros(3, 3);
+    assert_ok(lm_record_begin());
+    const lm_expr p = lm_matmul(a, a);
+    assert_ok(lm_assign(out, lm_add(lm_sum(p), lm_matmul(lm_square(p), a))));
+    assert_ok(lm_replay(end_recording()));
+    assert_filled(out, 54);
+}
+
+TEST(what_a_kernel_overwrites_is_not_uploaded_for_it)
+{
+    const lm_mat a = filled(2, 2, 3), target = MATRIX(2, 2, 1, 2, 3, 4);
+    lm_reset_stats();
+    assert_ok(lm_assign(target, lm_square(lm_matmul(a, a))));
+    assert_int_equal(lm_get_stats().uploads, 0);
+    assert_filled(target, 324);
 }
 
 TEST(a_bad_index_in_an_epilogue_is_reported)
