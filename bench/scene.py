@@ -26,12 +26,16 @@ FILES = ["strips", "one-strip"]  # as they are, and compressed
 
 def class_row(y: int, width: int) -> bytes:
     fields = range(width // FIELD)
-    return b"".join(bytes([(k + y // FIELD) % len(CLASSES) + 1]) * FIELD for k in fields)
+    return b"".join(
+        bytes([(k + y // FIELD) % len(CLASSES) + 1]) * FIELD for k in fields
+    )
 
 
 def noisy_rows(width: int, seed: int) -> bytes:
     """PERIOD rows of uniform noise. One pixel does not tell its class, but its neighbours do."""
-    shades = [bytes(least + k * span // 256 for k in range(256)) for least, span in CLASSES]
+    shades = [
+        bytes(least + k * span // 256 for k in range(256)) for least, span in CLASSES
+    ]
     draw = random.Random(seed).randbytes
     return b"".join(
         draw(FIELD * BANDS).translate(shades[code - 1])
@@ -47,10 +51,16 @@ def deflated(rows: bytes, repeats: int) -> list[bytes]:
     checksum = 1
     for _ in range(repeats):
         checksum = zlib.adler32(rows, checksum)
-    return [b"\x78\x01", *[piece] * repeats, packer.flush() + struct.pack(">I", checksum)]
+    return [
+        b"\x78\x01",
+        *[piece] * repeats,
+        packer.flush() + struct.pack(">I", checksum),
+    ]
 
 
-def write_tiff(path: Path, side: int, bands: int, rows: bytes, one_strip: bool = False) -> None:
+def write_tiff(
+    path: Path, side: int, bands: int, rows: bytes, one_strip: bool = False
+) -> None:
     """A square image of bytes, in which `rows` repeat."""
     repeats = side * side * bands // len(rows)
     pieces = deflated(rows, repeats) if one_strip else [rows] * repeats
@@ -72,8 +82,12 @@ def write_tiff(path: Path, side: int, bands: int, rows: bytes, one_strip: bool =
         file.write(struct.pack("<2sHI", b"II", 42, lists + 8 * strips))
         file.writelines([*pieces, bytes(size % 2)])
         file.write(struct.pack(f"<{strips}I", *range(8, 8 + size, size // strips)))
-        file.write(struct.pack("<I", size // strips) * strips + struct.pack("<H", len(tags)))
-        file.writelines(struct.pack("<HHII", tag, 4, count, value) for tag, count, value in tags)
+        file.write(
+            struct.pack("<I", size // strips) * strips + struct.pack("<H", len(tags))
+        )
+        file.writelines(
+            struct.pack("<HHII", tag, 4, count, value) for tag, count, value in tags
+        )
         file.write(bytes(4))
 
 
@@ -114,7 +128,16 @@ def train(lazymat: str, folder: Path) -> None:
     labels = b"".join(class_row(y, PERIOD) for y in range(PERIOD))
     write_tiff(folder / "small.tif", PERIOD, BANDS, noisy_rows(PERIOD, seed=1))
     write_tiff(folder / "labels.tif", PERIOD, 1, labels)
-    command = [lazymat, "train", "scene", "small.tif", "--labels", "labels.tif", "-o", "model"]
+    command = [
+        lazymat,
+        "train",
+        "scene",
+        "small.tif",
+        "--labels",
+        "labels.tif",
+        "-o",
+        "model",
+    ]
     command += ["--cap-per-label", "2003", "--epochs", "5", "--quiet"]
     subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
@@ -122,7 +145,9 @@ def train(lazymat: str, folder: Path) -> None:
 def measure(lazymat: str, folder: Path, scene: str, output: str, side: int) -> bool:
     command = [lazymat, "predict", "model", f"{scene}.tif", "-o", output, "--quiet"]
     start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, text=True
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status != 0 or process.stdout is None:
@@ -140,7 +165,9 @@ def measure(lazymat: str, folder: Path, scene: str, output: str, side: int) -> b
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lazymat", type=os.path.abspath, help="the command's path")
-    parser.add_argument("--side", type=int, default=10000, help=f"a multiple of {PERIOD}")
+    parser.add_argument(
+        "--side", type=int, default=10000, help=f"a multiple of {PERIOD}"
+    )
     parser.add_argument("--scene", choices=FILES, help="only this kind of file")
     options = parser.parse_args()
     if options.side < PERIOD or options.side % PERIOD or options.side > 30000:
@@ -154,7 +181,9 @@ def main() -> int:
             if options.scene not in (None, scene):
                 continue
             rows = noisy_rows(options.side, seed=2)
-            write_tiff(folder / f"{scene}.tif", options.side, BANDS, rows, scene == "one-strip")
+            write_tiff(
+                folder / f"{scene}.tif", options.side, BANDS, rows, scene == "one-strip"
+            )
             if not measure(options.lazymat, folder, scene, output, options.side):
                 sys.exit(f"{output} is missing or wrong")
     return 0
