@@ -44,7 +44,7 @@ static lm_status slide_along(axis a, lmi_slide_axis *slide)
 
 static bool fits_an_int(int64_t height, int64_t width, int64_t count)
 {
-    return count <= INT_MAX / (height * width);
+    return (double)height * (double)width * (double)count <= INT_MAX;
 }
 
 static lm_status slide_of(lm_image_layout layout, lm_sliding_window w, lmi_slide *slide)

@@ -7,8 +7,10 @@
 
 #ifdef __CUDACC_RTC__
 #define LMI_TYPED template <class T> LMI_INLINE
+#define LMI_ROLLED _Pragma("unroll 1") /* unrolled, loops over taps take a second to compile */
 #else
 #define LMI_TYPED LMI_INLINE
+#define LMI_ROLLED
 #endif
 
 /* Element (row, column) of an operand that may be read anywhere. */
@@ -41,7 +43,9 @@ LMI_TYPED int lmi_find_largest(const lmi_slide *s, const lmi_input *images, lmi_
 {
     int winner = -1;
     *largest = (T)-LMI_INFINITY;
-    for (int y = 0; y < s->y.taps; y++)
+    LMI_ROLLED
+    for (int y = 0; y < s->y.taps; y++) {
+        LMI_ROLLED
         for (int x = 0; x < s->x.taps; x++) {
             const lmi_tap tap = {channel, y, x};
             const int row = lmi_tapped_row(s, corner, tap);
@@ -53,6 +57,7 @@ LMI_TYPED int lmi_find_largest(const lmi_slide *s, const lmi_input *images, lmi_
                 winner = y * s->x.taps + x;
             }
         }
+    }
     return winner;
 }
 
@@ -67,8 +72,10 @@ LMI_TYPED T lmi_pooled(const lmi_patching *p, bool is_max, const lmi_input *imag
         lmi_find_largest(s, images, corner, at.channel, &largest);
         return largest;
     }
+    LMI_ROLLED
     for (int y = 0; y < s->y.taps; y++) {
         T line = 0;
+        LMI_ROLLED
         for (int x = 0; x < s->x.taps; x++) {
             const lmi_tap tap = {at.channel, y, x};
             const int row = lmi_tapped_row(s, corner, tap);
@@ -110,6 +117,7 @@ LMI_INLINE bool lmi_next_reader(lmi_reader *r, const lmi_slide_axis *a, lmi_divi
     const int reach = (a->taps - 1) * a->dilation;
     const int last = a->first + (a->positions - 1) * a->stride + reach;
     for (;;) {
+        LMI_ROLLED
         while (r->position > 0) {
             const int offset = r->place - a->first - --r->position * a->stride;
             if (offset > reach)

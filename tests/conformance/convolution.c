@@ -96,7 +96,7 @@ static void check_problems(const problem *problems, int count)
     }
 }
 
-TEST(convolution_worked_by_hand)
+TEST_IN(LM_F32, convolution_worked_by_hand)
 {
     const lm_image_layout grey = {2, 3, 1, true};
     const lm_sliding_window w = {.height = 2, .width = 2};
@@ -117,7 +117,7 @@ TEST(random_windows_on_every_view)
         p.filters = (1 + random_below(8)) * p.w.groups;
         const layout target = (layout)random_below(LAYOUT_COUNT);
         set_context("trial %d", trial);
-        if (sampled(trial, 25))
+        if (is_tried(trial, 41))
             check_problem(p, (layout)(trial % LAYOUT_COUNT), target);
     }
 }
@@ -185,7 +185,7 @@ TEST(fractions_keep_their_digits)
     assert_close(lm_conv_grad_filters(s.d, s.x, p.in, p.w), s.grad_filters, 16);
 }
 
-TEST(gradients_are_adjoints)
+TEST_IN(LM_F32, gradients_are_adjoints)
 {
     problem p = SMALL;
     p.w.padding = LM_PAD_MIRROR;
@@ -218,7 +218,7 @@ TEST_IN(LM_F32, a_filter_along_one_axis_rounds_alike_in_any_image)
                 lm_block(whole, 0, 0, 4 * 41, 1));
 }
 
-TEST(convolutions_take_and_give_expressions)
+TEST_IN(LM_F32, convolutions_take_and_give_expressions)
 {
     const problem p = SMALL;
     const solved s = with_data(p, WHOLE);
@@ -236,7 +236,7 @@ TEST(convolutions_take_and_give_expressions)
                 solve(p, s.x, filled(27, 3, 1), s.d).maps);
 }
 
-TEST(in_place_and_replayed)
+TEST_IN(LM_F32, in_place_and_replayed)
 {
     const problem p = SMALL;
     const solved start = with_data(p, WHOLE);

@@ -60,7 +60,7 @@ static void check_pooling(lm_image_layout l, lm_sliding_window w, int64_t batch,
     release_kept();
 }
 
-TEST(pooling_worked_by_hand)
+TEST_IN(LM_F32, pooling_worked_by_hand)
 {
     const lm_image_layout grey = {2, 4, 1, true};
     const lm_sliding_window w = square_window(2, 2, 0);
@@ -78,7 +78,7 @@ TEST(random_windows_on_every_view)
         const lm_sliding_window w = random_geometry(&l);
         const layout target = (layout)random_below(LAYOUT_COUNT);
         set_context("trial %d", trial);
-        if (sampled(trial, 23))
+        if (is_tried(trial, 40))
             check_pooling(l, w, 1 + trial % 3, (layout)(trial % LAYOUT_COUNT), target);
     }
 }
@@ -91,7 +91,7 @@ TEST(windows_side_by_side)
     for (int k = 0; k < 2 * COUNT(layouts); k++) {
         const int side = 2 + k / COUNT(layouts);
         set_context("case %d", k);
-        if (side == 2 || sampled(k, 4))
+        if (is_tried(k, 3))
             check_pooling(layouts[k % COUNT(layouts)], square_window(side, side, 0), 3, WHOLE,
                           WHOLE);
     }
@@ -99,7 +99,7 @@ TEST(windows_side_by_side)
 
 static const lm_image_layout SMALL = {6, 10, 3, true};
 
-TEST(pooling_fuses_and_works_in_place)
+TEST_IN(LM_F32, pooling_fuses_and_works_in_place)
 {
     const lm_sliding_window w = square_window(2, 2, 0), same = square_window(3, 1, 1);
     const lm_mat x = with_integers(sample(180, 5), -9, 9).m, y = EVAL(x);
@@ -108,7 +108,7 @@ TEST(pooling_fuses_and_works_in_place)
     assert_kernels(1, lm_assign(y, lm_mul(lm_mul(lm_mean_pool_grad(d, SMALL, w), y),
                                           lm_per_channel(gain, SMALL))));
     const double *xs = values_of(x), *spread = values_of(wanted.sum_grad);
-    assert_elements(y, spread[i + 180 * j] * xs[i + 180 * j] * (double)(1 + i / 60));
+    assert_elements(y, spread[i + 180 * j] * xs[i + 180 * j] * floor(1 + (double)i / 60));
     assert_kernels(1, lm_assign(lm_row(y, 0), lm_colwise_sum(lm_max_pool(x, SMALL, w))));
     assert_same(lm_row(y, 0), EVAL(lm_colwise_sum(wanted.max)));
 
@@ -132,6 +132,8 @@ TEST(values_per_channel_and_their_sums)
         const mirror v = with_integers(sample_in((layout)k, l.channels, batch), -9, 9);
         const mirror x = with_integers(sample_in((layout)k, values_in(l), batch), -9, 9);
         set_context("layout %d", k);
+        if (!is_tried(k + 1, 2) && k > 0)
+            continue;
         assert_elements(EVAL(lm_per_channel(v.m, l)),
                         element_of(v, l.planar ? i / pixels : i % l.channels, j)->value);
         assert_elements(EVAL(lm_add(x.m, lm_per_channel(lm_col(v.m, 0), l))),

@@ -16,7 +16,7 @@ typedef struct {
 
 /* ---- Each run of `to` is a weighted sum of the runs of `from` ------------------------------- */
 
-#define EACH_VECTOR(v) UNROLLED for (int v = 0; v < vectors; v++)
+#define EACH_VECTOR UNROLLED for (int v = 0; v < vectors; v++)
 
 INLINE void mix_tile(int rows, int vectors, const terms *to, int first, const terms *from,
                      const T *weights, int place, bool adds)
@@ -26,16 +26,16 @@ INLINE void mix_tile(int rows, int vectors, const terms *to, int first, const te
     UNROLLED
     for (int r = 0; r < rows; r++) {
         row_weights[r] = weights + to->weight[first + r];
-        EACH_VECTOR(v) sums[r][v] = splat(0);
+        EACH_VECTOR sums[r][v] = splat(0);
     }
     for (int k = 0; k < from->count; k++) {
         const T *run = packed + from->run[k];
         __asm__("" : "+r"(run)); /* one address, and not one for each vector */
-        EACH_VECTOR(v) values[v] = load(run + v * LANES);
+        EACH_VECTOR values[v] = load(run + v * LANES);
         UNROLLED
         for (int r = 0; r < rows; r++) {
             const vector weight = splat(row_weights[r][from->weight[k]]);
-            EACH_VECTOR(v) sums[r][v] = add_product(sums[r][v], weight, values[v]);
+            EACH_VECTOR sums[r][v] = add_product(sums[r][v], weight, values[v]);
             IN_THIS_ORDER;
         }
     }
@@ -43,8 +43,8 @@ INLINE void mix_tile(int rows, int vectors, const terms *to, int first, const te
     for (int r = 0; r < rows; r++) {
         vector *run = (vector *)(to->packed + to->run[first + r] + place);
         if (adds)
-            EACH_VECTOR(v) sums[r][v] += run[v];
-        EACH_VECTOR(v) run[v] = sums[r][v];
+            EACH_VECTOR sums[r][v] += run[v];
+        EACH_VECTOR run[v] = sums[r][v];
     }
 }
 

@@ -47,7 +47,7 @@ INLINE vector largest_corner(const vector corners[4], vector *winner)
     *winner = splat(0);
     UNROLLED
     for (int k = 1; k < 4; k++) {
-        const bit_vector beats = (bit_vector)(~(corners[k] <= largest) & (largest == largest));
+        const bit_vector beats = (bit_vector)(~(corners[k] <= largest) & (largest <= INFINITY));
         largest = CHOOSE(beats, corners[k], largest);
         *winner = CHOOSE(beats, splat((T)k), *winner);
     }

@@ -83,7 +83,8 @@ LMI_INLINE T unpool_square(const lmi_patching *p, const T *delta, const T *image
     return IS_MAX ? sum : sum / (SIDE * SIDE);
 }
 
-#define IMAGE_OPERATION(name, has_shortcut, shortcut, pixel)                           \
+/* Code that is not short stays in a loop, to compile in a third of the time. */
+#define IMAGE_OPERATION(name, is_short, has_shortcut, shortcut, pixel)                 \
     template <class T>                                                                 \
     LMI_INLINE Pack<T> name(const lmi_input &first_operand, const lmi_input &order,    \
                             const lmi_number &first_number, const Site &site)          \
@@ -91,8 +92,10 @@ LMI_INLINE T unpool_square(const lmi_patching *p, const T *delta, const T *image
         const lmi_patching *p = reinterpret_cast<const lmi_patching *>(&first_number); \
         const lmi_input *operands = &first_operand;                                    \
         const T *first = column_in<T>(first_operand, order, site);                     \
+        const int UNROLLED = is_short ? N : 1;                                         \
         Pack<T> result;                                                                \
-        EACH (k) {                                                                     \
+        _Pragma("unroll UNROLLED") for (int k = 0; k < N; k++)                         \
+        {                                                                              \
             const int64_t place = lmi_position(&order, site.i[k], site.j);             \
             if constexpr (has_shortcut)                                                \
                 result.at[k] = shortcut;                                               \
@@ -102,15 +105,16 @@ LMI_INLINE T unpool_square(const lmi_patching *p, const T *delta, const T *image
         return result;                                                                 \
     }
 
-IMAGE_OPERATION(max_pool, SQUARE != 0, (pool_square<T, true>(p, first, site.i[k])),
+IMAGE_OPERATION(max_pool, SQUARE != 0, SQUARE != 0, (pool_square<T, true>(p, first, site.i[k])),
                 lmi_pooled<T>(p, true, operands, place))
-IMAGE_OPERATION(mean_pool, SQUARE != 0, (pool_square<T, false>(p, first, site.i[k])),
+IMAGE_OPERATION(mean_pool, SQUARE != 0, SQUARE != 0, (pool_square<T, false>(p, first, site.i[k])),
                 lmi_pooled<T>(p, false, operands, place))
-IMAGE_OPERATION(max_pool_grad, SQUARE != 0,
+IMAGE_OPERATION(max_pool_grad, SQUARE != 0, SQUARE != 0,
                 (unpool_square<T, true>(p, first, column_in<T>(operands[1], order, site), site, k)),
                 lmi_unpooled<T>(p, true, operands, operands + 1, place))
-IMAGE_OPERATION(mean_pool_grad, SQUARE != 0, (unpool_square<T, false>(p, first, nullptr, site, k)),
+IMAGE_OPERATION(mean_pool_grad, SQUARE != 0, SQUARE != 0,
+                (unpool_square<T, false>(p, first, nullptr, site, k)),
                 lmi_unpooled<T>(p, false, operands, operands, place))
-IMAGE_OPERATION(per_channel, PLANAR != 0, first[lmi_quotient(site.i[k], p->in_patch[0])],
+IMAGE_OPERATION(per_channel, true, PLANAR != 0, first[lmi_quotient(site.i[k], p->in_patch[0])],
                 lmi_channel_value<T>(p, operands, place))
-IMAGE_OPERATION(resample, false, 0, lmi_resampled<T>(p, operands, place))
+IMAGE_OPERATION(resample, true, false, 0, lmi_resampled<T>(p, operands, place))

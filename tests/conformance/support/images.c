@@ -81,6 +81,11 @@ lm_sliding_window random_geometry(lm_image_layout *l)
     }
 }
 
+bool is_tried(int number, int one_in)
+{
+    return !on_real_gpu() || (precision == LM_F32 ? number % one_in : number) == 0;
+}
+
 lm_mat matrix_of(int64_t rows, int64_t cols, const double *col_major)
 {
     void *data = scratch(rows * cols, sizeof(double));

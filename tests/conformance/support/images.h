@@ -24,6 +24,10 @@ lm_sliding_window random_window(void);
 /* A window that fits, with the images that it fits. */
 lm_sliding_window random_geometry(lm_image_layout *l);
 
+/* Each case costs a real GPU several compiles, so it takes one in `one_in`, and in f64 the first.
+ */
+bool is_tried(int number, int one_in);
+
 /* A matrix of the type `precision`. */
 lm_mat matrix_of(int64_t rows, int64_t cols, const double *col_major);
 
