@@ -84,6 +84,17 @@ TEST_IN(LM_F32, one_special_value_acts_as_in_sgemm)
     }
 }
 
+/* Were overflow to stop at the largest float, as truncation suggests, these would cancel. */
+TEST_IN(LM_F32, two_huge_terms_of_opposite_signs_add_up)
+{
+    const lm_mat a = uniform(m(), k(), -1, 1), b = uniform(k(), n(), -1, 1);
+    for (int term = 0; term < 2; term++) {
+        assert_ok(lm_set(a, 0, 40 * term, 1e15));
+        assert_ok(lm_set(b, 40 * term, 0, term ? -1e15 : 3e15));
+    }
+    check_like_sgemm(a, b);
+}
+
 TEST_IN(LM_F32, scales_at_the_ends_of_the_range_act_as_in_sgemm)
 {
     const double scales[][2] = {{1e-39, 1e30},  {1e25, 1e-44},  {1e-36, 1},   {1e-20, 1e-21},
@@ -96,7 +107,7 @@ TEST_IN(LM_F32, scales_at_the_ends_of_the_range_act_as_in_sgemm)
 
 TEST_IN(LM_F32, each_row_and_column_keeps_its_own_scale)
 {
-    const double exponents[][4] = {{-40, 40, -40, 40}, {-135, 60, 0, 40}, {0, 40, -135, 60}};
+    const double exponents[][4] = {{-60, 60, -40, 40}, {-140, 30, 0, 40}, {0, 40, -140, 30}};
     for (int s = 0; s < COUNT(exponents); s++) {
         const double *e = exponents[s];
         set_context("rows from 2^%g, columns from 2^%g", e[0], e[2]);
@@ -173,14 +184,14 @@ TEST_IN(LM_F32, a_product_needs_room_for_its_three_matrices_alone)
 {
     skip_without_gpu();
     skip_without_pool();
-    const lm_mat a = uniform(m(), k(), -1, 1), b = uniform(k(), n(), -1, 1);
-    const lm_mat unlimited = EVAL(lm_matmul(a, b)), c = zeros(m(), n());
     const uint64_t limit = (uint64_t)(4 * (m() * k() + k() * n() + m() * n()) + 7 * MIB);
     assert_ok(lm_set_memory_limit(limit));
+    const lm_mat a = uniform(m(), k(), -1, 1), b = uniform(k(), n(), -1, 1);
     lm_reset_stats();
-    assert_ok(lm_assign(c, lm_matmul(a, b)));
+    const lm_mat c = EVAL(lm_matmul(a, b));
     assert_true(lm_get_stats().peak_bytes <= limit);
-    assert_same(c, unlimited);
+    assert_ok(lm_set_memory_limit(0));
+    assert_same(c, EVAL(lm_matmul(a, b)));
 }
 
 /* ---- Convolutions --------------------------------------------------------------------------- */

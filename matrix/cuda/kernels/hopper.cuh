@@ -61,6 +61,8 @@ LMI_INLINE void copy_or_clear(float *to, const float *from, bool clears)
                  "l"(from), "r"((int)clears));
 }
 
+LMI_INLINE void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
 /* Four blocks of 8 rows by 4 floats. Lanes 8 b to 8 b + 7 give the addresses of the rows of block
  * b, and v[b] is element (lane / 4, lane % 4) of it. */
 LMI_INLINE void load_blocks(float *v, const float *row)

@@ -2,8 +2,8 @@
  * bits and a low part, and a b is taken as low a high b + high a low b + high a high b.
  *
  * Tensor cores truncate as they add. So they sum only one slab of k, small terms first, and
- * ordinary additions sum the slabs. A tile whose numbers are out of the parts' range is computed
- * again, by plain multiplications.
+ * ordinary additions sum the slabs. A tile with a sum that is not finite is computed again, by
+ * plain multiplications.
  *
  * Of a block's four groups of 128 threads, one loads slabs, one splits those of b, and two split
  * 64 lines of a each and multiply. X_ALONG says that factor x lies in memory along k, and
@@ -35,7 +35,6 @@ struct Shared {
     };
     Reach reaches[GROUP];
     Gate loaded[STAGES], split[STAGES], used[STAGES];
-    unsigned largest_sum, has_tiny;
 };
 
 static_assert(sizeof(Shared) <= LMI_TENSOR_SHARED_BYTES);
@@ -164,38 +163,19 @@ LMI_INLINE void write(Slab &slab, int first_row, const Fragment &f)
         store_blocks(block_row(slab, first_row, j), f.at[j]);
 }
 
-/* The sizes of the numbers that a thread has split. */
-struct Sizes {
-    float sum = 0;
-    unsigned least = ~0u; /* as twice its bits less 1, which drops the sign and puts 0 last */
-
-    LMI_INLINE void note(float x)
-    {
-        sum += fabsf(x);
-        least = min(least, 2 * __float_as_uint(x) - 1);
-    }
-
-    /* A tiny number has bits below 2^-126, where TF32 has only 10 to f32's 23. */
-    LMI_INLINE void publish() const
-    {
-        const unsigned largest = __reduce_max_sync(~0u, __float_as_uint(sum));
-        if (lane() == 0)
-            atomicMax(&shared.largest_sum, largest);
-        if (least < 2 * __float_as_uint(0x1p-103f) - 1)
-            atomicOr(&shared.has_tiny, 1);
-    }
-};
+/* Lifts all bits of the smallest numbers into TF32's normal range, and their products clear of
+ * underflow. In return, sums overflow from 2^80 on. */
+const float LIFT = 0x1p24f;
 
 /* Leaves the high parts in x. The tensor cores ignore the last 13 bits of the low ones. */
-LMI_INLINE Fragment split(Fragment &x, Sizes &sizes)
+LMI_INLINE Fragment split(Fragment &x)
 {
     Fragment low;
     EACH (e, 16) {
-        float &value = x.at[e / 4][e % 4];
+        const float value = LIFT * x.at[e / 4][e % 4];
         const float high = __uint_as_float(__float_as_uint(value) + 0x1000 & ~0x1fff);
-        sizes.note(value);
+        x.at[e / 4][e % 4] = high;
         low.at[e / 4][e % 4] = value - high;
-        value = high;
     }
     return low;
 }
@@ -203,7 +183,6 @@ LMI_INLINE Fragment split(Fragment &x, Sizes &sizes)
 LMI_INLINE void split_slabs(Share share)
 {
     const int first_row = threadIdx.x % GROUP / 32 * 32;
-    Sizes sizes;
 #pragma unroll 1
     for (unsigned turn = 0; turn < share.slabs; turn++) {
         const int s = turn % STAGES;
@@ -212,13 +191,12 @@ LMI_INLINE void split_slabs(Share share)
         Fragment b[] = {read<B_ALONG>(stage.b, first_row), read<B_ALONG>(stage.b, first_row + 16)};
         __syncwarp();
         EACH (half, 2) {
-            write(stage.low_b, first_row + 16 * half, split(b[half], sizes));
+            write(stage.low_b, first_row + 16 * half, split(b[half]));
             write(stage.b, first_row + 16 * half, b[half]);
         }
         show_to_tensor_cores();
         shared.split[s].arrive_as_warp();
     }
-    sizes.publish();
 }
 
 /* ---- Multiplying ---------------------------------------------------------------------------- */
@@ -228,16 +206,16 @@ typedef float Sums[64];
 LMI_INLINE int row_of(int e) { return threadIdx.x / 32 * 16 + lane() / 4 + e / 2 % 2 * 8; }
 LMI_INLINE int column_of(int e) { return e / 4 * 8 + lane() % 4 * 2 + e % 2; }
 
-LMI_INLINE void multiply_parts(Share share, Sums &sums)
+/* False if a sum overflowed, or met infinity or NaN. */
+LMI_INLINE bool multiply_parts(Share share, Sums &sums)
 {
-    Sizes sizes;
     Sums d;
 #pragma unroll 1
     for (unsigned turn = 0; turn < share.slabs; turn++) {
         const int s = turn % STAGES;
         auto &stage = shared.stages[s];
         shared.loaded[s].await(turn / STAGES);
-        Fragment high = read<A_ALONG>(stage.a, threadIdx.x / 32 * 16), low = split(high, sizes);
+        Fragment high = read<A_ALONG>(stage.a, threadIdx.x / 32 * 16), low = split(high);
         EACH (e, 16) /* keeps the splitting ahead of the wait */
             asm volatile("" : "+f"(high.at[e / 4][e % 4]), "+f"(low.at[e / 4][e % 4]));
         shared.split[s].await(turn / STAGES);
@@ -253,26 +231,12 @@ LMI_INLINE void multiply_parts(Share share, Sums &sums)
         EACH (e, 64)
             sums[e] += d[e];
     }
-    sizes.publish();
-}
-
-/* Sums overflow where an operand is infinite, or rounds to infinity. Small ones may have lost
- * bits to underflow. A tiny number is off by at most 2^-136, and what it meets along k adds up to
- * at most 8 times the largest of the threads' sums. */
-LMI_INLINE bool is_in_doubt(const lmi_tensor_product &p, Corner corner, const Sums &sums)
-{
-    Sizes sizes;
-    EACH (e, 64)
-        sizes.note(sums[e]);
-    bool doubts = !(sizes.sum < 0x1p127f) || sizes.least < 2 * __float_as_uint(0x1p-110f);
-    if (shared.has_tiny) {
-        const float least = 0x1p-109f * (1 + __uint_as_float(shared.largest_sum));
-        EACH (e, 64)
-            doubts |= fabsf(sums[e]) < least &
-                      line_of<A_ALONG>(row_of(e)) < p.a.lines - corner.row &
-                      line_of<B_ALONG>(column_of(e)) < p.b.lines - corner.column;
+    bool is_finite = true;
+    EACH (e, 64) {
+        sums[e] *= 1 / (LIFT * LIFT);
+        is_finite &= isfinite(sums[e]);
     }
-    return doubts;
+    return is_finite;
 }
 
 LMI_INLINE void multiply_plainly(Share share, Sums &sums)
@@ -334,9 +298,7 @@ LMI_INLINE Share share_of(const lmi_tensor_product &p)
             each + (part < longer)};
 }
 
-/* The groups meet at these from different places in the code. */
-LMI_INLINE void await_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
-
+/* The groups meet here from different places in the code. */
 LMI_INLINE bool any_in_block(bool says)
 {
     int any;
@@ -359,7 +321,6 @@ extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
             shared.split[s].init(GROUP / 32);
             shared.used[s].init(FINISHERS / 32);
         }
-        shared.largest_sum = shared.has_tiny = 0;
         show_to_tensor_cores();
     }
     __syncthreads();
@@ -367,26 +328,21 @@ extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
     if (group < 2) {
         keep_registers<184>();
         Sums sums = {};
-        multiply_parts(share, sums);
-        await_block();
-        if (any_in_block(is_in_doubt(p, share.corner, sums)))
+        if (any_in_block(!multiply_parts(share, sums)))
             multiply_plainly(share, sums);
         finish_tile(p, epilogue, share.corner, sums);
     } else if (group == 2) {
         keep_registers<72>();
         split_slabs(share);
-        await_block();
         any_in_block(false);
     } else {
         keep_registers<72>();
 #pragma unroll 1
         for (int first_turn = 0;; first_turn = share.slabs) {
             load_slabs(p, share, first_turn);
-            if (first_turn)
-                break;
-            await_block();
-            if (!any_in_block(false))
+            if (first_turn || !any_in_block(false))
                 break;
         }
+        await_copies();
     }
 }
