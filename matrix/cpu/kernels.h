@@ -125,6 +125,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const lmi_typed_kernels *f32, *f64;
+    double largest_product; /* in multiplications; from there on, OpenBLAS is as fast */
     void (*clear)(lmi_reduction op, lmi_accumulators all, int count);
     /* Merges x[k], which has the given index, into accumulator k. Not for sums. */
     void (*absorb)(lmi_reduction op, lmi_accumulators into, const double *x, int64_t index,

@@ -4,7 +4,7 @@
 #include "matrix/cpu/tasks.h"
 #include "matrix/cpu/team.h"
 
-enum { TINY = 8, MOST_TERMS = 1 << 29 };
+enum { TINY = 8, CACHED_ELEMENTS = 1 << 16, FEW_COLS = 32, LONGEST_SUM = 8192 };
 
 static enum CBLAS_TRANSPOSE flag(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
 
@@ -67,14 +67,15 @@ static bool multiply_tiles(const void *argument, lmi_scratch *scratch, int64_t f
     return true;
 }
 
-/* OpenBLAS copies both operands and uses threads poorly until a product is large, but it has the
- * better code for vectors and for processors that we have no kernels for. */
+/* OpenBLAS copies both operands, and uses threads poorly until a product is large. It is better at
+ * thin products, and on processors that we have no kernels for. */
 static bool suits_own_kernels(const lmi_kernels *kernels, const lmi_product *p)
 {
-    if (p->m <= TINY && p->n <= TINY && p->k <= TINY)
+    if (p->k == 0 || (p->m <= TINY && p->n <= TINY && p->k <= TINY))
         return p->k > 0;
-    return kernels != &lmi_kernels_portable && p->m > 1 && p->n > 1 && p->k > 0 &&
-           (double)p->m * p->n * p->k <= MOST_TERMS;
+    const int fewest_cols = (int64_t)p->m * p->k <= CACHED_ELEMENTS ? LMI_PRODUCT_COLS : FEW_COLS;
+    return p->m >= TINY && p->n >= fewest_cols && p->k <= LONGEST_SUM &&
+           (double)p->m * p->n * p->k < kernels->largest_product;
 }
 
 static lm_status multiply(const lmi_typed_kernels *kernels, const lmi_task *task)

@@ -148,6 +148,56 @@ static void random_formulas_are_exact(void **state)
     }
 }
 
+/* max(x, x) keeps the step from sharing a loop with the next. */
+static int emit_step(draft *d, lmi_opcode op, int a, int b, bool is_apart)
+{
+    const lm_type type = d->code[a].type;
+    const int value = emit(d, op, type, a, b, 0);
+    return is_apart ? emit(d, LMI_OP_MAXIMUM, type, value, value, 0) : value;
+}
+
+/* A series of a + b, a b, a b + c, a b + c d or a b - c d. */
+static lmi_array run_chain(const lmi_kernels *kernels, const lmi_array x[4], const int shape[2],
+                           int form, bool is_apart)
+{
+    static const lmi_opcode series[] = {LMI_OP_EXP, LMI_OP_TANH, LMI_OP_SIGMOID};
+    draft d;
+    start_draft(&d, shape[0], shape[1]);
+    const int kind = form % 5, a = emit_load(&d, x[0]), b = emit_load(&d, x[1]);
+    int value = emit_step(&d, kind == 0 ? LMI_OP_ADD : LMI_OP_MUL, a, b, is_apart);
+    if (kind >= 2) {
+        int other = emit_load(&d, x[2]);
+        if (kind >= 3)
+            other = emit_step(&d, LMI_OP_MUL, other, emit_load(&d, x[3]), is_apart);
+        value = emit_step(&d, kind == 4 ? LMI_OP_SUB : LMI_OP_ADD, value, other, is_apart);
+    }
+    emit(&d, series[form / 5], x->type, value, 0, 0);
+    const lmi_task task = map_task(&d, new_array(x->type, shape[0], shape[1], PADDED));
+    assert_int_equal(lmi_cpu_run_with(kernels, &task), LM_OK);
+    return task.out;
+}
+
+static void steps_that_share_a_loop_give_the_same_bits(void **state)
+{
+    (void)state;
+    FOR_EACH_TYPE(type)
+        FOR_EACH_KERNELS(kernels)
+            for (int trial = 0; trial < 60; trial++) {
+                const int *shape = shapes[trial % COUNT(shapes)], form = trial % 15;
+                lmi_array x[4];
+                for (int n = 0; n < 4; n++)
+                    x[n] =
+                        random_array(type, shape[0], shape[1], n ? random_below(LAYOUTS) : TIGHT);
+                const lmi_array joined = run_chain(kernels, x, shape, form, false);
+                const lmi_array apart = run_chain(kernels, x, shape, form, true);
+                for (int k = 0; k < shape[0] * shape[1]; k++) {
+                    const int i = k % shape[0], j = k / shape[0];
+                    assert_true(get(joined, i, j) == get(apart, i, j));
+                }
+                free_arrays();
+            }
+}
+
 static void the_longest_formula_keeps_all_its_values_alive(void **state)
 {
     (void)state;
@@ -234,6 +284,7 @@ int main(void)
         cmocka_unit_test(copies_go_between_all_layouts),
         cmocka_unit_test(large_maps_stay_inside_their_arrays),
         cmocka_unit_test(random_formulas_are_exact),
+        cmocka_unit_test(steps_that_share_a_loop_give_the_same_bits),
         cmocka_unit_test(the_longest_formula_keeps_all_its_values_alive),
         cmocka_unit_test(a_map_may_read_its_own_output),
         cmocka_unit_test(distances_match_direct_differences),

@@ -136,6 +136,49 @@ static void padding_never_beats_an_infinity(void **state)
         }
 }
 
+/* Small whole numbers, so that any order gives the exact sum. */
+static void check_terms(const lmi_kernels *kernels, lm_type type, const int shape[2],
+                        bool is_distance, lmi_over over)
+{
+    const int rows = shape[0], cols = shape[1];
+    lmi_array x[2];
+    for (int n = 0; n < 2; n++) {
+        x[n] =
+            new_array(type, rows, cols, random_below(2) ? random_below(2) : random_below(LAYOUTS));
+        for (int k = 0; k < rows * cols; k++)
+            put(x[n], k % rows, k / rows, random_below(7) - 3);
+    }
+    draft d;
+    start_draft(&d, rows, cols);
+    const int a = emit_load(&d, x[0]), b = emit_load(&d, x[1]);
+    const int value = emit(&d, is_distance ? LMI_OP_SUB : LMI_OP_MUL, type, a, b, 0);
+    if (is_distance)
+        emit(&d, LMI_OP_SQUARE, type, value, 0, 0);
+    const lmi_task task = reduce_task(&d, LMI_SUM, over, new_array(type, 1, cols, TIGHT));
+    assert_int_equal(lmi_cpu_run_with(kernels, &task), LM_OK);
+    double sum = 0;
+    for (int j = 0; j < cols; j++) {
+        sum = over == LMI_OVER_ALL ? sum : 0;
+        for (int i = 0; i < rows; i++) {
+            const double u = get(x[0], i, j), v = get(x[1], i, j);
+            sum += is_distance ? (u - v) * (u - v) : u * v;
+        }
+        if (over == LMI_OVER_I || j == cols - 1)
+            assert_true(get(task.out, 0, over == LMI_OVER_I ? j : 0) == sum);
+    }
+    free_arrays();
+}
+
+static void sums_of_products_and_of_squared_differences_are_exact(void **state)
+{
+    (void)state;
+    FOR_EACH_TYPE(type)
+        FOR_EACH_KERNELS(kernels)
+            for (int trial = 0; trial < 4 * COUNT(shapes); trial++)
+                check_terms(kernels, type, shapes[trial / 4], trial & 1,
+                            trial & 2 ? LMI_OVER_I : LMI_OVER_ALL);
+}
+
 static void long_sums_keep_their_digits(void **state)
 {
     (void)state;
@@ -262,6 +305,7 @@ int main(void)
         cmocka_unit_test(reductions_match_plain_loops),
         cmocka_unit_test(nan_propagates_and_the_first_of_equals_wins),
         cmocka_unit_test(padding_never_beats_an_infinity),
+        cmocka_unit_test(sums_of_products_and_of_squared_differences_are_exact),
         cmocka_unit_test(long_sums_keep_their_digits),
         cmocka_unit_test(group_sums_match_plain_loops_and_refuse_bad_labels),
         cmocka_unit_test(products_match_plain_loops),

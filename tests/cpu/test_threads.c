@@ -98,6 +98,22 @@ static void convolutions_give_the_same_bits_too(void **state)
         }
 }
 
+static void a_medium_product_has_the_same_bits_on_any_number_of_threads(void **state)
+{
+    (void)state;
+    enum { M = 150, N = 101, K = 300 };
+    if (lmi_usable_kernels(0) == &lmi_kernels_portable)
+        skip(); /* OpenBLAS multiplies there */
+    FOR_EACH_TYPE(type) {
+        const lmi_array a = random_array(type, M, K, TIGHT), b = random_array(type, K, N, TIGHT);
+        const lmi_product product = {
+            .a = a.data, .b = b.data, .m = M, .n = N, .k = K, .lda = M, .ldb = K, .alpha = 1};
+        check_any_thread_count(
+            (lmi_task){.kind = LMI_PRODUCT, .out = {.type = type}, .product = product}, M, N);
+        free_arrays();
+    }
+}
+
 /* Whether (t J) J + 1 is N t + 1 everywhere, for the N x N matrix J of ones. Both the product and
  * the map are large enough for threads. */
 static bool computes_correctly(int t)
@@ -194,6 +210,7 @@ int main(void)
         cmocka_unit_test(the_environment_chooses_the_kernels),
         cmocka_unit_test(any_number_of_threads_gives_the_same_bits),
         cmocka_unit_test(convolutions_give_the_same_bits_too),
+        cmocka_unit_test(a_medium_product_has_the_same_bits_on_any_number_of_threads),
         cmocka_unit_test(many_threads_may_call_at_once),
         cmocka_unit_test(a_parallel_region_may_call_and_stays_serial),
         cmocka_unit_test(the_child_of_a_fork_computes_on_one_thread),

@@ -117,6 +117,9 @@ const lmi_kernels EXPORTED(lmi_kernels_) = {
     .name = TEXT(LMI_INSTRUCTION_SET),
     .f32 = &EXPORTED(lmi_f32_),
     .f64 = &EXPORTED(lmi_f64_),
+    .largest_product = VECTOR_BITS == 512   ? 0x1p29
+                       : VECTOR_BITS == 256 ? 0x1p27
+                                            : 0,
     .clear = clear,
     .absorb = absorb,
     .merge = merge,

@@ -5,7 +5,8 @@
 
 enum {
     BAND_VECTORS = VECTOR_BITS == 512 ? 4 : 2, /* six columns of these fill the registers */
-    BAND = BAND_VECTORS * LANES
+    BAND = BAND_VECTORS * LANES,
+    COLUMNS_AHEAD = 16
 };
 
 #define EACH_OF(k, count) UNROLLED for (int k = 0; k < (count); k++)
@@ -28,15 +29,16 @@ INLINE void fill_panel(int vectors, const band *x)
     const int64_t lda = x->p->lda;
     if (x->p->transpose_a) {
         for (int l = 0; x->rows < width && l < x->depth; l++)
-            *(vector *)(x->panel + l * width + whole) = splat(0);
+            store(x->panel + l * width + whole, splat(0));
         copy_block(x->panel, 1, width, x->a, lda, 1, x->rows, x->depth);
         return;
     }
     const T *a = x->a;
     const int left = x->rows - whole;
     for (T *to = x->panel, *end = to + x->depth * width; to < end; to += width, a += lda) {
-        EACH_OF(v, vectors - 1) * (vector *)(to + v * LANES) = load(a + v * LANES);
-        *(vector *)(to + whole) = left == LANES ? load(a + whole) : load_first(a + whole, left, 0);
+        EACH_OF(v, vectors) __builtin_prefetch(a + COLUMNS_AHEAD * lda + v * LANES);
+        EACH_OF(v, vectors - 1) store(to + v * LANES, load(a + v * LANES));
+        store(to + whole, left == LANES ? load(a + whole) : load_first(a + whole, left, 0));
     }
 }
 
@@ -64,15 +66,18 @@ INLINE void multiply_tile(int vectors, const band *x, int first, int cols)
     {
         b[j] = j == 0 ? x->b + first * x->b_dj : b[j - 1] + (j < cols ? x->b_dj : 0);
         OPAQUE(b[j]);
+        const T *column = out + j * out_dj;
+        OPAQUE(column);
         EACH_OF(v, vectors)
         {
             sums[j][v] = splat(0);
-            __builtin_prefetch(out + j * out_dj + v * LANES);
+            __builtin_prefetch(column + v * LANES);
         }
     }
     const T *panel = x->panel, *end = panel + x->depth * vectors * LANES;
     int64_t l = 0;
     do {
+        __builtin_prefetch(b[0] + l + LMI_CACHE_LINE / sizeof(T)); /* a turned b's next tiles */
         EACH_OF(v, vectors) a[v] = load(panel + v * LANES);
         EACH_OF(j, LMI_PRODUCT_COLS)
         {
@@ -86,13 +91,18 @@ INLINE void multiply_tile(int vectors, const band *x, int first, int cols)
     EACH_SUM(j, v) sums[j][v] *= alpha;
     if (cols < LMI_PRODUCT_COLS || x->rows < vectors * LANES) {
         _Alignas(LMI_CACHE_LINE) T spilt[LMI_PRODUCT_COLS * BAND];
-        EACH_SUM(j, v) * (vector *)(spilt + j * BAND + v * LANES) = sums[j][v];
+        EACH_SUM(j, v) store(spilt + j * BAND + v * LANES, sums[j][v]);
         store_sums(x, spilt, out, cols);
         return;
     }
-    if (beta != 0)
-        EACH_SUM(j, v) sums[j][v] += beta * load(out + j * out_dj + v * LANES);
-    EACH_SUM(j, v) * (vector *)(out + j * out_dj + v * LANES) = sums[j][v];
+    EACH_OF(j, LMI_PRODUCT_COLS)
+    {
+        OPAQUE(out);
+        if (beta != 0)
+            EACH_OF(v, vectors) sums[j][v] += beta * load(out + v * LANES);
+        EACH_OF(v, vectors) store(out + v * LANES, sums[j][v]);
+        out += out_dj;
+    }
 }
 
 /* A tile is a function of its own, so that nothing else competes for its registers. */

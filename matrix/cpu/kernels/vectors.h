@@ -78,6 +78,7 @@ INLINE vector add_product(vector sum, vector a, vector b)
 INLINE vector splat(T x) { return x - (vector){0}; }
 
 INLINE vector load(const T *x) { return *(const vector *)x; }
+INLINE void store(T *to, vector x) { *(vector *)to = x; }
 
 /* Reads only the first `count` elements, if any; the other lanes are `filler`. */
 INLINE vector load_first(const T *x, int count, T filler)
