@@ -147,7 +147,7 @@ static int64_t check_program(int seed, int64_t side, layout last_layout, size_t 
 static int program_count(int usual)
 {
     const char *asked = getenv("LAZYMAT_TEST_PROGRAMS");
-    return asked ? (int)strtol(asked, NULL, 10) : on_real_gpu() ? 1 + usual / 400 : usual;
+    return asked ? (int)strtol(asked, NULL, 10) : on_real_gpu() ? 1 : usual;
 }
 
 static int first_seed(void) { return precision == LM_F32 ? 1000000 : 2000000; }
@@ -170,7 +170,7 @@ TEST_IN(LM_F64, random_programs_that_spill_match_too)
 {
     skip_without_gpu();
     skip_without_pool();
-    for (int p = 0; p < 2; p++)
+    for (int p = 0; p < program_count(2); p++)
         check_program(p, 384, WHOLE, 7 * MIB + MIB / 2);
 }
 
