@@ -90,9 +90,10 @@ static uint8_t add_map(merger *m, const lmi_step *step, bool is_turned)
             values[c] = load(m, &operands[copy.a], is_turned);
             continue;
         }
-        uint8_t *const fields[] = {&copy.a, &copy.b, &copy.c};
-        for (int k = 0; k < lmi_operand_count(copy.op); k++)
-            *fields[k] = values[*fields[k]];
+        const int count = lmi_operand_count(copy.op);
+        copy.a = count > 0 ? values[copy.a] : copy.a;
+        copy.b = count > 1 ? values[copy.b] : copy.b;
+        copy.c = count > 2 ? values[copy.c] : copy.c;
         if (copy.op == LMI_OP_NUMBER)
             copy.a += first_number;
         if (copy.op > LMI_OP_LOAD)

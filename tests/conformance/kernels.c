@@ -195,6 +195,18 @@ TEST_IN(LM_F32, windows_that_cross_the_bus)
     assert_mirrored(a);
 }
 
+/* Two maps with an output each, and a reduction whose threads go over their columns again. */
+TEST_IN(LM_F32, fused_statements)
+{
+    const lm_mat x = filled(67, 35, 1), y = zeros(67, 35), z = zeros(67, 35);
+    assert_ok(lm_record_begin());
+    assert_ok(lm_add_assign(x, 1));
+    assert_ok(lm_assign(y, lm_square(x)));
+    assert_ok(lm_assign(z, lm_sub(lm_colwise_sum(y), x)));
+    assert_ok(lm_replay(end_recording()));
+    assert_filled(z, 4 * 67 - 2);
+}
+
 TEST_IN(LM_F32, a_replay)
 {
     const mirror x = sample(67, 35), w = sample(9, 67);

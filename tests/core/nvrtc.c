@@ -80,7 +80,7 @@ static lm_expr every_scalar_op(lm_mat a)
     return y;
 }
 
-static void run_every_kind(lm_type type)
+static void run_maps_and_reductions(lm_type type)
 {
     lm_rng *rng = lm_rng_new(1);
     lm_mat a = lm_new(type, 68, 68), b = lm_new(type, 68, 68), v = lm_new(type, 68, 1);
@@ -104,15 +104,22 @@ static void run_every_kind(lm_type type)
                                                    a, layout, window),
                                   lm_mean_pool_grad(pooled, layout, window))));
     assert_ok(lm_assign(v, lm_sqrt(lm_rowwise_sum(lm_mul(a, lm_per_channel(pooled, layout))))));
-    const lm_sliding_window across = {1, 3, .pad_left = 2, .padding = LM_PAD_MIRROR};
-    assert_ok(lm_assign(v, lm_conv(lm_col(a, 0), lm_block(a, 0, 0, 6, 2), layout, across)));
-    assert_ok(lm_assign(lm_block(b, 0, 0, 6, 2), lm_conv_grad_filters(a, a, layout, across)));
     assert_ok(lm_assign(lm_block(b, 0, 0, 64, 68), lm_block(a, 1, 0, 64, 68)));
     assert_ok(lm_assign(b, lm_sub(a, lm_colwise_logsumexp(a))));
     assert_ok(lm_assign(lm_row(v, 0), lm_norm(a)));
     assert_ok(lm_assign(b, lm_sum_cols_by(a, lm_col(a, 0), 68)));
-    assert_ok(lm_assign(b, lm_tanh(lm_add(lm_matmul(a, a), v))));
     lm_free(a), lm_free(b), lm_free(v), lm_rng_free(rng);
+}
+
+static void run_products(lm_type type)
+{
+    lm_mat a = lm_new(type, 68, 68), b = lm_new(type, 68, 68), v = lm_new(type, 68, 1);
+    const lm_image_layout layout = {2, 17, 2, false};
+    const lm_sliding_window across = {1, 3, .pad_left = 2, .padding = LM_PAD_MIRROR};
+    assert_ok(lm_assign(v, lm_conv(lm_col(a, 0), lm_block(a, 0, 0, 6, 2), layout, across)));
+    assert_ok(lm_assign(lm_block(b, 0, 0, 6, 2), lm_conv_grad_filters(a, a, layout, across)));
+    assert_ok(lm_assign(b, lm_tanh(lm_add(lm_matmul(a, a), v))));
+    lm_free(a), lm_free(b), lm_free(v);
 }
 
 /* One factor is aligned and one is not, and the tiles are shared out along k. */
@@ -137,11 +144,13 @@ static void every_kind_of_kernel_compiles(void **state)
     assert_ok(lm_set_device(LM_GPU));
 
     aim_at((lmi_card){90, 132, 227 << 10});
-    run_every_kind(LM_F32);
-    run_every_kind(LM_F64);
+    run_maps_and_reductions(LM_F32);
+    run_products(LM_F32);
+    run_products(LM_F64);
     run_large_product();
     aim_at((lmi_card){75, 40, 64 << 10}); /* the oldest that CUDA 13 knows */
-    run_every_kind(LM_F32);
+    run_maps_and_reductions(LM_F64); /* these are the same for all cards, so each has one type */
+    run_products(LM_F32);
     run_large_product();
     assert_ok(compile_file("verdict.cu"));
     assert_ok(lmi_compiler_open(999)); /* one that is newer than NVRTC */
