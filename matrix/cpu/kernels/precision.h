@@ -33,7 +33,11 @@ typedef uint64_t bits;
 
 #define INLINE static inline __attribute__((always_inline))
 #define SIMD _Pragma("omp simd")
+#ifdef __clang__ /* given a count, it unrolls before inlining has told it the loop's length */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 /* Runs a statement for every k < count, in whole vectors and then one masked vector: a scalar tail
  * would cost as much as the rest of a short tile. */
