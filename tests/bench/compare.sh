@@ -67,6 +67,20 @@ has out '^\| addt_4096 \| Eigen 2 threads \| failed: out of luck \|$'
 run 1 "${compare[@]}" --build mock --sides cublas --workloads alloc_4096 --timeout 0.1
 has out '^\| alloc_4096 \| CUDA C \| failed: stopped after 0.1 s \|$'
 
+# The sweep divides Eigen's time by lazymat's, and takes Eigen's maps from one thread.
+cat >mock/bench/peer-eigen <<'END'
+#!/bin/sh
+echo workload,peer,microseconds
+for name; do case $name in --* | cpu) ;; *) echo "$name,,$((6 / OMP_NUM_THREADS + 2))" ;; esac done
+END
+cp mock/bench/peer-eigen mock/bench/lazymat-bench
+sweep=(python3 -B "$srcdir/bench/cpu_sweep.py" --rounds 1 --largest 128)
+run 0 "${sweep[@]}" --build mock --rows chain gemm_f32
+has out '^\| chain \| 1.60 \(5.00\) \| 1.60 '
+has out '^\| gemm_f32 \| 1.00 \(5.00\) \|  \|'
+run 1 "${sweep[@]}" --build nowhere
+has err 'not built'
+
 # A whole command counts only if it reaches the accuracy.
 mkdir -p mock/cli
 for accuracy in 0.99 0.5; do
