@@ -1,12 +1,11 @@
-/* The family of kernels that takes any convolution, and either of its gradients, as a correlation.
- */
+/* The family of kernels that takes any convolution, or either gradient, as a correlation. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "matrix/cuda/kernels/launch.h"
 #include "matrix/cuda/tiling.h"
 
-/* Below this many multiplications, staging costs more than it saves. */
+/* Below this many multiplications, a kernel for the one geometry is not worth its compile. */
 enum { FEWEST_TILED = 1 << 14 };
 
 /* ---- Casting the roles ---------------------------------------------------------------------- */
@@ -51,8 +50,8 @@ static lmi_correlation correlation_of(const lmi_convolution *v, int element_byte
 {
     const lmi_conv_shape *shape = &v->shape;
     const lmi_slide *slide = &shape->slide;
-    const int channels = slide->channels / shape->groups,
-              filters = shape->filter_count / shape->groups;
+    const int channels = slide->channels / shape->groups;
+    const int filters = shape->filter_count / shape->groups;
     const lmi_pitches in_image = lmi_image_pitches(slide), in_map = lmi_map_pitches(shape);
     const lmi_pitches in_filter = lmi_filter_pitches(shape);
     lmi_correlation c = {.source = v->images.data,
@@ -226,7 +225,7 @@ static void coarsen(lmi_slide_axis *axis)
         axis->pixels = coarse(axis->pixels, 1), axis->positions = coarse(axis->positions, 1);
 }
 
-/* A search takes about a millisecond, so the latest are remembered. */
+/* A search takes milliseconds, so the latest are remembered, under the library's lock. */
 static lmi_tiling tiling_for(const lmi_conv_shape *shape, int element_bytes, const lmi_card *card)
 {
     enum { REMEMBERED = 128 };

@@ -80,15 +80,15 @@ static bool is_square(const lmi_slide_axis *a, int side)
 /* A shortcut is taken if it serves all of a formula's pooling and values per channel. */
 static void choose_shortcuts(const lmi_formula *f, lmi_form *form)
 {
-    int seen = 0, side = 0;
-    bool is_planar = true, are_squares = true, has_pairs = true;
+    int side = 0;
+    bool has_values = false, is_planar = true, are_squares = true, has_pairs = true;
     for (const lmi_instruction *c = f->code; c < f->code + f->length; c++) {
         if (c->op < LMI_OP_MAX_POOL || c->op > LMI_OP_PER_CHANNEL)
             continue;
         lmi_slide s;
         memcpy(&s, &f->numbers[c->c], sizeof s);
         const lmi_input *order = &f->inputs[c->b], *images = order - 1;
-        seen++;
+        has_values |= c->op == LMI_OP_PER_CHANNEL;
         is_planar &= s.is_planar && order->di == 1 && (uint32_t)order->dj == 0;
         for (int n = c->a; n < c->b; n++)
             is_planar &= f->inputs[n].inner.dk == 1;
@@ -100,7 +100,7 @@ static void choose_shortcuts(const lmi_formula *f, lmi_form *form)
             s.x.pixels % 2 == 0 && (c->op == LMI_OP_MEAN_POOL_GRAD ||
                                     is_aligned(images->data, 1, images->inner.dl, c->type, 2));
     }
-    form->is_planar = seen && is_planar;
+    form->is_planar = has_values && is_planar;
     form->square = (uint8_t)(is_planar && are_squares ? side : 0);
     form->has_pairs = form->square == 2 && has_pairs;
 }

@@ -2,17 +2,15 @@
  * their cost decides. */
 #include "matrix/cuda/tiling.h"
 
-#include <string.h>
-
 #include "matrix/cuda/kernels/launch.h"
 
 enum {
     MOST_THREADS = 512,
     MOST_SUM_BYTES = 320, /* in a thread's registers */
     MOST_UNROLLED = 640,  /* multiplications; more would be slow to compile */
-    MOST_SPREAD = 8,
-    REGISTERS = 65536,
-    SPARE_REGISTERS = 30,
+    MOST_SPREAD = 8,      /* a run is a multiple of it */
+    REGISTERS = 65536,    /* of a multiprocessor */
+    SPARE_REGISTERS = 30, /* that a thread needs beside its sums */
     MOST_SHARED_BYTES = 100 << 10
 };
 
@@ -40,7 +38,8 @@ static double span_of(const lmi_slide_axis *axis, lmi_divisor spread, int output
 {
     const int64_t last =
         (int64_t)(outputs - 1) * axis->stride + (int64_t)(taps - 1) * axis->dilation;
-    return (double)((lmi_phase(axis, spread) + last) / spread.value + 1);
+    const int64_t span = (lmi_phase(axis, spread) + last) / spread.value + 1;
+    return (double)span;
 }
 
 static int workers_of(const lmi_tiling *t)
@@ -54,7 +53,7 @@ static int columns_of(const lmi_correlation *c, const lmi_tiling *t)
     return t->channels * lmi_parts(t->taps_x, (int)c->spread_x.value);
 }
 
-/* Fills in the spans and pitches. False if shared memory cannot hold them. */
+/* Fills in what follows from the sizes. False if shared memory is too small. */
 static bool lay_out(const search *s, lmi_tiling *t)
 {
     const lmi_correlation *c = s->c;
@@ -108,16 +107,16 @@ static double work_of(const search *s, const lmi_tiling *t, double chunks)
     const double words = s->element_bytes / 4.0, weights = t->taps_y * t->bundle;
     const double rows = fmin(t->run * t->taps_y, span_of(&c->y, c->spread_y, t->run, t->taps_y));
     const double column =
-        words * (t->run * weights / c->spread_y.value + 1 * rows + 0.5 * weights) + 10;
+        words * (t->run * weights / c->spread_y.value + 1.3 * rows + 0.6 * weights) + 7;
     const double adding = column * lmi_parts(columns_of(c, t), t->sharers);
 
-    const double pixels = t->images * t->span_y * t->span_x,
-                 taps = t->filters * t->taps_y * t->taps_x;
-    const double staging = words * t->channels * (7 * pixels + 12 * taps) / t->threads + 120;
+    const double pixels = t->images * t->span_y * t->span_x;
+    const double taps = t->filters * t->taps_y * t->taps_x;
+    const double staging = words * t->channels * (6.5 * pixels + 13 * taps) / t->threads + 150;
 
     const double outputs = lmi_parts(t->share_pitch, t->threads);
-    const double sharing = 1 * (t->run * t->bundle + outputs * t->sharers);
-    return chunks * (staging + adding) + sharing + (t->splits > 1 ? 0 : 35 * outputs) + 100;
+    const double sharing = 3 * (t->run * t->bundle + outputs * t->sharers);
+    return chunks * (staging + adding) + sharing + (t->splits > 1 ? 0 : 37 * outputs) + 40;
 }
 
 /* Few blocks wait for memory and for their own results; many keep the four schedulers busy. */
@@ -126,10 +125,10 @@ static double cycles_of(const search *s, const lmi_tiling *t)
     const double chunks = ceil(chunks_of(s->c, t) / t->splits), work = work_of(s, t, chunks);
     const double blocks = ceil(tiles_of(s->c, t) * t->splits / s->card->multiprocessors);
     const double turns = t->threads / (4.0 * LMI_WARP);
-    const double alone = work * fmax(2.3, ceil(turns)) + 460 * chunks + 1000;
+    const double alone = work * fmax(2.2, ceil(turns)) + 350 * chunks + 1000;
     const double waiting = alone * ceil(blocks / t->resident), busy = 1.2 * work * turns * blocks;
-    const double merging = 2400 + 240 * lmi_parts(t->share_pitch, t->threads) +
-                           t->splits * (0.028 * s->element_bytes * t->share_pitch + 3);
+    const double merging = 2900 + 240 * lmi_parts(t->share_pitch, t->threads) +
+                           t->splits * (0.023 * s->element_bytes * t->share_pitch + 3);
     return sqrt(waiting * waiting + busy * busy) + (t->splits > 1 ? merging : 0);
 }
 
@@ -142,6 +141,7 @@ static void consider(search *s, const lmi_tiling *t)
         s->best = *t, s->best_cycles = cycles;
 }
 
+/* Tries blocks of a few sizes, and a few blocks for each multiprocessor. */
 static void try_sharing(search *s, lmi_tiling t)
 {
     const lmi_correlation *c = s->c;
@@ -194,8 +194,8 @@ static void try_chunks(search *s, lmi_tiling t)
 static void try_tiles(search *s, lmi_tiling t)
 {
     const lmi_correlation *c = s->c;
-    const int all_runs = lmi_parts(c->y.positions, t.run),
-              all_bundles = lmi_parts(c->filters, t.bundle);
+    const int all_runs = lmi_parts(c->y.positions, t.run);
+    const int all_bundles = lmi_parts(c->filters, t.bundle);
     for (int runs = 1; runs && t.width * runs <= MOST_THREADS; runs = next_cut(all_runs, runs)) {
         for (int bundles = 1; bundles && t.width * runs * bundles <= MOST_THREADS;
              bundles = next_cut(all_bundles, bundles)) {

@@ -1,5 +1,5 @@
-/* A correlation of any geometry, straight from memory. A few threads share each output, so that all
- * the loads of a small one are in flight at once. The source defines MIRRORED and SPREAD. */
+/* A correlation of any geometry, straight from memory: for tiny ones, and those that no tiling
+ * fits. A few threads share each output. The source defines MIRRORED and SPREAD. */
 #include "matrix/cuda/kernels/correlation.h"
 
 /* The pixel that a tap reads, or -1. */

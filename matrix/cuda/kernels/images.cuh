@@ -1,8 +1,9 @@
 /* The image operations of a formula. `operands` are those of the builder, in its order. The source
  * says which shortcuts hold for all its pooling and values per channel:
  *
- *   PLANAR   images are planar and run along i, and the rows of their operands are adjacent;
- *   SQUARE   if not 0, windows are also squares of this side that lie side by side, unpadded;
+ *   PLANAR   there are values per channel, images are planar and run along i, and the rows of their
+ *            operands are adjacent;
+ *   SQUARE   if not 0, the same of pooling, in unpadded squares of this side that lie side by side;
  *   PAIRS    that side is 2, and each line of a window is an aligned pair. */
 #include "matrix/shared/pixels.h"
 
