@@ -9,8 +9,8 @@
 
 enum { TILE = LMI_TENSOR_TILE, SLAB = LMI_TENSOR_SLAB };
 
-/* Less work than this never wins, and is turned away quickly. */
-enum { FEWEST_TERMS = 1 << 25 };
+/* Smaller tasks gain nothing. */
+enum { FEWEST_TERMS = 1 << 25, SHORTEST_K = 2 * SLAB };
 
 typedef struct {
     lmi_factor factor;
@@ -78,7 +78,8 @@ static bool launch_if_faster(lmi_launcher *launcher, const source *a, const sour
                              double alpha, int rows, int columns)
 {
     const schedule plan = schedule_of(a, b, k, &launcher->card);
-    if (plan.time > 0.9 * rival_time((double)a->factor.lines * b->factor.lines, k, launcher))
+    const double outputs = (double)a->factor.lines * b->factor.lines;
+    if (k < SHORTEST_K || plan.time > 0.9 * rival_time(outputs, k, launcher))
         return false;
     const int64_t parts = plan.shared_tiles * plan.parts;
     const int pack = rows % 4 == 0 || (columns == 1 && rows == a->factor.lines) ? 4 : 1;

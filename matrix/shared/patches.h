@@ -44,7 +44,7 @@ typedef struct {
 
 LMI_INLINE lmi_divisor lmi_divisor_of(int value)
 {
-    const uint32_t d = (uint32_t)value;
+    const uint32_t d = value > 1 ? (uint32_t)value : 1;
     uint32_t shift = 0;
     while ((1U << shift) < d)
         shift++;

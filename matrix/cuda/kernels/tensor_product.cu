@@ -18,7 +18,7 @@ const int SLAB = LMI_TENSOR_SLAB, STAGES = 4, GROUP = 128, PITCH = TILE + 4;
 typedef float Box[32 * SLAB];
 typedef Box Slab[4];
 
-LMI_INLINE int in_box(int row, int column) { return row * 32 + (column ^ row % 8 * 4); }
+LMI_INLINE int in_box(int row, int column) { return row * 32 + (column ^ (row & 7) * 4); }
 
 /* Where one numbering leads. */
 struct alignas(16) Reach {
@@ -131,7 +131,7 @@ template <bool along> LMI_INLINE int line_of(int row)
     return along ? row : row & ~28 | (row & 24) >> 1 | (row & 4) << 2;
 }
 
-template <bool along> LMI_INLINE float element(const Slab &slab, int row, int k)
+template <bool along> LMI_INLINE float element(const Slab &slab, unsigned row, int k)
 {
     const int line = line_of<along>(row % 32);
     return slab[row / 32][along ? in_box(line, k) : in_box(k, line)];
@@ -150,10 +150,8 @@ template <bool along> LMI_INLINE Fragment read(Slab &slab, int first_row)
             load_blocks(f.at[j], block_row(slab, first_row, j));
         else
             EACH (e, 4)
-                f.at[j][e] =
-                    (&slab[first_row / 32][0] +
-                     8 * j * 32)[in_box(lane() % 4 + e / 2 * 4,
-                                        line_of<along>(first_row % 32 + lane() / 4 + e % 2 * 8))];
+                f.at[j][e] = element<along>(slab, first_row + lane() / 4 + e % 2 * 8,
+                                            8 * j + lane() % 4 + e / 2 * 4);
     return f;
 }
 
