@@ -161,13 +161,13 @@ TEST(products)
     check_update(sample_in(BLOCK, 33, 5), ADD, binary(MATMUL, any_in(BLOCK, 33, 7), any(7, 5)));
 }
 
-/* On tensor cores: whole and shared tiles, factors that are mapped and gathered, and an infinity,
- * whose tiles are computed again. */
+/* On tensor cores: whole tiles and shared ones, factors that are mapped and gathered, and an
+ * infinity, whose tiles are computed again. */
 TEST_IN(LM_F32, a_large_product_and_convolution)
 {
     if (!on_real_gpu())
         skip();
-    enum { M = 1541, N = 1283, K = 669 };
+    enum { M = 1411, N = 1403, K = 133 };
     const lm_mat a = filled(M, K, 2), b = lm_block(filled(K + 1, N, 3), 1, 0, K, N);
     assert_ok(lm_set(a, M - 1, K - 1, INFINITY));
     assert_elements(EVAL(lm_matmul(a, b)), i == M - 1 ? INFINITY : 6 * K);

@@ -12,12 +12,9 @@ struct Gate {
         asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(count));
     }
 
-    LMI_INLINE void arrive_as_warp()
+    LMI_INLINE void arrive()
     {
-        __syncwarp();
-        if (threadIdx.x % 32 == 0)
-            asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this))
-                         : "memory");
+        asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
     }
 
     LMI_INLINE void arrive_expecting(int bytes)
@@ -26,12 +23,6 @@ struct Gate {
             "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)),
             "r"(bytes)
             : "memory");
-    }
-
-    LMI_INLINE void arrive_after_copies()
-    {
-        asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(shared_address(this))
-                     : "memory");
     }
 
     /* Openings count from 0, and number -1 is taken to have happened. */
@@ -61,7 +52,12 @@ LMI_INLINE void copy_or_clear(float *to, const float *from, bool clears)
                  "l"(from), "r"((int)clears));
 }
 
-LMI_INLINE void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+LMI_INLINE void end_batch_of_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int latest> LMI_INLINE void await_batches_but()
+{
+    asm volatile("cp.async.wait_group %0;" ::"n"(latest) : "memory");
+}
 
 /* Four blocks of 8 rows by 4 floats. Lanes 8 b to 8 b + 7 give the addresses of the rows of block
  * b, and v[b] is element (lane / 4, lane % 4) of it. */

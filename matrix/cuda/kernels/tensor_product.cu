@@ -18,7 +18,7 @@ const int SLAB = LMI_TENSOR_SLAB, STAGES = 4, GROUP = 128, PITCH = TILE + 4;
 typedef float Box[32 * SLAB];
 typedef Box Slab[4];
 
-LMI_INLINE int in_box(int row, int column) { return row * 32 + (column ^ (row & 7) * 4); }
+LMI_INLINE int in_box(int row, int column) { return row * 32 + (column ^ row % 8 * 4); }
 
 /* Where one numbering leads. */
 struct alignas(16) Reach {
@@ -113,8 +113,16 @@ LMI_INLINE void load_slabs(const lmi_tensor_product &p, Share share, unsigned tu
             gate.arrive_expecting((2 - GATHERED) * sizeof(Slab));
         load<B_ALONG, B_GATHERED>(shared.stages[s].b, p.b, share.corner.column, k, p.k, gate);
         load<A_ALONG, A_GATHERED>(shared.stages[s].a, p.a, share.corner.row, k, p.k, gate);
-        if (GATHERED)
-            gate.arrive_after_copies();
+        if (GATHERED) { /* announces the slab before, while this one is on its way */
+            end_batch_of_copies();
+            await_batches_but<1>();
+            if (slab > 0)
+                shared.loaded[(turn - 1) % STAGES].arrive();
+        }
+    }
+    if (GATHERED) {
+        await_batches_but<0>();
+        shared.loaded[(turn - 1) % STAGES].arrive();
     }
 }
 
@@ -131,7 +139,7 @@ template <bool along> LMI_INLINE int line_of(int row)
     return along ? row : row & ~28 | (row & 24) >> 1 | (row & 4) << 2;
 }
 
-template <bool along> LMI_INLINE float element(const Slab &slab, unsigned row, int k)
+template <bool along> LMI_INLINE float element(const Slab &slab, int row, int k)
 {
     const int line = line_of<along>(row % 32);
     return slab[row / 32][along ? in_box(line, k) : in_box(k, line)];
@@ -145,13 +153,16 @@ LMI_INLINE float *block_row(Slab &slab, int first_row, int j)
 template <bool along> LMI_INLINE Fragment read(Slab &slab, int first_row)
 {
     Fragment f;
-    EACH (j, 4)
-        if (along)
+    EACH (j, 4) {
+        if (along) {
             load_blocks(f.at[j], block_row(slab, first_row, j));
-        else
-            EACH (e, 4)
-                f.at[j][e] = element<along>(slab, first_row + lane() / 4 + e % 2 * 8,
-                                            8 * j + lane() % 4 + e / 2 * 4);
+            continue;
+        }
+        EACH (e, 4) {
+            const int line = line_of<along>(first_row % 32 + lane() / 4 + e % 2 * 8);
+            f.at[j][e] = slab[first_row / 32][8 * j * 32 + in_box(lane() % 4 + e / 2 * 4, line)];
+        }
+    }
     return f;
 }
 
@@ -193,7 +204,7 @@ LMI_INLINE void split_slabs(Share share)
             write(stage.b, first_row + 16 * half, b[half]);
         }
         show_to_tensor_cores();
-        shared.split[s].arrive_as_warp();
+        shared.split[s].arrive();
     }
 }
 
@@ -225,7 +236,7 @@ LMI_INLINE bool multiply_parts(Share share, Sums &sums)
         EACH (j, 4)
             multiply(d, high.at[j], &stage.b[0][8 * j], true);
         end_multiplying(d);
-        shared.used[s].arrive_as_warp();
+        shared.used[s].arrive();
         EACH (e, 64)
             sums[e] += d[e];
     }
@@ -249,7 +260,7 @@ LMI_INLINE void multiply_plainly(Share share, Sums &sums)
             EACH (e, 64)
                 sums[e] = fmaf(element<A_ALONG>(shared.stages[s].a, row_of(e), k),
                                element<B_ALONG>(shared.stages[s].b, column_of(e), k), sums[e]);
-        shared.used[s].arrive_as_warp();
+        shared.used[s].arrive();
     }
 }
 
@@ -316,8 +327,8 @@ extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
     if (threadIdx.x == 0) {
         EACH (s, STAGES) {
             shared.loaded[s].init(GATHERED ? GROUP + 1 : 1);
-            shared.split[s].init(GROUP / 32);
-            shared.used[s].init(FINISHERS / 32);
+            shared.split[s].init(GROUP);
+            shared.used[s].init(FINISHERS);
         }
         show_to_tensor_cores();
     }
@@ -341,6 +352,5 @@ extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
             if (first_turn || !any_in_block(false))
                 break;
         }
-        await_copies();
     }
 }
