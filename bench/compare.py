@@ -6,6 +6,7 @@ examples:
   bench/compare.py --sides lazymat-gpu,torch --workloads 'chain_*,addt_8192'
   bench/compare.py --from all.csv
   bench/compare.py --from all.csv --sides lazymat-gpu --csv newer.csv
+  bench/compare.py --from all.csv --chart speed.svg
 """
 
 import argparse
@@ -17,6 +18,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from headline import chart
 from results import TIME, Record, Results, read_records
 from sides import Side, all_sides, machine_facts, run_side, why_absent
 from tables import report
@@ -61,6 +63,12 @@ def make_parser() -> argparse.ArgumentParser:
         default=[],
         metavar="FILE",
         help="start from saved results, and run only what --sides or --workloads asks for",
+    )
+    add(
+        "--chart",
+        type=Path,
+        metavar="FILE",
+        help="draw the headline ratios as SVG",
     )
     add(
         "--timeout",
@@ -149,6 +157,8 @@ def main() -> int:
         if options.csv and options.csv.is_file() and options.csv.stat().st_size:
             read_records(options.csv)  # never append to a file of another kind
         fresh = run_and_save(runs, options) if runs else []
+        if options.chart:
+            options.chart.write_text(chart(Results(saved + fresh)), encoding="utf-8")
     except (OSError, ValueError, csv.Error) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 1

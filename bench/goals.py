@@ -58,7 +58,7 @@ def times(ratio: float) -> tuple[str, float]:
 
 
 RACES = (
-    *(Race(f"{kind}_8192", GPU, ARRAY_PEERS, *within(5)) for kind in ARRAYS),
+    *(Race(f"{kind}_8192", GPU, ARRAY_PEERS, *times(1)) for kind in ARRAYS),
     Race("copy_8192", GPU, (CUDA, EAGER)),
     Race("chain_256", GPU, (EAGER,), *times(10)),
     Race("chain_256", GPU, ARRAY_PEERS),
@@ -70,7 +70,7 @@ RACES = (
     *(Race(f"gemm_f32_{n}", GPU, (CUDA, EAGER), *times(1.7)) for n in GEMM_SIZES[1:]),
     Race("gemm_tf32_4001", GPU, (EAGER,), *times(2.5)),
     *(Race(f"gemm_tf32_{n}", GPU, (CUDA, EAGER)) for n in GEMM_SIZES),
-    *(Race(name, GPU, (*TORCH, JAX), *within(10)) for name in AUTOENCODERS),
+    *(Race(name, GPU, (*TORCH, JAX), *times(1.5)) for name in AUTOENCODERS),
     Race("alloc_4096", GPU, (CUDA,), *times(10)),
     Race("gemm_f32_4000", GPU, (EIGEN_1,), *times(100)),
     Race("gemm_f32_4000", GPU, (EIGEN_ALL,)),
@@ -84,7 +84,7 @@ RACES = (
     Race("muladd_4", CPU_2, (EIGEN_2,)),
     Race("gemm_f32_4000", CPU_ALL, (EIGEN_ALL,)),
     Race("autoencoder_4000_b128", CPU_ALL, (EIGEN_ALL,)),
-    *(Race(name, GPU, (*TORCH, JAX), *within(10)) for name in RBMS),
+    *(Race(name, GPU, (*TORCH, JAX), *times(1.5)) for name in RBMS),
     Race("dbn_mnist", COMMAND, (SCRIPT,), *times(5)),
     Race(RBMS[0], CPU_2, (NUMPY,), *times(1.5)),
     Race(RBMS[0], CPU_2, (EIGEN_2,), *times(1)),
@@ -96,7 +96,7 @@ RACES = (
     Race(LENET5, CPU_ALL, (TORCH_ALL,), *times(1)),
     Race("gp_nll_grad_2000", GPU, (BY_HAND,), *times(1.5)),
     Race("gp_nll_grad_2000", GPU, (GPYTORCH,)),
-    *(Race(name, GPU, (BY_HAND,), *times(2)) for name in LARGE_GPS),
+    *(Race(name, GPU, (BY_HAND,), *times(2.2)) for name in LARGE_GPS),
     *(Race(name, GPU, (GPYTORCH,), *times(3)) for name in LARGE_GPS),
     *(Race(name, GPU, (BY_HAND,), "half the memory", 2, "value") for name in LARGE_GPS),
     Race("gp_predict_20000", GPU, (GPYTORCH,), *times(1.5)),

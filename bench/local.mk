@@ -26,8 +26,8 @@ bench_libcommon_a_SOURCES = \
     bench/common/reference_rbm.c \
     bench/peers/peer.c bench/peers/peer.h
 
-EXTRA_DIST += bench/cpu_sweep.py bench/compare.py bench/goals.py bench/results.py bench/scene.py bench/sides.py \
-    bench/tables.py \
+EXTRA_DIST += bench/cpu_sweep.py bench/compare.py bench/goals.py bench/headline.py \
+    bench/results.py bench/scene.py bench/sides.py bench/tables.py \
     bench/peers/eigen.cpp bench/peers/gp_peers.py bench/peers/gpu_peers.py \
     bench/peers/cnn_peers.py bench/peers/rbm_peers.py bench/peers/dbn_race.py bench/peers/dbn_torch.py \
     bench/first_run.py

@@ -33,9 +33,19 @@ has out '^\| gemm_f64_4001 .* 0.94 .*not met'
 has out '^\| addt_8192 .* CuPy \| 200 \| 2.00 .* open: no figure for .*JAX'
 has out '^\| chain_8192 .*not run.*not measured'
 has out '^\| pool_100000 \| GPU \| 1.2 .*not met'
-has out '^\| gp_nll_grad_8000 .* 3.00 \| 2 times \| met'
+has out '^\| gp_nll_grad_8000 .* 3.00 \| 2.2 times \| met'
 has out '^\| gp_nll_grad_8000 .* 1.50 \| half the memory .*not met'
 has out '^\| addt_8192 \| JAX \| failed: a, b \|$'
+
+# The chart has a bar for each headline that was measured, a loss too, against the fastest peer.
+printf '%s\n' 'chain_8192,lazymat GPU,microseconds,100' 'chain_8192,JAX,microseconds,50' \
+    'chain_8192,CuPy,microseconds,900' ',,GPU,<A&B>' |
+    cat saved.csv - | sed s/grad_8000/grad_20000/ >headline.csv
+run 0 "${compare[@]}" --from headline.csv --chart chart.svg
+python3 -c 'import xml.dom.minidom as x; x.parse("chart.svg")' || fail "the chart is not XML"
+has chart.svg '>0.5× JAX'
+has chart.svg '>3.0× PyTorch by hand'
+[[ $(grep -c 'class="bar"' chart.svg) == 2 ]] || fail "the chart should have two bars"
 
 printf '%s\n' workload,peer,metric,value ',,GPU,Card B' \
     'gemm_f64_4001,lazymat GPU,microseconds,50' >later.csv
