@@ -71,7 +71,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, default="build", help="the build folder (build)")
-    add("--rounds", type=int, default=3, help="each side's best counts (3)")
+    add("--rounds", type=int, default=2, help="each side's best counts (2)")
     add("--rows", nargs="+", choices=(every := SERIAL_IN_EIGEN + PRODUCTS + MODELS))
     add(
         "--largest",
@@ -83,7 +83,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    os.environ.setdefault("LAZYMAT_BENCH_MS", "2")
+    os.environ.setdefault("LAZYMAT_BENCH_MS", "1")
     sides = all_sides(options.build.resolve(), Path())
     rows = {row: workloads_of(row, options.largest) for row in options.rows or every}
     try:

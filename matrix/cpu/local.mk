@@ -15,7 +15,7 @@ cpu_kernel_sources = \
     matrix/cpu/kernels/f64.c matrix/cpu/kernels/folds.h matrix/cpu/kernels/maths.h \
     matrix/cpu/kernels/moves.h matrix/cpu/kernels/precision.h matrix/cpu/kernels/random.h \
     matrix/cpu/kernels/sources.h matrix/cpu/kernels/sqdist.h matrix/cpu/kernels/product.h \
-    matrix/cpu/kernels/scaled_exp.h matrix/cpu/kernels/power.h \
+    matrix/cpu/kernels/avx512_maths.h matrix/cpu/kernels/power.h \
     matrix/cpu/kernels/typed.h matrix/cpu/kernels/vectors.h matrix/cpu/kernels/patches.h \
     matrix/cpu/kernels/convolution.h matrix/cpu/kernels/packing.h matrix/cpu/kernels/pixels.h
 

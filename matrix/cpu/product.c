@@ -4,7 +4,13 @@
 #include "matrix/cpu/tasks.h"
 #include "matrix/cpu/team.h"
 
-enum { TINY = 8, CACHED_ELEMENTS = 1 << 16, FEW_COLS = 32, LONGEST_SUM = 8192 };
+enum {
+    TINY = 8,
+    CACHED_ELEMENTS = 1 << 16,
+    FEW_COLS = 32,
+    LONGEST_SUM = 8192,
+    ALIASING_STRIDE = 256
+};
 
 static enum CBLAS_TRANSPOSE flag(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
 
@@ -73,6 +79,9 @@ static bool suits_own_kernels(const lmi_kernels *kernels, const lmi_product *p)
 {
     if (p->k == 0 || (p->m <= TINY && p->n <= TINY && p->k <= TINY))
         return p->k > 0;
+    /* A turned b is read a row at a time, and rows this far apart evict each other. */
+    if (p->transpose_b && p->ldb % ALIASING_STRIDE == 0 && p->k > LMI_PRODUCT_DEPTH / 2)
+        return false;
     const int fewest_cols = (int64_t)p->m * p->k <= CACHED_ELEMENTS ? LMI_PRODUCT_COLS : FEW_COLS;
     return p->m >= TINY && p->n >= fewest_cols && p->k <= LONGEST_SUM &&
            (double)p->m * p->n * p->k < kernels->largest_product;

@@ -136,12 +136,10 @@ INLINE void put_four(T *out, T first, T second, T third, T fourth)
 LMI_SCALAR_OPS(DEFINE_SINGLE)
 
 #ifdef __AVX512F__
-#include "matrix/cpu/kernels/scaled_exp.h"
-#define BEST_EXP scaled_exp
-#define BEST_SIGMOID scaled_sigmoid
+#include "matrix/cpu/kernels/avx512_maths.h"
+#define BEST(name) avx512_##name
 #else
-#define BEST_EXP exp
-#define BEST_SIGMOID sigmoid
+#define BEST(name) name
 #endif
 
 INLINE T sub_from_of(T a, T b, T c) { return sub_of(b, a, c); }
@@ -190,9 +188,9 @@ DEFINE_WALK(difference_of_products, true)
     DEFINE_SERIES(name##_of_sum, series, add)     \
     DEFINE_SERIES(name##_of_product, series, mul) \
     DEFINE_SERIES(name##_of_affine, series, mul_add)
-DEFINE_PREFIXES(exp, BEST_EXP)
-DEFINE_PREFIXES(tanh, tanh)
-DEFINE_PREFIXES(sigmoid, BEST_SIGMOID)
+DEFINE_PREFIXES(exp, BEST(exp))
+DEFINE_PREFIXES(tanh, BEST(tanh))
+DEFINE_PREFIXES(sigmoid, BEST(sigmoid))
 
 #define LIST_PREFIXES(name)                                               \
     {                                                                     \
@@ -237,10 +235,11 @@ INLINE void periodic(lmi_elementwise *loop, T (*of_any_angle)(T), LOOP_PARAMETER
 static void any_sin_loop(LOOP_PARAMETERS) { periodic(sin_loop, LIBM(sin), pass, a, b, c, d); }
 static void any_cos_loop(LOOP_PARAMETERS) { periodic(cos_loop, LIBM(cos), pass, a, b, c, d); }
 
-#define LIST_SINGLE(NAME, name, operands, formula)                \
-    LMI_OP_##NAME == LMI_OP_SIN       ? any_sin_loop              \
-    : LMI_OP_##NAME == LMI_OP_COS     ? any_cos_loop              \
-    : LMI_OP_##NAME == LMI_OP_EXP     ? JOIN(BEST_EXP, _loop)     \
-    : LMI_OP_##NAME == LMI_OP_SIGMOID ? JOIN(BEST_SIGMOID, _loop) \
+#define LIST_SINGLE(NAME, name, operands, formula)                 \
+    LMI_OP_##NAME == LMI_OP_EXP       ? JOIN(BEST(exp), _loop)     \
+    : LMI_OP_##NAME == LMI_OP_SIGMOID ? JOIN(BEST(sigmoid), _loop) \
+    : LMI_OP_##NAME == LMI_OP_TANH    ? JOIN(BEST(tanh), _loop)    \
+    : LMI_OP_##NAME == LMI_OP_SIN     ? any_sin_loop               \
+    : LMI_OP_##NAME == LMI_OP_COS     ? any_cos_loop               \
                                       : name##_loop,
 #define ELEMENTWISE_LOOPS LMI_SCALAR_OPS(LIST_SINGLE) cast_loop

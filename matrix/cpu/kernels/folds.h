@@ -93,7 +93,7 @@ INLINE vector sum_run(term_run x, int count)
 {
     const ptrdiff_t lines = (unsigned)count / WIDTH;
     line sum = {0};
-    for (ptrdiff_t k = (lines & ~7) * WIDTH; x.ahead && k < count; k += WIDTH)
+    for (ptrdiff_t k = (lines & ~15) * WIDTH; x.ahead && k < count; k += WIDTH)
         prefetch_lines(x, k, 1);
     if ((unsigned)count % WIDTH)
         sum = load_terms(x, lines * WIDTH, (unsigned)count % WIDTH);
@@ -103,22 +103,22 @@ INLINE vector sum_run(term_run x, int count)
         sum = add_lines(sum, sum_2_lines(x, (lines & ~3) * WIDTH));
     if (lines & 4)
         sum = add_lines(sum, sum_4_lines(x, (lines & ~7) * WIDTH));
-    if (lines >= 8) {
-        /* Four sums take turns, which is pairwise for the eight terms that a run can have. */
-        _Static_assert(LMI_TILE_BYTES <= 8 * 8 * LMI_CACHE_LINE,
-                       "a longer run needs a deeper tree");
-        line second = {0}, third = {0}, fourth = {0};
-        for (ptrdiff_t block = 0; block < lines / 8; block++) {
-            if (x.ahead)
-                prefetch_lines(x, block * 8 * WIDTH, 8);
-            const line grown = add_lines(fourth, sum_8_lines(x, block * 8 * WIDTH));
-            fourth = third;
-            third = second;
-            second = sum;
-            sum = grown;
-        }
-        sum = add_lines(add_lines(sum, second), add_lines(third, fourth));
+    if (lines & 8)
+        sum = add_lines(sum, sum_8_lines(x, (lines & ~15) * WIDTH));
+    /* Two sums take turns, which is pairwise for the four terms that a run can have. */
+    _Static_assert(LMI_TILE_BYTES <= 4 * 16 * LMI_CACHE_LINE, "a longer run needs a deeper tree");
+    line other = {0};
+    for (ptrdiff_t first = 0; first < (lines & ~15) * WIDTH; first += 16 * WIDTH) {
+        if (x.ahead)
+            prefetch_lines(x, first, 8);
+        const line half = sum_8_lines(x, first);
+        if (x.ahead)
+            prefetch_lines(x, first + 8 * WIDTH, 8);
+        const line grown = add_lines(other, add_lines(half, sum_8_lines(x, first + 8 * WIDTH)));
+        other = sum;
+        sum = grown;
     }
+    sum = add_lines(sum, other);
     UNROLLED
     for (int half = PIECES / 2; half > 0; half /= 2) {
         UNROLLED

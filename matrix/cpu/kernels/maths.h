@@ -91,10 +91,12 @@ INLINE T inline_exp(T x)
     return x < EXP_VANISHES ? 0 : result;
 }
 
+#define TANH_SATURATES BY_PRECISION(20.0F, 40.0) /* for 2x */
+
 /* (exp(2x) - 1) / (exp(2x) + 1), with a numerator that keeps its digits near 0. */
 INLINE T inline_tanh(T x)
 {
-    const T saturated = BY_PRECISION(20.0F, 40.0), twice = 2 * LIBM(fabs)(x);
+    const T saturated = TANH_SATURATES, twice = 2 * LIBM(fabs)(x);
     const exponential e = split_exp(saturated < twice ? saturated : twice, EXPONENT_BIAS, false);
     const T power = from_bits(e.exponent << FRACTION_BITS);
     const T numerator = multiply_add(power, e.rest, power - 1);

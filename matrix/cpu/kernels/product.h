@@ -9,7 +9,7 @@ enum {
     COLUMNS_AHEAD = 16
 };
 
-#define EACH_OF(k, count) UNROLLED for (int k = 0; k < (count); k++)
+#define EACH_OF(k, count) UNROLLED for (int(k) = 0; (k) < (count); (k)++)
 #define EACH_SUM(j, v) EACH_OF(j, LMI_PRODUCT_COLS) EACH_OF(v, vectors)
 
 /* One run of terms for one band. */
