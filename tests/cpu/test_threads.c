@@ -101,8 +101,8 @@ static void convolutions_give_the_same_bits_too(void **state)
 static void a_medium_product_has_the_same_bits_on_any_number_of_threads(void **state)
 {
     (void)state;
-    enum { M = 150, N = 101, K = 300 };
-    if (lmi_usable_kernels(0) == &lmi_kernels_portable)
+    enum { M = 70, N = 47, K = 300 };
+    if (lmi_usable_kernels(0)->largest_product <= M * N * K)
         skip(); /* OpenBLAS multiplies there */
     FOR_EACH_TYPE(type) {
         const lmi_array a = random_array(type, M, K, TIGHT), b = random_array(type, K, N, TIGHT);

@@ -108,6 +108,12 @@ __attribute__((flatten)) static void finish(lmi_reduction op, lmi_accumulators a
         SPECIALISE(finish_loop, op, all, length, count);
 }
 
+#ifdef __SANITIZE_ADDRESS__ /* its checks slow our products down, and not OpenBLAS's */
+#define LARGEST_PRODUCT 0x1p20
+#else
+#define LARGEST_PRODUCT (VECTOR_BITS == 512 ? 0x1p29 : 0x1p27)
+#endif
+
 #define QUOTE(name) #name
 #define TEXT(name) QUOTE(name)
 
@@ -117,9 +123,7 @@ const lmi_kernels EXPORTED(lmi_kernels_) = {
     .name = TEXT(LMI_INSTRUCTION_SET),
     .f32 = &EXPORTED(lmi_f32_),
     .f64 = &EXPORTED(lmi_f64_),
-    .largest_product = VECTOR_BITS == 512   ? 0x1p29
-                       : VECTOR_BITS == 256 ? 0x1p27
-                                            : 0,
+    .largest_product = VECTOR_BITS > 128 ? LARGEST_PRODUCT : 0,
     .clear = clear,
     .absorb = absorb,
     .merge = merge,

@@ -50,13 +50,13 @@ INLINE vector tanh_of_vector(vector x)
 INLINE vector sigmoid_of_vector(vector x) { return 1 / (1 + exp_of_vector(-x)); }
 
 #define DEFINE_AVX512(name)                                                                 \
-    INLINE void avx512_##name##_four(cursor at)                                             \
+    BULKY void avx512_##name##_four(cursor at)                                              \
     {                                                                                       \
         UNROLLED                                                                            \
         for (int k = 0; k < 4 * LANES; k += LANES)                                          \
             *(vector *)(at.out + k) = name##_of_vector(load(at.a + k));                     \
     }                                                                                       \
-    INLINE void avx512_##name##_few(cursor at, int count)                                   \
+    BULKY void avx512_##name##_few(cursor at, int count)                                    \
     {                                                                                       \
         const lane_mask few = (lane_mask)((1U << count) - 1);                               \
         AVX512(mask_storeu)(at.out, few, name##_of_vector(AVX512(maskz_loadu)(few, at.a))); \

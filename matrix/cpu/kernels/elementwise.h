@@ -65,7 +65,7 @@ INLINE void move_on(cursor *at, const ptrdiff_t steps[4], int count)
     OPAQUE(at->out);
 }
 
-INLINE void walk(of_four_vectors *four, of_few_lanes *few, LOOP_PARAMETERS)
+BULKY void walk(of_four_vectors *four, of_few_lanes *few, LOOP_PARAMETERS)
 {
     const ptrdiff_t steps[] = {a->step, b->step, c->step, d->step};
     const int streams = pass->stream_count;
@@ -110,7 +110,7 @@ INLINE void put_four(T *out, T first, T second, T third, T fourth)
 
 /* value(name, k) is the result for element k. */
 #define DEFINE_LANES(name, value)                                                                 \
-    INLINE void name##_four(cursor at)                                                            \
+    BULKY void name##_four(cursor at)                                                             \
     {                                                                                             \
         const T *a = at.a, *b = at.b, *c = at.c, *d = at.d;                                       \
         T *out = at.out;                                                                          \
@@ -119,7 +119,7 @@ INLINE void put_four(T *out, T first, T second, T third, T fourth)
                      value(name, k + 3 * LANES));                                                 \
         (void)d;                                                                                  \
     }                                                                                             \
-    INLINE void name##_few(cursor at, int count)                                                  \
+    BULKY void name##_few(cursor at, int count)                                                   \
     {                                                                                             \
         const T *a = at.a, *b = at.b, *c = at.c, *d = at.d;                                       \
         T *out = at.out;                                                                          \
@@ -171,13 +171,13 @@ DEFINE_WALK(difference_of_products, true)
 
 /* Compilers keep x in registers. */
 #define DEFINE_SERIES(name, series, prefix)                      \
-    INLINE void name##_four(cursor at)                           \
+    BULKY void name##_four(cursor at)                            \
     {                                                            \
         _Alignas(LMI_CACHE_LINE) T x[4 * LANES];                 \
         prefix##_four(writing_to(x, at));                        \
         JOIN(series, _four)((cursor){x, x, x, x, at.out});       \
     }                                                            \
-    INLINE void name##_few(cursor at, int count)                 \
+    BULKY void name##_few(cursor at, int count)                  \
     {                                                            \
         _Alignas(LMI_CACHE_LINE) T x[LANES];                     \
         prefix##_few(writing_to(x, at), count);                  \

@@ -66,7 +66,7 @@ INLINE line sum_1_line(term_run x, ptrdiff_t first)
     return load_terms(x, first, WIDTH);
 }
 
-INLINE void prefetch_lines(term_run x, ptrdiff_t first, int lines)
+BULKY void prefetch_lines(term_run x, ptrdiff_t first, int lines)
 {
     UNROLLED
     for (int k = 0; k < lines; k++) {
@@ -77,7 +77,7 @@ INLINE void prefetch_lines(term_run x, ptrdiff_t first, int lines)
 }
 
 #define DEFINE_DOUBLING(name, half, lines)                               \
-    INLINE line name(term_run x, ptrdiff_t first)                        \
+    BULKY line name(term_run x, ptrdiff_t first)                         \
     {                                                                    \
         const line earlier = half(x, first);                             \
         return add_lines(earlier, half(x, first + (lines) / 2 * WIDTH)); \
@@ -144,8 +144,8 @@ static void add_lanes(lmi_accumulators into, const vector sums[LANES])
     SIMD for (int k = 0; k < LANES; k++) accumulate(&into.value[k], &into.extra[k], totals[k]);
 }
 
-INLINE void add_columns(int kind, lmi_accumulators into, int step, const lmi_values *a,
-                        const lmi_values *b, int rows, int cols, ptrdiff_t ahead)
+BULKY void add_columns(int kind, lmi_accumulators into, int step, const lmi_values *a,
+                       const lmi_values *b, int rows, int cols, ptrdiff_t ahead)
 {
     const int side_by_side = step && rows <= RUN ? cols / LANES * LANES : 0;
     const ptrdiff_t a_dj = a->dj, b_dj = b->dj;
@@ -223,8 +223,10 @@ static lmi_accumulator select_from_run(lmi_reduction op, const T *x, int count, 
         return (lmi_accumulator){best, 1};
     _Alignas(LMI_CACHE_LINE) T powers[RUN];
     FOR_EACH(k, count, powers[k] = inline_exp(x[k] - best));
-    const vector sum = sum_run((term_run){LMI_TERM_PLAIN, powers, powers, 0}, count);
-    return (lmi_accumulator){best, fold_lanes(sum, plus)};
+    const lmi_values column = {powers, 1, count};
+    double sum = 0, lost = 0;
+    add_plain_columns((lmi_accumulators){&sum, &lost}, 0, &column, &column, count, 1, 0);
+    return (lmi_accumulator){best, sum};
 }
 
 INLINE void merge_at(lmi_reduction op, lmi_accumulators into, int k, lmi_accumulator part)

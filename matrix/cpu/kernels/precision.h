@@ -32,6 +32,14 @@ typedef uint64_t bits;
 #define LANES (VECTOR_BITS / BITS)
 
 #define INLINE static inline __attribute__((always_inline))
+
+/* With a sanitizer's checks, the many copies of these would take minutes to compile. */
+#ifdef __SANITIZE_ADDRESS__
+#define BULKY static __attribute__((noinline, unused))
+#else
+#define BULKY INLINE
+#endif
+
 #define SIMD _Pragma("omp simd")
 #ifdef __clang__ /* given a count, it unrolls before inlining has told it the loop's length */
 #define UNROLLED _Pragma("clang loop unroll(full)")

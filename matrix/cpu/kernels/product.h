@@ -23,7 +23,7 @@ typedef struct {
 } band;
 
 /* Lanes past the last row are 0. */
-INLINE void fill_panel(int vectors, const band *x)
+BULKY void fill_panel(int vectors, const band *x)
 {
     const int whole = (vectors - 1) * LANES, width = vectors * LANES;
     const int64_t lda = x->p->lda;
