@@ -5,9 +5,9 @@
 
 enum { MAX_NAME = 128 };
 
-static const workload *const tables[] = {array_workloads, product_workloads, autoencoder_workloads,
-                                         rbm_workloads,   cnn_workloads,     gp_workloads,
-                                         pool_workloads};
+static const workload *const tables[] = {array_workloads,       product_workloads, dense_workloads,
+                                         autoencoder_workloads, rbm_workloads,     cnn_workloads,
+                                         gp_workloads,          pool_workloads};
 
 static const struct {
     const char *name, *summary, *members;
@@ -35,8 +35,15 @@ static const struct {
      "lenet5_train_b128_s64 lenet5_train_b128_s72 lenet5_train_b128_s80 lenet5_train_b128_s88 "
      "lenet5_train_b128_s96 lenet5_train_b128_s104 lenet5_train_b128_s112 lenet5_train_b128_s120 "
      "lenet5_train_b128_s128"},
+    {"sweep_dense", "the products of dense layers, against BLAS followed by a map",
+     "dense_{up,down,update}_{500x784,1000x784,4000x784}_b{1,32,100,128,512}{,_f64} "
+     "dense_{up,down,update}_{10x84,84x120,100x1250,501x783}_b{1,32,100,512}{,_f64} "
+     "dense_{up,down,update}_{1001x785_b127,4001x63_b129}{,_f64} "
+     "dense_{up,down,update}_6144x12800_b{1,8,32,100,512} "
+     "dense_up_{10x100,100x1250}_b10000{,_f64}"},
     {"sweeps", "all of the sweeps",
-     "sweep_sizes sweep_hidden sweep_depth sweep_inputs sweep_rbm sweep_lenet5 sweep_gp"},
+     "sweep_sizes sweep_hidden sweep_depth sweep_inputs sweep_dense sweep_rbm sweep_lenet5 "
+     "sweep_gp"},
 };
 
 const workload *find_workload(const char *name, int64_t numbers[MAX_NAME_NUMBERS])
@@ -80,6 +87,23 @@ static bool for_each_in_range(const char *request, const char *dots,
     return true;
 }
 
+/* a{b,c}d stands for abd and acd. */
+static bool for_each_choice(const char *request, const char *brace,
+                            void (*visit)(const char *, void *), void *context)
+{
+    const char *end = strchr(brace, '}');
+    for (const char *choice = brace + 1; end && choice <= end;) {
+        char name[MAX_NAME];
+        const int length = (int)strcspn(choice, ",}");
+        snprintf(name, sizeof name, "%.*s%.*s%s", (int)(brace - request), request, length, choice,
+                 end + 1);
+        if (!for_each_workload(name, visit, context))
+            return false;
+        choice += length + 1;
+    }
+    return end != NULL;
+}
+
 bool for_each_workload(const char *request, void (*visit)(const char *name, void *context),
                        void *context)
 {
@@ -88,7 +112,9 @@ bool for_each_workload(const char *request, void (*visit)(const char *name, void
     for (size_t g = 0; g < COUNT_OF(groups); g++)
         if (strcmp(request, groups[g].name) == 0)
             return for_each_member(groups[g].members, visit, context);
-    const char *dots = strstr(request, "..");
+    const char *brace = strchr(request, '{'), *dots = strstr(request, "..");
+    if (brace)
+        return for_each_choice(request, brace, visit, context);
     if (dots)
         return for_each_in_range(request, dots, visit, context);
 

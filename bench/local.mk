@@ -9,6 +9,7 @@ bench_lazymat_bench_SOURCES = \
     bench/workloads/arrays.c \
     bench/workloads/autoencoder.c \
     bench/workloads/cnn.c \
+    bench/workloads/dense.c \
     bench/workloads/gp.c \
     bench/workloads/pool.c \
     bench/workloads/products.c \

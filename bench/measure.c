@@ -64,6 +64,8 @@ static void run_job(running *active, measurement *result)
         active->kind->check(run);
     if (run->unit)
         result->value = run->value;
+    if (run->microseconds > 0)
+        result->microseconds = run->microseconds;
 
     if (active->kind->release)
         active->kind->release(run);

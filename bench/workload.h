@@ -21,6 +21,7 @@ typedef struct {
     double work;    /* bytes or flops in a step */
     double value;   /* a figure other than a speed, if unit is set; check may set it too */
     const char *unit;
+    double microseconds; /* if there is no step, and prepare did its own timing */
 } job;
 
 typedef struct {
@@ -33,8 +34,8 @@ typedef struct {
     void (*release)(job *); /* optional; also called if prepare failed */
 } workload;
 
-extern const workload array_workloads[], product_workloads[], autoencoder_workloads[],
-    rbm_workloads[], cnn_workloads[], gp_workloads[], pool_workloads[];
+extern const workload array_workloads[], product_workloads[], dense_workloads[],
+    autoencoder_workloads[], rbm_workloads[], cnn_workloads[], gp_workloads[], pool_workloads[];
 
 /* An N x N matrix of normal values, for the first number in the name. */
 lm_mat random_square(const job *run, lm_type type);

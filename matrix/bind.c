@@ -153,8 +153,8 @@ static void bind_product(const lmi_plan *plan, const lmi_step *step, lmi_task *t
 {
     const lmi_operand *out = lmi_operands_of(plan, step), *a = out + 1, *b = out + 2;
     const bool has_second = step->operands.count > 3;
-    const bool pads = device == LM_GPU && !has_second && ends_in_padding(plan, out) && ends_in_padding(plan, a) &&
-                      ends_in_padding(plan, b);
+    const bool pads = device == LM_GPU && !has_second && ends_in_padding(plan, out) &&
+                      ends_in_padding(plan, a) && ends_in_padding(plan, b);
     const lm_device padded_as = pads ? LM_GPU : LM_CPU;
     lmi_product *p = &task->product;
     *p =

@@ -95,11 +95,13 @@ static double loop_seconds(void)
     return milliseconds ? 1e-3 * (double)milliseconds : 0.05;
 }
 
-double time_step(const timed_work *work)
+double time_step(const timed_work *work) { return time_step_within(work, loop_seconds()); }
+
+double time_step_within(const timed_work *work, double longest_loop)
 {
     double seconds[5] = {time_loop(work, 1)};
     bool slow = seconds[0] > 0.25;
-    int steps = slow ? 1 : (int)fmax(1, fmin(2000, loop_seconds() / time_loop(work, 2)));
+    int steps = slow ? 1 : (int)fmax(1, fmin(2000, longest_loop / time_loop(work, 2)));
     size_t loops = seconds[0] > VERY_SLOW ? 1 : slow ? 3 : 5;
     for (size_t i = slow ? 1 : 0; i < loops; i++)
         seconds[i] = time_loop(work, steps);

@@ -40,5 +40,6 @@ void warm_up(const timed_work *work);
  * A step of over a quarter of a second is timed three times, and one of over 4 s once.
  * LAZYMAT_BENCH_MS replaces the 50. */
 double time_step(const timed_work *work);
+double time_step_within(const timed_work *work, double longest_loop); /* in seconds */
 
 #endif

@@ -40,11 +40,6 @@ void expect_element(const readable *m, int64_t row, int64_t col, double wanted, 
                      (long long)row, (long long)col, got, wanted);
 }
 
-/* A value, and the size that its rounding errors go with. */
-typedef struct {
-    double value, scale;
-} estimate;
-
 static void check_samples(const outcome *x, estimate (*element)(const outcome *, int64_t, int64_t))
 {
     for (int index = 0; index < SAMPLED_PLACES && !failure(); index++) {
@@ -115,7 +110,7 @@ static estimate rowsum_element(const outcome *x, int64_t i, int64_t j)
     return sum_terms(read_row(&x->a, i), NULL, x->a.cols);
 }
 
-static estimate gemm_element(const outcome *x, int64_t i, int64_t j)
+estimate gemm_element(const outcome *x, int64_t i, int64_t j)
 {
     return sum_terms(read_row(&x->a, i), read_col(&x->b, j), x->a.cols);
 }

@@ -91,6 +91,13 @@ void check_rbm_step(const stepped_rbm *stepped, const readable *batch, int64_t c
 
 /* For the checks themselves. */
 enum { SAMPLED_PLACES = 64 };
+
+/* A value, and the size that its rounding errors go with. */
+typedef struct {
+    double value, scale;
+} estimate;
+
+estimate gemm_element(const outcome *x, int64_t i, int64_t j); /* of a b */
 void sampled_place(const readable *m, int index, int64_t *row, int64_t *col);
 double read_element(const readable *m, int64_t row, int64_t col);
 double *read_window(const readable *m, window part); /* free it; NULL after a failure */

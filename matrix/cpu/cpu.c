@@ -58,7 +58,8 @@ lm_status lmi_cpu_run_with(const lmi_kernels *kernels, const lmi_task *task)
     case LMI_REDUCE:
         return lmi_cpu_reduce(kernels, task);
     case LMI_PRODUCT:
-        return task->product.second.k ? two_products(kernels, *task) : lmi_cpu_product(kernels, task);
+        return task->product.second.k ? two_products(kernels, *task)
+                                      : lmi_cpu_product(kernels, task);
     case LMI_CALL:
         return lmi_cpu_call(&task->call);
     case LMI_CONVOLUTION:

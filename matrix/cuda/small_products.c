@@ -9,18 +9,30 @@ typedef struct {
 } tiling;
 
 static const tiling tilings[] = {
-    {64, 32, 32, 2, 1, 2, 4, 4},  {64, 32, 64, 2, 1, 4, 4, 2},  {32, 32, 128, 1, 1, 8, 3, 2},
-    {32, 16, 128, 1, 1, 8, 4, 2}, {16, 16, 128, 1, 1, 8, 4, 2}, {16, 8, 256, 1, 1, 8, 4, 2},
+    {16, 16, 128, 1, 1, 8, 4, 2}, {16, 8, 256, 1, 1, 8, 3, 2}, {32, 16, 128, 1, 1, 8, 3, 2},
+    {32, 32, 128, 1, 1, 8, 3, 2}, {32, 32, 32, 2, 2, 1, 3, 6}, {64, 32, 64, 2, 1, 4, 3, 2},
 };
+
+enum { TINY = 300000 /* multiplications */, BRIEF = 4000 /* nanoseconds */ };
 
 typedef struct {
     tiling tile;
     int down, across, sharers; /* the grid */
     int shared_bytes;
-    double cycles;
+    double time;
 } choice;
 
 static int groups(int count, int size) { return count ? (count - 1) / size + 1 : 0; }
+
+static double terms_of(const lmi_product *p)
+{
+    return (double)p->m * p->n * ((double)p->k + p->second.k);
+}
+
+static int slabs_of(const lmi_product *p, const tiling *t)
+{
+    return groups(p->k, t->k) + groups(p->second.k, t->k);
+}
 
 static int slab_bytes(int rows, int k, bool along_k, int size)
 {
@@ -28,27 +40,31 @@ static int slab_bytes(int rows, int k, bool along_k, int size)
                            : k * LMI_TILE_PITCH(rows, false, size));
 }
 
-/* Fitted to an H200. */
-static double cycles_of(const choice *c, int slabs, int size, const lmi_card *card)
+static int threads_of(const tiling *t) { return LMI_WARP * t->warps_m * t->warps_n * t->warps_k; }
+
+/* Nanoseconds after the launch, fitted to an H200. */
+static double time_of(const choice *c, const lmi_product *p, int size, const lmi_card *card)
 {
     const tiling *t = &c->tile;
-    const int blocks = c->down * c->across * c->sharers;
-    const double turns = groups(blocks, card->multiprocessors);
-    const double depth = groups(slabs, c->sharers) * t->k;
-    const double arithmetic = turns * depth * t->m * t->n / 128;
-    const double loading = turns * depth * (t->m + t->n) * size / 40;
-    const double adding = turns * t->m * t->n * t->warps_k / 10;
-    return arithmetic + 0.7 * loading + adding + (c->sharers > 1 ? 2200 + 40 * c->sharers : 0) +
-           (turns * t->warps_m * t->warps_n * t->warps_k < 8 ? 0.4 * arithmetic : 0);
+    const int blocks = c->down * c->across * c->sharers, area = t->m * t->n;
+    const int turns = groups(blocks, card->multiprocessors), rounds = groups(turns, t->resident);
+    const int slabs = groups(slabs_of(p, t), c->sharers);
+    const double depth = fmin((double)slabs * t->k, (double)p->k + p->second.k);
+    const int pieces = groups(area * size / 16, threads_of(t)); /* of the epilogue, for a thread */
+    const double bytes = depth * (fmin(t->m, p->m) + fmin(t->n, p->n)) * size;
+    const double work = (0.0047 * depth + 0.0225 * t->warps_k * size) * area + 0.0172 * bytes;
+    const double waiting = 378 + 52.0 * slabs + 374.0 * pieces;
+    const double sharing = c->sharers > 1 ? 1150 + 46.0 * c->sharers * pieces : 0;
+    return turns * work + rounds * waiting + sharing;
 }
 
 static choice choose(const lmi_product *p, int size, const lmi_card *card)
 {
-    choice best = {.cycles = INFINITY};
+    choice best = {.time = INFINITY};
     for (const tiling *t = tilings; t < tilings + sizeof tilings / sizeof *tilings; t++) {
         choice c = {*t, groups(p->m, t->m), groups(p->n, t->n), 1, 0, 0};
         c.tile.k = t->k * 4 / size;
-        const int slabs = groups(p->k, c.tile.k) + groups(p->second.k, c.tile.k);
+        const int slabs = slabs_of(p, &c.tile);
         const int stage = slab_bytes(t->m, c.tile.k, p->transpose_a, size) +
                           slab_bytes(t->n, c.tile.k, !p->transpose_b, size);
         const int parts = t->warps_k * t->n * (t->m * size + 16);
@@ -60,26 +76,35 @@ static choice choose(const lmi_product *p, int size, const lmi_card *card)
         for (int waves = 0; waves <= t->resident; waves++) {
             const int room = waves * card->multiprocessors / (c.down * c.across);
             c.sharers = room < 1 ? 1 : room < slabs ? room : slabs;
-            if ((c.cycles = cycles_of(&c, slabs, size, card)) < best.cycles)
+            if ((c.time = time_of(&c, p, size, card)) < best.time)
                 best = c;
         }
     }
+    /* Blocks are placed while the kernel before still runs, and would crowd wherever it left room. */
+    if (best.time > BRIEF && best.down * best.across * best.sharers <= card->multiprocessors)
+        best.shared_bytes = (int)fmax(best.shared_bytes, card->shared_bytes / 2.0 + 1024);
     return best;
 }
 
 static bool has_f64_cores(const lmi_card *card) { return card->capability == 90; }
 
+/* The bounds come from `lazymat-bench sweep_dense` on an H200. On other cards they keep to products
+ * whose time is mostly that of launching. */
 static bool beats_blas(const lmi_product *p, lm_type type, const lmi_card *card)
 {
-    const double volume = (double)p->m * p->n * ((double)p->k + p->second.k);
+    const double terms = terms_of(p);
+    if ((p->m == 1 || p->n == 1) && terms > 2e6)
+        return false;
     if (!has_f64_cores(card))
-        return type == LM_F32 && volume < 4e5 * card->multiprocessors;
-    return volume < (type == LM_F64 || p->tf32 ? 1.2e8 : 1.7e9);
+        return type == LM_F32 && terms < 4e5 * card->multiprocessors;
+    if (type == LM_F64)
+        return terms < 6e7 && (double)p->m * p->n < 7e4;
+    return terms < (p->tf32 ? 1.2e8 : 1.7e9);
 }
 
-static lmi_small_factor factor(const void *data, int ld, int size)
+static bool is_aligned(lmi_small_factor f, int size)
 {
-    return (lmi_small_factor){data, ld, ((uintptr_t)data | (uintptr_t)ld * (unsigned)size) % 16 == 0};
+    return ((uintptr_t)f.data | (uintptr_t)f.ld * (unsigned)size) % 16 == 0;
 }
 
 bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
@@ -91,20 +116,22 @@ bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
     const int size = (int)lmi_type_size(task->out.type);
     const choice c = choose(p, size, &launcher->card);
     const tiling *t = &c.tile;
-    if (c.cycles == INFINITY)
+    if (c.time == INFINITY)
         return false;
 
     const int partials = c.sharers > 1 ? c.down * c.across * c.sharers * t->m * t->n : 0;
     const lmi_small_product arguments = {
-        .first = {factor(p->a, p->lda, size), factor(p->b, p->ldb, size), p->k},
-        .second = {factor(p->second.a, p->second.lda, size),
-                   factor(p->second.b, p->second.ldb, size), p->second.k},
+        .first = {{p->a, p->lda}, {p->b, p->ldb}, p->k},
+        .second = {{p->second.a, p->second.lda}, {p->second.b, p->second.ldb}, p->second.k},
         .m = p->m,
         .n = p->n,
         .subtracts = p->second.is_subtracted,
         .alpha = p->alpha,
         .partials = lmi_scratch_for(launcher, (size_t)partials * (size_t)size),
         .arrivals = launcher->arrivals};
+    /* A tiny product gains less from copying 16 bytes at a time than from sharing a kernel. */
+    const bool may_align = terms_of(p) > TINY;
+    const lmi_small_term *x = &arguments.first, *y = &arguments.second;
     const lmi_kernel kernel = {.file = "small_product.cu",
                                .constants = {{"TILE_M", t->m},
                                              {"TILE_N", t->n},
@@ -116,10 +143,14 @@ bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
                                              {"RESIDENT", t->resident},
                                              {"A_ALONG_K", p->transpose_a},
                                              {"B_ALONG_K", !p->transpose_b},
-                                             {"F64_CORES", has_f64_cores(&launcher->card)}},
+                                             {"A_IS_ALIGNED", may_align && is_aligned(x->a, size) && is_aligned(y->a, size)},
+{"B_IS_ALIGNED", may_align && is_aligned(x->b, size) && is_aligned(y->b, size)},
+{"TERMS", y->k ? 2 : 1},
+{"ASYNC_COPIES", launcher->card.capability >= 80},
+{"F64_CORES", has_f64_cores(&launcher->card)}},
                                .pack = 16 / size,
                                .grid = {(unsigned)c.down, (unsigned)c.across, (unsigned)c.sharers},
-                               .block = {(unsigned)(32 * t->warps_m * t->warps_n * t->warps_k)},
+                               .block = {(unsigned)threads_of(t)},
                                .shared_bytes = (unsigned)c.shared_bytes};
     lmi_launch_on(launcher, &kernel, &arguments);
     return true;

@@ -54,6 +54,10 @@ lines out 0
 
 run 0 "$bench" --list autoencoder_3..12_b1..2
 [[ $(xargs <out) == "$(echo autoencoder_{3,6,12}_b{1,2})" ]] || fail "ranges do not double"
+run 0 "$bench" --csv 'dense_{up,down,update}_9x5_b3{,_f64}'
+lines out 7
+has out "^dense_update_9x5_b3_f64,[cg]pu,$number,$number,times BLAS,"
+run 2 "$bench" 'copy_{4,8'
 run 0 "$bench" --list
 has out '^chain_8192$'
 run 0 "$bench" --list sweeps

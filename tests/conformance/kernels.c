@@ -159,6 +159,10 @@ TEST(products)
     check(binary(MATMUL, any(65, 67), any(67, 66)));
     check(binary(MATMUL, any_in(TRANSPOSED, 3, 259), any(259, 1)));
     check_update(sample_in(BLOCK, 33, 5), ADD, binary(MATMUL, any_in(BLOCK, 33, 7), any(7, 5)));
+    /* Two terms, shared among blocks, from aligned factors that end with their allocations. */
+    check(binary(SUB, binary(MATMUL, any(60, 1100), any_in(TRANSPOSED, 1100, 36)),
+                 binary(MATMUL, any(60, 9), any_in(TRANSPOSED, 9, 36))));
+    check(binary(MATMUL, any_in(TRANSPOSED, 259, 60), any(60, 261)));
 }
 
 /* On tensor cores: whole tiles and shared ones, factors that are mapped and gathered, and an

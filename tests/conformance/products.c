@@ -95,6 +95,46 @@ TEST(transposes_scalars_and_sums_fold_into_the_product)
     check_launches(2, c, ASSIGN, binary(MUL, ab, unary(TANH, ab)));
 }
 
+TEST(two_products_that_are_alike_share_a_launch)
+{
+    const int64_t depths[][2] = {{30, 5}, {1, 300}, {2101, 1030}};
+    const mirror c = sample(20, 9);
+    for (int d = 0; d < COUNT(depths); d++) {
+        node *ab = times(any(20, depths[d][0]), any(depths[d][0], 9));
+        node *cd = times(any(20, depths[d][1]), any(depths[d][1], 9));
+        check_launches(1, c, ASSIGN, binary(ADD, ab, cd));
+        check_launches(1, c, ASSIGN, scaled(-0.3, binary(SUB, ab, cd)));
+        check_launches(1, c, SUB, binary(SUB, scaled(2, cd), scaled(2, ab)));
+        check_launches(2, c, ASSIGN, binary(ADD, ab, scaled(2, cd)));
+    }
+    node *ab = times(any(20, 4), any(4, 9));
+    check_launches(2, c, ASSIGN, binary(SUB, ab, times(any_in(TRANSPOSED, 20, 6), any(6, 9))));
+    check_launches(2, c, ASSIGN, binary(SUB, ab, times(any(20, 0), any(0, 9))));
+    check_launches(
+        2, c, ASSIGN,
+        binary(SUB, binary(SUB, ab, times(any(20, 6), any(6, 9))), times(any(20, 3), any(3, 9))));
+}
+
+/* Whatever computes a small product keeps every bit of each factor, and confines what is not finite
+ * to its own row. */
+TEST_IN(LM_F32, extreme_values_pass_through_a_small_product)
+{
+    const double values[] = {
+        FLT_MAX, -FLT_TRUE_MIN, 0x1.234568p-127, 0x1.fffffep0, 16777215, INFINITY, NAN};
+    const lm_mat a = zeros(COUNT(values), 300), b = zeros(300, 3);
+    for (int i = 0; i < COUNT(values); i++)
+        assert_ok(lm_set(a, i, 40 * (int64_t)i, values[i]));
+    assert_ok(lm_assign(b, MATRIX(1, 3, 1, -1, 0)));
+    assert_elements(EVAL(lm_matmul(a, b)), values[i] * (j == 2 ? 0 : 1 - 2 * (double)j));
+}
+
+TEST(a_product_split_along_k_repeats)
+{
+    const lm_mat a = sample(20, 20011).m, b = sample(20011, 9).m, first = EVAL(lm_matmul(a, b));
+    for (int round = 0; round < 5; round++)
+        assert_same(EVAL(lm_matmul(a, b)), first);
+}
+
 TEST(products_mix_with_everything_else)
 {
     node *a = any(20, 30), *ab = times(a, any(30, 10));

@@ -10,4 +10,10 @@ TESTS += tests/core/nvrtc
 tests_core_nvrtc_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_nvrtc_CFLAGS = $(TEST_CFLAGS)
 tests_core_nvrtc_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/core/small_products
+TESTS += tests/core/small_products
+tests_core_small_products_CPPFLAGS = $(TEST_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_core_small_products_CFLAGS = $(TEST_CFLAGS)
+tests_core_small_products_LDADD = $(CONFORMANCE_LIBS)
 endif

@@ -10,20 +10,25 @@ struct Epilogue {
 
     typedef lazy::Fetched Fetched;
 
+    /* Unless packs move in one access, a kernel may take their rows STEP apart, so that
+     * neighbouring threads have neighbouring elements. */
+    static const bool IS_PACKED = lazy::PACKED;
+
     LMI_INLINE bool covers(int64_t i, int64_t j) const
     {
         return i < launch.rows && j < launch.cols;
     }
 
     /* Issues the loads for a pack, so that they can arrive while the kernel computes. */
-    LMI_INLINE Fetched fetch(int64_t i, int64_t j) const
+    template <int STEP = 1> LMI_INLINE Fetched fetch(int64_t i, int64_t j) const
     {
         Fetched early = {};
         if (covers(i, j))
-            lazy::fetch(ARGUMENTS, lazy::site_at(i, j, 1, launch.rows), early);
+            lazy::fetch(ARGUMENTS, lazy::site_at(i, j, STEP, launch.rows), early);
         return early;
     }
 
+    template <int STEP = 1>
     LMI_INLINE void finish(int64_t i, int64_t j, const Out (&values)[PACK],
                            const Fetched &early) const
     {
@@ -32,7 +37,7 @@ struct Epilogue {
         for (int k = 0; k < PACK; k++)
             result.at[k] = values[k];
         if (covers(i, j))
-            lazy::finish(ARGUMENTS, lazy::site_at(i, j, 1, launch.rows), result, early);
+            lazy::finish(ARGUMENTS, lazy::site_at(i, j, STEP, launch.rows), result, early);
     }
 
     LMI_INLINE void finish(int64_t i, int64_t j, const Out (&values)[PACK]) const

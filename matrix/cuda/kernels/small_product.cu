@@ -18,14 +18,14 @@ typedef Out Sum;
 #endif
 
 const int THREADS = LMI_WARP * WARPS_M * WARPS_N * WARPS_K;
-const int WARP_M = TILE_M / WARPS_M, WARP_N = TILE_N / WARPS_N, WARP_K = TILE_K / WARPS_K;
+const int WARP_M = TILE_M / WARPS_M, WARP_N = TILE_N / WARPS_N, STEPS = TILE_K / WARPS_K / 4;
 
 /* ---- Loading -------------------------------------------------------------------------------- */
 
 /* Copies `count` elements, and zeros for the rest of WIDTH. */
 template <int WIDTH> LMI_INLINE void start_copy(Out *to, const Out *from, int count)
 {
-#if __CUDA_ARCH__ >= 800
+#if ASYNC_COPIES
     const unsigned place = __cvta_generic_to_shared(to), bytes = count * sizeof(Out);
     if (WIDTH == PACK)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(place), "l"(from),
@@ -41,7 +41,7 @@ template <int WIDTH> LMI_INLINE void start_copy(Out *to, const Out *from, int co
 
 LMI_INLINE void end_slab()
 {
-#if __CUDA_ARCH__ >= 800
+#if ASYNC_COPIES
     asm volatile("cp.async.commit_group;");
 #endif
 }
@@ -49,46 +49,86 @@ LMI_INLINE void end_slab()
 /* Waits for this thread's share of the oldest slab. */
 LMI_INLINE void await_slab()
 {
-#if __CUDA_ARCH__ >= 800
+#if ASYNC_COPIES
     asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
 #endif
 }
 
-/* ROWS rows of a, or columns of b, lying as they do in memory. It holds 0 past the edges. */
+/* ROWS rows of a, or columns of b, in runs as they lie in memory. Past the end of k it holds 0, and
+ * past the last row anything. */
 template <int ROWS, bool ALONG_K> struct Slab {
     static const int RUN = ALONG_K ? TILE_K : ROWS, RUNS = ALONG_K ? ROWS : TILE_K;
     Out values[RUNS][LMI_TILE_PITCH(RUN, ALONG_K, sizeof(Out))];
 
     LMI_INLINE Sum at(int row, int k) const { return ALONG_K ? values[row][k] : values[k][row]; }
+};
 
-    template <int WIDTH> LMI_INLINE void copy(const Out *corner, int64_t ld, int length, int runs)
+/* A thread's share of copying a factor, WIDTH elements at a time. */
+template <int ROWS, bool ALONG_K, int WIDTH> struct Copier {
+    typedef Slab<ROWS, ALONG_K> Filled;
+    static const int LANES = Filled::RUN / WIDTH, AT_ONCE = THREADS / LANES;
+    static const int COPIES = (Filled::RUNS + AT_ONCE - 1) / AT_ONCE;
+    static_assert(AT_ONCE * LANES == THREADS, "the threads copy whole runs");
+
+    const Out *from;
+    int ld, rows_left;
+
+    static LMI_INLINE int run() { return threadIdx.x / LANES; }
+    static LMI_INLINE int place() { return threadIdx.x % LANES * WIDTH; }
+
+    LMI_INLINE void aim(lmi_small_factor factor, int row, int rows, int k)
     {
-        const int LANES = RUN / WIDTH, AT_ONCE = THREADS / LANES;
-        static_assert(AT_ONCE * LANES == THREADS, "the threads copy whole runs");
-        const int first = threadIdx.x / LANES, e = threadIdx.x % LANES * WIDTH;
-        const int count = max(0, min(WIDTH, length - e));
-        const Out *from = corner + first * ld + e;
-#pragma unroll(WIDTH == PACK ? 8 : 2)
-        for (int r = 0; r < RUNS; r += AT_ONCE, from += AT_ONCE * ld)
-            if (AT_ONCE <= RUNS || first < RUNS)
-                start_copy<WIDTH>(&values[first + r][e], from, first + r < runs ? count : 0);
+        ld = factor.ld;
+        from = (const Out *)factor.data + (int64_t)((ALONG_K ? row : k) + run()) * ld +
+               ((ALONG_K ? k : row) + place());
+        rows_left = rows - row - (ALONG_K ? run() : place());
     }
 
-    LMI_INLINE void load(lmi_small_factor factor, int row, int rows, int k, int depth)
+    /* Starts one of PIECES parts of the share. It has no branches, and so can go between steps. */
+    template <int PIECES, bool WHOLE> LMI_INLINE void copy(Filled &slab, int piece, int k_left) const
     {
-        const Out *corner =
-            (const Out *)factor.data + (int64_t)(ALONG_K ? row : k) * factor.ld + (ALONG_K ? k : row);
-        const int length = ALONG_K ? depth - k : rows - row, runs = ALONG_K ? rows - row : depth - k;
-        if (factor.is_aligned)
-            copy<PACK>(corner, factor.ld, length, runs);
-        else
-            copy<1>(corner, factor.ld, length, runs);
+        k_left = WHOLE ? TILE_K : k_left - (ALONG_K ? place() : run());
+        const int count = max(0, min(WIDTH, ALONG_K ? k_left : rows_left));
+        UNROLLED for (int c = piece * COPIES / PIECES; c < (piece + 1) * COPIES / PIECES; c++)
+            if ((AT_ONCE <= Filled::RUNS || run() < Filled::RUNS) && (!ALONG_K || c * AT_ONCE < rows_left))
+                start_copy<WIDTH>(&slab.values[run() + c * AT_ONCE][place()],
+                                  from + (int64_t)ld * (c * AT_ONCE),
+                                  ALONG_K || c * AT_ONCE < k_left ? count : 0);
     }
+
+    LMI_INLINE void advance(int k) { from += ALONG_K ? k : (int64_t)k * ld; }
 };
 
 struct alignas(16) Stage {
     Slab<TILE_M, A_ALONG_K> a;
     Slab<TILE_N, B_ALONG_K> b;
+};
+
+/* Goes through the block's slabs, of the first term and then of the second. */
+struct Loader {
+    Copier<TILE_M, A_ALONG_K, A_IS_ALIGNED ? PACK : 1> a;
+    Copier<TILE_N, B_ALONG_K, B_IS_ALIGNED ? PACK : 1> b;
+    int k_left;
+
+    LMI_INLINE void aim(const lmi_small_product &p, const lmi_small_term &term, int slab)
+    {
+        a.aim(term.a, blockIdx.x * TILE_M, p.m, slab * TILE_K);
+        b.aim(term.b, blockIdx.y * TILE_N, p.n, slab * TILE_K);
+        k_left = term.k - slab * TILE_K;
+    }
+
+    template <int PIECES, bool WHOLE> LMI_INLINE void copy(Stage &stage, int piece) const
+    {
+        a.copy<PIECES, WHOLE>(stage.a, piece, k_left);
+        b.copy<PIECES, WHOLE>(stage.b, PIECES - 1 - piece, k_left);
+    }
+
+    LMI_INLINE void advance(int k)
+    {
+        a.advance(k);
+        b.advance(k);
+        k_left -= k;
+    }
 };
 
 /* ---- Multiplying ---------------------------------------------------------------------------- */
@@ -113,8 +153,12 @@ struct Worker {
     LMI_INLINE int row(int r) const { return i + 8 * r + group; }
     LMI_INLINE int col(int c, int e) const { return j + 8 * c + 2 * lane + e; }
 
-    LMI_INLINE void add_four_terms(const Stage &from, int k)
+    LMI_INLINE int k_of(int step) const { return 4 * (step * WARPS_K + part); }
+
+    /* Four values of k. */
+    LMI_INLINE void add_step(const Stage &from, int step)
     {
+        const int k = k_of(step);
 #if F64_CORES
         UNROLLED for (int r = 0; r < WARP_M / 8; r += 2) {
             UNROLLED for (int c = 0; c < WARP_N / 8; c++)
@@ -134,45 +178,59 @@ struct Worker {
 #endif
     }
 
-    LMI_INLINE void add(const Stage &from)
+    LMI_INLINE void add_slab(const Stage &from, int k_left)
     {
-#pragma unroll(F64_CORES ? 4 : 1)
-        for (int k = 0; k < WARP_K; k += 4)
-            add_four_terms(from, part * WARP_K + k);
+        if (F64_CORES && k_left >= TILE_K) {
+            UNROLLED for (int s = 0; s < STEPS; s++)
+                add_step(from, s);
+        } else {
+            ROLLED for (int s = 0; s < STEPS && k_of(s) < k_left; s++)
+                add_step(from, s);
+        }
     }
 };
 
-/* Takes the block's slabs, of the first term and then of the second. A difference x - y is found as
- * -(-x + y), so this returns the sign that the sums still lack. */
+LMI_INLINE int slabs_of(int k) { return (k + (TILE_K - 1U)) / TILE_K; }
+
+/* Adds up the block's slabs, which the loader is STAGES - 1 ahead of. A difference x - y is found
+ * as -(-x + y), so this returns the sign that the sums still lack. */
 LMI_INLINE int multiply(const lmi_small_product &p, Stage *ring, Worker &worker)
 {
-    const int first_slabs = (p.first.k - 1) / TILE_K + 1, step = gridDim.z;
-    const int slabs = first_slabs + (p.second.k + (TILE_K - 1U)) / TILE_K;
-    const int lead = (STAGES - 1) * step;
+    const int second = slabs_of(p.first.k), slabs = second + slabs_of(p.second.k);
+    const int step = gridDim.z, lead = (STAGES - 1) * step;
+    const auto starts_second = [&](int slab) { return TERMS > 1 && slab - second < (unsigned)step; };
+    Loader loader;
+    loader.aim(p, p.first, blockIdx.z);
     int sign = 1;
     ROLLED for (int slab = blockIdx.z - lead, spare = 0; slab < slabs; slab += step) {
         const int ready = spare == STAGES - 1 ? 0 : spare + 1;
-        if (slab >= 0) {
-            await_slab();
-            __syncthreads();
-        }
-        if (slab + lead < slabs) {
-            const bool is_second = slab + lead >= first_slabs;
-            const lmi_small_term &term = is_second ? p.second : p.first;
-            const int k = (slab + lead - (is_second ? first_slabs : 0)) * TILE_K;
-            ring[spare].a.load(term.a, blockIdx.x * TILE_M, p.m, k, term.k);
-            ring[spare].b.load(term.b, blockIdx.y * TILE_N, p.n, k, term.k);
-        }
-        end_slab();
-        const bool is_second = slab >= first_slabs;
-        if (is_second && p.subtracts && sign > 0) {
+        if (starts_second(slab + lead))
+            loader.aim(p, p.second, slab + lead - second);
+        if (starts_second(slab) && p.subtracts) {
             sign = -1;
             EACH_SUM (r, c, e)
                 worker.sums[r][c][e] = -worker.sums[r][c][e];
         }
-        const int left = is_second ? p.second.k - (slab - first_slabs) * TILE_K : p.first.k - slab * TILE_K;
-        if (slab >= 0 && worker.part * WARP_K < left)
-            worker.add(ring[ready]);
+        if (slab >= 0) {
+            await_slab();
+            __syncthreads();
+        }
+        /* The warps keep in step, so copies made all at once would leave the cores idle. */
+        if (slab >= 0 && loader.k_left >= TILE_K) {
+            UNROLLED for (int s = 0; s < STEPS; s++) {
+                worker.add_step(ring[ready], s);
+                loader.copy<STEPS, true>(ring[spare], s);
+            }
+        } else {
+            if (loader.k_left > 0)
+                loader.copy<1, false>(ring[spare], 0);
+            if (slab >= 0)
+                worker.add_slab(ring[ready], TERMS > 1 && slab >= second
+                                                 ? p.second.k - (slab - second) * TILE_K
+                                                 : p.first.k - slab * TILE_K);
+        }
+        end_slab();
+        loader.advance(step * TILE_K);
         spare = ready;
     }
     __syncthreads();
@@ -181,35 +239,49 @@ LMI_INLINE int multiply(const lmi_small_product &p, Stage *ring, Worker &worker)
 
 /* ---- Adding up ------------------------------------------------------------------------------ */
 
-struct alignas(16) Run {
+/* What the epilogue takes at a time. */
+struct alignas(16) Piece {
     Out at[PACK];
 
-    LMI_INLINE void operator+=(Run other)
+    LMI_INLINE void operator+=(Piece other)
     {
         UNROLLED for (int e = 0; e < PACK; e++)
             at[e] += other.at[e];
     }
 };
 
-const int RUNS_DOWN = TILE_M / PACK, TILE_RUNS = RUNS_DOWN * TILE_N;
-typedef Run Part[TILE_N][RUNS_DOWN + 1];
+const int PIECES_DOWN = TILE_M / PACK, PIECES = PIECES_DOWN * TILE_N;
+const int ROW_STEP = Epilogue::IS_PACKED ? 1 : PIECES_DOWN; /* within a piece */
+typedef Piece Part[TILE_N][PIECES_DOWN + 1];
 
-LMI_INLINE Run sum_of_warps(const Part *parts, unsigned run)
+LMI_INLINE Out &element(Part &part, unsigned i, unsigned j)
 {
-    Run sum = parts[0][run / RUNS_DOWN][run % RUNS_DOWN];
+    return ROW_STEP == 1 ? part[j][i / PACK].at[i % PACK] : part[j][i % ROW_STEP].at[i / ROW_STEP];
+}
+
+LMI_INLINE unsigned i_of(unsigned piece)
+{
+    return blockIdx.x * TILE_M + piece % PIECES_DOWN * (ROW_STEP == 1 ? PACK : 1);
+}
+
+LMI_INLINE unsigned j_of(unsigned piece) { return blockIdx.y * TILE_N + piece / PIECES_DOWN; }
+
+LMI_INLINE Piece sum_of_warps(const Part *parts, unsigned piece)
+{
+    Piece sum = parts[0][piece / PIECES_DOWN][piece % PIECES_DOWN];
     UNROLLED for (int part = 1; part < WARPS_K; part++)
-        sum += parts[part][run / RUNS_DOWN][run % RUNS_DOWN];
+        sum += parts[part][piece / PIECES_DOWN][piece % PIECES_DOWN];
     return sum;
 }
 
-LMI_INLINE Run sum_of_blocks(const Run *partials, unsigned run)
+LMI_INLINE Piece sum_of_blocks(const Piece *partials, unsigned piece)
 {
     const int AT_ONCE = 8;
-    Run sum = {};
+    Piece sum = {};
     ROLLED for (int first = 0; first < gridDim.z; first += AT_ONCE) {
-        Run some[AT_ONCE];
+        Piece some[AT_ONCE];
         UNROLLED for (int b = 0; b < AT_ONCE; b++)
-            some[b] = first + b < gridDim.z ? partials[(first + b) * TILE_RUNS + run] : Run{};
+            some[b] = first + b < gridDim.z ? partials[(first + b) * PIECES + piece] : Piece{};
         UNROLLED for (int b = 0; b < AT_ONCE; b++)
             sum += some[b];
     }
@@ -234,31 +306,29 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
 {
     extern __shared__ Stage ring[];
     Part *parts = (Part *)ring;
-    const auto i_of = [](unsigned run) { return blockIdx.x * TILE_M + run % RUNS_DOWN * PACK; };
-    const auto j_of = [](unsigned run) { return blockIdx.y * TILE_N + run / RUNS_DOWN; };
     Worker worker(threadIdx.x / LMI_WARP);
     await_inputs();
     Epilogue::Fetched next;
-    if (threadIdx.x < TILE_RUNS)
-        next = epilogue.fetch(i_of(threadIdx.x), j_of(threadIdx.x));
+    if (threadIdx.x < PIECES)
+        next = epilogue.fetch<ROW_STEP>(i_of(threadIdx.x), j_of(threadIdx.x));
     const Sum alpha = (Sum)p.alpha * multiply(p, ring, worker);
     EACH_SUM (r, c, e)
-        ((Out *)parts[worker.part][worker.col(c, e)])[worker.row(r)] = worker.sums[r][c][e] * alpha;
+        element(parts[worker.part], worker.row(r), worker.col(c, e)) = worker.sums[r][c][e] * alpha;
     __syncthreads();
 
     const unsigned tile = blockIdx.y * gridDim.x + blockIdx.x;
-    Run *partials = (Run *)p.partials + tile * gridDim.z * TILE_RUNS;
+    Piece *partials = (Piece *)p.partials + tile * gridDim.z * PIECES;
     if (gridDim.z > 1) {
-        ROLLED for (unsigned run = threadIdx.x; run < TILE_RUNS; run += THREADS)
-            partials[blockIdx.z * TILE_RUNS + run] = sum_of_warps(parts, run);
+        ROLLED for (unsigned piece = threadIdx.x; piece < PIECES; piece += THREADS)
+            partials[blockIdx.z * PIECES + piece] = sum_of_warps(parts, piece);
         if (!arrives_last(p.arrivals + tile))
             return;
     }
-    ROLLED for (unsigned run = threadIdx.x; run < TILE_RUNS; run += THREADS) {
+    ROLLED for (unsigned piece = threadIdx.x; piece < PIECES; piece += THREADS) {
         const Epilogue::Fetched fetched = next;
-        if (TILE_RUNS > THREADS && run + THREADS < TILE_RUNS)
-            next = epilogue.fetch(i_of(run + THREADS), j_of(run + THREADS));
-        const Run sum = gridDim.z > 1 ? sum_of_blocks(partials, run) : sum_of_warps(parts, run);
-        epilogue.finish(i_of(run), j_of(run), sum.at, fetched);
+        if (PIECES > THREADS && piece + THREADS < PIECES)
+            next = epilogue.fetch<ROW_STEP>(i_of(piece + THREADS), j_of(piece + THREADS));
+        const Piece sum = gridDim.z > 1 ? sum_of_blocks(partials, piece) : sum_of_warps(parts, piece);
+        epilogue.finish<ROW_STEP>(i_of(piece), j_of(piece), sum.at, fetched);
     }
 }

@@ -5,7 +5,6 @@
 typedef struct {
     const void *data;
     int ld;
-    int is_aligned; /* every run of memory starts at a multiple of 16 bytes */
 } lmi_small_factor;
 
 typedef struct {
@@ -24,6 +23,7 @@ typedef struct {
 
 /* Elements between one run of a tile and the next in shared memory. The gaps keep a warp, which
  * reads 8 rows at 4 values of k, in different banks. */
-#define LMI_TILE_PITCH(run, along_k, size) ((run) + ((along_k) || (size) == 8 ? 4 : (run) > 8 ? 8 : 0))
+#define LMI_TILE_PITCH(run, along_k, size) \
+    ((run) + ((along_k) || (size) == 8 ? 4 : (run) > 8 ? 8 : 0))
 
 #endif
