@@ -40,7 +40,8 @@ static const struct {
      "dense_{up,down,update}_{10x84,84x120,100x1250,501x783}_b{1,32,100,512}{,_f64} "
      "dense_{up,down,update}_{1001x785_b127,4001x63_b129}{,_f64} "
      "dense_{up,down,update}_6144x12800_b{1,8,32,100,512} "
-     "dense_up_{10x100,100x1250}_b10000{,_f64}"},
+     "dense_up_{10x100,100x1250}_b10000{,_f64} "
+     "dense_{up,update}_{3x3_b1000000,16x16_b100000,100000x8_b8}"},
     {"sweeps", "all of the sweeps",
      "sweep_sizes sweep_hidden sweep_depth sweep_inputs sweep_dense sweep_rbm sweep_lenet5 "
      "sweep_gp"},

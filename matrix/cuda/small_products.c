@@ -5,7 +5,7 @@
 typedef struct {
     int m, n, k; /* k is halved in f64 */
     int warps_m, warps_n, warps_k;
-    int stages, resident;
+    int stages, resident; /* slabs in shared memory, and blocks on a multiprocessor */
 } tiling;
 
 static const tiling tilings[] = {
@@ -36,8 +36,8 @@ static int slabs_of(const lmi_product *p, const tiling *t)
 
 static int slab_bytes(int rows, int k, bool along_k, int size)
 {
-    return size * (along_k ? rows * LMI_TILE_PITCH(k, true, size)
-                           : k * LMI_TILE_PITCH(rows, false, size));
+    return size *
+           (along_k ? rows * LMI_TILE_PITCH(k, true, size) : k * LMI_TILE_PITCH(rows, false, size));
 }
 
 static int threads_of(const tiling *t) { return LMI_WARP * t->warps_m * t->warps_n * t->warps_k; }
@@ -62,7 +62,7 @@ static choice choose(const lmi_product *p, int size, const lmi_card *card)
 {
     choice best = {.time = INFINITY};
     for (const tiling *t = tilings; t < tilings + sizeof tilings / sizeof *tilings; t++) {
-        choice c = {*t, groups(p->m, t->m), groups(p->n, t->n), 1, 0, 0};
+        choice c = {*t, groups(p->m, t->m), groups(p->n, t->n), 0, 0, 0};
         c.tile.k = t->k * 4 / size;
         const int slabs = slabs_of(p, &c.tile);
         const int stage = slab_bytes(t->m, c.tile.k, p->transpose_a, size) +
@@ -73,14 +73,14 @@ static choice choose(const lmi_product *p, int size, const lmi_card *card)
         c.shared_bytes = c.tile.stages * stage > parts ? c.tile.stages * stage : parts;
         if (c.shared_bytes > card->shared_bytes || c.across > 65535)
             continue;
-        for (int waves = 0; waves <= t->resident; waves++) {
+        for (int waves = 0; waves <= t->resident && c.sharers < slabs; waves++) {
             const int room = waves * card->multiprocessors / (c.down * c.across);
             c.sharers = room < 1 ? 1 : room < slabs ? room : slabs;
             if ((c.time = time_of(&c, p, size, card)) < best.time)
                 best = c;
         }
     }
-    /* Blocks are placed while the kernel before still runs, and would crowd wherever it left room. */
+    /* Blocks are placed while the kernel before still runs, and would pair up in its gaps. */
     if (best.time > BRIEF && best.down * best.across * best.sharers <= card->multiprocessors)
         best.shared_bytes = (int)fmax(best.shared_bytes, card->shared_bytes / 2.0 + 1024);
     return best;
@@ -132,6 +132,8 @@ bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
     /* A tiny product gains less from copying 16 bytes at a time than from sharing a kernel. */
     const bool may_align = terms_of(p) > TINY;
     const lmi_small_term *x = &arguments.first, *y = &arguments.second;
+    const bool aligns_a = may_align && is_aligned(x->a, size) && is_aligned(y->a, size);
+    const bool aligns_b = may_align && is_aligned(x->b, size) && is_aligned(y->b, size);
     const lmi_kernel kernel = {.file = "small_product.cu",
                                .constants = {{"TILE_M", t->m},
                                              {"TILE_N", t->n},
@@ -143,11 +145,11 @@ bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
                                              {"RESIDENT", t->resident},
                                              {"A_ALONG_K", p->transpose_a},
                                              {"B_ALONG_K", !p->transpose_b},
-                                             {"A_IS_ALIGNED", may_align && is_aligned(x->a, size) && is_aligned(y->a, size)},
-{"B_IS_ALIGNED", may_align && is_aligned(x->b, size) && is_aligned(y->b, size)},
-{"TERMS", y->k ? 2 : 1},
-{"ASYNC_COPIES", launcher->card.capability >= 80},
-{"F64_CORES", has_f64_cores(&launcher->card)}},
+                                             {"A_IS_ALIGNED", aligns_a},
+                                             {"B_IS_ALIGNED", aligns_b},
+                                             {"TERMS", y->k ? 2 : 1},
+                                             {"ASYNC_COPIES", launcher->card.capability >= 80},
+                                             {"F64_CORES", has_f64_cores(&launcher->card)}},
                                .pack = 16 / size,
                                .grid = {(unsigned)c.down, (unsigned)c.across, (unsigned)c.sharers},
                                .block = {(unsigned)threads_of(t)},

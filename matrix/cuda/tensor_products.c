@@ -157,7 +157,8 @@ static source matrix_source(const void *data, int lines, int k, int64_t ld, bool
 
 static bool take_product(const lmi_product *p, lmi_launcher *launcher)
 {
-    if (!p->may_split || p->second.k || (double)p->m * p->n * p->k < FEWEST_TERMS)
+    enum { SMALL = 200000000 }; /* with fewer terms, small_products.c is faster */
+    if (!p->may_split || p->second.k || (double)p->m * p->n * p->k < SMALL)
         return false;
     const source a = matrix_source(p->a, p->m, p->k, p->lda, p->transpose_a);
     const source b = matrix_source(p->b, p->n, p->k, p->ldb, !p->transpose_b);

@@ -75,11 +75,12 @@ static node *factor(int variant, int64_t rows, int64_t cols)
     return any_in(layouts[variant % 3], rows, cols);
 }
 
-static void check_cases(int variant)
+/* Each case costs a compile. */
+static void check_cases(int first, int end, int step, int variant)
 {
     if (!on_real_gpu())
         skip();
-    for (int c = 0; c < COUNT(cases); c++, variant++) {
+    for (int c = first; c < end; c += step, variant++) {
         const int m = cases[c].m, n = cases[c].n, k = cases[c].k;
         const int left = variant, right = variant + variant / 3;
         node *value = binary(MATMUL, factor(left, m, k), factor(right, k, n));
@@ -90,12 +91,13 @@ static void check_cases(int variant)
     }
 }
 
-TEST(every_tiling_is_right) { check_cases(precision == LM_F32 ? 0 : 1); }
+TEST_IN(LM_F32, every_tiling_is_right) { check_cases(0, COUNT(cases), 1, 0); }
+TEST_IN(LM_F64, so_are_those_that_f64_gets) { check_cases(1, 6, 1, 2); }
 
 /* This comes last, as the card stays disguised. */
-TEST_IN(LM_F32, every_tiling_is_right_on_older_cards)
+TEST_IN(LM_F32, so_are_those_of_older_cards)
 {
     lmi_cuda.card.capability = T4.capability;
     lmi_cuda.card.shared_bytes = T4.shared_bytes;
-    check_cases(5);
+    check_cases(1, COUNT(cases), 2, 5);
 }

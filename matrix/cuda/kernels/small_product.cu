@@ -1,15 +1,14 @@
 /* Products too small or too thin to fill a GPU with large tiles.
  *
  * A block computes a TILE_M x TILE_N tile. It copies slabs of TILE_K values of k into a ring of
- * STAGES buffers, and each warp multiplies a part of the tile over a part of each
- * slab. The gridDim.z blocks of a tile take its slabs in turn. All parts are added in a fixed order.
+ * STAGES buffers, and each warp multiplies a part of the tile over a part of each slab. The
+ * gridDim.z blocks of a tile take its slabs in turn. All parts are added in a fixed order.
  *
- * With F64_CORES, both types are multiplied and added in f64. Where tensor cores do that as fast as
- * other cores do f32, it is exact for each term and needs no care for Inf, NaN or subnormals. */
+ * With F64_CORES, both types are multiplied and added in f64. At these sizes that is as fast as
+ * three TF32 products, and it needs no care for Inf, NaN, subnormals or whole numbers. */
 #include "matrix/cuda/kernels/small_product.h"
 
-#define UNROLLED _Pragma("unroll")
-#define ROLLED _Pragma("unroll 1")
+#define EACH(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
 
 #if F64_CORES
 typedef double Sum;
@@ -34,7 +33,7 @@ template <int WIDTH> LMI_INLINE void start_copy(Out *to, const Out *from, int co
         asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(place), "l"(from),
                      "r"(bytes), "n"(sizeof(Out)));
 #else
-    UNROLLED for (int e = 0; e < WIDTH; e++)
+    EACH (e, WIDTH)
         to[e] = e < count ? __ldg(from + e) : 0;
 #endif
 }
@@ -84,13 +83,16 @@ template <int ROWS, bool ALONG_K, int WIDTH> struct Copier {
         rows_left = rows - row - (ALONG_K ? run() : place());
     }
 
-    /* Starts one of PIECES parts of the share. It has no branches, and so can go between steps. */
-    template <int PIECES, bool WHOLE> LMI_INLINE void copy(Filled &slab, int piece, int k_left) const
+    /* Starts one portion of the share. It has no branches, and so can go between steps. */
+    template <int PORTIONS, bool WHOLE>
+    LMI_INLINE void copy(Filled &slab, int portion, int k_left) const
     {
         k_left = WHOLE ? TILE_K : k_left - (ALONG_K ? place() : run());
         const int count = max(0, min(WIDTH, ALONG_K ? k_left : rows_left));
-        UNROLLED for (int c = piece * COPIES / PIECES; c < (piece + 1) * COPIES / PIECES; c++)
-            if ((AT_ONCE <= Filled::RUNS || run() < Filled::RUNS) && (!ALONG_K || c * AT_ONCE < rows_left))
+#pragma unroll
+        for (int c = portion * COPIES / PORTIONS; c < (portion + 1) * COPIES / PORTIONS; c++)
+            if ((AT_ONCE <= Filled::RUNS || run() < Filled::RUNS) &&
+                (!ALONG_K || c * AT_ONCE < rows_left))
                 start_copy<WIDTH>(&slab.values[run() + c * AT_ONCE][place()],
                                   from + (int64_t)ld * (c * AT_ONCE),
                                   ALONG_K || c * AT_ONCE < k_left ? count : 0);
@@ -117,10 +119,10 @@ struct Loader {
         k_left = term.k - slab * TILE_K;
     }
 
-    template <int PIECES, bool WHOLE> LMI_INLINE void copy(Stage &stage, int piece) const
+    template <int PORTIONS, bool WHOLE> LMI_INLINE void copy(Stage &stage, int portion) const
     {
-        a.copy<PIECES, WHOLE>(stage.a, piece, k_left);
-        b.copy<PIECES, WHOLE>(stage.b, PIECES - 1 - piece, k_left);
+        a.copy<PORTIONS, WHOLE>(stage.a, portion, k_left);
+        b.copy<PORTIONS, WHOLE>(stage.b, PORTIONS - 1 - portion, k_left);
     }
 
     LMI_INLINE void advance(int k)
@@ -133,10 +135,10 @@ struct Loader {
 
 /* ---- Multiplying ---------------------------------------------------------------------------- */
 
-#define EACH_SUM(r, c, e)                             \
-    UNROLLED for (int r = 0; r < WARP_M / 8; r++)     \
-        UNROLLED for (int c = 0; c < WARP_N / 8; c++) \
-            UNROLLED for (int e = 0; e < 2; e++)
+#define EACH_SUM(r, c, e)    \
+    EACH (r, WARP_M / 8)     \
+        EACH (c, WARP_N / 8) \
+            EACH (e, 2)
 
 /* A thread's sums, laid out as tensor cores want them. */
 struct Worker {
@@ -160,8 +162,9 @@ struct Worker {
     {
         const int k = k_of(step);
 #if F64_CORES
-        UNROLLED for (int r = 0; r < WARP_M / 8; r += 2) {
-            UNROLLED for (int c = 0; c < WARP_N / 8; c++)
+#pragma unroll
+        for (int r = 0; r < WARP_M / 8; r += 2) {
+            EACH (c, WARP_N / 8)
                 asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
                     "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                     : "+d"(sums[r][c][0]), "+d"(sums[r][c][1]), "+d"(sums[r + 1][c][0]),
@@ -170,7 +173,7 @@ struct Worker {
                       "d"(from.b.at(j + 8 * c + group, k + lane)));
         }
 #else
-        UNROLLED for (int d = 0; d < 4; d++) {
+        EACH (d, 4) {
             EACH_SUM (r, c, e)
                 sums[r][c][e] =
                     fma(from.a.at(row(r), k + d), from.b.at(col(c, e), k + d), sums[r][c][e]);
@@ -181,10 +184,11 @@ struct Worker {
     LMI_INLINE void add_slab(const Stage &from, int k_left)
     {
         if (F64_CORES && k_left >= TILE_K) {
-            UNROLLED for (int s = 0; s < STEPS; s++)
+            EACH (s, STEPS)
                 add_step(from, s);
         } else {
-            ROLLED for (int s = 0; s < STEPS && k_of(s) < k_left; s++)
+#pragma unroll 1
+            for (int s = 0; s < STEPS && k_of(s) < k_left; s++)
                 add_step(from, s);
         }
     }
@@ -198,11 +202,14 @@ LMI_INLINE int multiply(const lmi_small_product &p, Stage *ring, Worker &worker)
 {
     const int second = slabs_of(p.first.k), slabs = second + slabs_of(p.second.k);
     const int step = gridDim.z, lead = (STAGES - 1) * step;
-    const auto starts_second = [&](int slab) { return TERMS > 1 && slab - second < (unsigned)step; };
+    const auto starts_second = [&](int slab) {
+        return TERMS > 1 && slab - second < (unsigned)step;
+    };
     Loader loader;
     loader.aim(p, p.first, blockIdx.z);
     int sign = 1;
-    ROLLED for (int slab = blockIdx.z - lead, spare = 0; slab < slabs; slab += step) {
+#pragma unroll 1
+    for (int slab = blockIdx.z - lead, spare = 0; slab < slabs; slab += step) {
         const int ready = spare == STAGES - 1 ? 0 : spare + 1;
         if (starts_second(slab + lead))
             loader.aim(p, p.second, slab + lead - second);
@@ -217,7 +224,7 @@ LMI_INLINE int multiply(const lmi_small_product &p, Stage *ring, Worker &worker)
         }
         /* The warps keep in step, so copies made all at once would leave the cores idle. */
         if (slab >= 0 && loader.k_left >= TILE_K) {
-            UNROLLED for (int s = 0; s < STEPS; s++) {
+            EACH (s, STEPS) {
                 worker.add_step(ring[ready], s);
                 loader.copy<STEPS, true>(ring[spare], s);
             }
@@ -245,7 +252,7 @@ struct alignas(16) Piece {
 
     LMI_INLINE void operator+=(Piece other)
     {
-        UNROLLED for (int e = 0; e < PACK; e++)
+        EACH (e, PACK)
             at[e] += other.at[e];
     }
 };
@@ -269,7 +276,8 @@ LMI_INLINE unsigned j_of(unsigned piece) { return blockIdx.y * TILE_N + piece / 
 LMI_INLINE Piece sum_of_warps(const Part *parts, unsigned piece)
 {
     Piece sum = parts[0][piece / PIECES_DOWN][piece % PIECES_DOWN];
-    UNROLLED for (int part = 1; part < WARPS_K; part++)
+#pragma unroll
+    for (int part = 1; part < WARPS_K; part++)
         sum += parts[part][piece / PIECES_DOWN][piece % PIECES_DOWN];
     return sum;
 }
@@ -278,17 +286,18 @@ LMI_INLINE Piece sum_of_blocks(const Piece *partials, unsigned piece)
 {
     const int AT_ONCE = 8;
     Piece sum = {};
-    ROLLED for (int first = 0; first < gridDim.z; first += AT_ONCE) {
+#pragma unroll 1
+    for (int first = 0; first < gridDim.z; first += AT_ONCE) {
         Piece some[AT_ONCE];
-        UNROLLED for (int b = 0; b < AT_ONCE; b++)
+        EACH (b, AT_ONCE)
             some[b] = first + b < gridDim.z ? partials[(first + b) * PIECES + piece] : Piece{};
-        UNROLLED for (int b = 0; b < AT_ONCE; b++)
+        EACH (b, AT_ONCE)
             sum += some[b];
     }
     return sum;
 }
 
-/* Publishes what the block has written. The last to arrive sees it all, and leaves the count at 0. */
+/* Publishes what the block wrote. The last to arrive sees it all, and leaves the count at 0. */
 LMI_INLINE bool arrives_last(unsigned *arrivals)
 {
     unsigned before = 0;
@@ -319,16 +328,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     const unsigned tile = blockIdx.y * gridDim.x + blockIdx.x;
     Piece *partials = (Piece *)p.partials + tile * gridDim.z * PIECES;
     if (gridDim.z > 1) {
-        ROLLED for (unsigned piece = threadIdx.x; piece < PIECES; piece += THREADS)
+#pragma unroll 1
+        for (unsigned piece = threadIdx.x; piece < PIECES; piece += THREADS)
             partials[blockIdx.z * PIECES + piece] = sum_of_warps(parts, piece);
         if (!arrives_last(p.arrivals + tile))
             return;
     }
-    ROLLED for (unsigned piece = threadIdx.x; piece < PIECES; piece += THREADS) {
+#pragma unroll 1
+    for (unsigned piece = threadIdx.x; piece < PIECES; piece += THREADS) {
         const Epilogue::Fetched fetched = next;
         if (PIECES > THREADS && piece + THREADS < PIECES)
             next = epilogue.fetch<ROW_STEP>(i_of(piece + THREADS), j_of(piece + THREADS));
-        const Piece sum = gridDim.z > 1 ? sum_of_blocks(partials, piece) : sum_of_warps(parts, piece);
+        const Piece sum =
+            gridDim.z > 1 ? sum_of_blocks(partials, piece) : sum_of_warps(parts, piece);
         epilogue.finish<ROW_STEP>(i_of(piece), j_of(piece), sum.at, fetched);
     }
 }
