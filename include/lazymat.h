@@ -396,7 +396,8 @@ typedef enum {
     LM_MATMUL_SGEMM = 2    /* plain f32 multiplications and additions, and never tensor cores */
 } lm_matmul_mode;
 
-/* Process-wide, for products and convolutions. It leaves f64 and the CPU as they are. */
+/* Process-wide, for products and convolutions on a GPU. No mode costs f64 any accuracy, but the
+ * last leaves products of that type to cuBLAS too. */
 LM_API lm_status lm_set_matmul_mode(lm_matmul_mode mode);
 LM_API lm_matmul_mode lm_get_matmul_mode(void);
 

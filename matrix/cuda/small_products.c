@@ -22,7 +22,7 @@ typedef struct {
     double time;
 } choice;
 
-static int groups(int count, int size) { return count ? (count - 1) / size + 1 : 0; }
+static int groups(int count, int size) { return (int)(((int64_t)count + size - 1) / size); }
 
 static double terms_of(const lmi_product *p)
 {
@@ -92,8 +92,8 @@ static bool has_f64_cores(const lmi_card *card) { return card->capability == 90;
  * whose time is mostly that of launching. */
 static bool beats_blas(const lmi_product *p, lm_type type, const lmi_card *card)
 {
-    const double terms = terms_of(p);
-    if ((p->m == 1 || p->n == 1) && terms > 2e6)
+    const double terms = terms_of(p), width = fmin(p->m, p->n), length = fmax(p->m, p->n);
+    if ((width == 1 && terms > 2e6) || (width < 32 && length > 16384)) /* many half-empty tiles */
         return false;
     if (!has_f64_cores(card))
         return type == LM_F32 && terms < 4e5 * card->multiprocessors;
@@ -110,7 +110,7 @@ static bool is_aligned(lmi_small_factor f, int size)
 bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
 {
     const lmi_product *p = &task->product;
-    if (task->kind != LMI_PRODUCT || p->needs_blas || p->k == 0 ||
+    if (task->kind != LMI_PRODUCT || p->needs_blas || terms_of(p) == 0 ||
         !beats_blas(p, task->out.type, &launcher->card))
         return false;
     const int size = (int)lmi_type_size(task->out.type);

@@ -118,7 +118,8 @@ static void run_products(lm_type type)
     const lm_sliding_window across = {1, 3, .pad_left = 2, .padding = LM_PAD_MIRROR};
     assert_ok(lm_assign(v, lm_conv(lm_col(a, 0), lm_block(a, 0, 0, 6, 2), layout, across)));
     assert_ok(lm_assign(lm_block(b, 0, 0, 6, 2), lm_conv_grad_filters(a, a, layout, across)));
-    assert_ok(lm_assign(b, lm_tanh(lm_add(lm_matmul(a, a), v))));
+    const lm_expr unaligned = lm_matmul(lm_block(a, 0, 0, 68, 67), lm_block(a, 1, 0, 67, 68));
+    assert_ok(lm_assign(b, lm_tanh(lm_sub(lm_matmul(a, a), unaligned))));
     lm_free(a), lm_free(b), lm_free(v);
 }
 
