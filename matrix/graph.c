@@ -8,6 +8,9 @@
 /* A step waits for all that is further back than this, which keeps scheduling linear in time. */
 enum { LOOK_BACK = 64 };
 
+/* A library wants a large workspace in each lane that it uses, so it keeps to the first few. */
+enum { LIBRARY_LANES = 4 };
+
 /* ---- Scheduling ----------------------------------------------------------------------------- */
 
 static bool draws_from(const lmi_plan *plan, const lmi_group *group, int generator)
@@ -45,10 +48,10 @@ static void widen(horizon *known, const horizon *by)
 }
 
 /* The busiest lane whose work all comes first anyway, else the one that has been idle longest. */
-static int choose_lane(const horizon *known, const horizon *tails)
+static int choose_lane(const horizon *known, const horizon *tails, int lanes)
 {
     int best = -1, oldest = 0;
-    for (int lane = 0; lane < LMI_LANES; lane++) {
+    for (int lane = 0; lane < lanes; lane++) {
         const int tail = tails->last[lane];
         if (tail <= known->last[lane] && (best < 0 || tail > tails->last[best]))
             best = lane;
@@ -81,7 +84,8 @@ static void schedule(const lmi_plan *plan, int count)
             if (known.last[lane] < distant.last[lane])
                 task->after[lane] = known.last[lane] = distant.last[lane];
 
-        task->lane = choose_lane(&known, &tails);
+        const bool is_for_library = s < plan->groups.count && !plan->groups.items[s].is_open;
+        task->lane = choose_lane(&known, &tails, is_for_library ? LIBRARY_LANES : LMI_LANES);
         task->after[task->lane] = -1;
         const int tail = tails.last[task->lane];
         if (tail >= 0 && tail > s - LOOK_BACK)

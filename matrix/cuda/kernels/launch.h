@@ -41,11 +41,20 @@ typedef struct {
 
 #ifdef __CUDACC_RTC__
 /* A kernel may start before the one ahead of it has ended, so each thread calls this before it
- * touches global memory. It also lets the next kernel start. */
+ * touches global memory. */
 LMI_INLINE void await_inputs()
 {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/* The next kernel may take its places now, and not only when this one's blocks have left. That is
+ * for light kernels: beside large blocks, the next one's crowd onto a few multiprocessors. */
+LMI_INLINE void let_next_start()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 #endif

@@ -23,6 +23,7 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK)
     const int cols = i < launch.rows ? min(launch.cols - j, (int64_t)TILE) : 0;
     Site site = site_at(i, j, row_step(LANES), launch.rows);
     await_inputs();
+    let_next_start();
     stage_tiles(ARGUMENTS, i0, j0);
     __syncthreads();
 #pragma unroll 1
@@ -35,6 +36,7 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK)
 {
     const int64_t i = (int64_t)blockIdx.x * (blockDim.x * N) + first_row(threadIdx.x);
     await_inputs();
+    let_next_start();
     if (i >= launch.rows)
         return;
 #pragma unroll 1

@@ -49,6 +49,7 @@ REDUCTION_KERNEL
     const Site site = site_at(i, 0, row_step(blockDim.x), launch.rows);
     lmi_accumulator totals[N];
     await_inputs();
+    let_next_start();
     EACH (k)
         totals[k] = nothing();
     if (i < launch.rows)

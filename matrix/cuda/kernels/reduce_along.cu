@@ -67,6 +67,7 @@ REDUCTION_KERNEL
     const int64_t result = OVER_ALL ? 0 : column;
 
     await_inputs();
+    let_next_start();
     lmi_accumulator total = nothing();
 #pragma unroll 1
     for (int64_t j = column; j < launch.cols; j += (int64_t)gridDim.x * blockDim.y)
