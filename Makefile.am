@@ -11,7 +11,6 @@ PUBLIC_LINK = -version-info 0:0:0 -no-undefined -Wl,-z,defs
 
 include_HEADERS = include/lazymat.h
 pkginclude_HEADERS = include/lazymat/operands.h
-pkgconfig_DATA = lazymat.pc
 
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
@@ -35,4 +34,5 @@ include cli/local.mk
 include bench/local.mk
 include examples/local.mk
 include docs/local.mk
+include package/local.mk
 include tests/local.mk

@@ -34,6 +34,9 @@ PKG_CHECK_MODULES([LBFGS], [liblbfgs])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+LM_STATIC_LIBS([liblbfgs libpng libjpeg libtiff-4 jansson zlib lapacke openblas])
+AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "$cross_compiling" = no])
+
 LM_CPU_KERNELS
 LM_CUDA
 LM_BENCH_PEERS
@@ -42,7 +45,8 @@ LM_OCTAVE
 # `make distcheck` builds the tarball with the CUDA that this build has, or without.
 AC_SUBST([AM_DISTCHECK_CONFIGURE_FLAGS], [--with-cuda=$lm_cuda_summary])
 
-AC_CONFIG_FILES([Makefile lazymat.pc])
+AC_CONFIG_FILES([Makefile package/lazymat.pc package/lazymat-config.cmake
+                 package/lazymat-config-version.cmake])
 AC_OUTPUT
 
 AC_MSG_NOTICE([CUDA: $lm_cuda_summary])

@@ -1,14 +1,17 @@
 package_tests = \
+    tests/package/cmake.sh \
     tests/package/docs.sh \
     tests/package/examples.sh \
     tests/package/headers.sh \
+    tests/package/help.sh \
     tests/package/install.sh \
     tests/package/layers.sh \
     tests/package/macros.sh \
     tests/package/symbols.sh \
     tests/package/table.sh
 TESTS += $(package_tests)
-EXTRA_DIST += $(package_tests) tests/package/common.bash
+EXTRA_DIST += $(package_tests) tests/package/common.bash tests/package/CMakeLists.txt \
+    tests/package/elsewhere
 
 # The scripts compile these themselves; building them here shows them to the linters.
 check_LTLIBRARIES += tests/package/libprograms.la
@@ -17,7 +20,8 @@ tests_package_libprograms_la_SOURCES = tests/package/operands.c tests/package/us
 # Installing relinks the libraries in place, so it must not overlap with anything that uses them.
 check_DATA += tests/package/stage/stamp
 tests/package/stage/stamp: $(lib_LTLIBRARIES) $(bin_PROGRAMS) $(check_PROGRAMS) \
-        $(include_HEADERS) $(pkginclude_HEADERS) $(pkgconfig_DATA)
+        $(include_HEADERS) $(pkginclude_HEADERS) $(pkgconfig_DATA) $(cmake_DATA) \
+        $(dist_completion_DATA) $(man1_MANS)
 	$(AM_V_GEN)rm -rf tests/package/stage && $(MKDIR_P) tests/package/stage
 	$(AM_V_at)$(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/tests/package/stage' \
 	    >tests/package/stage/output 2>&1 || { cat tests/package/stage/output; exit 1; }
