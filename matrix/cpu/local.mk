@@ -3,7 +3,7 @@ matrix_cpu_libcpu_la_SOURCES = \
     matrix/cpu/cpu.c matrix/cpu/cpu.h matrix/cpu/group_sum.c matrix/cpu/interpreter.c \
     matrix/cpu/interpreter.h matrix/cpu/kernels.h matrix/cpu/map.c matrix/cpu/product.c \
     matrix/cpu/reduce.c matrix/cpu/routine.c matrix/cpu/routine.h matrix/cpu/tasks.h \
-    matrix/cpu/team.c matrix/cpu/team.h matrix/cpu/lapack.c \
+    matrix/cpu/team.c matrix/cpu/team.h matrix/cpu/lapack.c matrix/cpu/joins.c \
     matrix/cpu/convolution.c matrix/cpu/convolution.h
 matrix_cpu_libcpu_la_CPPFLAGS = $(CORE_CPPFLAGS) $(BLAS_CFLAGS)
 matrix_cpu_libcpu_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)

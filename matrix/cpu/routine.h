@@ -80,6 +80,14 @@ typedef struct {
 const lmi_routine *lmi_routine_for(lmi_routines *kept, const lmi_kernels *kernels,
                                    const lmi_formula *formula, lmi_purpose purpose);
 
+/* For routine.c, once it has described the steps. */
+void lmi_join_steps(lmi_routine *routine);
+
+static inline bool lmi_is_bulk(const lmi_step *step)
+{
+    return step->when == LMI_EACH_TILE && !step->splat;
+}
+
 static inline lmi_tile lmi_tile_at(const lmi_routine *routine, int64_t i, int64_t j)
 {
     return (lmi_tile){i, j, (int)lmi_least(routine->tile_rows, routine->formula->rows - i),

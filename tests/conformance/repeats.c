@@ -24,7 +24,7 @@ TEST(the_same_statement_with_other_numbers)
     const lm_mat a = filled(2, 2, 1), c = zeros(2, 2);
     for (int k = 0; k < 6; k++) {
         assert_ok(lm_assign(c, lm_mul(k / 2, lm_matmul(a, a))));
-        assert_filled(c, k / 2 * 2);
+        assert_filled(c, k - k % 2);
     }
 }
 
