@@ -2,6 +2,7 @@
 check_PROGRAMS += \
     examples/autoencoder \
     examples/classify \
+    examples/conjugate_gradients \
     examples/heat \
     examples/immune \
     examples/kmeans \
@@ -11,6 +12,7 @@ check_PROGRAMS += \
 
 examples_autoencoder_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la
 examples_classify_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la
+examples_conjugate_gradients_LDADD = liblazymat.la
 examples_heat_LDADD = liblazymat.la
 examples_immune_LDADD = liblazymat-io.la liblazymat.la
 examples_kmeans_LDADD = liblazymat.la

@@ -22,6 +22,10 @@ expect 'near(pi, 3.14159, 0.008)'
 run heat
 expect 'near(centre, (1 - 0.8 * (1 - cos(atan2(0, -1) / 64))) ^ 500, 1e-9)'
 
+# The inverse of that matrix is tridiagonal, and its rows' sums are known.
+run conjugate_gradients
+expect 'near(first, 1 / 1.9, 1e-8) && near(middle, 0.1 / 1.9, 1e-8) && steps > 10 && steps < 200'
+
 run kmeans
 expect 'near(largest_error, 0, 0.16) && near(mean_squared_distance, 2, 0.18)'
 

@@ -13,6 +13,12 @@ TESTS += $(package_tests)
 EXTRA_DIST += $(package_tests) tests/package/common.bash tests/package/CMakeLists.txt \
     tests/package/elsewhere
 
+check_PROGRAMS += tests/package/transfers
+TESTS += tests/package/transfers
+tests_package_transfers_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_package_transfers_CFLAGS = $(TEST_CFLAGS)
+tests_package_transfers_LDADD = $(TEST_LIBS)
+
 # The scripts compile these themselves; building them here shows them to the linters.
 check_LTLIBRARIES += tests/package/libprograms.la
 tests_package_libprograms_la_SOURCES = tests/package/operands.c tests/package/user.c
