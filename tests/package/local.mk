@@ -2,6 +2,7 @@ package_tests = \
     tests/package/cmake.sh \
     tests/package/docs.sh \
     tests/package/examples.sh \
+    tests/package/exchange.sh \
     tests/package/headers.sh \
     tests/package/help.sh \
     tests/package/install.sh \
@@ -11,7 +12,7 @@ package_tests = \
     tests/package/table.sh
 TESTS += $(package_tests)
 EXTRA_DIST += $(package_tests) tests/package/common.bash tests/package/CMakeLists.txt \
-    tests/package/elsewhere
+    tests/package/elsewhere tests/package/exchange.py
 
 check_PROGRAMS += tests/package/transfers
 TESTS += tests/package/transfers
@@ -21,7 +22,8 @@ tests_package_transfers_LDADD = $(TEST_LIBS)
 
 # The scripts compile these themselves; building them here shows them to the linters.
 check_LTLIBRARIES += tests/package/libprograms.la
-tests_package_libprograms_la_SOURCES = tests/package/operands.c tests/package/user.c
+tests_package_libprograms_la_SOURCES = \
+    tests/package/copy.c tests/package/operands.c tests/package/user.c
 
 # Installing relinks the libraries in place, so it must not overlap with anything that uses them.
 check_DATA += tests/package/stage/stamp
