@@ -1,6 +1,7 @@
 /* lazymat train cnn, and lazymat predict on what it saves. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "cnn_pictures.h"
 #include "files.h"
@@ -43,10 +44,10 @@ static error_t parse(int key, char *text, struct argp_state *state)
         s->filters = text;
         break;
     case SHIFT:
-        d->shift = cli_count(state, "--shift", text);
+        d->shift = strcmp(text, "0") == 0 ? 0 : cli_count(state, "--shift", text);
         break;
     case ELASTIC:
-        d->elastic = cli_positive(state, "--elastic", text);
+        d->elastic = cli_nonnegative(state, "--elastic", text);
         break;
     case SMOOTHNESS:
         d->smoothness = cli_positive(state, "--smoothness", text);
@@ -57,9 +58,11 @@ static error_t parse(int key, char *text, struct argp_state *state)
         if (s->study.no_labels)
             argp_error(state, "a cnn is a classifier, and needs labels");
         s->model.seed = s->study.job.seed;
-        cli_note_shape(&s->study, "--shift %" PRId64 " --elastic %g --smoothness %g%s%s --net %s",
-                       d->shift, d->elastic, d->smoothness, s->filters ? " --filters" : "",
+        cli_note_shape(&s->study, "--shift %" PRId64 " --elastic %g --smoothness %g%s --net %s",
+                       d->shift, d->elastic, d->smoothness,
                        s->model.loss == LM_SQUARED_ERROR ? " --loss squared-error" : "", s->net);
+        if (s->filters)
+            cli_note_shape(&s->study, " --filters %s", s->filters);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -122,11 +125,25 @@ static bool find_layout(const cli_part *data, const char *path, lm_image_layout 
                     path, values);
 }
 
+/* Such moves would leave nothing to learn from. */
+static bool keeps_images(lm_distortion d, lm_image_layout layout)
+{
+    const int64_t side = layout.height > layout.width ? layout.height : layout.width;
+    if (d.shift < side && d.elastic < (double)side)
+        return true;
+    return CLI_FAIL(LM_ERR_ARGUMENT,
+                    "%s is in pixels, and would move all out of an image of %" PRId64 " x %" PRId64
+                    "%s",
+                    d.shift < side ? "--elastic" : "--shift", layout.height, layout.width,
+                    d.shift < side ? "; Simard's alpha of 34 is --elastic 1.4" : "");
+}
+
 static void *make(const void *context, const cli_part *data)
 {
     const settings *s = context;
     lm_image_layout layout;
-    if (!find_layout(data, s->study.job.data, &layout))
+    if (!find_layout(data, s->study.job.data, &layout) ||
+        !keeps_images(s->model.distortion, layout))
         return NULL;
     return lm_cnn_new(data->samples, layout, lm_classes_count(data->classes), s->net, &s->model);
 }
@@ -174,6 +191,7 @@ static const cli_learner learner = {.kind = "cnn",
                                     .free = release,
                                     .type = type,
                                     .probabilities = probabilities,
+                                    .find_layout = find_layout,
                                     .pictures = CLI_FILTERS | CLI_MISREAD,
                                     .draw = draw};
 
@@ -191,10 +209,11 @@ static bool read_filters(settings *s)
                                                  .pad_left = (side - 1) / 2,
                                                  .pad_right = side / 2,
                                                  .padding = LM_PAD_MIRROR};
-    return lm_valid(filters) &&
-           (side > 1 ||
-            CLI_FAIL(LM_ERR_SHAPE, "%s: a row of %" PRId64 " values is not a square filter",
-                     s->filters, lm_cols(filters)));
+    return lm_valid(filters) && (side > 1 || CLI_FAIL(LM_ERR_SHAPE,
+                                                      "%s: a row of %" PRId64
+                                                      " values is not a square filter: give each "
+                                                      "filter one row, such as 9 values for 3 x 3",
+                                                      s->filters, lm_cols(filters)));
 }
 
 bool cli_train_cnn(int argc, char **argv)

@@ -32,6 +32,7 @@ bool cli_draw_filters(const cli_pictures *pictures, const lm_net *net)
             lm_rows(W) == patch.height * patch.width * patch.channels)
             return draw_filters(pictures->filters, W, patch);
     }
+    remove(pictures->filters); /* an earlier run's */
     return true;
 }
 
@@ -73,7 +74,7 @@ static bool list_misread(const char *path, const cli_part *data, const verdict *
     static const char *const text_names[] = {"file", "label", "taken_for"}, *const names[] = {
                                                                                 "sample"};
     const lm_dataset *set = lm_examples_dataset(data->examples);
-    const bool files = lm_dataset_file_count(set) > 0;
+    const bool files = set && lm_dataset_file_count(set) > 0;
     const char **texts = calloc(COLUMNS * (size_t)count + 1, sizeof *texts), **text = texts;
     double *numbers = calloc((size_t)count + 1, sizeof *numbers);
     bool ok = (texts && numbers) || CLI_NO_MEMORY();
@@ -102,7 +103,7 @@ static bool list_misread(const char *path, const cli_part *data, const verdict *
 static bool draw_misread(const cli_pictures *pictures, lm_mat samples, const verdict *misread,
                          int64_t count)
 {
-    if (count == 0) {
+    if (count == 0 || (pictures->layout.channels != 1 && pictures->layout.channels != 3)) {
         remove(pictures->misread); /* an earlier run's */
         return true;
     }

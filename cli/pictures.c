@@ -17,12 +17,14 @@ static bool prepare_file(char path[PATH_MAX], const char *folder, const char *na
 }
 
 bool cli_pictures_prepare(cli_pictures *p, const char *folder, unsigned wanted,
-                          const lm_dataset *data, const char *path)
+                          const lm_image_layout *layout, const char *path)
 {
     if (!wanted)
         return CLI_FAIL(LM_ERR_ARGUMENT, "this kind of model has no --pictures");
-    p->images = data && lm_dataset_image_layout(data, &p->layout);
-    if (!p->images)
+    p->images = layout != NULL;
+    if (layout)
+        p->layout = *layout;
+    else
         wanted &= CLI_COMPONENTS;
     if (!wanted)
         return CLI_FAIL(LM_ERR_SHAPE,

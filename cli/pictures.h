@@ -26,9 +26,9 @@ typedef struct {
 } cli_pictures;
 
 /* Checks that the samples, read from `path`, allow some of the `wanted` pictures, and that those
- * can be written. `data` is NULL for a table. */
+ * can be written. `layout` is NULL unless they are images. */
 bool cli_pictures_prepare(cli_pictures *pictures, const char *folder, unsigned wanted,
-                          const lm_dataset *data, const char *path);
+                          const lm_image_layout *layout, const char *path);
 
 /* A view of at most `most` columns, evenly spaced, since data is often sorted by class. */
 lm_mat cli_spread(lm_mat samples, int64_t most);

@@ -112,15 +112,25 @@ static bool deal_folds(run *r)
     return ok;
 }
 
+static bool prepare_pictures(run *r)
+{
+    const cli_learner *learner = r->learner;
+    const char *path = r->study->job.data;
+    const lm_dataset *set = lm_examples_dataset(r->data.examples);
+    lm_image_layout layout;
+    if (learner->find_layout && !learner->find_layout(&r->data, path, &layout))
+        return false;
+    const bool images = learner->find_layout || (set && lm_dataset_image_layout(set, &layout));
+    return cli_pictures_prepare(&r->pictures, r->study->pictures, learner->pictures,
+                                images ? &layout : NULL, path);
+}
+
 static bool prepare(run *r)
 {
     const cli_study *study = r->study;
     return (!study->resume || cli_checkpoint_load(study, r->learner, &r->place)) &&
            read_training(r) && (!study->job.test || read_test(r)) &&
-           (!study->folds || deal_folds(r)) &&
-           (!study->pictures ||
-            cli_pictures_prepare(&r->pictures, study->pictures, r->learner->pictures,
-                                 lm_examples_dataset(r->data.examples), study->job.data));
+           (!study->folds || deal_folds(r)) && (!study->pictures || prepare_pictures(r));
 }
 
 /* ---- Training ------------------------------------------------------------------------------- */

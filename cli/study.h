@@ -42,6 +42,9 @@ typedef struct {
     lm_mat (*features)(const void *model, const cli_part *data);
     bool (*classifies)(const void *model); /* NULL, or whether a saved model has its classifier */
 
+    /* NULL, or how a kind that needs images finds them in the samples from `path`. */
+    bool (*find_layout)(const cli_part *data, const char *path, lm_image_layout *layout);
+
     /* For --pictures: which it draws, such as CLI_FIELDS, and how. */
     unsigned pictures;
     bool (*draw)(const void *settings, const void *model, const cli_pictures *pictures,

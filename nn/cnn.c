@@ -93,7 +93,7 @@ static lm_status build(lm_cnn *model, lm_mat images, lm_image_layout layout, int
     lm_cnn_options o = defaults;
     LMN_TRY(lmn_options_read(caller, &o, sizeof o, options));
     LMN_TRY(lmn_check_loss(caller, o.loss, LM_SOFTMAX));
-    LMN_TRY(lmn_check_layout(caller, layout));
+    LMN_TRY(lmn_check_layout(caller, layout, LM_ERR_SHAPE));
     LMN_TRY(lmn_check_samples(caller, "images", images, lm_type_of(images), lmn_size_of(layout)));
     LMN_TRY(lmn_check_not_empty(caller, images));
     LMN_TRY(lm_check_finite(images, "lm_cnn_new: the images"));

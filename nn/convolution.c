@@ -8,7 +8,7 @@ static lm_status fit(const char *caller, lmn_layer *layer)
     const int64_t groups = layer->window.groups ? layer->window.groups : 1;
     LMN_TRY(lmn_fit_window(caller, layer, layer->units));
     if (groups < 1 || layer->in.channels % groups != 0 || layer->units % groups != 0)
-        return lm_raise(LM_ERR_SHAPE,
+        return lm_raise(lmn_misfit(layer, LM_ERR_SHAPE),
                         "%s: %" PRId64 " input maps and %" PRId64 " new ones do not make %" PRId64
                         " groups",
                         caller, layer->in.channels, layer->units, groups);

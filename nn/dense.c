@@ -6,8 +6,8 @@
 static lm_status fit(const char *caller, lmn_layer *layer)
 {
     if (layer->units < 1)
-        return lm_raise(LM_ERR_ARGUMENT, "%s: a layer needs at least 1 unit, not %" PRId64, caller,
-                        layer->units);
+        return lm_raise(lmn_misfit(layer, LM_ERR_ARGUMENT),
+                        "%s: a layer needs at least 1 unit, not %" PRId64, caller, layer->units);
     layer->out = (lm_image_layout){1, 1, layer->units, layer->in.planar};
     layer->weight_rows = layer->units;
     layer->weight_cols = layer->inputs;

@@ -22,6 +22,7 @@ typedef struct {
     lm_sliding_window window;
     bool same, table;
     lm_activation activation;
+    int activations; /* that the text names */
 } reader;
 
 static const char *next_word(reader *r)
@@ -103,7 +104,9 @@ static lm_status read_option(reader *r, const char *word, unsigned allowed)
         r->same = true;
     else if (allowed & TABLE && strcmp(word, "table") == 0)
         r->table = true;
-    else if (!(allowed & ACTIVATION) || !find_activation(word, &r->activation))
+    else if (allowed & ACTIVATION && find_activation(word, &r->activation))
+        r->activations++;
+    else
         return lm_raise(
             LM_ERR_ARGUMENT, "%s: '%s' is not one of: %s%s%s%sa comma", r->name, word,
             allowed & STRIDE ? "stride, " : "",
@@ -117,7 +120,8 @@ static lm_status read_options(reader *r, unsigned allowed)
 {
     for (const char *word = next_word(r); *word; word = next_word(r))
         LMN_TRY(read_option(r, word, allowed));
-    return LM_OK;
+    return r->activations > 1 ? lm_raise(LM_ERR_ARGUMENT, "%s: choose one activation", r->name)
+                              : LM_OK;
 }
 
 /* ---- Layers --------------------------------------------------------------------------------- */
@@ -161,6 +165,8 @@ static lm_status add_convolution(reader *r)
     LMN_TRY(read_options(r, STRIDE | PADDING | TABLE | ACTIVATION));
     if (r->same && (w->pad_top || w->pad_left))
         return lm_raise(LM_ERR_ARGUMENT, "%s: choose one of pad and same", r->name);
+    if (w->padding == LM_PAD_MIRROR && !r->same && !w->pad_top && !w->pad_left)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: mirror needs pad or same", r->name);
     const lm_image_layout in = lmn_output_layout(r->net);
     pad_axis(r, in.height, (w->height - 1) * w->dilation_y, &w->pad_top, &w->pad_bottom);
     pad_axis(r, in.width, (w->width - 1) * w->dilation_x, &w->pad_left, &w->pad_right);
@@ -231,7 +237,7 @@ static lm_status add_sobel(reader *r)
 
 /* ---- Ready nets ----------------------------------------------------------------------------- */
 
-static lm_status add_layers(lm_net *net, const char *description, int64_t least_side);
+static lm_status add_layers(lm_net *net, const char *description, const reader *ready_net);
 
 static lm_status add_lenet5(reader *r)
 {
@@ -242,7 +248,8 @@ static lm_status add_lenet5(reader *r)
     snprintf(layers, sizeof layers,
              "conv 6 5 %s, subsample 2, conv 16 5 %s %s, subsample 2, conv 120 5 %s, dense 84 %s",
              f, r->table ? "table" : "", f, f, f);
-    return add_layers(r->net, layers, 32);
+    r->least_side = 32;
+    return add_layers(r->net, layers, r);
 }
 
 static lm_status add_simard(reader *r)
@@ -253,7 +260,8 @@ static lm_status add_simard(reader *r)
     const char *f = lm_activation_name(r->activation);
     snprintf(layers, sizeof layers, "conv 6 5 stride 2 %s, conv 50 5 stride 2 %s, dense 100 %s", f,
              f, f);
-    return add_layers(r->net, layers, 29);
+    r->least_side = 29;
+    return add_layers(r->net, layers, r);
 }
 
 /* ---- Descriptions --------------------------------------------------------------------------- */
@@ -283,8 +291,8 @@ static lm_status add_layer(reader *r)
         word);
 }
 
-/* The first layer pads its input to `least_side`. */
-static lm_status add_layers(lm_net *net, const char *description, int64_t least_side)
+/* The layers of a ready net go by its name in messages, and the first pads its input. */
+static lm_status add_layers(lm_net *net, const char *description, const reader *ready_net)
 {
     for (int number = 1;; number++) {
         description += strspn(description, blanks);
@@ -294,9 +302,12 @@ static lm_status add_layers(lm_net *net, const char *description, int64_t least_
                 LM_ERR_ARGUMENT,
                 "layer %d, \"%.20s...\": it has over %d characters; are commas missing?", number,
                 description, LONGEST_LAYER);
-        reader r = {.net = net, .least_side = number == 1 ? least_side : 0};
+        reader r = {.net = net, .least_side = ready_net && number == 1 ? ready_net->least_side : 0};
         memcpy(r.words, description, length);
-        snprintf(r.name, sizeof r.name, "layer %d, \"%s\"", number, r.words);
+        if (ready_net)
+            memcpy(r.name, ready_net->name, sizeof r.name);
+        else
+            snprintf(r.name, sizeof r.name, "layer %d, \"%s\"", number, r.words);
         LMN_TRY(add_layer(&r));
         if (!description[length])
             return LM_OK;
@@ -309,7 +320,7 @@ lm_status lm_net_add_layers(lm_net *net, const char *description)
     LMN_TRY(lmn_require(net, __func__, "network"));
     LMN_TRY(lmn_require(description, __func__, "description"));
     const int count = net->count;
-    const lm_status status = add_layers(net, description, 0);
+    const lm_status status = add_layers(net, description, NULL);
     if (status != LM_OK)
         lmn_keep_layers(net, count);
     return status;

@@ -4,36 +4,66 @@
 
 #include "net.h"
 
-lm_status lmn_check_layout(const char *caller, lm_image_layout layout)
+/* As in lazymat.h's operations, whose own errors could not name the layer. */
+enum { LONGEST_SIDE = 1 << 29 };
+
+static bool is_between(int64_t value, int64_t least)
 {
-    if (layout.height >= 1 && layout.width >= 1 && layout.channels >= 1 &&
+    return value >= least && value <= LONGEST_SIDE;
+}
+
+lm_status lmn_check_layout(const char *caller, lm_image_layout layout, lm_status failure)
+{
+    if (is_between(layout.height, 1) && is_between(layout.width, 1) && layout.channels >= 1 &&
         layout.channels <= INT32_MAX / layout.height / layout.width)
         return LM_OK;
-    return lm_raise(LM_ERR_SHAPE,
+    return lm_raise(failure,
                     "%s: %" PRId64 " maps of %" PRId64 " x %" PRId64
-                    " are not from 1 to 2^31 - 1 values",
+                    " are not from 1 to 2^31 - 1 values, with sides up to 2^29",
                     caller, layout.channels, layout.height, layout.width);
 }
 
-static double span(int64_t taps, int64_t dilation)
+static bool is_in_range(lm_sliding_window w)
 {
-    return ((double)taps - 1) * fmax((double)dilation, 1) + 1;
+    const int64_t steps[] = {w.stride_y, w.stride_x, w.dilation_y, w.dilation_x};
+    const int64_t pads[] = {w.pad_top, w.pad_bottom, w.pad_left, w.pad_right};
+    for (int k = 0; k < 4; k++)
+        if (!is_between(steps[k], 0) || !is_between(pads[k], -LONGEST_SIDE))
+            return false;
+    return true;
+}
+
+static int64_t span(int64_t taps, int64_t dilation)
+{
+    return (taps - 1) * (dilation ? dilation : 1) + 1;
 }
 
 lm_status lmn_fit_window(const char *caller, lmn_layer *layer, int64_t channels)
 {
     const lm_sliding_window w = layer->window;
-    const double down = span(w.height, w.dilation_y), across = span(w.width, w.dilation_x);
-    const double height = (double)layer->in.height + (double)w.pad_top + (double)w.pad_bottom;
-    const double width = (double)layer->in.width + (double)w.pad_left + (double)w.pad_right;
+    const lm_image_layout in = layer->in;
+    const lm_status misfit = lmn_misfit(layer, LM_ERR_SHAPE);
+    if (!is_between(w.height, 1) || !is_between(w.width, 1) ||
+        in.channels > INT32_MAX / w.height / w.width)
+        return lm_raise(misfit, "%s: a window of %" PRId64 " x %" PRId64 " is empty or too large",
+                        caller, w.height, w.width);
+    if (!is_in_range(w))
+        return lm_raise(lmn_misfit(layer, LM_ERR_ARGUMENT),
+                        "%s: a stride or a dilation is negative, or one of them or the padding is "
+                        "beyond 2^29",
+                        caller);
+    const int64_t down = span(w.height, w.dilation_y), across = span(w.width, w.dilation_x);
+    const int64_t height = in.height + w.pad_top + w.pad_bottom;
+    const int64_t width = in.width + w.pad_left + w.pad_right;
     if (down > height || across > width)
-        return lm_raise(LM_ERR_SHAPE,
-                        "%s: a window of %.0f x %.0f does not fit maps of %.0f x %.0f%s", caller,
-                        down, across, height, width,
+        return lm_raise(misfit,
+                        "%s: a window of %" PRId64 " x %" PRId64 " does not fit maps of %" PRId64
+                        " x %" PRId64 "%s",
+                        caller, down, across, height, width,
                         w.pad_top || w.pad_bottom || w.pad_left || w.pad_right ? ", padded" : "");
-    LMN_TRY(lm_output_layout(layer->in, w, &layer->out));
+    LMN_TRY(lm_output_layout(in, w, &layer->out));
     layer->out.channels = channels;
-    return lmn_check_layout(caller, layer->out);
+    return lmn_check_layout(caller, layer->out, misfit);
 }
 
 lm_status lmn_fit_layer(const char *caller, const lm_net *net, lmn_layer *layer)
@@ -44,15 +74,17 @@ lm_status lmn_fit_layer(const char *caller, const lm_net *net, lmn_layer *layer)
         return lm_raise(LM_ERR_ARGUMENT, "%s: a network has at most %d layers", caller,
                         LMN_MAX_LAYERS);
     if (!layer->kind->input_gradient && lmn_first_learner(lmn_chain_of(net)) < net->count)
-        return lm_raise(LM_ERR_ARGUMENT, "%s: a %s must come before every layer that learns",
-                        caller, layer->kind->name);
+        return lm_raise(lmn_misfit(layer, LM_ERR_ARGUMENT),
+                        "%s: a %s must come before every layer that learns", caller,
+                        layer->kind->name);
     layer->in = layer->out = lmn_output_layout(net);
     layer->inputs = lmn_size_of(layer->in);
     LMN_TRY(layer->kind->fit(caller, layer));
     layer->outputs = lmn_size_of(layer->out);
     if ((double)layer->weight_rows * (double)layer->weight_cols > 0x1p32)
-        return lm_raise(LM_ERR_SHAPE, "%s: %" PRId64 " x %" PRId64 " weights are more than 2^32",
-                        caller, layer->weight_rows, layer->weight_cols);
+        return lm_raise(lmn_misfit(layer, LM_ERR_SHAPE),
+                        "%s: %" PRId64 " x %" PRId64 " weights are more than 2^32", caller,
+                        layer->weight_rows, layer->weight_cols);
     return LM_OK;
 }
 

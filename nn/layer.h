@@ -33,6 +33,7 @@ struct lmn_layer {
     lm_sliding_window window;
     double probability;
     lm_distortion distortion;
+    bool from_file;
 
     lm_image_layout in, out;
     int64_t inputs, outputs; /* the rows of x and of y */
@@ -47,6 +48,12 @@ extern const lmn_layer_kind lmn_dense, lmn_convolution, lmn_filters, lmn_max_poo
 static inline int64_t lmn_size_of(lm_image_layout layout)
 {
     return layout.height * layout.width * layout.channels;
+}
+
+/* The status for settings that do not fit. In a file, they are damage. */
+static inline lm_status lmn_misfit(const lmn_layer *layer, lm_status in_a_call)
+{
+    return layer->from_file ? LM_ERR_FORMAT : in_a_call;
 }
 
 static inline bool lmn_learns(const lmn_layer *layer) { return layer->kind->weight_gradient; }

@@ -32,7 +32,9 @@ lm_net *lm_net_new(lm_type type, int64_t inputs, uint64_t seed)
 
 lm_net *lm_net_new_for_images(lm_type type, lm_image_layout input, uint64_t seed)
 {
-    return lmn_check_layout(__func__, input) ? NULL : new_net(__func__, type, input, seed);
+    if (lmn_check_layout(__func__, input, LM_ERR_SHAPE))
+        return NULL;
+    return new_net(__func__, type, input, seed);
 }
 
 void lm_net_free(lm_net *net)

@@ -140,13 +140,15 @@ static lm_status get_matrices(const lm_model_file *file, const char *prefix, lm_
     LMN_TRY(lmn_made(layer->b));
     if (!lm_model_file_has_matrix(file, lmn_join(prefix, "table").text))
         return LM_OK;
+    if (layer->kind != &lmn_convolution || layer->window.groups > 1)
+        return lmn_damaged(file, "only a convolution without groups has a table");
     layer->table = lmn_get_matrix(file, prefix, "table", type, maps, layer->in.channels);
     return lmn_made(layer->table);
 }
 
 static lm_status get_layer(const lm_model_file *file, const char *prefix, lm_net *net)
 {
-    lmn_layer layer = {0};
+    lmn_layer layer = {.from_file = true};
     char name[400];
     snprintf(name, sizeof name, "%.360s: layer %d", lm_model_file_name(file), net->count);
     LMN_TRY(get_settings(file, prefix, &layer));
@@ -166,7 +168,7 @@ static lm_status get_input(const lm_model_file *file, const char *prefix, lm_net
     LMN_TRY(lmn_get_integer(file, prefix, "input.width", 1, INT32_MAX, &layout->width));
     LMN_TRY(lmn_get_integer(file, prefix, "input.channels", 1, INT32_MAX, &layout->channels));
     LMN_TRY(lmn_get_integer(file, prefix, "input.planar", 0, 1, &planar));
-    LMN_TRY(lmn_check_layout(lm_model_file_name(file), *layout));
+    LMN_TRY(lmn_check_layout(lm_model_file_name(file), *layout, LM_ERR_FORMAT));
     layout->planar = planar;
     net->type = type == 0 ? LM_F32 : LM_F64;
     net->inputs = lmn_size_of(*layout);

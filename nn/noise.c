@@ -15,8 +15,9 @@ static lm_status fit_dropout(const char *caller, lmn_layer *layer)
 {
     if (layer->probability >= 0 && layer->probability < 1)
         return LM_OK;
-    return lm_raise(LM_ERR_ARGUMENT, "%s: the probability must be from 0 to below 1, not %g",
-                    caller, layer->probability);
+    return lm_raise(lmn_misfit(layer, LM_ERR_ARGUMENT),
+                    "%s: the probability must be from 0 to below 1, not %g", caller,
+                    layer->probability);
 }
 
 static lm_expr unchanged_backward(const lmn_layer *layer, lm_mat dz, lm_mat x)
@@ -45,13 +46,13 @@ lm_status lm_net_add_dropout(lm_net *net, double probability)
 
 /* ---- Distortions (Simard, Steinkraus and Platt, 2003) --------------------------------------- */
 
-static lm_status check_distortion(const char *caller, lm_distortion d)
+static lm_status check_distortion(const char *caller, lm_distortion d, lm_status failure)
 {
     enum { FARTHEST = 1 << 16, SMOOTHEST = 100 };
     if (d.shift >= 0 && d.shift <= FARTHEST && d.elastic >= 0 && d.elastic <= FARTHEST &&
         d.smoothness >= 0 && d.smoothness <= SMOOTHEST)
         return LM_OK;
-    return lm_raise(LM_ERR_ARGUMENT,
+    return lm_raise(failure,
                     "%s: shift and elastic must be from 0 to %d, and smoothness from 0 to %d",
                     caller, FARTHEST, SMOOTHEST);
 }
@@ -89,7 +90,8 @@ static lm_expr moved(lm_expr place, int64_t length, lm_mat images, lm_image_layo
 
 lm_expr lm_distort(lm_mat images, lm_image_layout layout, lm_distortion distortion, lm_rng *rng)
 {
-    if (lmn_check_layout(__func__, layout) || check_distortion(__func__, distortion))
+    if (lmn_check_layout(__func__, layout, LM_ERR_SHAPE) ||
+        check_distortion(__func__, distortion, LM_ERR_ARGUMENT))
         return lm_operand(lm_invalid());
     const lm_expr pixel = lm_row_index(layout.height * layout.width, 1);
     const lm_expr row = lm_floor(lm_div(lm_add(pixel, 0.5), layout.width));
@@ -101,7 +103,7 @@ lm_expr lm_distort(lm_mat images, lm_image_layout layout, lm_distortion distorti
 
 static lm_status fit_distortion(const char *caller, lmn_layer *layer)
 {
-    return check_distortion(caller, layer->distortion);
+    return check_distortion(caller, layer->distortion, lmn_misfit(layer, LM_ERR_ARGUMENT));
 }
 
 static lm_expr distort(const lmn_layer *layer, lm_mat x, lm_rng *rng)

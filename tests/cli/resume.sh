@@ -87,8 +87,12 @@ an_autoencoder() {
 # A convolutional net, whose distortions and dropout draw random numbers.
 a_cnn() {
     cnn=(train cnn bars.idx --labels rows.idx --net 'conv 2 3, dropout 0.1' --epochs 2600 --shift 1 --quiet)
+    echo 1,0,0,1 >diagonal.csv
+    echo 0,1,1,0 >other.csv
+    cnn+=(--filters diagonal.csv)
     stop INT 0,cnn,1,3, "${cnn[@]}"
     refuses 1 'shift 1.*shift 2' "${cnn[@]}" -o model --resume --shift 2
+    refuses 1 'diagonal.csv.*other.csv' "${cnn[@]}" -o model --resume --filters other.csv
     resumes "${cnn[@]}"
 }
 

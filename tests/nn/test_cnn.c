@@ -61,6 +61,9 @@ static void a_bad_description_names_its_layer_and_changes_nothing(void **state)
         {"conv 4 3x", "'3x' is not a size", LM_ERR_ARGUMENT},
         {"conv 4 3 stride 0", "'0' is not a size", LM_ERR_ARGUMENT},
         {"conv 4 3 pad 1 same", "choose one", LM_ERR_ARGUMENT},
+        {"conv 4 3 mirror", "mirror needs pad or same", LM_ERR_ARGUMENT},
+        {"conv 4 3 relu tanh", "choose one activation", LM_ERR_ARGUMENT},
+        {"conv 1 1 pad 2000, lenet5", "layer 2, \"lenet5\": 84 x", LM_ERR_SHAPE},
         {"conv 4 3 relu maxpool 2", "'maxpool' is not one of: stride", LM_ERR_ARGUMENT},
         {"maxpool 2 relu", "'relu' is not one of: stride, a comma", LM_ERR_ARGUMENT},
         {"dense 99999999999999999999", "is not a count", LM_ERR_ARGUMENT},
@@ -96,6 +99,8 @@ static void layers_that_make_no_sense_are_refused(void **state)
     lm_net *net = lm_net_new_for_images(LM_F32, (lm_image_layout){4, 4, 1, true}, 0);
     assert_fails(lm_net_add_convolution(net, 0, two, LM_NONE, LM_TANH), LM_ERR_SHAPE, "0 maps");
     assert_fails(lm_net_add_convolution(net, 1, two, half, LM_TANH), LM_ERR_ARGUMENT, "0 and 1");
+    assert_fails(lm_net_add_max_pooling(net, (lm_sliding_window){0}), LM_ERR_SHAPE,
+                 "lm_net_add_max_pooling: a window of 0 x 0");
     assert_fails(lm_net_add_filters(net, half, two), LM_ERR_SHAPE, "filter of 2 x 2");
     assert_fails(lm_net_add_dropout(net, NAN), LM_ERR_ARGUMENT, "probability");
     assert_fails(lm_net_add_distortion(net, (lm_distortion){.elastic = -1}), LM_ERR_ARGUMENT,
@@ -186,6 +191,44 @@ static void a_version_1_file_still_loads(void **state)
     lm_free(images), lm_free(labels), lm_free(p);
 }
 
+/* Loads a copy of that file in which the first `from` has become `to`, of the same length. */
+static lm_status load_edited(const char *from, const char *to)
+{
+    static char bytes[1 << 14];
+    FILE *file = fopen(kept_model("cnn-1"), "rb");
+    assert_non_null(file);
+    const size_t size = fread(bytes, 1, sizeof bytes - 1, file);
+    fclose(file);
+    char *place = strstr(bytes + sizeof(uint64_t), from);
+    assert_non_null(place);
+    memcpy(place, to, strlen(from));
+    file = fopen(scratch, "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(bytes, 1, size, file), size);
+    fclose(file);
+    lm_cnn *model = lm_cnn_load(scratch);
+    const lm_status status = model ? LM_OK : lm_last_status();
+    lm_cnn_free(model);
+    return status;
+}
+
+static void an_impossible_layer_in_a_file_is_damage(void **state)
+{
+    (void)state;
+    const uint64_t in_use = lm_get_stats().bytes_in_use;
+    const char *const edits[][3] = {
+        {"2.window.height\":\"2", "2.window.height\":\"9", "layer 2: a window of 9 x 2 does not"},
+        {"2.window.height\":\"2", "2.window.height\":\"0", "layer 2: a window of 0 x 2 is empty"},
+        {"2.window.stride_y\":\"1", "2.window.groups\":  \"4", "do not make 4 groups"},
+        {"\"0.125", "\"1.125", "layer 6: the probability"},
+        {"elastic\":\"0", "elastic\":\"-", "layer 0: shift and elastic"},
+        {"2.units\":\"16", "2.units\":\"-1", "layer 2: -1 maps"},
+        {"layer.2.table", "layer.1.table", "without groups has a table"}};
+    for (size_t k = 0; k < sizeof edits / sizeof *edits; k++)
+        assert_fails(load_edited(edits[k][0], edits[k][1]), LM_ERR_FORMAT, edits[k][2]);
+    assert_int_equal(lm_get_stats().bytes_in_use, in_use);
+}
+
 static void the_output_layer_is_added_once(void **state)
 {
     (void)state;
@@ -245,6 +288,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(layers_that_make_no_sense_are_refused),
         WITH_SCRATCH(it_learns_alike_from_either_layout_and_comes_back_from_a_file),
         cmocka_unit_test(a_version_1_file_still_loads),
+        WITH_SCRATCH(an_impossible_layer_in_a_file_is_damage),
         cmocka_unit_test(the_output_layer_is_added_once),
         cmocka_unit_test(a_warm_epoch_fetches_only_its_loss),
     };
