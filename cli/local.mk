@@ -19,6 +19,7 @@ cli_lazymat_SOURCES = \
     cli/rbm.c \
     cli/scene.c cli/scene_predict.c \
     cli/scores.c cli/scores.h \
+    cli/sidecars.c cli/sidecars.h \
     cli/study.c cli/study.h cli/study_data.c cli/study_data.h cli/study_options.c \
     cli/study_predict.c \
     cli/train.c cli/train.h \

@@ -9,6 +9,7 @@
 #include "files.h"
 #include "progress.h"
 #include "scores.h"
+#include "sidecars.h"
 
 /* ---- Arguments ------------------------------------------------------------------------------ */
 
@@ -134,6 +135,7 @@ typedef struct {
 static bool open_raster(lm_raster **raster, const char *path)
 {
     *raster = path ? lm_raster_open(path) : NULL;
+    cli_warn_of_outer_no_data(*raster);
     return *raster || !path;
 }
 

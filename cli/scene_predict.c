@@ -1,12 +1,10 @@
 /* lazymat predict on a scene's model. */
 #include <inttypes.h>
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
 
 #include <lazymat/scene.h>
 
 #include "progress.h"
+#include "sidecars.h"
 #include "watch.h"
 
 static bool show_tiles(int64_t done, int64_t tiles, void *context)
@@ -21,25 +19,6 @@ static bool show_tiles(int64_t done, int64_t tiles, void *context)
     return done == tiles || !cli_stop_if_signalled();
 }
 
-/* Only georeferencing within the TIFF reaches the map. */
-static void warn_of_world_file(const lm_raster *scene)
-{
-    static const char *const endings[] = {"tfw", "TFW", "tifw", "wld"};
-    const char *path = lm_raster_path(scene), *dot = strrchr(path, '.');
-    double transform[6];
-    if (!dot || lm_raster_transform(scene, transform))
-        return;
-    for (size_t k = 0; k < sizeof endings / sizeof *endings; k++) {
-        char beside[PATH_MAX];
-        snprintf(beside, sizeof beside, "%.*s.%s", (int)(dot - path), path, endings[k]);
-        if (access(beside, F_OK) == 0)
-            fprintf(stderr,
-                    "lazymat: warning: the map will lack the georeferencing of %s; copy that file "
-                    "to the map's name\n",
-                    beside);
-    }
-}
-
 static bool map(const cli_request *request, const lm_scene_model *model, lm_raster *scene)
 {
     cli_request context = *request;
@@ -47,7 +26,8 @@ static bool map(const cli_request *request, const lm_scene_model *model, lm_rast
     options.tile = request->tile;
     options.progress = show_tiles;
     options.context = &context;
-    warn_of_world_file(scene);
+    cli_warn_of_outer_no_data(scene);
+    cli_warn_of_outer_georeferencing(scene);
 
     const double start = cli_now();
     bool ok = cli_watch_begin(NULL, NULL, true) &&
@@ -56,11 +36,13 @@ static bool map(const cli_request *request, const lm_scene_model *model, lm_rast
     const double seconds = cli_now() - start;
     if (cli_stopped())
         return CLI_FAIL(LM_ERR_FILE, "stopped; %s was not written", request->output);
-    if (ok)
-        printf("device: %s\nseconds: %.3f\nmegapixels_per_second: %.3g\n",
-               lm_get_device() == LM_GPU ? "gpu" : "cpu", seconds,
-               1e-6 * (double)(lm_raster_height(scene) * lm_raster_width(scene)) / seconds);
-    return ok;
+    if (!ok)
+        return false;
+    cli_warn_of_old_overviews(request->output);
+    printf("device: %s\nseconds: %.3f\nmegapixels_per_second: %.3g\n",
+           lm_get_device() == LM_GPU ? "gpu" : "cpu", seconds,
+           1e-6 * (double)(lm_raster_height(scene) * lm_raster_width(scene)) / seconds);
+    return true;
 }
 
 bool cli_predict_scene(const cli_request *request)

@@ -1,7 +1,7 @@
 /* Land-cover maps: a classifier of a scene's pixels, learned from a raster of labels.
  *
  * Labels are one band on the scene's grid, of whole numbers up to 65535; 0 and no data mean none. A
- * pixel that has no data in any of the scene's bands is neither learned from, scored nor mapped.
+ * pixel that lacks data in one of the scene's bands is neither learned from, scored nor mapped.
  * Rasters are worked through in tiles, so they may be larger than memory. Errors, training and
  * checkpoints are as in nn.h. */
 #ifndef LAZYMAT_SCENE_H

@@ -47,16 +47,38 @@ folders() {
     has err missing.png
 }
 
-ready_nets() {
+lenet5_in_colour() {
     { idx 8 24 2 4 3 && tail -c 576 bars.idx; } >colours.idx
+    exits 0 train cnn colours.idx --labels rows.idx --epochs 1 --pictures drawn
+    is_png drawn/filters.png
+}
+
+simard_on_two_channels() {
     { idx 8 24 2 3 4 && tail -c 576 bars.idx; } >bands.idx
-    exits 0 train cnn colours.idx --labels rows.idx --epochs 1 --shift 1 --elastic 0.5 --pictures rgb
-    is_png rgb/filters.png
-    exits 0 train cnn bands.idx --labels rows.idx --epochs 1 --net simard -o model
+    exits 0 train cnn bands.idx --labels rows.idx --epochs 1 --net simard --pictures drawn -o model
     grep -aq '"input.channels": *"2"' model || fail "the shorter outer axis is not the channels"
-    printf '%s\n' a,b,c,d,label 0,0,0,9,x 0,0,9,0,y >table.csv
-    exits 0 train cnn table.csv --net 'conv 2 2' --epochs 100 --quiet
-    has out '^train_accuracy: 1.000000$'
+    is_png drawn/filters.png
+    has drawn/misread.csv '^[0-3],[0-3],[0-9]+$'
+    [[ ! -e drawn/misread.png ]] || fail "two channels were drawn"
+}
+
+# The last row is the first, with another label.
+tables() {
+    printf '%s\n' a,b,c,d,label 0,0,0,9,x 0,0,0,9,x 0,0,9,0,y 0,0,9,0,y 0,0,0,9,y >table.csv
+    exits 0 train cnn table.csv --net 'conv 2 2' --epochs 100 --shift 0 --elastic 0 --quiet \
+        --pictures drawn
+    is_png drawn/misread.png
+    [[ $(xargs <drawn/misread.csv) == 'label,taken_for,sample y,x,5' ]] ||
+        fail "the misread samples are $(<drawn/misread.csv)"
+}
+
+distortions() {
+    train=(train cnn bars.idx --labels rows.idx --net 'dense 4' --epochs 2)
+    mkdir drawn && touch drawn/filters.png
+    exits 0 "${train[@]}" --log plain.csv --pictures drawn
+    [[ ! -e drawn/filters.png ]] || fail "an earlier net's filters are still there"
+    exits 0 "${train[@]}" --log bent.csv --shift 1 --elastic 0.5
+    [[ $(cut -d, -f5 plain.csv) != "$(cut -d, -f5 bent.csv)" ]] || fail "the losses are the same"
 }
 
 mistakes() {
@@ -67,6 +89,8 @@ mistakes() {
     refuses 1 '10 outputs, but there are 4 classes' "${train[@]}" --net 'dense 10 softmax'
     refuses 1 'need labels' train cnn bars.idx
     refuses 2 'needs --elastic' "${train[@]}" --smoothness 2
+    refuses 1 'elastic is in pixels.* 4 x 6' "${train[@]}" --elastic 34
+    refuses 1 'shift is in pixels' "${train[@]}" --shift 6
     printf '1,2,3\n' >three.csv
     refuses 1 'three.csv: a row of 3 values' "${train[@]}" --filters three.csv
     { idx 8 24 24 && tail -c 576 bars.idx; } >flat.idx
@@ -79,4 +103,5 @@ check_case() {
     "$1"
 }
 
-side_by_side check_case arrays folders ready_nets mistakes
+side_by_side check_case arrays folders lenet5_in_colour simard_on_two_channels tables distortions \
+    mistakes

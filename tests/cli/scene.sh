@@ -19,8 +19,18 @@ has out '^megapixels_per_second: '
 exits 0 predict model scene.tif -o tiled.tif --tile 7
 has err '^tile 6/6$'
 cmp map.tif tiled.tif || fail "the tile size changed the map"
+echo '<PAMDataset><MDI key="STATISTICS_MEAN">3</MDI></PAMDataset>' >other.tif.aux.xml
 exits 0 predict model other.tif -o map.png --quiet
 [[ ! -s err && $(od -An -tu4 --endian=big -j16 -N8 map.png | xargs) == '18 12' ]] || fail "map.png"
+
+printf '%s\n' '<SRS>EPSG:8857</SRS>' '<NoDataValue>0</NoDataValue>' >other.tif.aux.xml
+touch map.tif.ovr scene.tfw
+exits 0 predict model other.tif -o map.tif
+has err 'lack the georeferencing of other.tif.aux.xml'
+has err 'no-data value in other.tif.aux.xml'
+has err 'delete map.tif.ovr'
+exits 0 predict model scene.tif -o map.tif
+has err 'lack the georeferencing of scene.tfw'
 
 # Two pixels of class 3 are labelled 40, and one has a class that training lacked.
 { head -c -198 test.tif && bytes 40 40 9 && tail -c 195 test.tif; } >mistaken.tif

@@ -1,100 +1,5 @@
-/* lm_conv and its two gradients, against plain loops. Small whole numbers make every sum exact. */
-#include "tests/conformance/support/images.h"
-
-typedef struct {
-    lm_image_layout in;
-    lm_sliding_window w;
-    int64_t filters, batch;
-} problem;
-
-/* Images x, filters f and deltas d, and what the three operations should make of them. */
-typedef struct {
-    lm_mat x, f, d;
-    lm_mat maps, grad_images, grad_filters;
-} solved;
-
-static lm_image_layout maps_of(problem p) { return results_of(p.in, p.w, p.filters); }
-
-static lm_image_layout filter_of(problem p)
-{
-    return (lm_image_layout){p.w.height, p.w.width, p.in.channels / p.w.groups, p.in.planar};
-}
-
-static solved solve(problem p, lm_mat images, lm_mat filters, lm_mat deltas)
-{
-    const lm_image_layout out = maps_of(p), filter = filter_of(p);
-    const int64_t in_rows = values_in(p.in), out_rows = values_in(out), rows = values_in(filter);
-    const int64_t per_group = p.filters / p.w.groups, taps = p.w.height * p.w.width;
-    const double *x = values_of(images), *f = values_of(filters), *d = values_of(deltas);
-    double *y = scratch(out_rows * p.batch, sizeof *y),
-           *dx = scratch(in_rows * p.batch, sizeof *dx);
-    double *df = scratch(rows * p.filters, sizeof *df);
-    for (int64_t at = 0; at < out.height * out.width; at++) {
-        const int64_t first_map = place_in(out, 0, 0, at), per_map = place_in(out, 1, 0, 0);
-        for (int64_t term = 0; term < p.in.channels * taps; term++) {
-            const int64_t channel = term / taps, group = channel / filter.channels;
-            const int64_t pixel = tapped_place(p.in, p.w, channel, at, term % taps);
-            const int64_t row = place_in(filter, channel % filter.channels, 0, term % taps);
-            for (int64_t n = 0; n < p.batch && pixel >= 0; n++)
-                for (int64_t m = group * per_group; m < (group + 1) * per_group; m++) {
-                    const int64_t i = pixel + n * in_rows, k = row + m * rows;
-                    const int64_t o = first_map + m * per_map + n * out_rows;
-                    y[o] += f[k] * x[i];
-                    dx[i] += f[k] * d[o];
-                    df[k] += x[i] * d[o];
-                }
-        }
-    }
-    return (solved){images,
-                    filters,
-                    deltas,
-                    matrix_of(out_rows, p.batch, y),
-                    matrix_of(in_rows, p.batch, dx),
-                    matrix_of(rows, p.filters, df)};
-}
-
-static lm_mat integers(layout how, int64_t rows, int64_t cols)
-{
-    return with_integers(sample_in(how, rows, cols), -3, 3).m;
-}
-
-static solved with_data(problem p, layout how)
-{
-    const lm_mat x = integers(how, values_in(p.in), p.batch);
-    const lm_mat f = integers(how, values_in(filter_of(p)), p.filters);
-    return solve(p, x, f, integers(how, values_in(maps_of(p)), p.batch));
-}
-
-/* What lies around the target must stay. */
-static void check_result(layout how, lm_expr result, lm_mat wanted)
-{
-    const mirror target = sample_in(how, lm_rows(wanted), lm_cols(wanted));
-    const double *values = values_of(wanted);
-    assert_ok(lm_assign(target.m, result));
-    for (int64_t j = 0; j < target.cols; j++)
-        for (int64_t i = 0; i < target.rows; i++)
-            *element_of(target, i, j) = (estimate){values[i + j * target.rows], 0};
-    assert_mirrored(target);
-}
-
-static void check_problem(problem p, layout given, layout target)
-{
-    const solved s = with_data(p, given);
-    check_result(target, lm_conv(s.x, s.f, p.in, p.w), s.maps);
-    check_result(target, lm_conv_grad_images(s.d, s.f, p.in, p.w), s.grad_images);
-    check_result(target, lm_conv_grad_filters(s.d, s.x, p.in, p.w), s.grad_filters);
-    release_kept();
-}
-
-/* A real GPU may compile kernels for each shape, so in f64 it takes only a few. */
-static void check_problems(const problem *problems, int count)
-{
-    for (int k = 0; k < count; k++) {
-        set_context("problem %d", k);
-        if (precision == LM_F32 || !on_real_gpu() || k == 3)
-            check_problem(problems[k], WHOLE, WHOLE);
-    }
-}
+/* lm_conv and its two gradients, against plain loops. */
+#include "tests/conformance/support/convolutions.h"
 
 TEST_IN(LM_F32, convolution_worked_by_hand)
 {
@@ -120,26 +25,6 @@ TEST(random_windows_on_every_view)
         if (is_tried(trial, 41))
             check_problem(p, (layout)(trial % LAYOUT_COUNT), target);
     }
-}
-
-TEST(layers_of_small_nets)
-{
-    const problem layers[] = {{{32, 32, 1, true}, square_window(5, 1, 0), 6, 9},
-                              {{14, 14, 6, true}, square_window(5, 1, 0), 16, 21},
-                              {{5, 5, 16, true}, square_window(5, 1, 0), 120, 70},
-                              {{13, 13, 6, true}, square_window(5, 2, 0), 50, 7},
-                              {{29, 29, 1, true}, square_window(5, 2, 0), 6, 1},
-                              {{5, 6, 3, true}, square_window(5, 1, 0), 7, 70}};
-    check_problems(layers, COUNT(layers));
-}
-
-TEST(many_channels_and_filters)
-{
-    const problem layers[] = {{{8, 8, 64, true}, square_window(3, 1, 1), 64, 3},
-                              {{5, 7, 37, true}, square_window(3, 1, 1), 67, 5},
-                              {{3, 2, 270, false}, square_window(1, 1, 0), 263, 4},
-                              {{6, 5, 66, true}, square_window(3, 2, 1), 35, 3}};
-    check_problems(layers, COUNT(layers));
 }
 
 TEST(each_channel_of_a_large_image_by_itself)
@@ -168,22 +53,6 @@ TEST(huge_windows_and_padding)
 
 static const problem SMALL = {
     {9, 7, 3, true}, {3, 3, 1, 1, 1, 1, 1, 1, 1, 1, LM_PAD_ZERO, 1}, 3, 5};
-
-static void assert_close(lm_expr got, lm_mat wanted, double epsilons)
-{
-    const double error = lm_value(lm_norm(lm_sub(got, wanted))) / lm_value(lm_norm(wanted));
-    assert_near(error, 0, epsilons * epsilon_of(precision));
-}
-
-TEST(fractions_keep_their_digits)
-{
-    const problem p = {{8, 8, 64, true}, square_window(3, 1, 1), 64, 3};
-    const lm_mat x = with_range(sample(4096, 3), 0, 1).m, f = sample(576, 64).m;
-    const solved s = solve(p, x, f, sample(4096, 3).m);
-    assert_close(lm_conv(s.x, s.f, p.in, p.w), s.maps, 16);
-    assert_close(lm_conv_grad_images(s.d, s.f, p.in, p.w), s.grad_images, 16);
-    assert_close(lm_conv_grad_filters(s.d, s.x, p.in, p.w), s.grad_filters, 16);
-}
 
 TEST_IN(LM_F32, gradients_are_adjoints)
 {
@@ -263,21 +132,6 @@ TEST_IN(LM_F32, empty_batches)
     assert_shape(EVAL(lm_conv_grad_images(none, f, SMALL.in, SMALL.w)), 189, 0);
     assert_ok(lm_assign(f, lm_conv_grad_filters(none, none, SMALL.in, SMALL.w)));
     assert_filled(f, 0);
-}
-
-/* The patches would take 25 times the images' memory. */
-TEST_IN(LM_F32, patches_are_never_stored)
-{
-    const lm_image_layout in = {64, 64, 2, true};
-    const lm_sliding_window w = square_window(5, 1, 2);
-    const lm_mat x = filled(8192, 64, 1), y = filled(8192, 64, 0), f = filled(50, 2, 1);
-    lm_reset_stats();
-    const uint64_t before = lm_get_stats().bytes_in_use;
-    assert_ok(lm_assign(y, lm_conv(x, f, in, w)));
-    assert_ok(lm_assign(f, lm_conv_grad_filters(x, x, in, w)));
-    assert_in_range(lm_get_stats().peak_bytes - before, 0, 2 * MIB);
-    assert_exactly(lm_value(lm_max(y)), 50);
-    assert_exactly(lm_get(f, 12, 1), 64 * 64 * 64);
 }
 
 TEST_IN(LM_F32, operands_that_do_not_fit)

@@ -5,6 +5,7 @@ tests_conformance_libsupport_la_SOURCES = \
     tests/conformance/support/algebra.h \
     tests/conformance/support/mirror.c \
     tests/conformance/support/mirror.h \
+    tests/conformance/support/convolutions.c tests/conformance/support/convolutions.h \
     tests/conformance/support/images.c tests/conformance/support/images.h \
     tests/conformance/support/operations.c \
     tests/conformance/support/operations.h \
@@ -32,6 +33,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/arranging \
     tests/conformance/patches \
     tests/conformance/convolution \
+    tests/conformance/convolution_layers \
     tests/conformance/pooling \
     tests/conformance/generators \
     tests/conformance/repeats \
@@ -109,6 +111,10 @@ tests_conformance_memory_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_convolution_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_convolution_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_convolution_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_convolution_layers_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_convolution_layers_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_convolution_layers_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_pooling_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_pooling_CFLAGS = $(TEST_CFLAGS)
