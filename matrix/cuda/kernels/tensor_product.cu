@@ -35,6 +35,8 @@ struct Shared {
     };
     Reach reaches[GROUP];
     Gate loaded[STAGES], split[STAGES], used[STAGES];
+    Gate judged, idle, staged; /* each opens once, for the two groups that multiply */
+    unsigned is_redone;
 };
 
 static_assert(sizeof(Shared) <= LMI_TENSOR_SHARED_BYTES);
@@ -102,8 +104,6 @@ const int GATHERED = A_GATHERED + B_GATHERED;
 
 LMI_INLINE void load_slabs(const lmi_tensor_product &p, Share share, unsigned turn)
 {
-    if (!GATHERED && threadIdx.x % GROUP)
-        return;
 #pragma unroll 1
     for (int slab = 0; slab < share.slabs; slab++, turn++) {
         const int s = turn % STAGES, k = (share.first_slab + slab) * SLAB;
@@ -266,15 +266,15 @@ LMI_INLINE void multiply_plainly(Share share, Sums &sums)
 
 /* ---- Finishing ------------------------------------------------------------------------------ */
 
-LMI_INLINE void await_finishers() { asm volatile("bar.sync 1, %0;" ::"n"(FINISHERS) : "memory"); }
-
 LMI_INLINE void finish_tile(const lmi_tensor_product &p, const Epilogue &epilogue, Corner corner,
                             const Sums &sums)
 {
-    await_finishers();
+    shared.idle.arrive();
+    shared.idle.await(0);
     EACH (e, 64)
         shared.tile[line_of<B_ALONG>(column_of(e))][line_of<A_ALONG>(row_of(e))] = sums[e];
-    await_finishers();
+    shared.staged.arrive();
+    shared.staged.await(0);
 
     if (blockIdx.x >= p.whole_tiles) {
         float4 *part = (float4 *)p.partial_tiles + (blockIdx.x - p.whole_tiles) * TILE * TILE / 4;
@@ -307,16 +307,10 @@ LMI_INLINE Share share_of(const lmi_tensor_product &p)
             each + (part < longer)};
 }
 
-/* The groups meet here from different places in the code. */
-LMI_INLINE bool any_in_block(bool says)
+LMI_INLINE bool needs_plain_pass()
 {
-    int any;
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %1, 0; barrier.red.or.pred p, 0, p;"
-                 "selp.b32 %0, 1, 0, p; }"
-                 : "=r"(any)
-                 : "r"((int)says)
-                 : "memory");
-    return any;
+    shared.judged.await(0);
+    return shared.is_redone;
 }
 
 extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
@@ -330,6 +324,10 @@ extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
             shared.split[s].init(GROUP);
             shared.used[s].init(FINISHERS);
         }
+        shared.judged.init(FINISHERS);
+        shared.idle.init(FINISHERS);
+        shared.staged.init(FINISHERS);
+        shared.is_redone = 0;
         show_to_tensor_cores();
     }
     __syncthreads();
@@ -337,19 +335,23 @@ extern "C" __global__ void __launch_bounds__(LMI_TENSOR_THREADS, 1)
     if (group < 2) {
         keep_registers<184>();
         Sums sums = {};
-        if (any_in_block(!multiply_parts(share, sums)))
+        if (!multiply_parts(share, sums))
+            atomicOr(&shared.is_redone, 1);
+        shared.judged.arrive();
+        if (needs_plain_pass())
             multiply_plainly(share, sums);
         finish_tile(p, epilogue, share.corner, sums);
     } else if (group == 2) {
         keep_registers<72>();
         split_slabs(share);
-        any_in_block(false);
     } else {
         keep_registers<72>();
+        if (!GATHERED && threadIdx.x % GROUP)
+            return;
 #pragma unroll 1
         for (int first_turn = 0;; first_turn = share.slabs) {
             load_slabs(p, share, first_turn);
-            if (first_turn || !any_in_block(false))
+            if (first_turn || !needs_plain_pass())
                 break;
         }
     }
