@@ -150,7 +150,8 @@ static int program_count(int usual)
     return asked ? (int)strtol(asked, NULL, 10) : on_real_gpu() ? 1 : usual;
 }
 
-static int first_seed(void) { return precision == LM_F32 ? 1000000 : 2000000; }
+/* A real GPU runs only the first program, so that is one in which much fuses. */
+static int first_seed(void) { return precision == LM_F32 ? 1000015 : 2000014; }
 
 TEST(random_programs_match_their_statements)
 {
