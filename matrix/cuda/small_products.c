@@ -95,6 +95,8 @@ static bool beats_blas(const lmi_product *p, lm_type type, const lmi_card *card)
     const double terms = terms_of(p), width = fmin(p->m, p->n), length = fmax(p->m, p->n);
     if ((width == 1 && terms > 2e6) || (width < 32 && length > 16384)) /* many half-empty tiles */
         return false;
+    if (p->k < 8 && width * length > 1e7) /* little but writing */
+        return false;
     if (!has_f64_cores(card))
         return type == LM_F32 && terms < 4e5 * card->multiprocessors;
     if (type == LM_F64)
