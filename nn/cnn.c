@@ -180,7 +180,14 @@ lm_status lm_cnn_train(lm_cnn *model, lm_mat images, lm_mat labels, const lm_tra
 
 lm_expr(lm_cnn_forward)(const lm_cnn *model, lm_expr images)
 {
-    return lm_net_forward(lm_cnn_net(model), model ? net_inputs(model, images) : images);
+    /* Scaling would broadcast an image that came as a row. */
+    const int64_t rows = lm_rows(images);
+    if (!model || rows < 1 || rows == model->net->inputs)
+        return lm_net_forward(lm_cnn_net(model), model ? net_inputs(model, images) : images);
+    lm_raise(LM_ERR_SHAPE, "%s: an image is a column of %" PRId64 " rows, and these have %" PRId64,
+             __func__, model->net->inputs, rows);
+    lm_discard(images);
+    return lm_operand(lm_invalid());
 }
 
 static lm_expr probabilities(const void *model, lm_mat images)

@@ -242,6 +242,8 @@ static void the_output_layer_is_added_once(void **state)
         assert_near(lm_value(lm_sum(lm_cnn_forward(model, images))), COUNT, 1e-5);
         assert_refused(!lm_valid(lm_cnn_probabilities(model, lm_block(images, 0, 0, 5, 1))),
                        LM_ERR_SHAPE, "108 rows");
+        assert_refused(!lm_valid(lm_eval(lm_cnn_forward(model, lm_transpose(lm_col(images, 0))))),
+                       LM_ERR_SHAPE, "108 rows, and these have 1");
         assert_fails(lm_cnn_train(model, images, lm_col(labels, 0), NULL), LM_ERR_SHAPE,
                      "1 labels");
         lm_cnn_free(model);
