@@ -57,7 +57,9 @@ static lm_status describe(CUdevice device)
     snprintf(lmi_cuda.name, sizeof lmi_cuda.name, "%s (%zu GiB, compute capability %d.%d)", model,
              lmi_cuda.memory >> 30, major, minor);
     if ((status = LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.card.shared_bytes,
-                           CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device)))
+                           CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device)) ||
+        (status = LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.card.f64_slowdown,
+                           CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, device)))
         return status;
     return LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.card.multiprocessors,
                     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);

@@ -11,6 +11,7 @@ typedef struct {
     int capability; /* 90 for 9.0, which is compiled as sm_90a */
     int multiprocessors;
     int shared_bytes; /* the most that a block may have */
+    int f64_slowdown; /* the rate of f32 arithmetic over that of f64 */
 } lmi_card;
 
 enum { LMI_MAX_CONSTANTS = 32, LMI_ARRIVALS = 1 << 14 };

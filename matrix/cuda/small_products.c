@@ -86,7 +86,11 @@ static choice choose(const lmi_product *p, int size, const lmi_card *card)
     return best;
 }
 
-static bool has_f64_cores(const lmi_card *card) { return card->capability == 90; }
+/* The H800 and the H20 have the instructions too, at a small fraction of the speed. */
+static bool has_f64_cores(const lmi_card *card)
+{
+    return card->capability == 90 && card->f64_slowdown <= 4;
+}
 
 /* The bounds come from `lazymat-bench sweep_dense` on an H200. On other cards they keep to products
  * whose time is mostly that of launching. */

@@ -117,6 +117,12 @@ TEST(two_products_that_are_alike_share_a_launch)
 
 /* Whatever computes a small product keeps every bit of each factor, and confines what is not finite
  * to its own row. */
+TEST(products_that_cancel_give_a_positive_zero)
+{
+    const lm_mat a = filled(8, 64, 1), b = filled(64, 8, 1);
+    assert_false(signbit(lm_get(EVAL(lm_sub(lm_matmul(a, b), lm_matmul(a, b))), 0, 0)));
+}
+
 TEST_IN(LM_F32, extreme_values_pass_through_a_small_product)
 {
     const double values[] = {

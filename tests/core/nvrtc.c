@@ -144,12 +144,12 @@ static void every_kind_of_kernel_compiles(void **state)
     lmi_use_gpu(&compiling);
     assert_ok(lm_set_device(LM_GPU));
 
-    aim_at((lmi_card){90, 132, 227 << 10});
+    aim_at((lmi_card){90, 132, 227 << 10, 2});
     run_maps_and_reductions(LM_F32);
     run_products(LM_F32);
     run_products(LM_F64);
     run_large_product();
-    aim_at((lmi_card){75, 40, 64 << 10}); /* the oldest that CUDA 13 knows */
+    aim_at((lmi_card){75, 40, 64 << 10, 32}); /* the oldest that CUDA 13 knows */
     run_maps_and_reductions(LM_F64); /* these are the same for all cards, so each has one type */
     run_products(LM_F32);
     run_large_product();
@@ -168,6 +168,16 @@ static void every_kind_of_kernel_compiles(void **state)
     }
     assert_int_equal(patterns_seen, (2U << LMI_TILED) - 1);
     assert_int_equal(opcodes_seen, (2ULL << LMI_OP_SQDIST) - 1);
+}
+
+static void a_card_with_slow_f64_leaves_it_to_cublas(void **state)
+{
+    const lmi_task product = {.kind = LMI_PRODUCT,
+                              .out.type = LM_F64,
+                              .product = {.m = 64, .n = 64, .k = 64, .lda = 64, .ldb = 64}};
+    (void)state;
+    assert_true(lmi_card_takes_epilogue((lmi_card){90, 132, 227 << 10, 2}, &product));
+    assert_false(lmi_card_takes_epilogue((lmi_card){90, 132, 227 << 10, 64}, &product));
 }
 
 static void bad_source_and_old_gpus_are_errors(void **state)
@@ -278,6 +288,7 @@ int main(void)
 #define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, use_new_folder, remove_folder)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_kernel_compiles),
+        cmocka_unit_test(a_card_with_slow_f64_leaves_it_to_cublas),
         cmocka_unit_test(bad_source_and_old_gpus_are_errors),
         IN_NEW_FOLDER(a_damaged_or_foreign_entry_is_a_miss),
         IN_NEW_FOLDER(processes_can_share_the_folder),

@@ -181,6 +181,13 @@ struct Worker {
 #endif
     }
 
+    /* Zero stays positive, as it is in x - x. */
+    LMI_INLINE void negate()
+    {
+        EACH_SUM (r, c, e)
+            sums[r][c][e] = 0 - sums[r][c][e];
+    }
+
     LMI_INLINE void add_slab(const Stage &from, int k_left)
     {
         if (F64_CORES && k_left >= TILE_K) {
@@ -197,8 +204,8 @@ struct Worker {
 LMI_INLINE int slabs_of(int k) { return (k + (TILE_K - 1U)) / TILE_K; }
 
 /* Adds up the block's slabs, which the loader is STAGES - 1 ahead of. A difference x - y is found
- * as -(-x + y), so this returns the sign that the sums still lack. */
-LMI_INLINE int multiply(const lmi_small_product &p, Stage *ring, Worker &worker)
+ * as -(-x + y). */
+LMI_INLINE void multiply(const lmi_small_product &p, Stage *ring, Worker &worker)
 {
     const int second = slabs_of(p.first.k), slabs = second + slabs_of(p.second.k);
     const int step = gridDim.z, lead = (STAGES - 1) * step;
@@ -207,16 +214,15 @@ LMI_INLINE int multiply(const lmi_small_product &p, Stage *ring, Worker &worker)
     };
     Loader loader;
     loader.aim(p, p.first, blockIdx.z);
-    int sign = 1;
+    bool is_negated = false;
 #pragma unroll 1
     for (int slab = blockIdx.z - lead, spare = 0; slab < slabs; slab += step) {
         const int ready = spare == STAGES - 1 ? 0 : spare + 1;
         if (starts_second(slab + lead))
             loader.aim(p, p.second, slab + lead - second);
         if (starts_second(slab) && p.subtracts) {
-            sign = -1;
-            EACH_SUM (r, c, e)
-                worker.sums[r][c][e] = -worker.sums[r][c][e];
+            is_negated = true;
+            worker.negate();
         }
         if (slab >= 0) {
             await_slab();
@@ -240,8 +246,9 @@ LMI_INLINE int multiply(const lmi_small_product &p, Stage *ring, Worker &worker)
         loader.advance(step * TILE_K);
         spare = ready;
     }
+    if (is_negated)
+        worker.negate();
     __syncthreads();
-    return sign;
 }
 
 /* ---- Adding up ------------------------------------------------------------------------------ */
@@ -320,7 +327,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     Epilogue::Fetched next;
     if (threadIdx.x < PIECES)
         next = epilogue.fetch<ROW_STEP>(i_of(threadIdx.x), j_of(threadIdx.x));
-    const Sum alpha = (Sum)p.alpha * multiply(p, ring, worker);
+    multiply(p, ring, worker);
+    const Sum alpha = p.alpha;
     EACH_SUM (r, c, e)
         element(parts[worker.part], worker.row(r), worker.col(c, e)) = worker.sums[r][c][e] * alpha;
     __syncthreads();
