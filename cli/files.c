@@ -35,10 +35,21 @@ static bool same_file(const char *a, const char *b)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+const char *cli_input(const char *path) { return strcmp(path, "-") == 0 ? "/dev/stdin" : path; }
+
+static bool is_named(const char *path)
+{
+    return strcmp(path, "-") != 0 ||
+           CLI_FAIL(LM_ERR_ARGUMENT,
+                    "'-' would be standard output, where the results go: give a name");
+}
+
 bool cli_check_output(const char *path, const char *input, const char *other_input)
 {
     if (!path)
         return true;
+    if (!is_named(path))
+        return false;
     if (!same_file(path, input) && !same_file(path, other_input))
         return lm_check_writable(path) == LM_OK;
     lm_raise(LM_ERR_FILE, "%s: the output would replace an input", path);
@@ -72,6 +83,8 @@ static bool refuse_folder(const char *path, int error)
 
 bool cli_make_folder(const char *path)
 {
+    if (!is_named(path))
+        return false;
     const size_t length = strlen(path);
     if (length == 0 || length >= PATH_MAX)
         return refuse_folder(path, length ? ENAMETOOLONG : ENOENT);

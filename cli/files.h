@@ -9,6 +9,9 @@
 lm_dataset *cli_read_samples(const char *path, const lm_table_options *table, lm_type type,
                              int64_t features, const char *owner);
 
+/* The path to open for an argument, which may be "-". */
+const char *cli_input(const char *path);
+
 /* Whether `path` can be written and is neither of the inputs. Any of the three may be NULL. */
 bool cli_check_output(const char *path, const char *input, const char *other_input);
 

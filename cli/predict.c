@@ -80,7 +80,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = &request->table;
         break;
     case 'o':
-        request->output = text;
+        request->output = strcmp(text, "-") == 0 ? NULL : text;
         break;
     case 'q':
         request->quiet = true;
@@ -97,7 +97,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case ARGP_KEY_ARG:
         if (request->data)
             argp_error(state, "'%s' is one file too many: the output goes after -o", text);
-        *(request->model ? &request->data : &request->model) = text;
+        *(request->model ? &request->data : &request->model) = cli_input(text);
         break;
     case ARGP_KEY_END:
         if (!request->data)

@@ -1,5 +1,6 @@
 #include "train.h"
 
+#include "files.h"
 #include "watch.h"
 
 static const cli_command kinds[] = {{"autoencoder", cli_train_autoencoder},
@@ -53,13 +54,13 @@ static error_t parse_job(int key, char *text, struct argp_state *state)
     cli_job *job = state->input;
     switch (key) {
     case LABELS:
-        job->labels = text;
+        job->labels = cli_input(text);
         break;
     case TEST:
-        job->test = text;
+        job->test = cli_input(text);
         break;
     case TEST_LABELS:
-        job->test_labels = text;
+        job->test_labels = cli_input(text);
         break;
     case EPOCHS:
         job->epochs = cli_count(state, "--epochs", text);
@@ -79,7 +80,7 @@ static error_t parse_job(int key, char *text, struct argp_state *state)
     case ARGP_KEY_ARG:
         if (job->data)
             argp_error(state, "'%s' is a second DATA: test data goes after --test", text);
-        job->data = text;
+        job->data = cli_input(text);
         break;
     case ARGP_KEY_END:
         if (!job->data)

@@ -1,5 +1,5 @@
 CLI_TESTS = tests/cli/codebook.sh tests/cli/command.sh tests/cli/gp.sh tests/cli/mauna_loa.sh tests/cli/mnist.sh
 CLI_TESTS += tests/cli/cnn.sh tests/cli/gpml.sh tests/cli/kdd.sh tests/cli/resume.sh tests/cli/study.sh
-CLI_TESTS += tests/cli/scene.sh tests/cli/landsat.sh
+CLI_TESTS += tests/cli/scene.sh tests/cli/landsat.sh tests/cli/tables.sh
 TESTS += $(CLI_TESTS)
 EXTRA_DIST += $(CLI_TESTS) tests/cli/common.bash tests/cli/models/dbn-1.safetensors
