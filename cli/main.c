@@ -30,13 +30,31 @@ static void print_version(FILE *stream, struct argp_state *state)
     fprintf(stream, "lazymat %s\n", lm_info("version"));
 }
 
+/* The library's words for its options, and the command's. */
+static const struct {
+    const char *library, *command;
+} remedies[] = {{"set the header option", "give --header yes or --header no"},
+                {"set the decimal mark option", "give --decimal-mark"},
+                {"the text columns option", "--text-columns"},
+                {"give a size to resize them to", "resize them, or train with --image-size"}};
+
 static void print_error(lm_status status, const char *message, void *context)
 {
-    (void)status, (void)context;
+    (void)context;
     cli_progress_break();
     int function_name = 0; /* which means nothing at the shell */
-    sscanf(message, "lm_gp_%*[a-z_]: %n", &function_name);
-    fprintf(stderr, "lazymat: %s\n", message + function_name);
+    sscanf(message, "lm_%*[a-z0-9_]:%*[ ]%n", &function_name);
+    message += status == LM_ERR_FILE ? 0 : function_name; /* a file may be named like one */
+    size_t kept = strlen(message);
+    const char *remedy = "";
+    for (size_t k = 0; k < sizeof remedies / sizeof *remedies; k++) {
+        const char *found = strstr(message, remedies[k].library);
+        if (found && strcmp(found, remedies[k].library) == 0) {
+            kept = (size_t)(found - message);
+            remedy = remedies[k].command;
+        }
+    }
+    fprintf(stderr, "lazymat: %.*s%s\n", (int)kept, message, remedy);
 }
 
 int main(int argc, char **argv)

@@ -18,6 +18,7 @@ exits() {
     local status=0
     "$lazymat" "${@:2}" >out 2>err || status=$?
     ((status == $1)) || fail "lazymat ${*:2} exited with $status, not $1"
+    [[ $(<err) != *'lazymat: lm_'* ]] || fail "lazymat ${*:2} named a C function"
 }
 
 has() { grep -qE -- "$2" "$1" || fail "$1 lacks '$2'"; }

@@ -159,7 +159,7 @@ has err 'bytes of 0 and 1'
 exits 0 train dbn <(sed '2s/normal/Normal/' train.csv) "${small[@]}" --epochs 1
 has err "only one row has the class 'Normal'"
 printf '%s\n' 2,a 3,b 5more,a 2,b >doors.csv
-refuses 1 "'5more' is not a number.*text columns" train dbn doors.csv
+refuses 1 "'5more' is not a number.*--text-columns" train dbn doors.csv
 exits 0 train dbn doors.csv --text-columns 1 "${small[@]}"
 
 echo "a table of text with no header keeps its first row"

@@ -17,3 +17,17 @@ for option in --output --log --checkpoint --pictures; do
     refuses 1 'standard output' "${dbn[@]}" - "$option" - <flows.csv
 done
 [[ ! -e - ]] || fail "a file is named -"
+
+echo "messages name the command's options"
+printf 'a,2020\n1,2\n3,4\n' >bad.csv
+refuses 1 'line 1, .*give --header yes or' "${dbn[@]}" bad.csv
+printf 'a;b\n1.234;x\n2;y\n' >bad.csv
+refuses 1 'line 2, .*give --decimal-mark$' "${dbn[@]}" bad.csv
+printf 'a,b\n1,x\n2,y\n5more,x\n' >bad.csv
+refuses 1 'line 4, .*in --text-columns$' "${dbn[@]}" bad.csv
+mkdir images
+tiff 1 2 0 9 >images/1.tif
+tiff 1 2 9 0 >images/2.tif
+exits 0 train autoencoder images --hidden 2 --epochs 1 -o images.model
+tiff 1 1 0 >images/3.tif
+refuses 1 '3.tif: .*train with --image-size$' predict images.model images
