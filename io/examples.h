@@ -35,9 +35,16 @@ lm_examples *lmio_examples_new(lmio_corpus *corpus, int64_t capacity);
 /* The caller's options over the defaults. */
 lm_status lmio_examples_options(lm_examples_options *options, const lm_examples_options *given);
 
-/* With the training table's coding, if any, to find the label column by. */
+/* What finds the training table's label column in another table. */
+typedef struct {
+    const lm_coding *coding; /* this, or else the rest */
+    int64_t column, inputs;  /* the column is -1 if there was none */
+    const char *name;        /* NULL if columns go by place */
+} lmio_known_label;
+
+/* `known` is NULL for training data. */
 lm_examples *lmio_examples_read(const char *path, const lm_examples_options *options,
-                                const lm_coding *coding);
+                                const lmio_known_label *known);
 
 /* A new table of the examples' rows. */
 static inline lm_table *lmio_examples_rows(const lm_examples *examples)

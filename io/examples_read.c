@@ -154,8 +154,28 @@ static lm_status label_by_folders(lmio_corpus *c)
     return keep_labels(c, lm_classes_index_files(c->names, c->dataset, LM_F64), c->path);
 }
 
-static lm_status read_labels(lmio_corpus *c, const lm_examples_options *o, const lm_coding *coding)
+/* -1 if the table lacks it. */
+static int64_t find_label(const lm_table *table, const lmio_known_label *known)
 {
+    if (known->coding)
+        return lm_coding_label_column(known->coding, table);
+    if (!known->name || !lm_table_has_header(table))
+        return lm_table_cols(table) - 1 == known->inputs ? known->column : -1;
+    if (known->column < lm_table_cols(table) &&
+        strcmp(lm_table_name(table, known->column), known->name) == 0)
+        return known->column;
+    const int64_t found = lmio_table_find(table, known->name);
+    return found >= 0 ? found : -1;
+}
+
+static lm_status read_labels(lmio_corpus *c, const lm_examples_options *o,
+                             const lmio_known_label *known)
+{
+    const bool is_known = c->table && known && (known->coding || known->column >= 0);
+    if (is_known) /* even if it is not read, so that it is not taken for an input */
+        c->label_column = find_label(c->table, known);
+    if (!o->labelled)
+        return LM_OK;
     if (o->label_column && (!c->table || o->labels_path))
         return LMIO_FAIL(LM_ERR_ARGUMENT, c->path,
                          "a label column needs a table, and no separate file of labels");
@@ -163,9 +183,10 @@ static lm_status read_labels(lmio_corpus *c, const lm_examples_options *o, const
         return label_by_file(c, o->labels_path);
     if (!c->table)
         return c->dataset->classes ? label_by_folders(c) : LM_OK;
-    c->label_column = o->label_column ? lm_table_column(c->table, o->label_column)
-                      : coding        ? lm_coding_label_column(coding, c->table)
-                                      : lm_table_cols(c->table) - 1;
+    if (o->label_column)
+        c->label_column = lm_table_column(c->table, o->label_column);
+    else if (!is_known)
+        c->label_column = lm_table_cols(c->table) - 1;
     const bool has_none = c->label_column < 0 && !o->label_column;
     return has_none ? LM_OK : label_by_column(c, c->table, c->label_column);
 }
@@ -190,7 +211,7 @@ void lm_examples_free(lm_examples *examples)
 }
 
 lm_examples *lmio_examples_read(const char *path, const lm_examples_options *options,
-                                const lm_coding *coding)
+                                const lmio_known_label *known)
 {
     if (lmio_check_path(path))
         return NULL;
@@ -202,11 +223,12 @@ lm_examples *lmio_examples_read(const char *path, const lm_examples_options *opt
     *c = (lmio_corpus){.path = strdup(path), .type = options->type, .label_column = -1};
     if (!c->path)
         (void)LMIO_NO_MEMORY(path);
+    const lm_coding *coding = known ? known->coding : NULL;
     const bool guesses = !options->table || options->table->header == LM_HEADER_AUTO;
     const bool ok =
         c->path && read_data(c, options) &&
         !(coding && c->table && guesses && lmio_coding_check_header(coding, c->table)) &&
-        (!options->labelled || read_labels(c, options, coding) == LM_OK);
+        read_labels(c, options, known) == LM_OK;
     lm_examples *examples = ok ? lmio_examples_new(c, c->count) : NULL;
     for (; examples && examples->count < c->count; examples->count++)
         examples->origins[examples->count] = examples->count;

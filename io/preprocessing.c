@@ -4,7 +4,8 @@
  *    "channels": 1, "planar": false, "resized": false}
  *
  * The height, width and channels are 0 unless the samples were images. A table with a header and no
- * coding adds "names", a list with each input's. */
+ * coding adds "names", a list with each input's. One with a label column and no coding adds
+ * "label": {"column": 0, "name": "digit"}. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@ struct lm_preprocessing {
     lm_image_layout layout;
     bool resized;
     lm_coding *coding;
-    json_t *names; /* or NULL */
+    json_t *names, *label; /* or NULL */
 };
 
 void lm_preprocessing_free(lm_preprocessing *p)
@@ -31,11 +32,12 @@ void lm_preprocessing_free(lm_preprocessing *p)
     if (p) {
         lm_coding_free(p->coding);
         json_decref(p->names);
+        json_decref(p->label);
     }
     free(p);
 }
 
-/* Takes over the coding and the names. */
+/* Takes over the coding, the names and the label. */
 static lm_preprocessing *keep(lm_preprocessing p)
 {
     lm_preprocessing *kept = malloc(sizeof *kept);
@@ -44,6 +46,7 @@ static lm_preprocessing *keep(lm_preprocessing p)
     } else {
         lm_coding_free(p.coding);
         json_decref(p.names);
+        json_decref(p.label);
         (void)LMIO_NO_MEMORY("preprocessing");
     }
     return kept;
@@ -88,7 +91,11 @@ lm_preprocessing *lm_preprocessing_learn(const lm_examples *training,
     if (!lmio_is_given(training, __func__))
         return NULL;
     const lmio_corpus *c = training->corpus;
-    lm_preprocessing p = {c->type, inputs_of(c), 1, layout_of(c->dataset), c->resized, NULL, NULL};
+    lm_preprocessing p = {.type = c->type,
+                          .inputs = inputs_of(c),
+                          .divisor = 1,
+                          .layout = layout_of(c->dataset),
+                          .resized = c->resized};
     if (c->dataset) {
         p.type = lm_type_of(c->dataset->samples);
         p.divisor = lm_dataset_divisor(c->dataset);
@@ -103,6 +110,15 @@ lm_preprocessing *lm_preprocessing_learn(const lm_examples *training,
         p.names = names_of(c);
         if (!p.names)
             return NULL;
+    }
+    if (!p.coding && c->label_column >= 0) {
+        p.label = json_pack("{sIss}", "column", (json_int_t)c->label_column, "name",
+                            lm_table_name(c->table, c->label_column));
+        if (!p.label) {
+            json_decref(p.names);
+            (void)LMIO_NO_MEMORY(c->path);
+            return NULL;
+        }
     }
     if (p.type == LM_UNTYPED)
         p.type = p.coding ? LM_F32 : LM_F64;
@@ -127,7 +143,12 @@ lm_examples *lm_preprocessing_read(const lm_preprocessing *p, const char *path,
     images.width = p->resized ? p->layout.width : 0;
     options.images = &images;
     options.type = p->type;
-    return lmio_examples_read(path, &options, p->coding);
+    const lmio_known_label known = {
+        .coding = p->coding,
+        .column = p->label ? json_integer_value(json_object_get(p->label, "column")) : -1,
+        .inputs = p->inputs,
+        .name = p->names ? json_string_value(json_object_get(p->label, "name")) : NULL};
+    return lmio_examples_read(path, &options, &known);
 }
 
 /* ---- Applying ------------------------------------------------------------------------------- */
@@ -248,11 +269,11 @@ lm_status lm_model_file_add_preprocessing(lm_model_file *file, const char *key,
     if (!p)
         return lmio_model_file_add_json(file, key, NULL);
     json_t *saved =
-        json_pack("{sisIsfsbsIsIsIsbsbsO*}", "bits", p->type == LM_F32 ? 32 : 64, "inputs",
+        json_pack("{sisIsfsbsIsIsIsbsbsO*sO*}", "bits", p->type == LM_F32 ? 32 : 64, "inputs",
                   (json_int_t)p->inputs, "divisor", p->divisor, "coded", p->coding != NULL,
                   "height", (json_int_t)p->layout.height, "width", (json_int_t)p->layout.width,
                   "channels", (json_int_t)p->layout.channels, "planar", p->layout.planar, "resized",
-                  p->resized, "names", p->names);
+                  p->resized, "names", p->names, "label", p->label);
     const lm_status status = lmio_model_file_add_json(file, key, saved);
     json_decref(saved);
     char buffer[KEY_SIZE];
@@ -269,6 +290,14 @@ static bool are_names(const json_t *names, int64_t count)
     return ok;
 }
 
+static bool is_label(json_t *label, int64_t inputs)
+{
+    json_int_t column;
+    const char *name;
+    return !json_unpack(label, "{sIss}", "column", &column, "name", &name) && column >= 0 &&
+           column <= inputs;
+}
+
 lm_preprocessing *lm_model_file_preprocessing(const lm_model_file *file, const char *key)
 {
     json_t *saved = lmio_model_file_json(file, key);
@@ -282,10 +311,13 @@ lm_preprocessing *lm_model_file_preprocessing(const lm_model_file *file, const c
                      &divisor, "coded", &coded, "height", &height, "width", &width, "channels",
                      &channels, "planar", &planar, "resized", &resized);
     json_t *names = json_incref(json_object_get(saved, "names"));
+    json_t *label = json_incref(json_object_get(saved, "label"));
     json_decref(saved);
     if (!whole || (bits != 32 && bits != 64) || inputs < 1 || height < 0 || width < 0 ||
-        (names && (coded || !are_names(names, inputs)))) {
+        (names && (coded || !are_names(names, inputs))) ||
+        (label && (coded || !is_label(label, inputs)))) {
         json_decref(names);
+        json_decref(label);
         lmio_model_file_report_damage(file, key, "a preprocessing");
         return NULL;
     }
@@ -295,5 +327,5 @@ lm_preprocessing *lm_model_file_preprocessing(const lm_model_file *file, const c
         return NULL;
     const lm_image_layout layout = {height, width, channels, planar};
     return keep((lm_preprocessing){bits == 32 ? LM_F32 : LM_F64, inputs, divisor, layout, resized,
-                                   coding, names});
+                                   coding, names, label});
 }

@@ -31,3 +31,15 @@ tiff 1 2 9 0 >images/2.tif
 exits 0 train autoencoder images --hidden 2 --epochs 1 -o images.model
 tiff 1 1 0 >images/3.tif
 refuses 1 '3.tif: .*train with --image-size$' predict images.model images
+
+echo "the label column of a table of pixels is found again, wherever it was"
+awk 'BEGIN { print "digit,a,b,c,d"; for (k = 0; k < 12; k++) print k % 2 "," k % 2 ",0.5,0," (k < 6) }' >first.csv
+awk -F, -v OFS=, '{ print $5, $4, $1, $3, $2 }' first.csv >moved.csv
+tail -n +2 first.csv >bare.csv
+cnn=(train cnn --net 'dense 4 tanh' --epochs 40 --rate 0.1 --quiet --target 1)
+for files in first.csv:moved.csv first.csv:bare.csv bare.csv:bare.csv; do
+    exits 0 "${cnn[@]}" "${files%:*}" --test "${files#*:}" -o cnn.model
+    has out 'test_accuracy: 1.0'
+    exits 0 predict cnn.model "${files#*:}"
+    agree 0 "$(column 1)" "$(cut -d, -f1 bare.csv | xargs)"
+done
