@@ -48,7 +48,7 @@ static bool holds_text(const learner *l, int64_t column)
     int64_t numbers = 0, words = 0;
     for (int64_t i = 0; i < l->table->count && 2 * numbers <= l->table->count; i++) {
         const char *text = lmio_cell(l->table, i, column);
-        if (lmio_is_numeral(text))
+        if (lmio_is_numeral(text) || lmio_has_thousands(text))
             numbers++;
         else
             words += !lmio_is_missing(text);

@@ -17,10 +17,8 @@ static lm_status explain(const lm_table *table, int64_t row, int64_t column)
     if (lmio_is_missing(text))
         cause = "is not a number: the value is missing";
     else if (!lmio_numeral_scan(text, &numeral))
-        cause = text[strspn(text, "0123456789+-.,' \xc2\xa0\xe2\x80\xaf")] ||
-                        !strpbrk(text, ",' \xa0\xaf")
-                    ? cause
-                    : "is not a number; save it without thousands separators";
+        cause = lmio_has_thousands(text) ? "is not a number; save it without thousands separators"
+                                         : cause;
     else if (!numeral.mark || numeral.mark == mark)
         cause = "is too large for f64";
     else if (numeral.grouped)

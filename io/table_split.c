@@ -166,7 +166,7 @@ static int64_t bytes_not_in_numbers(const lm_table *table, int64_t row)
     int64_t bytes = 0;
     for (int64_t j = 0; j < table->rows[row].filled; j++) {
         const char *cell = lmio_cell(table, row, j);
-        bytes += lmio_is_numeral(cell) ? 0 : (int64_t)strlen(cell);
+        bytes += lmio_is_numeral(cell) || lmio_has_thousands(cell) ? 0 : (int64_t)strlen(cell);
     }
     return bytes;
 }

@@ -142,6 +142,39 @@ double lmio_numeral_value(const char *text, const lmio_numeral *numeral, locale_
     return negative ? -magnitude : magnitude;
 }
 
+/* The bytes of a thousands separator at `at`, or 0. */
+static size_t grouping_size(const char *at)
+{
+    static const char *const marks[] = {",",           ".", " ", "'", "\xc2\xa0", "\xe2\x80\xaf",
+                                        "\xe2\x80\x99"};
+    for (size_t k = 0; k < LMIO_COUNT(marks); k++)
+        if (strncmp(at, marks[k], strlen(marks[k])) == 0)
+            return strlen(marks[k]);
+    return 0;
+}
+
+bool lmio_has_thousands(const char *text)
+{
+    bool negative;
+    uint64_t digits = 0;
+    const char *at = skip_sign(text, &negative);
+    const int64_t leading = take_digits(&at, &digits);
+    const char *const mark = at;
+    const size_t size = grouping_size(mark);
+    if (leading < 1 || leading > 3 || size == 0)
+        return false;
+    while (strncmp(at, mark, size) == 0) {
+        at += size;
+        if (take_digits(&at, &digits) != 3)
+            return false;
+    }
+    if (*at == '.' || *at == ',') {
+        at++;
+        take_digits(&at, &digits);
+    }
+    return !*at;
+}
+
 bool lmio_is_missing(const char *text)
 {
     static const char *const words[] = {"",    "NA",   "N/A",  "n/a",  "#N/A", "NaN",

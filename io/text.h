@@ -31,4 +31,7 @@ double lmio_numeral_value(const char *text, const lmio_numeral *numeral, locale_
 /* Empty, or one of the usual words for no value, such as NA. */
 bool lmio_is_missing(const char *text);
 
+/* Such as 1,234.5 or 12 345. */
+bool lmio_has_thousands(const char *text);
+
 #endif

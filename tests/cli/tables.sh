@@ -43,3 +43,11 @@ for files in first.csv:moved.csv first.csv:bare.csv bare.csv:bare.csv; do
     exits 0 predict cnn.model "${files#*:}"
     agree 0 "$(column 1)" "$(cut -d, -f1 bare.csv | xargs)"
 done
+
+echo "numbers with thousands separators do not become categories"
+for number in '1 234' 1.234,5 1,234.5 1.234.567 "1'234" $'1\xc2\xa0234,5'; do
+    printf 'size;kind\n%s;a\n2%s;b\n' "$number" "$number" >bad.csv
+    refuses 1 'line 2, column 1 .*without thousands' "${dbn[@]}" bad.csv
+done
+printf 'host,kind\n10.0.0.1,a\n10.0.0.2,b\n' >hosts.csv
+exits 0 "${dbn[@]}" hosts.csv
