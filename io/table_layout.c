@@ -1,4 +1,5 @@
 /* Where the table lies among a file's rows, and how its numbers are written. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -109,6 +110,61 @@ static bool counts_columns(const lm_table *table)
     return end - first >= 3;
 }
 
+static double value_at(const lm_table *table, int64_t row, int64_t j)
+{
+    lmio_numeral numeral;
+    return lmio_numeral_scan(field(table, row, j), &numeral) ? numeral.value : (double)NAN;
+}
+
+/* The count of a row's numbers, if they rise or fall all the way; else 0. */
+static int64_t count_ordered(const lm_table *table, int64_t row, bool *evenly)
+{
+    int64_t count = 0;
+    double last = 0, step = 0;
+    *evenly = true;
+    for (int64_t j = 0; j < table->rows[row].filled; j++) {
+        const double value = value_at(table, row, j);
+        if (isnan(value))
+            continue;
+        if (++count == 2)
+            step = value - last;
+        if (count >= 2 && (value - last) * step <= 0)
+            return 0;
+        *evenly &= count < 2 || value - last == step;
+        last = value;
+    }
+    return count;
+}
+
+/* Whether the first row's number is further from those below it than they are from each other. */
+static bool stands_apart(const lm_table *table, int64_t j, int64_t end)
+{
+    double low = NAN, high = NAN;
+    for (int64_t i = 1; i < end; i++) {
+        low = fmin(low, value_at(table, i, j));
+        high = fmax(high, value_at(table, i, j));
+    }
+    return fabs(value_at(table, 0, j) - (low + high) / 2) > 1.5 * (high - low);
+}
+
+/* Years, wavelengths or the columns' numbers: in order, and unlike the rows below. */
+static bool is_scale(const lm_table *table)
+{
+    enum { FEWEST_ROWS = 10, FEWEST_NUMBERS = 3, TOO_MANY_FOR_CHANCE = 8 };
+    const int64_t end = table->count < LMIO_SAMPLE_ROWS ? table->count : LMIO_SAMPLE_ROWS;
+    bool evenly;
+    const int64_t count = count_ordered(table, 0, &evenly);
+    if (end < FEWEST_ROWS || count < FEWEST_NUMBERS)
+        return false;
+    int64_t apart = 0;
+    for (int64_t j = 0; j < table->rows[0].filled; j++)
+        apart += stands_apart(table, j, end);
+    bool alone = evenly && count >= TOO_MANY_FOR_CHANCE;
+    for (int64_t i = 1; i < end && alone; i++)
+        alone = count_ordered(table, i, &evenly) < count;
+    return alone || 2 * apart > count;
+}
+
 static lm_status check_is_data(const lm_table *table)
 {
     const evidence e = weigh(table, 0);
@@ -119,9 +175,10 @@ static lm_status check_is_data(const lm_table *table)
                          "%" PRId64 " has one; if the line is a header, use names that are not "
                          "numbers, or set the header option",
                          table->rows[0].line, e.name + 1, field(table, 0, e.name), e.number + 1);
-    if (counts_columns(table))
+    if (counts_columns(table) || is_scale(table))
         return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
-                         "line %" PRIu32 " counts 0, 1, 2, and could be a header or a sample; give "
+                         "line %" PRIu32
+                         " has numbers in order, and could be a header or a sample; give "
                          "the columns names, or set the header option",
                          table->rows[0].line);
     return LM_OK;

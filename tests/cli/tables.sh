@@ -51,3 +51,15 @@ for number in '1 234' 1.234,5 1,234.5 1.234.567 "1'234" $'1\xc2\xa0234,5'; do
 done
 printf 'host,kind\n10.0.0.1,a\n10.0.0.2,b\n' >hosts.csv
 exits 0 "${dbn[@]}" hosts.csv
+
+echo "a header of numbers is not taken for a sample"
+autoencoder=(train autoencoder --hidden 2 --epochs 1 --quiet)
+for header in 2019,2020,2021 4000.5,3998.6,3996.1 0,1,2,3,4,5,6,7; do
+    awk -F, -v OFS=, '{ print; for (i = 0; i < 12; i++) { for (j = 1; j <= NF; j++) $j = (i + j * j) % 9; print } }' \
+        <<<"$header" >years.csv
+    refuses 1 'line 1 .*could be a header' "${autoencoder[@]}" years.csv
+    exits 0 "${autoencoder[@]}" years.csv --header yes
+    exits 0 "${autoencoder[@]}" - < <(tail -n +2 years.csv)
+done
+seq 36 | paste - - - >rising.tsv
+exits 0 "${autoencoder[@]}" rising.tsv
