@@ -74,20 +74,33 @@ static lm_mat take_columns(const sheet *s, const int64_t *columns, int64_t count
     return samples;
 }
 
+/* In a file of one column, a missing value is a blank line. */
+static void point_out_gap(const lm_table *table, char *remark, size_t size)
+{
+    for (int64_t i = 1; table && i < lm_table_rows(table) && !*remark; i++)
+        if (lm_table_line(table, i) > lm_table_line(table, i - 1) + 1)
+            snprintf(remark, size, "; line %" PRId64 " is blank", lm_table_line(table, i - 1) + 1);
+}
+
 /* The targets for x, from a file of one column. */
 static lm_mat read_labels(const char *path, lm_mat x, const sheet *data)
 {
+    char gap[48] = "";
     sheet s;
     lm_mat y = {0};
     if (open_sheet(&s, path, data->how, data->type) && s.cols == 1)
         y = take_columns(&s, (int64_t[]){0}, 1);
     else if (s.cols > 1)
-        lm_raise(LM_ERR_SHAPE, "%s: targets must be one column, not %" PRId64, path, s.cols);
+        lm_raise(LM_ERR_SHAPE, "%s: targets must be one column, not %" PRId64 "%s", path, s.cols,
+                 s.table && s.cols == 2
+                     ? "; if they have decimal commas, start the file with the line sep=;"
+                     : "");
+    point_out_gap(s.table, gap, sizeof gap);
     close_sheet(&s);
     if (!lm_valid(y) || lm_cols(y) == lm_cols(x))
         return y;
-    lm_raise(LM_ERR_SHAPE, "%s has %" PRId64 " targets, but %s has %" PRId64 " samples", path,
-             lm_cols(y), data->path, lm_cols(x));
+    lm_raise(LM_ERR_SHAPE, "%s has %" PRId64 " targets, but %s has %" PRId64 " samples%s", path,
+             lm_cols(y), data->path, lm_cols(x), lm_cols(y) < lm_cols(x) ? gap : "");
     lm_free(y);
     return lm_invalid();
 }

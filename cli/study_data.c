@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arguments.h"
+
 /* ---- Reading -------------------------------------------------------------------------------- */
 
 static bool is_finite(const lm_examples *examples, const char *path)
@@ -153,6 +155,23 @@ static void point_out_strays(const lm_examples *training, const lm_classes *clas
     lm_free(labels);
 }
 
+/* These may be meant, as NA is for North America. */
+static void point_out_missing(const lm_examples *training, const lm_classes *classes)
+{
+    for (int64_t k = 0; k < lm_classes_count(classes); k++) {
+        if (!cli_named(lm_classes_name(classes, k), "@(NA|?(#)N/A|NaN|NULL|[?])"))
+            continue;
+        const lm_mat labels = lm_examples_labels(training, classes);
+        const double first = lm_value(lm_rowwise_argmax(lm_eq(labels, (double)k)));
+        if (first >= 0)
+            fprintf(stderr,
+                    "lazymat: warning: the label '%s', first at sample %" PRId64 ", is taken for a "
+                    "class; if it marks missing labels, remove those samples\n",
+                    lm_classes_name(classes, k), lm_examples_origin(training, (int64_t)first) + 1);
+        lm_free(labels);
+    }
+}
+
 lm_classes *cli_learn_classes(const cli_study *study, const cli_learner *learner,
                               const lm_examples *training)
 {
@@ -163,6 +182,8 @@ lm_classes *cli_learn_classes(const cli_study *study, const cli_learner *learner
     }
     if (learner->probabilities && lm_examples_table(training))
         point_out_strays(training, classes);
+    if (learner->probabilities)
+        point_out_missing(training, classes);
     return classes;
 }
 

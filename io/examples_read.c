@@ -88,9 +88,28 @@ static lm_status keep_labels(lmio_corpus *c, lm_mat indices, const char *path)
     return status;
 }
 
+/* Among words, NA or - may be a class. Among numbers it is not. */
+static lm_status check_none_missing(const lm_table *table, int64_t column)
+{
+    int64_t missing = -1, numbers = 0;
+    for (int64_t i = 0; i < table->count; i++) {
+        const char *label = lmio_cell(table, i, column);
+        if (lmio_is_numeral(label))
+            numbers++;
+        else if (!lmio_is_missing(label))
+            return LM_OK;
+        else if (missing < 0)
+            missing = i;
+    }
+    double number;
+    return missing >= 0 && numbers > 0 ? lmio_table_number(table, missing, column, &number) : LM_OK;
+}
+
 static lm_status label_by_column(lmio_corpus *c, const lm_table *table, int64_t column)
 {
-    c->names = column < 0 ? NULL : lm_classes_of_column(table, column, NULL);
+    c->names = column < 0 || check_none_missing(table, column)
+                   ? NULL
+                   : lm_classes_of_column(table, column, NULL);
     if (!c->names)
         return lm_last_status();
     return keep_labels(c, lm_classes_index_column(c->names, table, column, LM_F64),
@@ -109,12 +128,18 @@ static lm_status label_by_array(lmio_corpus *c, lm_mat numbers, const char *path
     return keep_labels(c, lm_classes_index_numbers(c->names, numbers, LM_F64), path);
 }
 
-static bool first_cell_is_unique(const lm_table *list)
+static bool is_unique(const lm_table *list, int64_t row)
+{
+    return !lmio_table_recurs(list, row, list->cells->first_col);
+}
+
+/* The first blank line between two labels, or 0. */
+static uint32_t first_gap(const lm_table *list)
 {
     for (int64_t i = 1; i < list->count; i++)
-        if (strcmp(lmio_cell(list, i, 0), lmio_cell(list, 0, 0)) == 0)
-            return false;
-    return true;
+        if (list->rows[i].line > list->rows[i - 1].line + 1)
+            return list->rows[i - 1].line + 1;
+    return 0;
 }
 
 /* A list of words looks the same with a header as without, so the count of samples decides. */
@@ -123,8 +148,21 @@ static lm_status label_by_list(lmio_corpus *c, const lm_table *list, const char 
     if (lm_table_cols(list) > 1)
         return LMIO_FAIL(LM_ERR_SHAPE, path, "labels must be one column, not %" PRId64,
                          lm_table_cols(list));
-    const bool has_header = list->count == c->count + 1 && first_cell_is_unique(list);
-    const lm_table body = {list->cells, list->rows + has_header, list->count - has_header};
+    const int64_t extra = list->count - c->count;
+    int64_t above = 0; /* titles and a header */
+    while (above < extra && above <= LMIO_MAX_TITLE_ROWS && is_unique(list, above))
+        above++;
+    above = above == extra ? above : 0;
+
+    /* A header would make up for the missing label, and move all those before it. */
+    const bool headed = list->count > 1 && is_unique(list, 0) && !is_unique(list, 1);
+    if ((extra < 0 || (extra == 0 && headed)) && first_gap(list))
+        return LMIO_FAIL(LM_ERR_FORMAT, path,
+                         "line %" PRIu32 " is blank, and there are %" PRId64
+                         " labels%s for the %" PRId64 " samples of %s",
+                         first_gap(list), list->count - headed,
+                         headed ? " below the first line" : "", c->count, c->path);
+    const lm_table body = {list->cells, list->rows + above, list->count - above};
     return label_by_column(c, &body, 0);
 }
 

@@ -9,6 +9,7 @@
 
 enum {
     LMIO_SAMPLE_ROWS = 100, /* how many rows a table's form is told from */
+    LMIO_MAX_TITLE_ROWS = 30,
     LMIO_MAX_FIELDS = 1 << 20
 };
 
@@ -56,6 +57,9 @@ lm_status lmio_table_split(lm_table *table, char separator);
 
 /* The count of fields that most of the first rows from `from` have; the greatest, in a tie. */
 int64_t lmio_table_usual_fields(const lm_table *table, int64_t from, int64_t *rows_with_it);
+
+/* Whether another row has the same text in field j. */
+bool lmio_table_recurs(const lm_table *table, int64_t row, int64_t j);
 
 /* Drops titles, takes the header, checks the rows' lengths, and settles the decimal marks. */
 lm_status lmio_table_find_layout(lm_table *table, const lm_table_options *options);

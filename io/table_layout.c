@@ -6,8 +6,6 @@
 
 #include "table.h"
 
-enum { MAX_TITLE_ROWS = 30 };
-
 static const char *field(const lm_table *table, int64_t row, int64_t j)
 {
     return lmio_field(table->cells, table->rows[row], j);
@@ -41,8 +39,7 @@ static bool numbers_follow(const lm_table *table, int64_t row, int64_t j)
     return numbers > 0 && numbers >= words;
 }
 
-/* Whether another row has the same text in the same column. */
-static bool recurs(const lm_table *table, int64_t row, int64_t j)
+bool lmio_table_recurs(const lm_table *table, int64_t row, int64_t j)
 {
     for (int64_t i = 0; i < table->count; i++)
         if (i != row && j < table->rows[i].filled &&
@@ -91,7 +88,7 @@ static bool is_header(const lm_table *table, int64_t row)
         return e.name >= 0 && e.number < 0;
     /* In a table of text alone, values come again and names do not. */
     for (int64_t j = 0; j < table->rows[row].filled && j < LMIO_SAMPLE_ROWS; j++)
-        if (*field(table, row, j) && recurs(table, row, j))
+        if (*field(table, row, j) && lmio_table_recurs(table, row, j))
             return false;
     return true;
 }
@@ -195,14 +192,29 @@ static bool is_plain_title(const lm_table *table, int64_t row)
            (table->rows[row].fields == 1 || numbers_follow(table, row, j));
 }
 
+/* Above one column of numbers, the last line of words is the header. */
+static int64_t count_titles_of_list(const lm_table *table)
+{
+    int64_t words = 0;
+    while (words <= LMIO_MAX_TITLE_ROWS && words < table->count &&
+           is_name(field(table, words, 0)) && !lmio_table_recurs(table, words, 0))
+        words++;
+    const bool numbers_next = words < table->count && lmio_is_numeral(field(table, words, 0));
+    return words > 1 && numbers_next && numbers_follow(table, words - 1, 0) ? words - 1 : 0;
+}
+
 /* Above a header, any short rows are titles. Above samples, dropping one takes more proof. */
 static int64_t count_titles(const lm_table *table, int64_t fields, lm_table_header header)
 {
+    const int64_t above_list =
+        fields == 1 && header != LM_HEADER_NO ? count_titles_of_list(table) : 0;
+    if (above_list > 0)
+        return above_list;
     int64_t width = 0, sparse = 0, plain = 0;
     for (int64_t i = 0; i < table->count && i < LMIO_SAMPLE_ROWS; i++)
         if (table->rows[i].fields == fields && count_filled(table, i) > width)
             width = count_filled(table, i);
-    for (; sparse < MAX_TITLE_ROWS && sparse + 1 < table->count; sparse++) {
+    for (; sparse < LMIO_MAX_TITLE_ROWS && sparse + 1 < table->count; sparse++) {
         const lmio_row row = table->rows[sparse];
         const bool comment = *field(table, sparse, 0) == '#' && row.fields != fields;
         if (!comment && row.fields >= width && 2 * count_filled(table, sparse) > width)
@@ -266,7 +278,7 @@ static lm_status check_no_totals(const lm_table *table)
     static const char *const words[] = {"total", "totals", "total:", "grand total", "sum"};
     const int64_t last = table->count - 1, j = first_filled(table, last);
     for (size_t k = 0; k < LMIO_COUNT(words) && table->cells->cols > 1; k++)
-        if (strcasecmp(field(table, last, j), words[k]) == 0 && !recurs(table, last, j))
+        if (strcasecmp(field(table, last, j), words[k]) == 0 && !lmio_table_recurs(table, last, j))
             return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
                              "line %" PRIu32 " starts with '%s', so it is not a sample; remove it",
                              table->rows[last].line, field(table, last, j));

@@ -63,3 +63,24 @@ for header in 2019,2020,2021 4000.5,3998.6,3996.1 0,1,2,3,4,5,6,7; do
 done
 seq 36 | paste - - - >rising.tsv
 exits 0 "${autoencoder[@]}" rising.tsv
+
+echo "a list may have titles, and its missing value is named"
+cut -d, -f1-4 flows.csv >inputs.csv
+cut -d, -f2,3 flows.csv >numbers.csv
+cut -d, -f5 flows.csv >kinds
+cut -d, -f3 flows.csv >targets
+gp=(train gp numbers.csv --iterations 0 --quiet --labels)
+exits 0 "${gp[@]}" targets -o plain.model
+exits 0 "${gp[@]}" <(printf 'A report\n# of May\n\n' | cat - targets) -o titled.model
+exits 0 predict plain.model numbers.csv -o plain.csv
+exits 0 predict titled.model numbers.csv
+cmp out plain.csv
+exits 0 "${dbn[@]}" inputs.csv --labels <(printf 'A report\n\n' | cat - kinds) -o titled.model
+exits 0 predict titled.model flows.csv
+cmp out predicted
+refuses 1 'line 7 is blank' "${gp[@]}" <(sed '7s/.*//' targets)
+refuses 1 'line 7 is blank' "${dbn[@]}" inputs.csv --labels <(sed '7s/.*/""/' kinds)
+refuses 1 'line 7, column 1: .*missing' "${dbn[@]}" inputs.csv --labels <(sed 7s/.*/NA/ targets)
+refuses 1 'line 3, column 1 .digit.: .*missing' "${cnn[@]}" <(sed '3s/^./?/' first.csv)
+exits 0 "${dbn[@]}" <(sed s/scan/NA/ flows.csv)
+has err "'NA', first at sample 4,"
