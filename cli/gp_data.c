@@ -186,27 +186,36 @@ static bool choose(const sheet *s, choice *c, bool has_target, const char *targe
     return c->inputs && (columns ? choose_listed(s, c, columns) : choose_the_rest(s, c));
 }
 
-/* A column's name, or NULL unless that would find it again. */
-static const char *own_name(const sheet *s, int64_t column)
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* A column's name, or NULL unless that would find it again. `sorted` has all the names. */
+static const char *own_name(const sheet *s, const char **sorted, int64_t column)
 {
     if (!has_header(s) || column == NO_COLUMN)
         return NULL;
     const char *name = lm_table_name(s->table, column);
-    for (int64_t other = 0; other < s->cols; other++)
-        if (other != column && strcmp(lm_table_name(s->table, other), name) == 0)
-            return NULL;
-    return *name ? name : NULL;
+    const char **at = bsearch(&name, sorted, (size_t)s->cols, sizeof *sorted, by_text);
+    const bool repeated = (at > sorted && by_text(at - 1, at) == 0) ||
+                          (at + 1 < sorted + s->cols && by_text(at + 1, at) == 0);
+    return *name && !repeated ? name : NULL;
 }
 
 static lm_gp *make_model(const sheet *s, const choice *c, lm_mat x, lm_mat y, lm_gp_options options)
 {
-    const char **names = allocate(c->count, sizeof *names);
+    const char **names = allocate(c->count + s->cols, sizeof *names);
     if (!names)
         return NULL;
+    const char **sorted = names + c->count;
+    for (int64_t column = 0; column < s->cols; column++)
+        sorted[column] = has_header(s) ? lm_table_name(s->table, column) : "";
+    qsort(sorted, (size_t)s->cols, sizeof *sorted, by_text);
     for (int64_t k = 0; k < c->count; k++)
-        names[k] = own_name(s, c->inputs[k]);
+        names[k] = own_name(s, sorted, c->inputs[k]);
     options.input_names = names;
-    options.target_name = own_name(s, c->target);
+    options.target_name = own_name(s, sorted, c->target);
     options.table_columns = s->cols;
     options.input_columns = c->inputs;
     options.target_column = c->target;

@@ -28,6 +28,8 @@ static lm_status take_options(lm_table_options *options, const lm_table_options 
     return LM_OK;
 }
 
+static lm_status sort_names(lm_table *table);
+
 lm_table *lmio_table_read(lmio_source *source, const lm_table_options *given)
 {
     lm_table_options options;
@@ -43,7 +45,7 @@ lm_table *lmio_table_read(lmio_source *source, const lm_table_options *given)
     if (!cells || !cells->path || !cells->c_locale)
         (void)LMIO_NO_MEMORY(source->path);
     else if (!lmio_text_read(source, &cells->text) && !lmio_table_split(table, options.separator) &&
-             !lmio_table_find_layout(table, &options))
+             !lmio_table_find_layout(table, &options) && !sort_names(table))
         return table;
     lm_table_free(table);
     return NULL;
@@ -71,6 +73,7 @@ void lm_table_free(lm_table *table)
     if (cells && --cells->users == 0) {
         if (cells->c_locale)
             freelocale(cells->c_locale);
+        free(cells->by_name);
         free(cells->marks);
         free(cells->starts);
         free(cells->text);
@@ -169,12 +172,33 @@ static int lower(const char *text, size_t k)
     return accented || (byte >= 'A' && byte <= 'Z') ? byte + ('a' - 'A') : byte;
 }
 
-static bool is_same(const char *name, const char *wanted, size_t size, bool exactly)
+/* Like strcmp, in lower case, with the first `size` bytes of `wanted`. */
+static int compare(const char *name, const char *wanted, size_t size)
 {
-    for (size_t k = 0; k < size; k++)
-        if (exactly ? name[k] != wanted[k] : lower(name, k) != lower(wanted, k))
-            return false;
-    return !name[size];
+    for (size_t k = 0; k < size; k++) {
+        const int difference = name[k] ? lower(name, k) - lower(wanted, k) : -1;
+        if (difference)
+            return difference;
+    }
+    return name[size] != '\0';
+}
+
+static int by_name(const void *a, const void *b, void *table)
+{
+    const char *second = lm_table_name(table, *(const uint32_t *)b);
+    return compare(lm_table_name(table, *(const uint32_t *)a), second, strlen(second));
+}
+
+static lm_status sort_names(lm_table *table)
+{
+    lmio_cells *cells = table->cells;
+    cells->by_name = calloc((size_t)cells->cols, sizeof *cells->by_name);
+    if (!cells->by_name)
+        return LMIO_NO_MEMORY(cells->path);
+    for (uint32_t j = 0; j < cells->cols; j++)
+        cells->by_name[j] = j;
+    qsort_r(cells->by_name, (size_t)cells->cols, sizeof *cells->by_name, by_name, table);
+    return LM_OK;
 }
 
 int64_t lmio_table_find(const lm_table *table, const char *name)
@@ -183,12 +207,25 @@ int64_t lmio_table_find(const lm_table *table, const char *name)
     size_t size = strlen(name);
     while (size > 0 && strchr(" \t", name[size - 1]))
         size--;
-    int64_t found = LMIO_NO_COLUMN;
-    for (int exactly = 1; exactly >= 0 && found == LMIO_NO_COLUMN && size > 0; exactly--)
-        for (int64_t j = 0; j < table->cells->cols; j++)
-            if (is_same(lm_table_name(table, j), name, size, exactly))
-                found = found == LMIO_NO_COLUMN ? j : LMIO_MANY_COLUMNS;
-    return found;
+    const uint32_t *columns = table->cells->by_name;
+    int64_t first = 0;
+    for (int64_t end = table->cells->cols; first < end;) {
+        const int64_t middle = (first + end) / 2;
+        if (compare(lm_table_name(table, columns[middle]), name, size) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    int64_t exact = LMIO_NO_COLUMN, any_case = LMIO_NO_COLUMN;
+    for (int64_t k = first; k < table->cells->cols && size > 0; k++) {
+        const int64_t j = columns[k];
+        if (compare(lm_table_name(table, j), name, size) != 0)
+            break;
+        any_case = any_case == LMIO_NO_COLUMN ? j : LMIO_MANY_COLUMNS;
+        if (strncmp(lm_table_name(table, j), name, size) == 0)
+            exact = exact == LMIO_NO_COLUMN ? j : LMIO_MANY_COLUMNS;
+    }
+    return exact == LMIO_NO_COLUMN ? any_case : exact;
 }
 
 int64_t lmio_table_require(const lm_table *table, const char *name)

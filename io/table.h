@@ -31,6 +31,7 @@ typedef struct {
 
     int64_t first_col, cols; /* empty columns on either side are left out */
     lmio_row header;         /* all 0 if there is none */
+    uint32_t *by_name;       /* the columns, sorted by their names in lower case */
     char *marks;             /* each column's decimal mark, or 0 if it is in doubt */
     locale_t c_locale;
 } lmio_cells;

@@ -84,3 +84,14 @@ refuses 1 'line 7, column 1: .*missing' "${dbn[@]}" inputs.csv --labels <(sed 7s
 refuses 1 'line 3, column 1 .digit.: .*missing' "${cnn[@]}" <(sed '3s/^./?/' first.csv)
 exits 0 "${dbn[@]}" <(sed s/scan/NA/ flows.csv)
 has err "'NA', first at sample 4,"
+
+echo "many columns are found in another order and letter case"
+wide() { awk -v step="$1" -v name="$2" 'BEGIN {
+    for (i = 0; i < 4; i++) for (k = 1; k <= 101; k++) {
+        j = k * step % 101
+        printf "%s%s", i ? i * j % 7 : name j, k < 101 ? "," : "\n"
+    } }'; }
+exits 0 "${autoencoder[@]}" <(wide 1 'été ') -o wide.model
+exits 0 predict wide.model <(wide 1 'été ') -o plain.csv
+exits 0 predict wide.model <(wide 37 'ÉTÉ ')
+cmp out plain.csv
