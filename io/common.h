@@ -7,6 +7,8 @@
 
 #include <lazymat/io.h>
 
+enum { LMIO_DEFLATE_BEST_RATIO = 1032 }; /* a match of 258 bytes takes at least 2 bits */
+
 #define LMIO_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Raises "subject: cause" as one line, whatever the file's name or the text quoted from it. */

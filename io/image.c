@@ -39,6 +39,7 @@ lm_status lmio_image_read(lmio_image *image)
     const size_t got = fread(magic, 1, sizeof magic, file);
     const reader read = reader_for(magic);
     lm_status status;
+    image->file_size = fseeko(file, 0, SEEK_END) == 0 ? ftello(file) : -1;
     if (ferror(file) || fseek(file, 0, SEEK_SET) != 0)
         status = LMIO_FAIL(LM_ERR_FILE, image->path, "cannot read: %s", strerror(errno));
     else if (!read)
@@ -50,7 +51,8 @@ lm_status lmio_image_read(lmio_image *image)
     return status;
 }
 
-lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, int bands)
+lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, int bands,
+                              double least_bits)
 {
     if (height < 1 || width < 1 || height > MAX_SIDE || width > MAX_SIDE ||
         height * width > MAX_PIXELS)
@@ -58,6 +60,11 @@ lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, 
                          "it is %" PRId64 " high and %" PRId64
                          " wide; the limits are %d pixels a side, and 2^28 in all",
                          height, width, MAX_SIDE);
+    if ((double)(height * width) * least_bits / 8 > (double)image->file_size)
+        return LMIO_FAIL(LM_ERR_FORMAT, image->path,
+                         "truncated: the header describes %" PRId64 " x %" PRId64
+                         " pixels, which %" PRId64 " bytes cannot hold",
+                         height, width, image->file_size);
     image->height = height;
     image->width = width;
     image->bands = bands;

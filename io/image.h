@@ -8,7 +8,7 @@ enum { LMIO_WHITE = 65535, LMIO_BYTE_TO_WORD = 257 };
 
 typedef struct {
     const char *path;
-    int64_t height, width;
+    int64_t file_size, height, width;
     int bands;          /* grey, grey and alpha, RGB, or RGB and alpha */
     bool premultiplied; /* the colours are already multiplied by alpha */
     uint16_t *pixels;   /* row by row, with a pixel's bands together; the caller frees them */
@@ -18,8 +18,10 @@ typedef struct {
 lm_status lmio_image_read(lmio_image *image);
 bool lmio_is_image(const unsigned char *magic);
 
-/* For the readers of each format: checks the size, and makes room for the pixels. */
-lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, int bands);
+/* For the readers of each format: checks the size, and makes room for the pixels. The file cannot
+ * spend less than `least_bits` on a pixel, which is 0 if its compression has no known bound. */
+lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, int bands,
+                              double least_bits);
 lm_status lmio_png_read(lmio_image *image, FILE *file);
 lm_status lmio_jpeg_read(lmio_image *image, FILE *file);
 lm_status lmio_tiff_read(lmio_image *image, FILE *file);

@@ -68,8 +68,10 @@ static lm_status decode(decoder *d, FILE *file)
     const int components = jpeg->num_components;
     if (components == 2 || components > 4)
         return LMIO_FAIL(LM_ERR_FORMAT, image->path, "it is not grey, RGB or CMYK");
-    const lm_status status =
-        lmio_image_allocate(image, jpeg->image_height, jpeg->image_width, components == 1 ? 1 : 3);
+    /* A Huffman code has a bit or more for each block, and a block covers at most 32 x 32. */
+    const double least_bits = jpeg->arith_code ? 0 : 1.0 / (32 * 32);
+    const lm_status status = lmio_image_allocate(image, jpeg->image_height, jpeg->image_width,
+                                                 components == 1 ? 1 : 3, least_bits);
     if (status)
         return status;
     jpeg_start_decompress(jpeg);

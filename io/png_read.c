@@ -26,6 +26,7 @@ static void read_bytes(png_structp png, png_bytep bytes, size_t size)
 static lm_status decode(lmio_image *image, png_structp png, png_infop info)
 {
     png_read_info(png, info);
+    const double stored_bits = png_get_bit_depth(png, info) * png_get_channels(png, info);
     png_set_expand_16(png); /* also palettes, small depths and transparent colours */
     if (BYTE_ORDER == LITTLE_ENDIAN)
         png_set_swap(png);
@@ -33,7 +34,7 @@ static lm_status decode(lmio_image *image, png_structp png, png_infop info)
     png_read_update_info(png, info);
     const lm_status status =
         lmio_image_allocate(image, png_get_image_height(png, info), png_get_image_width(png, info),
-                            png_get_channels(png, info));
+                            png_get_channels(png, info), stored_bits / LMIO_DEFLATE_BEST_RATIO);
     if (status)
         return status;
     for (int pass = 0; pass < passes; pass++)

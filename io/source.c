@@ -7,11 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    ZLIB_BUFFER = 1 << 16,
-    FIRST_CAPACITY = 1 << 18,
-    DEFLATE_BEST_RATIO = 1032 /* a match of 258 bytes takes at least 2 bits */
-};
+enum { ZLIB_BUFFER = 1 << 16, FIRST_CAPACITY = 1 << 18 };
 
 static lm_status check_stream(const lmio_source *source)
 {
@@ -163,7 +159,7 @@ lm_status lmio_source_begin_body(lmio_source *source, int64_t size, int64_t resu
             check_body_size(source, size, source->file_size - source->header_size);
         return status ? status : lmio_check_memory((double)result_size, source->path);
     }
-    if (size_known && size / DEFLATE_BEST_RATIO > source->file_size)
+    if (size_known && size / LMIO_DEFLATE_BEST_RATIO > source->file_size)
         return LMIO_FAIL(LM_ERR_FORMAT, source->path,
                          "truncated: the header describes %" PRId64 " bytes of data, which %" PRId64
                          " gzipped bytes cannot hold",

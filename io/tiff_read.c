@@ -24,6 +24,14 @@ static void copy_block(const lmio_tiff *tiff, lmio_image *image, int64_t top, in
     }
 }
 
+static lm_status allocate(const lmio_tiff *tiff, lmio_image *image, int bands)
+{
+    uint16_t compression = COMPRESSION_NONE;
+    TIFFGetFieldDefaulted(tiff->file, TIFFTAG_COMPRESSION, &compression);
+    return lmio_image_allocate(image, tiff->height, tiff->width, bands,
+                               compression == COMPRESSION_NONE ? tiff->bits : 0);
+}
+
 /* Grey or RGB samples of 8 or 16 bits, which libtiff's own conversion would cut to 8. */
 static lm_status read_samples(lmio_tiff *tiff, lmio_image *image)
 {
@@ -37,7 +45,7 @@ static lm_status read_samples(lmio_tiff *tiff, lmio_image *image)
         return LMIO_FAIL(LM_ERR_FORMAT, image->path, "its %d bands are neither grey nor RGB",
                          tiff->bands);
     image->premultiplied = has_alpha && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
-    lm_status status = lmio_image_allocate(image, tiff->height, tiff->width, colours + has_alpha);
+    lm_status status = allocate(tiff, image, colours + has_alpha);
     for (int band = 0; band < (tiff->planar ? image->bands : 1); band++) {
         for (int64_t y = 0; y < tiff->height && !status; y += tiff->block_height) {
             for (int64_t x = 0; x < tiff->width && !status; x += tiff->block_width) {
@@ -53,7 +61,7 @@ static lm_status read_samples(lmio_tiff *tiff, lmio_image *image)
 /* Palettes, fewer than 8 bits, YCbCr, CMYK and Lab. */
 static lm_status read_converted(lmio_tiff *tiff, lmio_image *image)
 {
-    const lm_status status = lmio_image_allocate(image, tiff->height, tiff->width, 3);
+    const lm_status status = allocate(tiff, image, 3);
     if (status)
         return status;
     const size_t count = (size_t)tiff->height * tiff->width;

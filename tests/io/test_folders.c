@@ -5,9 +5,11 @@
 #include <jpeglib.h>
 #include <png.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <tiffio.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define PIXELS(...) ((const uint8_t[]){__VA_ARGS__})
 
@@ -192,6 +194,37 @@ static void damage_is_named_and_nothing_is_printed(void **state)
     assert_file_is("log", BYTES(""));
 }
 
+/* It frees the bytes. */
+static void assert_claim_is_refused(char *bytes, size_t size)
+{
+    assert_fails(status_of_pointer(resized(put_file("a", bytes, size), 0, 0, 0)), LM_ERR_FORMAT,
+                 "bytes cannot hold");
+    free(bytes);
+}
+
+static void a_header_cannot_claim_more_than_its_file_holds(void **state)
+{
+    (void)state;
+    size_t size;
+    char *bytes = get_file(put_dot("a", 7), &size);
+    bytes[18] = bytes[22] = 16;
+    png_save_uint_32((png_bytep)bytes + 29, (png_uint_32)crc32(0, (Bytef *)bytes + 12, 17));
+    assert_claim_is_refused(bytes, size);
+
+    bytes = get_file(put_jpeg("a", JCS_GRAYSCALE, 1, PIXELS(1)), &size);
+    char *frame = bytes;
+    while (memcmp(frame, "\xff\xc0", 2) != 0)
+        frame++;
+    frame[5] = frame[7] = 16;
+    assert_claim_is_refused(bytes, size);
+
+    TIFF *tiff = begin_tiff("a", 4096, 1, 8, PHOTOMETRIC_MINISBLACK);
+    TIFFWriteRawStrip(tiff, 0, (uint8_t[]){0}, 1);
+    TIFFClose(tiff);
+    bytes = get_file("a", &size);
+    assert_claim_is_refused(bytes, size);
+}
+
 static void make_folders(const char *const *paths)
 {
     for (; *paths; paths++)
@@ -275,6 +308,7 @@ int main(void)
         FILE_TEST(kinds_of_tiff),
         FILE_TEST(resizing),
         FILE_TEST(damage_is_named_and_nothing_is_printed),
+        FILE_TEST(a_header_cannot_claim_more_than_its_file_holds),
         FILE_TEST(a_folder_for_each_class),
         FILE_TEST(descriptors),
     };
