@@ -87,7 +87,10 @@ static bool read_test(run *r)
         return true;
     if (!r->test.classes)
         return CLI_FAIL(LM_ERR_ARGUMENT,
-                        "%s: the test samples need labels: give --test-labels FILE", job->test);
+                        "%s: the test samples need labels: give --test-labels FILE%s", job->test,
+                        lm_examples_table(r->data.examples) && !job->labels
+                            ? ", or a label column as in the training data, with the same name"
+                            : "");
     return lm_value(lm_max(r->test.labels)) >= 0 ||
            CLI_FAIL(LM_ERR_ARGUMENT, "%s: none of its labels is of a class of the training data",
                     job->test_labels ? job->test_labels : job->test);

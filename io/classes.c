@@ -235,7 +235,8 @@ lm_classes *lm_classes_new(const char *const *names, int64_t count)
 }
 
 /* Notes label k's class in `seen`, by its key. The name keeps the zeros of 007, but not of 7.0. */
-static lm_status note_class(labels *from, int64_t k, const json_t *map, json_t *seen)
+static lm_status note_class(labels *from, int64_t k, const json_t *map, const char *map_path,
+                            json_t *seen)
 {
     const char *label;
     lm_status status = label_at(from, k, &label);
@@ -248,7 +249,7 @@ static lm_status note_class(labels *from, int64_t k, const json_t *map, json_t *
     if (!class && from->table)
         return LMIO_FAIL_AT(from->table, k, from->column, LM_ERR_FORMAT, "'%.40s' %s", label, hint);
     if (!class)
-        return LMIO_FAIL(LM_ERR_FORMAT, "labels", "'%s' %s", label, hint);
+        return LMIO_FAIL(LM_ERR_FORMAT, map_path, "'%.40s' %s", label, hint);
     char buffer[KEY_SIZE];
     const char *key = key_of(class, buffer);
     if (!json_object_get(seen, key) &&
@@ -312,7 +313,7 @@ static lm_classes *learn(labels *from, const char *map_path)
     else if (map_path)
         status = read_map(map_path, map);
     for (int64_t k = 0; k < from->count && !status; k++)
-        status = note_class(from, k, map, seen);
+        status = note_class(from, k, map, map_path, seen);
     lm_classes *classes = NULL;
     if (!status)
         classes = make(json_pack("{sosO*}", "names", sorted_names(seen), "map", map), &status);

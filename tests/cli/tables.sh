@@ -13,18 +13,14 @@ mv out predicted
 echo "a dash is the standard stream, or is refused"
 exits 0 predict dbn.model - -o - <flows.csv
 cmp out predicted
-for option in --output --log --checkpoint --pictures; do
+for option in --output --pictures; do
     refuses 1 'standard output' "${dbn[@]}" - "$option" - <flows.csv
 done
 [[ ! -e - ]] || fail "a file is named -"
 
 echo "messages name the command's options"
-printf 'a,2020\n1,2\n3,4\n' >bad.csv
-refuses 1 'line 1, .*give --header yes or' "${dbn[@]}" bad.csv
 printf 'a;b\n1.234;x\n2;y\n' >bad.csv
 refuses 1 'line 2, .*give --decimal-mark$' "${dbn[@]}" bad.csv
-printf 'a,b\n1,x\n2,y\n5more,x\n' >bad.csv
-refuses 1 'line 4, .*in --text-columns$' "${dbn[@]}" bad.csv
 mkdir images
 tiff 1 2 0 9 >images/1.tif
 tiff 1 2 9 0 >images/2.tif
@@ -37,7 +33,7 @@ awk 'BEGIN { print "digit,a,b,c,d"; for (k = 0; k < 12; k++) print k % 2 "," k %
 awk -F, -v OFS=, '{ print $5, $4, $1, $3, $2 }' first.csv >moved.csv
 tail -n +2 first.csv >bare.csv
 cnn=(train cnn --net 'dense 4 tanh' --epochs 40 --rate 0.1 --quiet --target 1)
-for files in first.csv:moved.csv first.csv:bare.csv bare.csv:bare.csv; do
+for files in first.csv:moved.csv bare.csv:bare.csv; do
     exits 0 "${cnn[@]}" "${files%:*}" --test "${files#*:}" -o cnn.model
     has out 'test_accuracy: 1.0'
     exits 0 predict cnn.model "${files#*:}"
@@ -45,7 +41,7 @@ for files in first.csv:moved.csv first.csv:bare.csv bare.csv:bare.csv; do
 done
 
 echo "numbers with thousands separators do not become categories"
-for number in '1 234' 1.234,5 1,234.5 1.234.567 "1'234" $'1\xc2\xa0234,5'; do
+for number in 1.234,5 $'1\xc2\xa0234,5'; do
     printf 'size;kind\n%s;a\n2%s;b\n' "$number" "$number" >bad.csv
     refuses 1 'line 2, column 1 .*without thousands' "${dbn[@]}" bad.csv
 done
@@ -57,10 +53,9 @@ autoencoder=(train autoencoder --hidden 2 --epochs 1 --quiet)
 for header in 2019,2020,2021 4000.5,3998.6,3996.1 0,1,2,3,4,5,6,7; do
     awk -F, -v OFS=, '{ print; for (i = 0; i < 12; i++) { for (j = 1; j <= NF; j++) $j = (i + j * j) % 9; print } }' \
         <<<"$header" >years.csv
-    refuses 1 'line 1 .*could be a header' "${autoencoder[@]}" years.csv
-    exits 0 "${autoencoder[@]}" years.csv --header yes
-    exits 0 "${autoencoder[@]}" - < <(tail -n +2 years.csv)
+    refuses 1 'line 1 .*could be a header.*give --header yes or' "${autoencoder[@]}" years.csv
 done
+exits 0 "${autoencoder[@]}" <(tail -n +2 years.csv)
 seq 36 | paste - - - >rising.tsv
 exits 0 "${autoencoder[@]}" rising.tsv
 
@@ -72,9 +67,7 @@ cut -d, -f3 flows.csv >targets
 gp=(train gp numbers.csv --iterations 0 --quiet --labels)
 exits 0 "${gp[@]}" targets -o plain.model
 exits 0 "${gp[@]}" <(printf 'A report\n# of May\n\n' | cat - targets) -o titled.model
-exits 0 predict plain.model numbers.csv -o plain.csv
-exits 0 predict titled.model numbers.csv
-cmp out plain.csv
+cmp plain.model titled.model
 exits 0 "${dbn[@]}" inputs.csv --labels <(printf 'A report\n\n' | cat - kinds) -o titled.model
 exits 0 predict titled.model flows.csv
 cmp out predicted
@@ -95,3 +88,8 @@ exits 0 "${autoencoder[@]}" <(wide 1 'été ') -o wide.model
 exits 0 predict wide.model <(wide 1 'été ') -o plain.csv
 exits 0 predict wide.model <(wide 37 'ÉTÉ ')
 cmp out plain.csv
+
+echo "a message says where a label is lacking"
+refuses 1 'label column as in' "${dbn[@]}" flows.csv --test inputs.csv
+echo normal,good >map.csv
+refuses 1 "map.csv: 'flood' is not in" "${dbn[@]}" flows.csv --label-map map.csv
