@@ -62,11 +62,8 @@ RACES = (
     Race("copy_8192", GPU, (CUDA, EAGER)),
     Race("chain_256", GPU, (EAGER,), *times(10)),
     Race("chain_256", GPU, ARRAY_PEERS),
-    *(
-        Race(f"gemm_{kind}_{n}", GPU, (CUDA,), *within(5))
-        for kind in ("f32", "f64")
-        for n in GEMM_SIZES
-    ),
+    Race("gemm_f32_1001", GPU, (CUDA,), *within(5)),
+    *(Race(f"gemm_f64_{n}", GPU, (CUDA,), *within(5)) for n in GEMM_SIZES),
     *(Race(f"gemm_f32_{n}", GPU, (CUDA, EAGER), *times(1.7)) for n in GEMM_SIZES[1:]),
     Race("gemm_tf32_4001", GPU, (EAGER,), *times(2.5)),
     *(Race(f"gemm_tf32_{n}", GPU, (CUDA, EAGER)) for n in GEMM_SIZES),

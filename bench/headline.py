@@ -4,7 +4,7 @@ from html import escape
 from typing import NamedTuple
 
 from goals import GPU, RACES
-from results import TIME, Results
+from results import Results
 
 HEADLINES = {
     "lenet5_train_b128": "LeNet-5, training step",
@@ -31,16 +31,14 @@ class Bar(NamedTuple):
 def bars_of(results: Results) -> list[Bar]:
     bars = []
     for name, title in HEADLINES.items():
-        times = {
-            peer: time
-            for race in RACES
-            if (race.workload, race.ours, race.metric) == (name, GPU, TIME)
-            for peer in race.peers
-            if (time := results.number(name, peer))
-        }
-        if times and (ours := results.number(name, GPU)):
-            best = min(times, key=times.__getitem__)
-            bars.append(Bar(title, best, times[best] / ours))
+        if not (ours := results.number(name, GPU)):
+            continue
+        peers = next(race.peers for race in RACES if race[:2] == (name, GPU))
+        times = {peer: time for peer in peers if (time := results.number(name, peer))}
+        if missing := [peer for peer in peers if peer not in times]:
+            raise ValueError(f"{name} has no time for {', '.join(missing)}")
+        best = min(times, key=times.__getitem__)
+        bars.append(Bar(title, best, times[best] / ours))
     return bars
 
 
@@ -50,7 +48,7 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 
 def chart(results: Results) -> str:
     if not (bars := bars_of(results)):
-        raise ValueError("no headline workload has a time for lazymat and for a peer")
+        raise ValueError("no headline workload has a time for lazymat")
     unit = LONGEST / max(1, *(bar.ratio for bar in bars))
     bottom = TOP + ROW * len(bars)
     card = " and ".join(results.facts.get("GPU", ["GPU"]))

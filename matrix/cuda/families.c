@@ -2,12 +2,8 @@
 #include "matrix/cuda/launcher.h"
 
 static lmi_family *const families[] = {
-    lmi_formula_kernels,
-    lmi_group_sum_kernels,
-    lmi_draws_kernel,
-    lmi_tensor_products,
-    lmi_small_products,
-    lmi_direct_convolutions,
+    lmi_formula_kernels, lmi_group_sum_kernels, lmi_draws_kernel,
+    lmi_tensor_products, lmi_small_products,    lmi_direct_convolutions,
 };
 
 bool lmi_offer(lmi_launcher *launcher)

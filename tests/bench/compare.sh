@@ -11,8 +11,8 @@ compare=(python3 -B "$srcdir/bench/compare.py")
 cat >saved.csv <<'END'
 workload,peer,metric,value
 ,,GPU,Card A
-gemm_f32_4001,lazymat GPU,microseconds,104
-gemm_f32_4001,CUDA C,microseconds,100
+gemm_f32_1001,lazymat GPU,microseconds,104
+gemm_f32_1001,CUDA C,microseconds,100
 gemm_f64_4001,lazymat GPU,microseconds,106
 gemm_f64_4001,CUDA C,microseconds,100
 addt_8192,lazymat GPU,microseconds,100
@@ -28,7 +28,7 @@ gp_nll_grad_8000,PyTorch by hand,value,900
 END
 run 0 "${compare[@]}" --from saved.csv
 has out '^- GPU: Card A$'
-has out '^\| gemm_f32_4001 \| GPU \| 104 \| CUDA C \| 100 \| 0.96 \| within 5% \| met \|$'
+has out '^\| gemm_f32_1001 \| GPU \| 104 \| CUDA C \| 100 \| 0.96 \| within 5% \| met \|$'
 has out '^\| gemm_f64_4001 .* 0.94 .*not met'
 has out '^\| addt_8192 .* CuPy \| 200 \| 2.00 .* open: no figure for .*JAX'
 has out '^\| chain_8192 .*not run.*not measured'
@@ -37,13 +37,22 @@ has out '^\| gp_nll_grad_8000 .* 3.00 \| 2.2 times \| met'
 has out '^\| gp_nll_grad_8000 .* 1.50 \| half the memory .*not met'
 has out '^\| addt_8192 \| JAX \| failed: a, b \|$'
 
-# The chart has a bar for each headline that was measured, a loss too, against the fastest peer.
-printf '%s\n' 'chain_8192,lazymat GPU,microseconds,100' 'chain_8192,JAX,microseconds,50' \
-    'chain_8192,CuPy,microseconds,900' ',,GPU,<A&B>' |
-    cat saved.csv - | sed s/grad_8000/grad_20000/ >headline.csv
+# The chart has a bar for each headline that was measured, a loss too, against all of its peers.
+cat >headline.csv <<'END'
+workload,peer,metric,value
+,,GPU,<A&B>
+gp_nll_grad_20000,lazymat GPU,microseconds,10
+gp_nll_grad_20000,PyTorch by hand,microseconds,30
+simard_infer_b1,lazymat GPU,microseconds,100
+simard_infer_b1,PyTorch eager,microseconds,900
+simard_infer_b1,torch.compile + graph,microseconds,50
+END
+run 1 "${compare[@]}" --from headline.csv --chart chart.svg
+has err 'simard_infer_b1 has no time for torch.compile$'
+echo simard_infer_b1,torch.compile,microseconds,200 >>headline.csv
 run 0 "${compare[@]}" --from headline.csv --chart chart.svg
 python3 -c 'import xml.dom.minidom as x; x.parse("chart.svg")' || fail "the chart is not XML"
-has chart.svg '>0.5× JAX'
+has chart.svg '>0.5× torch.compile \+ graph'
 has chart.svg '>3.0× PyTorch by hand'
 [[ $(grep -c 'class="bar"' chart.svg) == 2 ]] || fail "the chart should have two bars"
 

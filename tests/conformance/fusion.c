@@ -250,7 +250,8 @@ TEST(a_graph_follows_its_generator_wherever_that_goes)
     }
 }
 
-TEST(a_product_takes_the_maps_on_both_sides)
+/* Most cards leave f64 products to cuBLAS, which takes no maps. */
+TEST_IN(LM_F32, a_product_takes_the_maps_on_both_sides)
 {
     const lm_mat h = filled(96, 32, 1), x = filled(80, 32, 2), w = filled(96, 80, 4);
     const lm_mat v = filled(96, 80, 8);

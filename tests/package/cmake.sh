@@ -8,7 +8,10 @@ if ! command -v cmake >/dev/null; then
     exit 77
 fi
 export CUDA_VISIBLE_DEVICES=
-unset LAZYMAT_DEVICE LD_LIBRARY_PATH
+unset LAZYMAT_DEVICE
+# The stage leaves the path; the dependencies may be found only through the rest of it.
+LD_LIBRARY_PATH=${LD_LIBRARY_PATH#"$libdir"}
+LD_LIBRARY_PATH=${LD_LIBRARY_PATH#:}
 version=$(ask_pkg_config --modversion)
 
 # A build with no archives has their objects in its convenience libraries.
@@ -26,7 +29,8 @@ CXXFLAGS=${CFLAGS:-} cmake -S "$srcdir/tests/package" -B user -Dlazymat_DIR="$li
 MAKEFLAGS='' cmake --build user --target c_lazymat cpp_static
 [[ $(readelf --dynamic user/cpp_static) != *liblazymat* ]] || fail "lazymat::static is shared"
 # The libraries look for each other in the configured prefix.
-[[ $(LD_LIBRARY_PATH=$libdir user/c_lazymat) == "$version 5 11" ]] || fail "lazymat::lazymat"
+[[ $(LD_LIBRARY_PATH=$libdir${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} user/c_lazymat) == \
+    "$version 5 11" ]] || fail "lazymat::lazymat"
 [[ $(user/cpp_static) == "$version 5 11" ]] || fail "lazymat::static"
 
 # finds LIBDIR ARGUMENTS: of find_package.

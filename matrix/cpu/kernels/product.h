@@ -88,10 +88,12 @@ INLINE void multiply_tile(int vectors, const band *x, int first, int cols)
         l += b_dl;
     } while ((panel += vectors * LANES) < end);
     const T alpha = (T)x->p->alpha, beta = x->beta;
-    EACH_SUM(j, v) sums[j][v] *= alpha;
+    EACH_SUM (j, v)
+        sums[j][v] *= alpha;
     if (cols < LMI_PRODUCT_COLS || x->rows < vectors * LANES) {
         _Alignas(LMI_CACHE_LINE) T spilt[LMI_PRODUCT_COLS * BAND];
-        EACH_SUM(j, v) store(spilt + j * BAND + v * LANES, sums[j][v]);
+        EACH_SUM (j, v)
+            store(spilt + j * BAND + v * LANES, sums[j][v]);
         store_sums(x, spilt, out, cols);
         return;
     }
