@@ -4,8 +4,11 @@ lint_flags = $(DEFS) $(AM_CPPFLAGS) $(BASE_CFLAGS) $(OPENMP_CFLAGS) $(BLAS_CFLAG
 lint/memmgr/%: lint_flags += $(CORE_CPPFLAGS)
 lint/matrix/%: lint_flags += $(CORE_CPPFLAGS) -DLMI_INSTRUCTION_SET=portable
 lint/tests/%: lint_flags += $(TEST_CPPFLAGS)
-# Tests loop over many cases, whose paths the analyser would take minutes to exhaust.
-lint/tests/%: tidy_flags = -Xclang -analyzer-config -Xclang max-nodes=20000
+# The analyser's budget for a function. With its default it would spend minutes on loops, most of
+# all on those of the tests.
+nodes = 60000
+lint/tests/%: nodes = 10000
+tidy_flags = -Xclang -analyzer-config -Xclang max-nodes=$(nodes)
 
 lint/%.types:
 	$(CC) $(lint_flags) -Wconversion -Werror -fsyntax-only $(srcdir)/$*

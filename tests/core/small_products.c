@@ -3,7 +3,7 @@
 #include "matrix/cuda/driver.h"
 #include "tests/conformance/support/statement.h"
 
-static const lmi_card H200 = {90, 132, 227 << 10}, T4 = {75, 40, 64 << 10};
+static const lmi_card H200 = {90, 132, 227 << 10, 2}, T4 = {75, 40, 64 << 10, 32};
 
 /* On an H200, each of these gets the tile that it names, in f32. */
 static const struct {

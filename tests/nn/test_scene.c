@@ -29,7 +29,7 @@ static bool is_inner(int x) { return abs(x % FIELD - FIELD / 2) < 6 || x < 5 || 
 
 static double label_if(bool labelled, int x)
 {
-    return labelled && is_inner(x) ? codes[x / FIELD] : 0;
+    return labelled && x < WIDTH && is_inner(x) ? codes[x / FIELD] : 0; /* tiles overhang */
 }
 static double train_label(int band, int y, int x) { return label_if(band + y > 9 && y % 2, x); }
 static double test_label(int band, int y, int x) { return label_if(band + y % 2 == 0, x); }
