@@ -24,8 +24,12 @@ WIDTH, LEFT, LONGEST, TOP, ROW = 900, 250, 370, 44, 26  # pixels
 
 class Bar(NamedTuple):
     title: str
-    peer: str
-    ratio: float
+    ours: float  # microseconds
+    peer: float
+
+    @property
+    def ratio(self) -> float:
+        return self.peer / self.ours
 
 
 def bars_of(results: Results) -> list[Bar]:
@@ -37,8 +41,7 @@ def bars_of(results: Results) -> list[Bar]:
         times = {peer: time for peer in peers if (time := results.number(name, peer))}
         if missing := [peer for peer in peers if peer not in times]:
             raise ValueError(f"{name} has no time for {', '.join(missing)}")
-        best = min(times, key=times.__getitem__)
-        bars.append(Bar(title, best, times[best] / ours))
+        bars.append(Bar(title, ours, min(times.values())))
     return bars
 
 
@@ -46,12 +49,15 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>'
 
 
-def chart(results: Results) -> str:
-    if not (bars := bars_of(results)):
-        raise ValueError("no headline workload has a time for lazymat")
+def label(bar: Bar) -> str:
+    scale, unit = (1000, "ms") if bar.ours >= 1000 else (1, "µs")
+    ours, peer = (float(f"{time / scale:.3g}") for time in (bar.ours, bar.peer))
+    return f"{bar.ratio:.1f}×: {ours:g} against {peer:g} {unit}"
+
+
+def draw(bars: list[Bar], card: str) -> str:
     unit = LONGEST / max(1, *(bar.ratio for bar in bars))
     bottom = TOP + ROW * len(bars)
-    card = " and ".join(results.facts.get("GPU", ["GPU"]))
     title = f"Times as fast as the fastest peer, on the same {card}"
     parts = [
         (
@@ -66,7 +72,7 @@ def chart(results: Results) -> str:
         parts += [
             text(LEFT - 8, y + 14, bar.title, 'text-anchor="end"'),
             f'<rect class="bar" x="{LEFT}" y="{y}" width="{length:.1f}" height="19" fill="#2b7bba"/>',
-            text(LEFT + max(length, unit) + 6, y + 14, f"{bar.ratio:.1f}× {bar.peer}"),
+            text(LEFT + max(length, unit) + 6, y + 14, label(bar)),
         ]
     level = LEFT + unit
     parts += [
@@ -74,3 +80,9 @@ def chart(results: Results) -> str:
         text(level, bottom + 16, "the peer", 'text-anchor="middle"'),
     ]
     return "\n".join([*parts, "</svg>\n"])
+
+
+def chart(results: Results) -> str:
+    if not (bars := bars_of(results)):
+        raise ValueError("no headline workload has a time for lazymat")
+    return draw(bars, " and ".join(results.facts.get("GPU", ["GPU"])))

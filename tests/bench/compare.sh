@@ -52,8 +52,8 @@ has err 'simard_infer_b1 has no time for torch.compile$'
 echo simard_infer_b1,torch.compile,microseconds,200 >>headline.csv
 run 0 "${compare[@]}" --from headline.csv --chart chart.svg
 python3 -c 'import xml.dom.minidom as x; x.parse("chart.svg")' || fail "the chart is not XML"
-has chart.svg '>0.5× torch.compile \+ graph'
-has chart.svg '>3.0× PyTorch by hand'
+has chart.svg '>0.5×: 100 against 50 µs'
+has chart.svg '>3.0×: 10 against 30 µs'
 [[ $(grep -c 'class="bar"' chart.svg) == 2 ]] || fail "the chart should have two bars"
 
 printf '%s\n' workload,peer,metric,value ',,GPU,Card B' \
