@@ -31,7 +31,7 @@ EXTRA_DIST += bench/cpu_sweep.py bench/compare.py bench/goals.py bench/headline.
     bench/results.py bench/scene.py bench/sides.py bench/tables.py \
     bench/peers/eigen.cpp bench/peers/gp_peers.py bench/peers/gpu_peers.py \
     bench/peers/cnn_peers.py bench/peers/rbm_peers.py bench/peers/dbn_race.py bench/peers/dbn_torch.py \
-    bench/first_run.py
+    bench/peers/timing.py bench/first_run.py
 
 # The peers are built only by `make bench-peers`, and never installed.
 BENCH_PEERS =

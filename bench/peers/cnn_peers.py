@@ -7,13 +7,14 @@ each form is checked against the same net in float64 on the CPU.
 
 import argparse
 import copy
-import csv
+import functools
 import re
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from gpu_peers import Array, Runner, Torch, failed, microseconds
+from gpu_peers import Torch
+from timing import Array, Runner, checked_figure, print_row
 
 RATE, MOMENTUM, CLASSES, CHECKED_IMAGES = 0.01, 0.9, 10, 64
 
@@ -127,14 +128,8 @@ def main() -> int:
         problem = Problem(library, name)
         forms = TRAINING_FORMS if problem.trains else INFERENCE_FORMS
         for peer, *form in [(options.cpu, False, False)] if options.cpu else forms:
-            try:
-                runner = problem.runner(*form)
-                figure = f"{microseconds(runner):.3f}"
-                problem.check(runner)
-            except Exception as error:  # noqa: BLE001
-                figure, status = failed(error), 1
-            csv.writer(sys.stdout, lineterminator="\n").writerow((name, peer, figure))
-            sys.stdout.flush()
+            make_runner = functools.partial(problem.runner, *form)
+            status |= print_row(name, peer, checked_figure(make_runner, problem.check))
     return status
 
 

@@ -7,7 +7,6 @@ NumPy on a small problem.
 """
 
 import argparse
-import csv
 import gc
 import importlib
 import math
@@ -17,7 +16,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gpu_peers import Array, Runner, failed, microseconds, normal
+from gpu_peers import normal
+from timing import Array, Runner, failed, microseconds, print_row
 
 INPUTS, TEST_POINTS, NOISE = 8, 10000, 0.01
 
@@ -197,16 +197,14 @@ def main() -> int:
     options = parser.parse_args()
     peer = PEERS[options.library](options.device)
     print(f"# {peer.version}\nworkload,peer,microseconds,value")
-    figures = []
+    status = 0
     for name in options.workloads:
         try:
-            figures.append(measure(peer, name))
+            figure = measure(peer, name)
         except Exception as error:  # noqa: BLE001
-            figures.append(failed(error))
-        row = (name, peer.label, figures[-1], peer.take_peak_mb())
-        csv.writer(sys.stdout, lineterminator="\n").writerow(row)
-        sys.stdout.flush()
-    return any(figure.startswith("failed") for figure in figures)
+            figure = failed(error)
+        status |= print_row(name, peer.label, figure, peer.take_peak_mb())
+    return status
 
 
 if __name__ == "__main__":

@@ -8,24 +8,20 @@ float32, except in gemm_tf32_N. Arrays here are row-major, so each is the transp
 """
 
 import argparse
-import csv
 import functools
 import importlib
 import os
 import re
-import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from timing import Array, Runner, checked_figure, failed, print_row
 
 RATE = 0.001
 CHECKED_ROWS = 8
-
-Array = Any  # of whichever library is running
 
 
 @dataclass
@@ -41,13 +37,6 @@ class Workload:
     parameters: int = 0  # if any, the first arrays, and function gives their gradients
     single_call: bool = False  # nothing to fuse, so it is not compiled
     tf32: bool = False
-
-
-@dataclass
-class Runner:
-    step: Callable[[], object]
-    sync: Callable[[], object]
-    result: Callable[[], list[Array]]  # on the host, in the form of Workload.expected
 
 
 Variants = Iterator[tuple[str, Callable[[], Runner]]]
@@ -288,22 +277,6 @@ LIBRARIES: dict[str, tuple[str, Callable[[bool], Torch | Jax | Cupy]]] = {
 }
 
 
-def microseconds(runner: Runner) -> float:
-    def loop(count: int) -> float:
-        step = runner.step
-        start = time.perf_counter()
-        for _ in range(count):
-            step()
-        runner.sync()
-        return (time.perf_counter() - start) / count
-
-    loop(2)
-    if (first := loop(1)) > 0.25:
-        return 1e6 * statistics.median((first, loop(1), loop(1)))
-    count = max(1, min(2000, int(0.05 / loop(2))))
-    return 1e6 * statistics.median(loop(count) for _ in range(5))
-
-
 def check(runner: Runner, work: Workload) -> None:
     for got, wanted in zip(runner.result(), work.expected, strict=True):
         error = np.linalg.norm(np.ravel(got - wanted)) / np.linalg.norm(
@@ -313,10 +286,6 @@ def check(runner: Runner, work: Workload) -> None:
             raise ValueError(f"wrong result: relative error {error:.2g} against NumPy")
 
 
-def failed(error: Exception) -> str:
-    return "failed: " + " ".join(f"{type(error).__name__}: {error}".split())[:200]
-
-
 def rows_of(
     library: Torch | Jax | Cupy, label: str, name: str
 ) -> Iterator[tuple[str, str]]:
@@ -324,13 +293,7 @@ def rows_of(
     try:
         work = workload_named(name)
         for peer, make_runner in library.variants(work):
-            try:
-                runner = make_runner()
-                figure = microseconds(runner)
-                check(runner, work)
-                yield peer, f"{figure:.3f}"
-            except Exception as error:  # noqa: BLE001
-                yield peer, failed(error)
+            yield peer, checked_figure(make_runner, lambda runner: check(runner, work))
     except Exception as error:  # noqa: BLE001
         yield label, failed(error)
 
@@ -350,15 +313,11 @@ def main() -> int:
         print(f"{options.library}: {failed(error)}", file=sys.stderr)
         return 1
 
-    print(f"# {library.version}")
-    output = csv.writer(sys.stdout, lineterminator="\n")
-    output.writerow(("workload", "peer", "microseconds"))
+    print(f"# {library.version}\nworkload,peer,microseconds")
     status = 0
     for name in options.workloads:
         for peer, figure in rows_of(library, label, name):
-            output.writerow((name, peer, figure))
-            sys.stdout.flush()
-            status |= figure.startswith("failed")
+            status |= print_row(name, peer, figure)
     return status
 
 

@@ -6,7 +6,6 @@ plain NumPy, from weights so large that no random draw matters.
 """
 
 import argparse
-import csv
 import functools
 import importlib
 import os
@@ -16,7 +15,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from gpu_peers import Array, Runner, Torch, failed, microseconds, normal
+from gpu_peers import Torch, normal
+from timing import Array, Runner, checked_figure, print_row
 
 RATE, MOMENTUM, L2, DENSITY = 0.05, 0.9, 2e-4, 0.2
 CHECK_WEIGHT, CHECK_BIAS = 64, 32
@@ -195,14 +195,8 @@ def main() -> int:
     for name in options.workloads:
         problem = Problem(name)
         for peer in library.peers:
-            try:
-                runner = library.runner(peer, problem)
-                figure = f"{microseconds(runner):.3f}"
-                problem.check(runner)
-            except Exception as error:  # noqa: BLE001
-                figure, status = failed(error), 1
-            csv.writer(sys.stdout, lineterminator="\n").writerow((name, peer, figure))
-            sys.stdout.flush()
+            make_runner = functools.partial(library.runner, peer, problem)
+            status |= print_row(name, peer, checked_figure(make_runner, problem.check))
     return status
 
 
