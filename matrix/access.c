@@ -1,8 +1,12 @@
 /* The caller's ways in and out of a matrix: elements, arrays and mappings. */
+#include "matrix/access.h"
+
 #include <math.h>
 
+#include "matrix/device.h"
 #include "matrix/error.h"
-#include "matrix/program.h"
+#include "matrix/host_copy.h"
+#include "matrix/recording.h"
 #include "matrix/runtime.h"
 #include "matrix/storage.h"
 
@@ -60,7 +64,7 @@ lm_status lmi_read_window(const lmi_window *window, lmi_grid to)
     return lmi_copy_on_host(to, lmi_window_grid(window, buffer, LM_CPU), extent_of(window));
 }
 
-lm_status lmi_write_window(const lmi_window *window, lmi_grid from)
+static lm_status write_window(const lmi_window *window, lmi_grid from)
 {
     lmi_storage *storage;
     lm_status status = open_window(window, LM_WRITE, &storage);
@@ -91,7 +95,7 @@ static lm_status copy_array(const char *operation, lm_mat m, lm_access access, l
     const lmi_window window = lmi_window_of(m);
     lmi_lock();
     return lmi_leave(operation, access == LM_READ ? lmi_read_window(&window, array)
-                                                  : lmi_write_window(&window, array));
+                                                  : write_window(&window, array));
 }
 
 lm_status lm_to_row_major(lm_mat m, void *data)

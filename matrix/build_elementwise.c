@@ -1,6 +1,5 @@
 /* Builders of operands, generators and elementwise operations. */
-#include "matrix/error.h"
-#include "matrix/node.h"
+#include "matrix/build.h"
 
 lm_expr lm_expr_of_mat(lm_mat m)
 {

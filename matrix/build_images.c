@@ -1,6 +1,5 @@
 /* Builders of operations that slide a window over images. */
-#include "matrix/error.h"
-#include "matrix/node.h"
+#include "matrix/build.h"
 
 /* So that no sum of an axis's lengths overflows an int. */
 enum { LONGEST_SIDE = 1 << 29 };
@@ -134,11 +133,7 @@ static int64_t taps_of(const lmi_slide *s) { return (int64_t)s->y.taps * s->x.ta
 
 static lm_expr shaped(lmi_node *node, int64_t rows, int64_t cols)
 {
-    if (lmi_node_check(node, lmi_check_shape(rows, cols)) &&
-        lmi_take_common_type(node, node->arity)) {
-        node->rows = rows;
-        node->cols = cols;
-    }
+    lmi_settle(node, node->arity, rows, cols);
     return lmi_expr_of(node);
 }
 
@@ -353,10 +348,8 @@ static lm_expr convolve(const char *name, lmi_conv_kind kind, lm_expr a, lm_expr
         return shaped(node, positions_of(&c.slide) * c.filter_count, c.batch);
     if (kind == LMI_CONV_IMAGES)
         return shaped(node, pixels_of(&c.slide) * layout.channels, c.batch);
-    if (c.batch == 0) {
-        node->kind = LMI_NODE_NUMBER;
-        node->number = 0;
-    }
+    if (c.batch == 0)
+        lmi_become_number(node, 0);
     return shaped(node, filter_rows(&c), c.filter_count);
 }
 

@@ -1,23 +1,6 @@
 /* Builders of operations that change the shape: arranging, reducing and multiplying. One that has
  * nothing to add up becomes a number here, so that no later stage meets an empty operand. */
-#include "matrix/error.h"
-#include "matrix/node.h"
-
-/* Gives the node its shape, and the type that its first `typed` operands share. */
-static bool settle(lmi_node *node, int typed, int64_t rows, int64_t cols)
-{
-    if (!lmi_node_check(node, lmi_check_shape(rows, cols)) || !lmi_take_common_type(node, typed))
-        return false;
-    node->rows = rows;
-    node->cols = cols;
-    return true;
-}
-
-static void become_number(lmi_node *node, double value)
-{
-    node->kind = LMI_NODE_NUMBER;
-    node->number = value;
-}
+#include "matrix/build.h"
 
 static lm_expr refuse(lmi_node *node, lm_status status)
 {
@@ -27,10 +10,7 @@ static lm_expr refuse(lmi_node *node, lm_status status)
 
 static lm_expr refuse_pair(lmi_node *node, const char *why)
 {
-    const lmi_node *a = node->operands[0], *b = node->operands[1];
-    return refuse(node, lmi_fail(LM_ERR_SHAPE,
-                                 "the shapes " LMI_SHAPE " and " LMI_SHAPE " do not fit: %s",
-                                 a->rows, a->cols, b->rows, b->cols, why));
+    return refuse(node, lmi_misfit(node->operands[0], node->operands[1], why));
 }
 
 static bool is_vector(const lmi_node *node)
@@ -46,7 +26,7 @@ lm_expr lm_transpose(lm_expr x)
     if (!lmi_is_good(node))
         return lmi_expr_of(node);
     const lmi_node *operand = node->operands[0];
-    settle(node, 1, operand->cols, operand->rows);
+    lmi_settle(node, 1, operand->cols, operand->rows);
     if (operand->kind == LMI_NODE_MATRIX) {
         node->kind = LMI_NODE_MATRIX;
         node->window = lmi_window_transposed(operand->window);
@@ -65,7 +45,7 @@ static lm_expr refuse_shape(lmi_node *node, int64_t rows, int64_t cols)
 lm_expr lm_broadcast(lm_expr x, int64_t rows, int64_t cols)
 {
     lmi_node *node = lmi_node_new(__func__, LMI_NODE_FRAME, 1, &x);
-    if (!lmi_is_good(node) || !settle(node, 1, rows, cols))
+    if (!lmi_is_good(node) || !lmi_settle(node, 1, rows, cols))
         return lmi_expr_of(node);
     const lmi_node *operand = node->operands[0];
     if ((operand->rows != rows && operand->rows != 1) ||
@@ -78,7 +58,7 @@ lm_expr lm_broadcast(lm_expr x, int64_t rows, int64_t cols)
 lm_expr lm_reshape(lm_expr x, int64_t rows, int64_t cols)
 {
     lmi_node *node = lmi_node_new(__func__, LMI_NODE_RESHAPE, 1, &x);
-    if (!lmi_is_good(node) || !settle(node, 1, rows, cols))
+    if (!lmi_is_good(node) || !lmi_settle(node, 1, rows, cols))
         return lmi_expr_of(node);
     const lmi_node *operand = node->operands[0];
     if (operand->rows * operand->cols != rows * cols)
@@ -98,7 +78,8 @@ lm_expr lm_take_cols(lm_expr x, lm_expr indices)
     const lmi_node *from = node->operands[0], *list = node->operands[1];
     if (!is_vector(list))
         return refuse_pair(node, "the indices must be a row or a column");
-    if (settle(node, 1, from->rows, list->rows * list->cols) && from->cols == 0 && node->cols > 0)
+    if (lmi_settle(node, 1, from->rows, list->rows * list->cols) && from->cols == 0 &&
+        node->cols > 0)
         return refuse(node, lmi_fail(LM_ERR_INDEX, "the " LMI_SHAPE " matrix has no column to take",
                                      from->rows, from->cols));
     return lmi_expr_of(node);
@@ -114,8 +95,8 @@ lm_expr lm_sum_cols_by(lm_expr x, lm_expr labels, int64_t count)
         return refuse_pair(node, "the labels must be a row or a column, with one for each column");
     if (count == 0 && from->cols > 0)
         return refuse(node, lmi_fail(LM_ERR_INDEX, "no label can be below a count of 0"));
-    if (settle(node, 1, from->rows, count) && from->cols == 0)
-        become_number(node, 0);
+    if (lmi_settle(node, 1, from->rows, count) && from->cols == 0)
+        lmi_become_number(node, 0);
     return lmi_expr_of(node);
 }
 
@@ -127,8 +108,8 @@ static lm_expr reduce(const char *name, lmi_reduction reduction, lmi_over over, 
     if (!lmi_is_good(node))
         return lmi_expr_of(node);
     const int64_t rows = node->operands[0]->rows, cols = node->operands[0]->cols;
-    settle(node, !lmi_is_arg(reduction), over == LMI_OVER_J ? rows : 1,
-           over == LMI_OVER_I ? cols : 1);
+    lmi_settle(node, !lmi_is_arg(reduction), over == LMI_OVER_J ? rows : 1,
+               over == LMI_OVER_I ? cols : 1);
     node->reduction = reduction;
     node->over = over;
     if ((over == LMI_OVER_J || rows > 0) && (over == LMI_OVER_I || cols > 0))
@@ -138,7 +119,9 @@ static lm_expr reduce(const char *name, lmi_reduction reduction, lmi_over over, 
                       lmi_fail(LM_ERR_SHAPE,
                                "the empty " LMI_SHAPE " operand has no least or greatest value",
                                rows, cols));
-    become_number(node, reduction == LMI_LOGSUMEXP ? -INFINITY : reduction == LMI_MEAN ? NAN : 0);
+    lmi_become_number(node, reduction == LMI_LOGSUMEXP ? -INFINITY
+                            : reduction == LMI_MEAN    ? NAN
+                                                       : 0);
     return lmi_expr_of(node);
 }
 
@@ -176,7 +159,7 @@ lm_expr lm_trace(lm_expr x)
     lmi_node *diagonal = lmi_node_new(__func__, LMI_NODE_FRAME, 1, &x);
     if (lmi_is_good(diagonal)) {
         const lmi_node *operand = diagonal->operands[0];
-        settle(diagonal, 1, operand->rows < operand->cols ? operand->rows : operand->cols, 1);
+        lmi_settle(diagonal, 1, operand->rows < operand->cols ? operand->rows : operand->cols, 1);
         diagonal->frame = (lmi_frame){LMI_I, LMI_I};
     }
     return reduce(__func__, LMI_SUM, LMI_OVER_ALL, lmi_expr_of(diagonal));
@@ -190,7 +173,7 @@ lm_expr lm_dot(lm_expr a, lm_expr b)
     lmi_node *terms = lmi_node_new(__func__, LMI_NODE_SCALAR, 2, (const lm_expr[]){a, b});
     if (lmi_is_good(terms) && !lmi_same_shape(terms->operands[0], terms->operands[1]))
         return refuse_pair(terms, "they must be equal, or vectors of one length");
-    if (lmi_is_good(terms) && settle(terms, 2, rows, cols))
+    if (lmi_is_good(terms) && lmi_settle(terms, 2, rows, cols))
         terms->op = LMI_OP_MUL;
     return reduce(__func__, LMI_SUM, LMI_OVER_ALL, lmi_expr_of(terms));
 }
@@ -208,8 +191,8 @@ lm_expr lm_matmul(lm_expr a, lm_expr b)
     if (left->rows > LMI_LARGEST_BLAS_SIZE || left->cols > LMI_LARGEST_BLAS_SIZE ||
         right->cols > LMI_LARGEST_BLAS_SIZE)
         return refuse_pair(node, "each dimension of a product must be at most 2^31 - 64");
-    if (settle(node, 2, left->rows, right->cols) && left->cols == 0)
-        become_number(node, 0);
+    if (lmi_settle(node, 2, left->rows, right->cols) && left->cols == 0)
+        lmi_become_number(node, 0);
     return lmi_expr_of(node);
 }
 
@@ -221,7 +204,7 @@ lm_expr lm_sqdist(lm_expr a, lm_expr b)
     const lmi_node *left = node->operands[0], *right = node->operands[1];
     if (left->rows != right->rows)
         return refuse_pair(node, "points are columns, and need the same number of rows");
-    if (settle(node, 2, left->cols, right->cols) && left->rows == 0)
-        become_number(node, 0);
+    if (lmi_settle(node, 2, left->cols, right->cols) && left->rows == 0)
+        lmi_become_number(node, 0);
     return lmi_expr_of(node);
 }

@@ -47,7 +47,7 @@ static bool turn_upright(const lmi_plan *plan, lmi_operand *operand)
 {
     if (lmi_runs_down(plan, operand))
         return false;
-    operand->window = lmi_window_transposed(operand->window);
+    *operand = lmi_transposed(*operand);
     return true;
 }
 

@@ -5,8 +5,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "matrix/window.h"
-
 enum { KEPT_REPORTS = 4 };
 
 typedef struct {
@@ -127,6 +125,7 @@ void lmi_announce(const char *operation, lm_status status)
 }
 
 uint64_t lmi_report_count(void) { return errors.count; }
+uint32_t lmi_last_ticket(void) { return errors.reports[errors.latest].ticket; }
 const char *lm_last_error(void) { return errors.reports[errors.latest].message; }
 lm_status lm_last_status(void) { return errors.reports[errors.latest].status; }
 
@@ -138,12 +137,6 @@ lm_status lm_raise(lm_status status, const char *format, ...)
     va_end(arguments);
     errors.is_named = true;
     return lmi_report("", status);
-}
-
-lm_mat lm_invalid(void)
-{
-    return lmi_mat_of((lmi_window){.status = (uint8_t)lm_last_status(),
-                                   .ticket = errors.reports[errors.latest].ticket});
 }
 
 const char *lm_status_name(lm_status status)

@@ -14,10 +14,16 @@ enum { LMI_MESSAGE_SIZE = 1024 };
 void lmi_record(const char *format, ...) LM_PRINTF(1, 2);
 #define lmi_fail(status, ...) (lmi_record(__VA_ARGS__), (lm_status)(status))
 
-/* The same, for a message that already starts with the name of an operation. */
+static inline lm_status lmi_out_of_host_memory(void)
+{
+    return lmi_fail(LM_ERR_MEMORY, "out of host memory");
+}
+
+/* Like lmi_fail, for a message that already starts with the name of an operation. */
 lm_status lmi_fail_named(lm_status status, const char *message);
 
-/* Records the error that an invalid matrix carries. */
+/* An invalid matrix carries the ticket of the report that made it, to record that error again. */
+uint32_t lmi_last_ticket(void);
 void lmi_record_ticket(lm_status status, uint32_t ticket);
 
 const char *lmi_recorded_message(void);

@@ -7,6 +7,7 @@
 #include "matrix/fuse.h"
 
 #include "matrix/bind.h"
+#include "matrix/merge.h"
 #include "matrix/runtime.h"
 
 enum {
@@ -34,17 +35,6 @@ bool lmi_groups_conflict(const lmi_plan *plan, const lmi_group *a, const lmi_gro
             if (steps_conflict(plan, &steps[a->members[m].step], &steps[b->members[n].step]))
                 return true;
     return false;
-}
-
-uint64_t lmi_pointwise_operands(const lmi_plan *plan, const lmi_step *step)
-{
-    uint64_t bits = 1;
-    for (int c = 0; step->kind == LMI_MAP && c < step->code.count; c++) {
-        const lmi_instruction instruction = plan->code.items[step->code.first + c];
-        if (instruction.op == LMI_OP_LOAD)
-            bits |= (uint64_t)2 << instruction.a;
-    }
-    return bits;
 }
 
 typedef enum { UNRELATED, READ_TOGETHER, HANDED_ON, IN_THE_WAY } relation;

@@ -37,9 +37,6 @@ typedef struct {
     const char *(*name)(void);
 } lmi_gpu;
 
-/* Records that an index of lm_take_cols, or a label of lm_sum_cols_by, was not in [0, count). */
-lm_status lmi_fail_index(lmi_task_kind kind, int64_t count);
-
 /* Starts the CUDA back end, or records why there is none and gives NULL. */
 const lmi_gpu *lmi_cuda_open(void);
 const char *lmi_cuda_version(void);

@@ -20,7 +20,7 @@ void *lmi_object_new(lmi_object_kind kind, size_t size, uint64_t *handle)
 {
     void *object = first_free >= 0 || LMI_MAKE_ROOM(slots, 1) ? calloc(1, size) : NULL;
     if (!object) {
-        lmi_record("out of host memory");
+        lmi_out_of_host_memory();
         return NULL;
     }
     int index = first_free;

@@ -1,19 +1,20 @@
 # libcore holds the objects, so that tests can reach inside; liblazymat is what users link.
 noinst_LTLIBRARIES += matrix/libcore.la
 matrix_libcore_la_SOURCES = \
-    memmgr/buffer.c memmgr/buffer.h memmgr/bus.c memmgr/bus.h \
-    memmgr/host.c memmgr/host.h memmgr/pool.c memmgr/pool.h \
-    matrix/access.c matrix/bind.c matrix/bind.h matrix/build_elementwise.c matrix/build_shaped.c \
-    matrix/error.c matrix/error.h matrix/formula.c matrix/gpu.h matrix/graph.c matrix/graph.h \
-    matrix/handle.c matrix/handle.h matrix/info.c matrix/list.h matrix/node.c matrix/node.h \
-    matrix/plan.c matrix/plan.h matrix/planner.c matrix/planner.h matrix/print.c \
-    matrix/program.c matrix/program.h matrix/rng.c matrix/rng.h matrix/run.c matrix/run.h \
-    matrix/runtime.c matrix/runtime.h matrix/statement.c matrix/steps.c \
+    memmgr/buffer.c memmgr/buffer.h memmgr/bus.c memmgr/bus.h memmgr/host.c memmgr/host.h \
+    memmgr/pool.c memmgr/pool.h matrix/access.c matrix/access.h matrix/bind.c matrix/bind.h \
+    matrix/build.h matrix/build_elementwise.c matrix/build_images.c matrix/build_linear.c \
+    matrix/build_linear.h matrix/build_shaped.c matrix/calls.c matrix/device.c matrix/device.h \
+    matrix/error.c matrix/error.h matrix/factorise.c matrix/formula.c matrix/fuse.c matrix/fuse.h \
+    matrix/gpu.h matrix/graph.c matrix/graph.h matrix/handle.c matrix/handle.h matrix/host_copy.c \
+    matrix/host_copy.h matrix/images.c matrix/info.c matrix/list.h matrix/memo.c matrix/memo.h \
+    matrix/merge.c matrix/merge.h matrix/node.c matrix/node.h matrix/plan.c matrix/plan.h \
+    matrix/planner.c matrix/planner.h matrix/print.c matrix/program.c matrix/program.h \
+    matrix/recording.c matrix/recording.h matrix/rng.c matrix/rng.h matrix/run.c matrix/run.h \
+    matrix/runtime.c matrix/runtime.h matrix/statement.c matrix/statement.h matrix/steps.c \
     matrix/storage.c matrix/storage.h matrix/sums.c matrix/task.h matrix/thread.c matrix/thread.h \
-    matrix/build_linear.c matrix/calls.c matrix/statement.h matrix/triangles.h \
-    matrix/fuse.c matrix/fuse.h matrix/merge.c \
-    matrix/verdict.c matrix/verdict.h matrix/build_images.c matrix/images.c \
-    matrix/memo.c matrix/memo.h matrix/view.c matrix/window.c matrix/window.h $(SHARED_WITH_KERNELS)
+    matrix/triangles.h matrix/verdict.c matrix/verdict.h matrix/view.c matrix/window.c \
+    matrix/window.h $(SHARED_WITH_KERNELS)
 matrix_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)
 matrix_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 matrix_libcore_la_LIBADD = matrix/cpu/libcpu.la

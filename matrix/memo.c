@@ -4,6 +4,7 @@
 
 #include "matrix/handle.h"
 #include "matrix/planner.h"
+#include "matrix/thread.h"
 
 enum { SLOTS = 64, MOST_NODES = 64, MOST_MATRICES = 16, MATRIX_WORDS = 8, NODE_WORDS = 2 };
 
@@ -26,9 +27,31 @@ typedef struct {
     lmi_plan plan;
 } slot;
 
-struct lmi_memo {
+static _Thread_local struct {
     slot *slots[SLOTS];
-};
+    lmi_plan spare;
+    lmi_cleanup cleanup;
+} memo;
+
+static void free_memo(void)
+{
+    for (int s = 0; s < SLOTS; s++) {
+        if (memo.slots[s]) {
+            lmi_plan_free(&memo.slots[s]->plan);
+            free(memo.slots[s]->words.items);
+        }
+        free(memo.slots[s]);
+        memo.slots[s] = NULL;
+    }
+    lmi_plan_free(&memo.spare);
+}
+
+lmi_plan *lmi_spare_plan(void)
+{
+    lmi_at_thread_end(&memo.cleanup, free_memo);
+    lmi_plan_clear(&memo.spare);
+    return &memo.spare;
+}
 
 /* These return the end of what they wrote, or NULL if the statement is not one to keep. */
 static uint64_t *describe_matrix(key *k, const lmi_window *w, uint64_t *words)
@@ -116,16 +139,16 @@ static bool describe(key *k, const lmi_window *target, lmi_node *first)
     return end;
 }
 
-static slot *slot_for(lmi_memo **memo, const key *k)
+static slot *slot_for(const key *k)
 {
     uint64_t hash = 0;
     for (int n = 0; n < k->length; n += 2)
         hash = hash * 33 + k->words[n] + 5 * k->words[n + 1];
-    if (!*memo && !(*memo = calloc(1, sizeof **memo)))
-        return NULL;
-    slot **found = &(*memo)->slots[((hash ^ hash >> 32) * 0x9E3779B97F4A7C15 >> 32) % SLOTS];
-    if (!*found)
+    slot **found = &memo.slots[((hash ^ hash >> 32) * 0x9E3779B97F4A7C15 >> 32) % SLOTS];
+    if (!*found) {
+        lmi_at_thread_end(&memo.cleanup, free_memo);
         *found = calloc(1, sizeof **found);
+    }
     return *found;
 }
 
@@ -146,14 +169,14 @@ static void move_to_anchors(slot *kept, const key *k)
     kept->plan.is_bound = false;
 }
 
-lm_status lmi_recall_plan(lmi_memo **memo, lmi_plan *spare, const lmi_window *target,
-                          lmi_node *first, lmi_node *root, lmi_plan **plan)
+lm_status lmi_recall_plan(const lmi_window *target, lmi_node *first, lmi_node *root,
+                          lmi_plan **plan)
 {
     key k;
-    slot *kept = describe(&k, target, first) ? slot_for(memo, &k) : NULL;
+    slot *kept = describe(&k, target, first) ? slot_for(&k) : NULL;
     const size_t bytes = (size_t)k.length * sizeof *k.words;
     const size_t anchor_bytes = (size_t)k.anchor_count * sizeof *k.anchors;
-    *plan = kept ? &kept->plan : spare;
+    *plan = kept ? &kept->plan : lmi_spare_plan();
     if (kept && kept->words.count == k.length && memcmp(kept->words.items, k.words, bytes) == 0) {
         if (memcmp(kept->anchors, k.anchors, anchor_bytes) != 0) {
             move_to_anchors(kept, &k);
@@ -171,16 +194,4 @@ lm_status lmi_recall_plan(lmi_memo **memo, lmi_plan *spare, const lmi_window *ta
         kept->words.count = k.length;
     }
     return status;
-}
-
-void lmi_memo_free(lmi_memo *memo)
-{
-    for (int s = 0; memo && s < SLOTS; s++) {
-        if (memo->slots[s]) {
-            lmi_plan_free(&memo->slots[s]->plan);
-            free(memo->slots[s]->words.items);
-        }
-        free(memo->slots[s]);
-    }
-    free(memo);
 }

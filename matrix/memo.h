@@ -6,13 +6,12 @@
 #include "matrix/node.h"
 #include "matrix/plan.h"
 
-typedef struct lmi_memo lmi_memo;
+/* Gives the plan that lmi_plan_statement would make. It is valid until the thread's next statement.
+ */
+lm_status lmi_recall_plan(const lmi_window *target, lmi_node *first, lmi_node *root,
+                          lmi_plan **plan);
 
-/* Gives the plan that lmi_plan_statement would make: from the memo, which this makes if it is NULL,
- * or else in `spare`. It is valid until the next call. */
-lm_status lmi_recall_plan(lmi_memo **memo, lmi_plan *spare, const lmi_window *target,
-                          lmi_node *first, lmi_node *root, lmi_plan **plan);
-
-void lmi_memo_free(lmi_memo *memo);
+/* An empty plan that lasts as long, for a statement that is not kept. */
+lmi_plan *lmi_spare_plan(void);
 
 #endif

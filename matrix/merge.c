@@ -1,7 +1,19 @@
 /* Writing one formula for a group. What a member stores, later ones take from the instruction that
  * made it; so all loads see memory as it was before the task, and all stores can come last. */
+#include "matrix/merge.h"
+
 #include "matrix/bind.h"
-#include "matrix/fuse.h"
+
+uint64_t lmi_pointwise_operands(const lmi_plan *plan, const lmi_step *step)
+{
+    uint64_t bits = 1;
+    for (int c = 0; step->kind == LMI_MAP && c < step->code.count; c++) {
+        const lmi_instruction instruction = plan->code.items[step->code.first + c];
+        if (instruction.op == LMI_OP_LOAD)
+            bits |= (uint64_t)2 << instruction.a;
+    }
+    return bits;
+}
 
 /* A window that the formula has loaded or will store, and the instruction that gives it now. */
 typedef struct {

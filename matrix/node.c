@@ -3,14 +3,37 @@
 #include <stdatomic.h>
 
 #include "matrix/error.h"
+#include "matrix/list.h"
 #include "matrix/thread.h"
 
 enum { CHUNK = 128, SERIALS_PER_CLAIM = 1 << 20 };
 
 static const char *const SPENT = "an expression was already spent, or belongs to another thread";
 
+typedef struct {
+    LMI_LIST(lmi_node *) chunks;
+    lmi_node *free;
+    uint64_t last_serial;
+} lmi_arena;
+
+static _Thread_local lmi_arena own_arena;
+static _Thread_local lmi_cleanup cleanup;
+
+static void free_arena(void)
+{
+    lmi_arena *arena = &own_arena;
+    for (int c = 0; c < arena->chunks.count; c++) {
+        for (int n = 0; n < CHUNK; n++)
+            free(arena->chunks.items[c][n].message);
+        free(arena->chunks.items[c]);
+    }
+    free(arena->chunks.items);
+    *arena = (lmi_arena){0};
+}
+
 static bool add_chunk(lmi_arena *arena)
 {
+    lmi_at_thread_end(&cleanup, free_arena);
     const bool can_index = arena->chunks.count < INT_MAX / CHUNK;
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
     const bool has_room = can_index && LMI_MAKE_ROOM(arena->chunks, 1);
@@ -24,17 +47,6 @@ static bool add_chunk(lmi_arena *arena)
     }
     arena->chunks.items[arena->chunks.count++] = chunk;
     return true;
-}
-
-void lmi_arena_free(lmi_arena *arena)
-{
-    for (int c = 0; c < arena->chunks.count; c++) {
-        for (int n = 0; n < CHUNK; n++)
-            free(arena->chunks.items[c][n].message);
-        free(arena->chunks.items[c]);
-    }
-    free(arena->chunks.items);
-    *arena = (lmi_arena){0};
 }
 
 /* Finds a free node and a serial number for it. */
@@ -67,13 +79,13 @@ __attribute__((cold, noinline)) static lm_status why_missing(lm_expr x)
 
 lm_status lmi_find_node(lm_expr x, lmi_node **node)
 {
-    *node = node_of(&lmi_this_thread()->arena, x);
+    *node = node_of(&own_arena, x);
     return *node ? LM_OK : why_missing(x);
 }
 
 lmi_node *lmi_node_new(const char *name, lmi_node_kind kind, int arity, const lm_expr *operands)
 {
-    lmi_arena *arena = &lmi_this_thread()->arena;
+    lmi_arena *arena = &own_arena;
     if ((!arena->free || arena->last_serial % SERIALS_PER_CLAIM == 0) && !restock(arena))
         return NULL;
     lmi_node *node = arena->free;
@@ -152,7 +164,7 @@ lmi_node *lmi_gather(lmi_node *root)
 void lmi_spend(lmi_node *first)
 {
     static const lmi_notes blank;
-    lmi_arena *arena = &lmi_this_thread()->arena;
+    lmi_arena *arena = &own_arena;
     for (lmi_node *node = first, *later; node; node = later) {
         later = node->notes.later;
         if (node->message) {
@@ -168,7 +180,7 @@ void lmi_spend(lmi_node *first)
 
 void lm_discard(lm_expr x)
 {
-    lmi_node *root = node_of(&lmi_this_thread()->arena, x);
+    lmi_node *root = node_of(&own_arena, x);
     if (root)
         lmi_spend(lmi_gather(root));
 }
@@ -176,7 +188,7 @@ void lm_discard(lm_expr x)
 static const lmi_node *good_or_empty(lm_expr x)
 {
     static const lmi_node empty;
-    const lmi_node *node = node_of(&lmi_this_thread()->arena, x);
+    const lmi_node *node = node_of(&own_arena, x);
     return lmi_is_good(node) ? node : &empty;
 }
 

@@ -2,7 +2,8 @@
 #ifndef LMI_NODE_H
 #define LMI_NODE_H
 
-#include "matrix/list.h"
+#include <limits.h>
+
 #include "matrix/storage.h"
 #include "matrix/task.h"
 
@@ -114,14 +115,6 @@ struct lmi_node {
     lmi_notes notes;
 };
 
-typedef struct {
-    LMI_LIST(lmi_node *) chunks;
-    lmi_node *free;
-    uint64_t last_serial;
-} lmi_arena;
-
-void lmi_arena_free(lmi_arena *arena);
-
 /* A node with its operands in place, or NULL if there is no memory. */
 lmi_node *lmi_node_new(const char *name, lmi_node_kind kind, int arity, const lm_expr *operands);
 
@@ -158,11 +151,5 @@ static inline bool lmi_same_shape(const lmi_node *a, const lmi_node *b)
 {
     return a->rows == b->rows && a->cols == b->cols;
 }
-
-/* An elementwise operation of scalar_ops.h, which errors call `name`. */
-lm_expr lmi_scalar_node(const char *name, lmi_opcode op, const lm_expr *operands);
-
-/* Gives a node the type that its first `count` operands share, or an error if they do not. */
-bool lmi_take_common_type(lmi_node *node, int count);
 
 #endif

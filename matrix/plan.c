@@ -1,15 +1,11 @@
 #include "matrix/plan.h"
 
-#include "matrix/error.h"
-
 bool lmi_operands_may_overlap(const lmi_plan *plan, const lmi_operand *a, const lmi_operand *b)
 {
     return lmi_has_memory(a) && lmi_has_memory(b) &&
            lmi_windows_may_overlap(&a->window, lmi_buffer_of(plan, a), &b->window,
                                    lmi_buffer_of(plan, b));
 }
-
-lm_status lmi_out_of_host_memory(void) { return lmi_fail(LM_ERR_MEMORY, "out of host memory"); }
 
 int lmi_plan_generator(lmi_plan *plan, uint64_t handle)
 {

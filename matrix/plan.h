@@ -3,6 +3,7 @@
 #ifndef LMI_PLAN_H
 #define LMI_PLAN_H
 
+#include "matrix/error.h"
 #include "matrix/list.h"
 #include "matrix/storage.h"
 #include "matrix/task.h"
@@ -111,8 +112,6 @@ static inline lmi_operand *lmi_operands_of(const lmi_plan *plan, const lmi_step 
 }
 
 bool lmi_operands_may_overlap(const lmi_plan *plan, const lmi_operand *a, const lmi_operand *b);
-
-lm_status lmi_out_of_host_memory(void);
 
 /* The generator's index in the plan, which it joins if it is new; -1 if there is no memory. */
 int lmi_plan_generator(lmi_plan *plan, uint64_t handle);

@@ -37,6 +37,9 @@ static inline bool lmi_is_in_memory(const lmi_node *node)
 /* steps.c. An operand here is a window in memory, upright and not yet part of a step. */
 lmi_operand lmi_temporary_operand(const lmi_plan *plan, int temporary);
 lmi_operand lmi_place_of(const lmi_planner *planner, const lmi_node *node);
+lmi_operand lmi_transposed(lmi_operand operand);
+bool lmi_runs_down(const lmi_plan *plan, const lmi_operand *operand);
+bool lmi_suits_blas(const lmi_plan *plan, const lmi_operand *operand);
 int lmi_new_temporary(lmi_plan *plan, lm_type type, int64_t rows, int64_t cols);
 bool lmi_make_room_for_steps(lmi_plan *plan); /* for one of any size, and a few small ones */
 lmi_step *lmi_begin_step(lmi_plan *plan, lmi_task_kind kind, lmi_operand out);
@@ -53,8 +56,6 @@ void lmi_add_formula(lmi_planner *planner, lmi_node *node, bool computes_it);
 /* sums.c */
 void lmi_find_linear(const lmi_planner *planner, lmi_node *node);
 void lmi_share_out_sum(lmi_node *node);
-bool lmi_runs_down(const lmi_plan *plan, const lmi_operand *operand);
-bool lmi_suits_blas(const lmi_plan *plan, const lmi_operand *operand);
 lm_status lmi_store_sum(lmi_planner *planner, lmi_node *sum);
 
 /* images.c */

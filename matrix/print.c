@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "matrix/access.h"
 #include "matrix/error.h"
 #include "matrix/runtime.h"
-#include "matrix/storage.h"
 
 static double value_at(const void *values, lm_type type, int64_t index)
 {
@@ -36,7 +36,7 @@ lm_status lm_print(FILE *stream, lm_mat m)
         return lmi_report(__func__, lmi_fail(LM_ERR_ARGUMENT, "the stream is NULL"));
     void *values = calloc((size_t)(w.rows * w.cols) + 1, lmi_type_size(lm_mat_type_of(m)));
     const locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
-    lm_status status = values && plain ? LM_OK : lmi_fail(LM_ERR_MEMORY, "out of host memory");
+    lm_status status = values && plain ? LM_OK : lmi_out_of_host_memory();
     if (!status) {
         lmi_lock();
         status = lmi_read_window(&w, (lmi_grid){values, w.cols, 1});

@@ -1,9 +1,11 @@
 /* Recording and replaying. A program is a kept plan; its graph is only a cache. */
 #include "matrix/program.h"
 
+#include "matrix/device.h"
 #include "matrix/error.h"
 #include "matrix/graph.h"
 #include "matrix/handle.h"
+#include "matrix/recording.h"
 #include "matrix/run.h"
 #include "matrix/runtime.h"
 #include "matrix/thread.h"
@@ -14,42 +16,48 @@ typedef struct {
     bool is_running;
 } program;
 
-lm_status lmi_refuse_while_recording(void)
+static _Thread_local struct {
+    lmi_plan plan;
+    uint64_t reports_at_begin;
+    lmi_cleanup cleanup;
+} recorded;
+
+static void free_recorded(void)
 {
-    if (!lmi_this_thread()->is_recording)
-        return LM_OK;
-    return lmi_fail(LM_ERR_RECORDING, "this is not allowed while recording");
+    lmi_plan_free(&recorded.plan);
+    lmi_is_recording = false;
 }
+
+lm_status lmi_record_plan(const lmi_plan *plan) { return lmi_plan_append(&recorded.plan, plan); }
 
 lm_status lm_record_begin(void)
 {
-    lmi_thread *thread = lmi_this_thread();
     if (lmi_report(__func__, lmi_refuse_while_recording()))
         return LM_ERR_RECORDING;
-    thread->is_recording = true;
-    thread->reports_at_begin = lmi_report_count();
+    lmi_at_thread_end(&recorded.cleanup, free_recorded);
+    lmi_is_recording = true;
+    recorded.reports_at_begin = lmi_report_count();
     return LM_OK;
 }
 
 lm_program *lm_record_end(void)
 {
-    lmi_thread *thread = lmi_this_thread();
     uint64_t handle = 0;
-    if (!thread->is_recording) {
+    if (!lmi_is_recording) {
         lmi_report(__func__, lmi_fail(LM_ERR_RECORDING, "this thread is not recording"));
         return NULL;
     }
-    thread->is_recording = false;
-    if (thread->reports_at_begin == lmi_report_count()) {
+    lmi_is_recording = false;
+    if (recorded.reports_at_begin == lmi_report_count()) {
         lmi_lock();
         program *made = lmi_object_new(LMI_PROGRAM, sizeof *made, &handle);
         if (made) {
-            made->plan = thread->recorded;
-            thread->recorded = (lmi_plan){0};
+            made->plan = recorded.plan;
+            recorded.plan = (lmi_plan){0};
         }
         lmi_leave(__func__, made ? LM_OK : LM_ERR_MEMORY);
     }
-    lmi_plan_free(&thread->recorded);
+    lmi_plan_free(&recorded.plan);
     return lmi_pointer_of(handle);
 }
 
@@ -64,13 +72,12 @@ static lm_status find_program(const lm_program *pointer, program **found)
 
 static lm_status replay(program *p)
 {
-    lmi_thread *thread = lmi_this_thread();
     lm_device device;
     lm_status status;
     if ((status = lmi_current_device(&device)))
         return status;
-    if (thread->is_recording)
-        return lmi_plan_append(&thread->recorded, &p->plan);
+    if (lmi_is_recording)
+        return lmi_record_plan(&p->plan);
     if ((status = lmi_open_plan(&p->plan)))
         return status;
     p->is_running = true;

@@ -1,9 +1,9 @@
 #ifndef LMI_PROGRAM_H
 #define LMI_PROGRAM_H
 
-#include <lazymat.h>
+#include "matrix/plan.h"
 
-/* LM_ERR_RECORDING if this thread is recording. */
-lm_status lmi_refuse_while_recording(void);
+/* Adds a plan to the program that this thread is recording. */
+lm_status lmi_record_plan(const lmi_plan *plan);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "matrix/error.h"
 #include "matrix/handle.h"
-#include "matrix/program.h"
+#include "matrix/recording.h"
 #include "matrix/runtime.h"
 
 lm_status lmi_find_generator(uint64_t handle, lm_rng_state **state)

@@ -176,44 +176,12 @@ void lmi_release_temporaries(const lmi_plan *plan)
 
 /* ---- Tasks ---------------------------------------------------------------------------------- */
 
-lm_status lmi_fail_index(lmi_task_kind kind, int64_t count)
-{
-    return lmi_fail(LM_ERR_INDEX, "%s is not a whole number from 0 to %" PRId64,
-                    kind == LMI_GROUP_SUM ? "a label of lm_sum_cols_by"
-                                          : "an index of lm_take_cols",
-                    count - 1);
-}
-
 static lm_status run_on_cpu(const lmi_task *task)
 {
     lmi_unlock();
     const lm_status status = lmi_cpu_run(task);
     lmi_lock();
     return status && status != LM_ERR_INDEX ? lmi_out_of_host_memory() : status;
-}
-
-lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent)
-{
-    if (extent.rows * extent.cols == 1) {
-        memcpy(to.data, from.data, (size_t)extent.size);
-        return LM_OK;
-    }
-    if (extent.rows == 1 || (extent.cols > 1 && llabs(to.dj) < llabs(to.di))) {
-        to = (lmi_grid){to.data, to.dj, to.di};
-        from = (lmi_grid){from.data, from.dj, from.di};
-        extent = (lmi_extent){extent.cols, extent.rows, extent.size};
-    }
-    if (to.dj == to.di * extent.rows && from.dj == from.di * extent.rows)
-        extent = (lmi_extent){extent.rows * extent.cols, 1, extent.size};
-    if (extent.cols == 1)
-        to.dj = from.dj = 0;
-    const lm_type type = extent.size == 4 ? LM_F32 : LM_F64;
-    const lmi_instruction load = {.op = LMI_OP_LOAD, .type = (uint8_t)type};
-    const lmi_input input = {.data = from.data, .di = from.di, .dj = from.dj};
-    const lmi_task copy = {.kind = LMI_MAP,
-                           .out = {to.data, to.di, to.dj, type},
-                           .formula = {extent.rows, extent.cols, &load, &input, NULL, 1, 1, 0}};
-    return lmi_cpu_run(&copy) ? lmi_out_of_host_memory() : LM_OK;
 }
 
 /* A bad index stops nothing on a GPU, so on the CPU its task is noted and the steps go on. */

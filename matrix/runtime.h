@@ -2,6 +2,7 @@
 #ifndef LMI_RUNTIME_H
 #define LMI_RUNTIME_H
 
+#include "matrix/device.h"
 #include "matrix/gpu.h"
 
 typedef struct {
@@ -15,15 +16,10 @@ extern lmi_runtime_state lmi_runtime;
 
 void lmi_lock(void);
 void lmi_unlock(void);
+bool lmi_holds_lock(void);
 
 /* Unlocks, and then reports the error if status is one. */
 lm_status lmi_leave(const char *operation, lm_status status);
-
-/* The device that statements run on, or the error of a LAZYMAT_DEVICE that cannot be met. */
-lm_status lmi_current_device(lm_device *device);
-
-/* Checks a caller's choice of device, and starts the GPU if that is it. */
-lm_status lmi_need_device(lm_device device);
 
 /* Returns any error that the GPU's queued work met; see lmi_gpu.finish. */
 lm_status lmi_finish(bool always_wait);
@@ -41,8 +37,5 @@ static inline bool lmi_may_retry(lm_status status)
 {
     return status == LM_ERR_MEMORY && lmi_make_way_for_driver();
 }
-
-/* Copies with the CPU back end, which has the threads and the blocked transposes. */
-lm_status lmi_copy_on_host(lmi_grid to, lmi_grid from, lmi_extent extent);
 
 #endif

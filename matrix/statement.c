@@ -1,12 +1,16 @@
 /* The statements: each spends an expression, plans it, and runs or records the plan. */
 #include "matrix/statement.h"
 
+#include "matrix/access.h"
+#include "matrix/build.h"
+#include "matrix/device.h"
 #include "matrix/error.h"
+#include "matrix/memo.h"
 #include "matrix/planner.h"
 #include "matrix/program.h"
+#include "matrix/recording.h"
 #include "matrix/run.h"
 #include "matrix/runtime.h"
-#include "matrix/thread.h"
 
 typedef struct {
     lmi_node *first, *root; /* NULL if the expression names no node */
@@ -19,33 +23,24 @@ static lm_status gather(lm_expr x, tree *nodes)
     return status;
 }
 
-typedef lm_status planning(lmi_thread *thread, const lmi_window *targets, tree nodes,
+typedef lm_status planning(const lmi_window *targets, lmi_node *first, lmi_node *root,
                            lmi_plan **plan);
 
-static lm_status plan_value(lmi_thread *thread, const lmi_window *target, tree nodes,
-                            lmi_plan **plan)
-{
-    return lmi_recall_plan(&thread->memo, &thread->statement, target, nodes.first, nodes.root,
-                           plan);
-}
-
-static lm_status plan_results(lmi_thread *thread, const lmi_window *targets, tree nodes,
+static lm_status plan_results(const lmi_window *targets, lmi_node *first, lmi_node *root,
                               lmi_plan **plan)
 {
-    lmi_plan_clear(*plan = &thread->statement);
-    return lmi_plan_results(*plan, targets, nodes.first, nodes.root);
+    return lmi_plan_results(*plan = lmi_spare_plan(), targets, first, root);
 }
 
-static lm_status carry_out(lmi_thread *thread, planning *make_plan, const lmi_window *targets,
-                           tree nodes)
+static lm_status carry_out(planning *make_plan, const lmi_window *targets, tree nodes)
 {
     lmi_plan *plan;
     lm_device device;
-    lm_status status = make_plan(thread, targets, nodes, &plan);
+    lm_status status = make_plan(targets, nodes.first, nodes.root, &plan);
     if (status)
         return status;
-    if (thread->is_recording)
-        return lmi_plan_append(&thread->recorded, plan);
+    if (lmi_is_recording)
+        return lmi_record_plan(plan);
     if ((status = lmi_current_device(&device)) || (status = lmi_open_plan(plan)))
         return status;
     return lmi_close_plan(plan, lmi_run_steps(plan, device));
@@ -54,12 +49,11 @@ static lm_status carry_out(lmi_thread *thread, planning *make_plan, const lmi_wi
 static lm_status statement(const char *operation, planning *make_plan, const lmi_window *targets,
                            lm_expr x)
 {
-    lmi_thread *thread = lmi_this_thread();
     tree nodes;
     lm_status status = gather(x, &nodes);
     if (!status) {
         lmi_lock();
-        status = carry_out(thread, make_plan, targets, nodes);
+        status = carry_out(make_plan, targets, nodes);
         lmi_unlock();
     }
     lmi_spend(nodes.first);
@@ -69,7 +63,7 @@ static lm_status statement(const char *operation, planning *make_plan, const lmi
 static lm_status assign(const char *operation, lm_mat m, lm_expr x)
 {
     const lmi_window target = lmi_window_of(m);
-    return statement(operation, plan_value, &target, x);
+    return statement(operation, lmi_recall_plan, &target, x);
 }
 
 lm_status lmi_assign_results(const char *operation, lm_expr call,
@@ -107,7 +101,7 @@ static lm_status evaluate(tree nodes, lmi_window *result)
     if ((status = lmi_current_device(&device)) ||
         (status = lmi_new_matrix(type, nodes.root->rows, nodes.root->cols, device, result)))
         return status;
-    if ((status = carry_out(lmi_this_thread(), plan_value, result, nodes)))
+    if ((status = carry_out(lmi_recall_plan, result, nodes)))
         lmi_free_matrix(result);
     return status;
 }

@@ -36,6 +36,25 @@ lmi_operand lmi_place_of(const lmi_planner *planner, const lmi_node *node)
                : lmi_temporary_operand(planner->plan, node->notes.place);
 }
 
+bool lmi_runs_down(const lmi_plan *plan, const lmi_operand *operand)
+{
+    return lmi_window_runs_down(&operand->window, lmi_buffer_of(plan, operand));
+}
+
+lmi_operand lmi_transposed(lmi_operand operand)
+{
+    operand.window = lmi_window_transposed(operand.window);
+    return operand;
+}
+
+bool lmi_suits_blas(const lmi_plan *plan, const lmi_operand *operand)
+{
+    if (lmi_runs_down(plan, operand))
+        return true;
+    const lmi_operand turned = lmi_transposed(*operand);
+    return lmi_runs_down(plan, &turned);
+}
+
 static lmi_step *last_step(const lmi_plan *plan)
 {
     return &plan->steps.items[plan->steps.count - 1];

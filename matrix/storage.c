@@ -1,12 +1,14 @@
 /* Making and freeing matrices. */
 #include "matrix/storage.h"
 
+#include "matrix/device.h"
 #include "matrix/error.h"
 #include "matrix/handle.h"
-#include "matrix/program.h"
+#include "matrix/host_copy.h"
+#include "matrix/recording.h"
 #include "matrix/runtime.h"
 
-lm_status lmi_fail_invalid(const lmi_window *window)
+static lm_status fail_invalid(const lmi_window *window)
 {
     if (!window->status)
         return lmi_fail(LM_ERR_ARGUMENT, "the matrix is invalid: it was never made");
@@ -19,7 +21,7 @@ lm_status lmi_find_storage(const lmi_window *window, lmi_storage **storage)
     if ((*storage = lmi_object(LMI_STORAGE, window->handle)))
         return LM_OK;
     if (!window->handle)
-        return lmi_fail_invalid(window);
+        return fail_invalid(window);
     return lmi_fail(LM_ERR_STALE, "the " LMI_SHAPE " %s was freed", window->rows, window->cols,
                     window->is_owner ? "matrix" : "view is of a matrix that");
 }

@@ -13,9 +13,6 @@ typedef struct {
     lm_device mapped_on;      /* by the mapping that writes */
 } lmi_storage;
 
-/* The error of an invalid window, recorded. */
-lm_status lmi_fail_invalid(const lmi_window *window);
-
 /* The window's storage, or why it has none: it is invalid or stale. */
 lm_status lmi_find_storage(const lmi_window *window, lmi_storage **storage);
 
@@ -26,9 +23,5 @@ lm_status lmi_check_unmapped(const lmi_storage *storage, lm_access access);
 lm_status lmi_new_matrix(lm_type type, int64_t rows, int64_t cols, lm_device device,
                          lmi_window *window);
 void lmi_free_matrix(const lmi_window *window);
-
-/* Copies between a window and the caller's memory, and moves as little as it can over the bus. */
-lm_status lmi_read_window(const lmi_window *window, lmi_grid to);
-lm_status lmi_write_window(const lmi_window *window, lmi_grid from);
 
 #endif

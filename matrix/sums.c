@@ -172,25 +172,6 @@ static double rest_as_beta(const lmi_planner *planner, const lmi_node *sum)
     return holder->notes.scale * m.scale * (k && holder->op == LMI_OP_SUB ? -1 : 1);
 }
 
-bool lmi_runs_down(const lmi_plan *plan, const lmi_operand *operand)
-{
-    return lmi_window_runs_down(&operand->window, lmi_buffer_of(plan, operand));
-}
-
-static lmi_operand transposed(lmi_operand operand)
-{
-    operand.window = lmi_window_transposed(operand.window);
-    return operand;
-}
-
-bool lmi_suits_blas(const lmi_plan *plan, const lmi_operand *operand)
-{
-    if (lmi_runs_down(plan, operand))
-        return true;
-    const lmi_operand turned = transposed(*operand);
-    return lmi_runs_down(plan, &turned);
-}
-
 /* Whether a product can be the second term of the last step, which belongs to the same sum. */
 static bool can_join_last_step(const lmi_plan *plan, const lmi_operand factors[2], double alpha)
 {
@@ -218,7 +199,7 @@ static void add_product(const lmi_planner *planner, const lmi_node *product, lmi
         lmi_operand factor = lmi_place_of(planner, m.inner);
         if (factor.window.type != type || !lmi_suits_blas(plan, &factor))
             factor = lmi_temporary_operand(plan, lmi_copy_to_temporary(plan, factor, type));
-        factors[k != swaps] = m.is_turned != swaps ? transposed(factor) : factor;
+        factors[k != swaps] = m.is_turned != swaps ? lmi_transposed(factor) : factor;
         alpha *= m.scale;
     }
     lmi_step *step;
@@ -226,7 +207,7 @@ static void add_product(const lmi_planner *planner, const lmi_node *product, lmi
         step = &plan->steps.items[plan->steps.count - 1];
         step->subtracts = alpha != step->alpha;
     } else {
-        step = lmi_begin_step(plan, LMI_PRODUCT, out_turns ? transposed(out) : out);
+        step = lmi_begin_step(plan, LMI_PRODUCT, out_turns ? lmi_transposed(out) : out);
         step->alpha = alpha;
         step->beta = beta;
         if (beta != 0)

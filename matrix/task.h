@@ -6,6 +6,7 @@
 
 #include <lazymat.h>
 
+#include "matrix/error.h"
 #include "matrix/shared/accumulator.h"
 #include "matrix/shared/call.h"
 #include "matrix/shared/convolution.h"
@@ -185,6 +186,15 @@ static inline int64_t lmi_index_limit(const lmi_task *task)
         return task->group_sum.count;
     const int64_t limit = task->kind <= LMI_REDUCE ? lmi_limit_in(&task->formula) : 0;
     return limit ? limit : lmi_limit_in(&task->epilogue);
+}
+
+/* Records that an index of lm_take_cols, or a label of lm_sum_cols_by, was not in [0, count). */
+static inline lm_status lmi_fail_index(lmi_task_kind kind, int64_t count)
+{
+    return lmi_fail(LM_ERR_INDEX, "%s is not a whole number from 0 to %" PRId64,
+                    kind == LMI_GROUP_SUM ? "a label of lm_sum_cols_by"
+                                          : "an index of lm_take_cols",
+                    count - 1);
 }
 
 /* How many of a, b and c name earlier instructions. */

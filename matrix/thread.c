@@ -1,32 +1,28 @@
 #include "matrix/thread.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 
-static _Thread_local lmi_thread this_thread;
-static pthread_key_t key;
+static pthread_key_t key; /* to the thread's latest cleanup */
 static bool has_key;
 
-static void clean_up(void *state)
+/* The caller's own destructors may use the library after this, so each can be asked for again. */
+static void clean_up(void *latest)
 {
-    lmi_thread *thread = state;
-    lmi_arena_free(&thread->arena);
-    lmi_memo_free(thread->memo);
-    lmi_plan_free(&thread->statement);
-    lmi_plan_free(&thread->recorded);
-    *thread = (lmi_thread){0};
+    for (lmi_cleanup *cleanup = latest; cleanup; cleanup = cleanup->next) {
+        cleanup->run();
+        cleanup->run = NULL;
+    }
 }
 
 static void make_key(void) { has_key = pthread_key_create(&key, clean_up) == 0; }
 
-lmi_thread *lmi_this_thread(void)
+/* If the system cannot note it now, the next call tries again. */
+void lmi_add_cleanup(lmi_cleanup *cleanup, void (*run)(void))
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    lmi_thread *thread = &this_thread;
-    if (!thread->has_cleanup) {
-        pthread_once(&once, make_key);
-        if (has_key)
-            pthread_setspecific(key, thread);
-        thread->has_cleanup = true;
-    }
-    return thread;
+    pthread_once(&once, make_key);
+    cleanup->next = has_key ? pthread_getspecific(key) : NULL;
+    if (has_key && pthread_setspecific(key, cleanup) == 0)
+        cleanup->run = run;
 }

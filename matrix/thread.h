@@ -1,21 +1,22 @@
-/* What each thread keeps for itself, until it ends. */
+/* Freeing what a thread keeps for itself, when it ends. */
 #ifndef LMI_THREAD_H
 #define LMI_THREAD_H
 
-#include "matrix/memo.h"
+#include <stddef.h>
 
-typedef struct {
-    lmi_arena arena;
-    lmi_memo *memo;
-    lmi_plan statement; /* of one that the memo does not keep; its lists are reused */
+/* Each file that keeps something has one of these, thread-local and at first all zero. */
+typedef struct lmi_cleanup {
+    void (*run)(void); /* NULL unless it is due */
+    struct lmi_cleanup *next;
+} lmi_cleanup;
 
-    bool is_recording;
-    uint64_t reports_at_begin;
-    lmi_plan recorded;
+void lmi_add_cleanup(lmi_cleanup *cleanup, void (*run)(void));
 
-    bool has_cleanup;
-} lmi_thread;
-
-lmi_thread *lmi_this_thread(void);
+/* Has `run` called once when this thread ends, however often it is asked for. */
+static inline void lmi_at_thread_end(lmi_cleanup *cleanup, void (*run)(void))
+{
+    if (!cleanup->run)
+        lmi_add_cleanup(cleanup, run);
+}
 
 #endif

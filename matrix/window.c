@@ -4,6 +4,12 @@
 
 #include "matrix/error.h"
 
+lm_mat lm_invalid(void)
+{
+    return lmi_mat_of(
+        (lmi_window){.status = (uint8_t)lm_last_status(), .ticket = lmi_last_ticket()});
+}
+
 lm_status lmi_check_shape(int64_t rows, int64_t cols)
 {
     int64_t elements;

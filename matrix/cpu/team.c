@@ -2,12 +2,12 @@
 
 #include <cblas.h>
 #include <omp.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "matrix/cpu/cpu.h"
+#include "matrix/thread.h"
 
 /* What it costs to start and join the threads, and each of them besides. */
 enum { TEAM_COST = 70000, MEMBER_COST = 7000 };
@@ -19,30 +19,23 @@ static atomic_bool one_thread;
 /* The caller owns its workers' memory too, so a task either has all that it needs or never starts.
  */
 static _Thread_local lmi_team *own_team;
+static _Thread_local lmi_cleanup cleanup;
 
-static pthread_key_t team_key;
-static bool has_team_key;
-
-static void free_team(void *team)
+static void free_team(void)
 {
-    free(((lmi_team *)team)->members);
-    free(team);
+    free(own_team->members);
+    free(own_team);
     own_team = NULL;
 }
 
-static void create_team_key(void) { has_team_key = pthread_key_create(&team_key, free_team) == 0; }
-
 lmi_team *lmi_own_team(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (own_team)
         return own_team;
-    pthread_once(&once, create_team_key);
     lmi_team *team = aligned_alloc(LMI_CACHE_LINE, sizeof *team);
-    if (!team || !has_team_key || pthread_setspecific(team_key, team) != 0) {
-        free(team);
+    if (!team)
         return NULL;
-    }
+    lmi_at_thread_end(&cleanup, free_team);
     memset(team, 0, offsetof(lmi_team, routines.slots));
     memset(team->cpus, -1, sizeof team->cpus);
     return own_team = team;

@@ -6,28 +6,6 @@ static bool takes_epilogue(const lmi_task *task)
     return lmi_card_takes_epilogue(lmi_cuda.card, task);
 }
 
-lm_status lmi_prepare_library(const lmi_task *task)
-{
-    if (task->kind == LMI_CALL)
-        return lmi_factorises(task->call.how.kind) ? LM_OK : lmi_prepare_product(task);
-    return task->kind == LMI_PRODUCT
-               ? lmi_prepare_product(task)
-               : lmi_fail(LM_ERR_DEVICE, "this GPU has no kernel for the step");
-}
-
-lm_status lmi_launch_library(const lmi_task *task, CUstream stream)
-{
-    if (task->kind == LMI_CALL)
-        return lmi_factorises(task->call.how.kind) ? lmi_launch_factorisation(&task->call)
-                                                   : lmi_launch_blas_call(task, stream);
-    lmi_task term = *task;
-    lm_status status;
-    do
-        status = lmi_launch_product(&term, stream);
-    while (!status && lmi_next_term(&term.product));
-    return status;
-}
-
 /* Preparing the task made the context current. */
 static lm_status run(const lmi_task *task)
 {

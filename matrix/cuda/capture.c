@@ -67,8 +67,8 @@ lm_status lmi_cuda_build_graph(const lmi_task *tasks, int count, lmi_graph **gra
 {
     lmi_graph *made = calloc(1, sizeof *made);
     CUevent *done = calloc((size_t)count + 1, sizeof(CUevent));
-    const lm_status status = made && done ? capture(tasks, count, done, &made->executable)
-                                          : lmi_fail(LM_ERR_MEMORY, "out of host memory");
+    const lm_status status =
+        made && done ? capture(tasks, count, done, &made->executable) : lmi_out_of_host_memory();
     for (int t = 0; done && t <= count; t++)
         if (done[t])
             lmi_cuda.call.cuEventDestroy(done[t]);

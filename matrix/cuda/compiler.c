@@ -152,7 +152,7 @@ lm_status lmi_compile(const char *source, char **code, size_t *size)
     included files = {.hash = LMI_HASH_START};
     add_includes(&files, source);
     if (asprintf(&key, "%s, files %016" PRIx64 "\n%s", identity, files.hash, source) < 0)
-        return lmi_fail(LM_ERR_MEMORY, "out of host memory");
+        return lmi_out_of_host_memory();
     if (!(*code = lmi_cache_read(key, size)) && !(status = run_nvrtc(source, &files, code, size)))
         lmi_cache_write(key, *code, *size);
     free(key);

@@ -88,18 +88,18 @@ extern const lmi_link lmi_cuda_link;
 lm_status lmi_cuda_fill(lmi_runs runs, uint8_t byte, CUstream stream);
 lm_status lmi_cuda_check_address(const void *gpu);
 
-/* launch.c, blas.c and backend.c. These need the context to be current. */
-lm_status lmi_cuda_prepare(const lmi_task *tasks, int count);
-lm_status lmi_prepare_library(const lmi_task *task); /* for a task that no family takes */
-lm_status lmi_launch_library(const lmi_task *task, CUstream stream);
+/* blas.c. These need the context to be current, as does lmi_launch_task. */
 lm_status lmi_prepare_product(const lmi_task *task);
 lm_status lmi_launch_product(const lmi_task *task, CUstream stream);
 lm_status lmi_launch_blas_call(const lmi_task *task, CUstream stream);
-lm_status lmi_launch_task(const lmi_task *task, CUstream stream);
 
 /* solver.c */
 lm_status lmi_cuda_workspace_bytes(const lmi_call *call, int64_t *bytes);
 lm_status lmi_launch_factorisation(const lmi_call *call);
+
+/* launch.c */
+lm_status lmi_cuda_prepare(const lmi_task *tasks, int count);
+lm_status lmi_launch_task(const lmi_task *task, CUstream stream);
 
 /* capture.c */
 lm_status lmi_cuda_build_graph(const lmi_task *tasks, int count, lmi_graph **graph);

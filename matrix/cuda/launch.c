@@ -26,6 +26,31 @@ static lmi_launcher launcher_for(const lmi_task *task, CUstream stream, visitor 
                           .visit = visit};
 }
 
+/* ---- Tasks that no family takes ---------------------------------------------------------------
+ */
+
+static lm_status prepare_library(const lmi_task *task)
+{
+    if (task->kind == LMI_CALL)
+        return lmi_factorises(task->call.how.kind) ? LM_OK : lmi_prepare_product(task);
+    return task->kind == LMI_PRODUCT
+               ? lmi_prepare_product(task)
+               : lmi_fail(LM_ERR_DEVICE, "this GPU has no kernel for the step");
+}
+
+static lm_status launch_library(const lmi_task *task, CUstream stream)
+{
+    if (task->kind == LMI_CALL)
+        return lmi_factorises(task->call.how.kind) ? lmi_launch_factorisation(&task->call)
+                                                   : lmi_launch_blas_call(task, stream);
+    lmi_task term = *task;
+    lm_status status;
+    do
+        status = lmi_launch_product(&term, stream);
+    while (!status && lmi_next_term(&term.product));
+    return status;
+}
+
 /* ---- Preparing ------------------------------------------------------------------------------ */
 
 static lm_status order_if_new(lmi_launcher *launcher, const lmi_kernel *kernel,
@@ -75,7 +100,7 @@ static lm_status prepare(const lmi_task *task)
     lmi_launcher launcher = launcher_for(task, NULL, order_if_new);
     lm_status status;
     if (!lmi_offer(&launcher))
-        return lmi_prepare_library(task);
+        return prepare_library(task);
     if ((status = launcher.status) || (!launcher.arrivals && (status = make_arrivals(task->lane))))
         return status;
     const size_t bytes = launcher.scratch_bytes;
@@ -145,7 +170,7 @@ static lm_status start(lmi_launcher *launcher, const lmi_kernel *k, const void *
         *next = &epilogue;
     }
 
-    CUlaunchAttribute attributes[2];
+    CUlaunchAttribute attributes[1];
     CUlaunchConfig config = {at_least_1(k->grid[0]),
                              at_least_1(k->grid[1]),
                              at_least_1(k->grid[2]),
@@ -156,11 +181,6 @@ static lm_status start(lmi_launcher *launcher, const lmi_kernel *k, const void *
                              launcher->stream,
                              attributes,
                              0};
-    if (k->cluster[0] > 1 || k->cluster[1] > 1 || k->cluster[2] > 1)
-        attributes[config.numAttrs++] = (CUlaunchAttribute){
-            .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-            .value.clusterDim = {at_least_1(k->cluster[0]), at_least_1(k->cluster[1]),
-                                 at_least_1(k->cluster[2])}};
     if (lmi_cuda.starts_early)
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
@@ -171,5 +191,5 @@ static lm_status start(lmi_launcher *launcher, const lmi_kernel *k, const void *
 lm_status lmi_launch_task(const lmi_task *task, CUstream stream)
 {
     lmi_launcher launcher = launcher_for(task, stream, start);
-    return lmi_offer(&launcher) ? launcher.status : lmi_launch_library(task, stream);
+    return lmi_offer(&launcher) ? launcher.status : launch_library(task, stream);
 }

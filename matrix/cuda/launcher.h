@@ -25,9 +25,9 @@ typedef struct {
     const char *file;                          /* in kernels/; a string literal */
     lmi_constant constants[LMI_MAX_CONSTANTS]; /* macros for the file; each set is a compile */
     int pack; /* rows that its epilogue takes at a time: 1, 2 or 4; 0 if it has none */
-    unsigned grid[3], block[3], cluster[3]; /* 0 counts as 1 */
-    unsigned shared_bytes;                  /* dynamic */
-    const lmi_form *form; /* of the task's own formula, if the kernel computes that */
+    unsigned grid[3], block[3]; /* 0 counts as 1 */
+    unsigned shared_bytes;      /* dynamic */
+    const lmi_form *form;       /* of the task's own formula, if the kernel computes that */
 } lmi_kernel;
 
 typedef struct lmi_launcher lmi_launcher;

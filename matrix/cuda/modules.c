@@ -6,7 +6,7 @@
 
 #include "matrix/cuda/compiler.h"
 #include "matrix/cuda/source.h"
-#include "matrix/plan.h"
+#include "matrix/list.h"
 #include "matrix/runtime.h"
 
 enum { BUCKETS = 4096, MOST_HELPERS = 15 };

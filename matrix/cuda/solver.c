@@ -160,7 +160,7 @@ lm_status lmi_cuda_workspace_bytes(const lmi_call *call, int64_t *bytes)
     if (sizes.host > host_bytes) {
         void *larger = realloc(host_workspace, sizes.host);
         if (!larger)
-            return lmi_fail(LM_ERR_MEMORY, "out of host memory");
+            return lmi_out_of_host_memory();
         host_workspace = larger;
         host_bytes = sizes.host;
     }

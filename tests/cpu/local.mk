@@ -1,6 +1,6 @@
 # These drive the CPU back end alone, through tasks built by hand.
 check_LTLIBRARIES += tests/cpu/libformulas.la
-tests_cpu_libformulas_la_SOURCES = tests/cpu/formulas.c tests/cpu/formulas.h
+tests_cpu_libformulas_la_SOURCES = tests/cpu/formulas.c tests/cpu/formulas.h matrix/thread.c
 tests_cpu_libformulas_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_cpu_libformulas_la_CFLAGS = $(TEST_CFLAGS)
 tests_cpu_libformulas_la_LIBADD = matrix/cpu/libcpu.la $(CMOCKA_LIBS)

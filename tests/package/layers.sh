@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Layers above the core see only public headers, and a build without CUDA reads none of its files.
+# Layers above the core see only public headers, calls within the core run one way, and a build
+# without CUDA reads none of its files.
 # shellcheck source=tests/package/common.bash
 . "${srcdir:?}/tests/package/common.bash"
 
@@ -21,6 +22,18 @@ done < <(grep -rE --include='*.[ch]' '^\s*#\s*include' io nn gp cli examples)
 ((checked > 20)) || fail "too few includes were found"
 
 cd "$builddir"
+# "USER OWNER" for each of the core's objects that uses a symbol of another.
+calls=$(find matrix memmgr -name '*.o' -exec nm --print-file-name --extern-only {} + | awk '
+    { object = $1; sub(/:.*/, "", object); sub(/\.libs\//, "", object) }
+    $(NF - 1) == "U" { uses[object, $NF]; next }
+    { owner[$NF] = object }
+    END { for (use in uses) { split(use, is, SUBSEP); if (is[2] in owner) print is[1], owner[is[2]] } }')
+grep -q 'statement\.o .*run\.o' <<<"$calls" || fail "the core's calls were not found"
+tsort <<<"$calls" >/dev/null || fail "files of the core call each other in a circle"
+! grep '^memmgr/.* matrix/' <<<"$calls" || fail "memmgr/ calls matrix/"
+! grep -E '^matrix/(cpu|cuda)/.* (matrix/[^/]*|memmgr/.*)$' <<<"$calls" |
+    grep -vE -- '-(error|thread|runtime)\.o$' || fail "a back end calls into the core"
+
 if ! grep -q '^#define HAVE_CUDA' config.h; then
     # The compiler lists each header that it reads in these files.
     mapfile -t lists < <(find memmgr matrix io nn gp cli bench examples tests -path '*/.deps/*.P*o')

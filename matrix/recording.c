@@ -1,0 +1,3 @@
+#include "matrix/recording.h"
+
+_Thread_local bool lmi_is_recording;
