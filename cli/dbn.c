@@ -6,7 +6,7 @@ enum { MOST_HIDDEN = 64 };
 typedef struct {
     cli_study study;
     cli_machine machine;
-    lm_dbn_options dbn;
+    lm_dbn_train_options dbn;
     int64_t hidden[MOST_HIDDEN], classifier_epochs, sample_steps;
     int depth;
     bool label_units, shaped;
@@ -134,8 +134,10 @@ static void *make(const void *context, const cli_part *data)
 {
     const settings *s = context;
     const int64_t classes = data->classes ? lm_classes_count(data->classes) : 0;
-    return lm_dbn_new(data->samples, s->hidden, s->depth, classes, s->label_units,
-                      &s->machine.units);
+    lm_dbn_options options = lm_dbn_defaults();
+    options.rbm = &s->machine.units;
+    options.label_units = s->label_units;
+    return lm_dbn_new(data->samples, s->hidden, s->depth, classes, &options);
 }
 
 static lm_status train(const void *context, void *dbn, const cli_part *data,
@@ -146,7 +148,7 @@ static lm_status train(const void *context, void *dbn, const cli_part *data,
     lm_train_options steps = cli_train_options(&s->study.job, s->machine.steps, count);
     steps.resume = resume;
     lm_cd_options cd = s->machine.cd;
-    lm_dbn_options how = s->dbn;
+    lm_dbn_train_options how = s->dbn;
     how.cd = &cd;
     how.classifier_epochs = s->classifier_epochs
                                 ? s->classifier_epochs
@@ -220,8 +222,10 @@ static const cli_learner classifier = {.kind = "dbn",
 
 bool cli_train_dbn(int argc, char **argv)
 {
-    settings s = {
-        .dbn = lm_dbn_defaults(), .hidden = {500, 500, 2000}, .depth = 3, .sample_steps = 1000};
+    settings s = {.dbn = lm_dbn_train_defaults(),
+                  .hidden = {500, 500, 2000},
+                  .depth = 3,
+                  .sample_steps = 1000};
     if (!cli_parse(&argp, argc, argv, &s))
         return false;
     cli_learner learner = classifier;

@@ -140,7 +140,7 @@ static bool open_raster(lm_raster **raster, const char *path)
 }
 
 /* Labels are often saved with their type's greatest value for none, without saying so. */
-static void warn_of_filler(const lm_scene_model *model, const char *labels)
+static void warn_of_filler(const lm_scene *model, const char *labels)
 {
     const int32_t code = lm_scene_legend(model)[lm_scene_classes(model) - 1].code;
     if (code == UINT8_MAX || code == UINT16_MAX)
@@ -166,8 +166,8 @@ static bool prepare(run *r)
         fputs("lazymat: warning: the test labels are the training labels\n", stderr);
 
     const bool loaded = study->resume && cli_checkpoint_load(study, &learner, &r->place);
-    r->bundle.model = study->resume ? r->place.model
-                                    : lm_scene_model_new(r->scene, r->labels, &r->settings->model);
+    r->bundle.model =
+        study->resume ? r->place.model : lm_scene_new(r->scene, r->labels, &r->settings->model);
     if (!r->bundle.model || loaded != study->resume)
         return false;
     warn_of_filler(r->bundle.model, job->labels);
@@ -180,7 +180,7 @@ static bool prepare(run *r)
 static bool train(run *r)
 {
     const cli_study *study = &r->settings->study;
-    lm_scene_model *model = r->bundle.model;
+    lm_scene *model = r->bundle.model;
     lm_train_options training =
         cli_train_options(&study->job, r->settings->descent, lm_scene_samples(model));
     training.resume = study->resume;
@@ -195,7 +195,7 @@ static bool train(run *r)
 }
 
 /* The codes, as names. */
-static lm_classes *classes_of(const lm_scene_model *model)
+static lm_classes *classes_of(const lm_scene *model)
 {
     char codes[LM_MAX_LEGEND][12];
     const char *names[LM_MAX_LEGEND];
@@ -208,7 +208,7 @@ static lm_classes *classes_of(const lm_scene_model *model)
 
 static void print_scores(const run *r, const lm_classes *classes, lm_mat of_train, lm_mat of_test)
 {
-    const lm_scene_model *model = r->bundle.model;
+    const lm_scene *model = r->bundle.model;
     printf("device: %s\nbands: %" PRId64 "\nsamples: %" PRId64 "\ninputs: %" PRId64 "\n",
            lm_get_device() == LM_GPU ? "gpu" : "cpu", lm_raster_bands(r->scene),
            lm_scene_samples(model), lm_net_inputs(lm_scene_net(model)));
@@ -225,7 +225,7 @@ static void print_scores(const run *r, const lm_classes *classes, lm_mat of_trai
 
 static bool score(const run *r)
 {
-    const lm_scene_model *model = r->bundle.model;
+    const lm_scene *model = r->bundle.model;
     lm_classes *classes = classes_of(model);
     const lm_mat of_train = classes ? lm_scene_confusion(model, r->scene, r->labels) : LM_NONE;
     const lm_mat of_test =
@@ -245,8 +245,7 @@ static bool score(const run *r)
 static bool finish(const run *r)
 {
     const cli_study *study = &r->settings->study;
-    bool ok =
-        !study->job.output || lm_scene_model_save(r->bundle.model, study->job.output) == LM_OK;
+    bool ok = !study->job.output || lm_scene_save(r->bundle.model, study->job.output) == LM_OK;
     ok &= score(r);
     if (ok && study->resume)
         remove(study->checkpoint);
@@ -271,7 +270,7 @@ bool cli_train_scene(int argc, char **argv)
     lm_raster_free(r.labels);
     lm_raster_free(r.test_scene);
     lm_raster_free(r.test_labels);
-    lm_scene_model_free(r.bundle.model);
+    lm_scene_free(r.bundle.model);
     lm_model_file_free(r.place.file);
     cli_pass_signal_on();
     return ok;

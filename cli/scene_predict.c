@@ -7,9 +7,10 @@
 #include "sidecars.h"
 #include "watch.h"
 
-static bool show_tiles(int64_t done, int64_t tiles, void *context)
+static bool show_tiles(const lm_scene_progress *progress, void *context)
 {
     enum { MOST_LINES = 10 };
+    const int64_t done = progress->tile, tiles = progress->tiles;
     const cli_request *request = context;
     char text[64];
     snprintf(text, sizeof text, "tile %" PRId64 "/%" PRId64, done, tiles);
@@ -19,7 +20,7 @@ static bool show_tiles(int64_t done, int64_t tiles, void *context)
     return done == tiles || !cli_stop_if_signalled();
 }
 
-static bool map(const cli_request *request, const lm_scene_model *model, lm_raster *scene)
+static bool map(const cli_request *request, const lm_scene *model, lm_raster *scene)
 {
     cli_request context = *request;
     lm_scene_map_options options = lm_scene_map_defaults();
@@ -47,11 +48,11 @@ static bool map(const cli_request *request, const lm_scene_model *model, lm_rast
 
 bool cli_predict_scene(const cli_request *request)
 {
-    lm_scene_model *model = lm_scene_model_load(request->model);
+    lm_scene *model = lm_scene_load(request->model);
     lm_raster *scene = model ? lm_raster_open(request->data) : NULL;
     const bool ok = scene && map(request, model, scene);
     lm_raster_free(scene);
-    lm_scene_model_free(model);
+    lm_scene_free(model);
     cli_pass_signal_on();
     return ok;
 }

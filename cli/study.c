@@ -60,7 +60,7 @@ static bool read_training(run *r)
     lm_examples *examples = cli_read_training(study, r->learner, whole->preprocessing);
     if (!examples)
         return false;
-    const bool labelled = lm_examples_have_labels(examples);
+    const bool labelled = lm_examples_has_labels(examples);
     if (labelled && !whole->classes)
         whole->classes = cli_learn_classes(study, r->learner, examples);
     if (labelled && !whole->classes)

@@ -67,7 +67,7 @@ static bool suits_options(const cli_study *study, const cli_learner *learner,
     if (study->by_label && !learner->probabilities)
         return CLI_FAIL(LM_ERR_ARGUMENT, "--by-label needs a classifier");
     if ((learner->probabilities || study->label_map || study->cap) &&
-        !lm_examples_have_labels(examples))
+        !lm_examples_has_labels(examples))
         return CLI_FAIL(
             LM_ERR_ARGUMENT, "%s: the samples need labels: give --labels FILE%s", path,
             kind == LM_DATA_ARRAY || kind == LM_DATA_TABLE ? "" : ", or a folder for each class");
@@ -239,7 +239,7 @@ bool cli_part_make(cli_part *part, lm_examples *examples, const lm_preprocessing
     if (!examples || !preprocessing)
         return false;
     part->samples = lm_preprocessing_apply(preprocessing, examples);
-    if (!lm_valid(part->samples) || !classes || !lm_examples_have_labels(examples))
+    if (!lm_valid(part->samples) || !classes || !lm_examples_has_labels(examples))
         return lm_valid(part->samples);
     part->classes = classes;
     part->labels = lm_examples_labels(examples, classes);

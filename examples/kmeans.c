@@ -7,12 +7,12 @@ int main(void)
     lm_rng *rng = lm_rng_new(1);
 
     /* Clouds of unit variance around (0, 0), (8, 0) and (4, 6). */
-    lm_mat truth = LM_MATRIX(LM_F32, 2, k, 0, 8, 4, 0, 0, 6);
+    LM_AUTO lm_mat truth = LM_MATRIX(LM_F32, 2, k, 0, 8, 4, 0, 0, 6);
     lm_expr cloud = lm_floor(lm_mul(k, lm_uniform(rng, 1, n)));
-    lm_mat X = lm_eval(lm_add(lm_take_cols(truth, cloud), lm_normal(rng, 2, n)));
+    LM_AUTO lm_mat X = lm_eval(lm_add(lm_take_cols(truth, cloud), lm_normal(rng, 2, n)));
 
-    lm_mat centres = LM_MATRIX(LM_F32, 2, k, 3, 5, 4, 2, 2, 3);
-    lm_mat nearest = lm_new(LM_F32, 1, n);
+    LM_AUTO lm_mat centres = LM_MATRIX(LM_F32, 2, k, 3, 5, 4, 2, 2, 3);
+    LM_AUTO lm_mat nearest = lm_new(LM_F32, 1, n);
     for (int round = 0; round < 10; round++) {
         lm_assign(nearest, lm_colwise_argmin(lm_sqdist(centres, X)));
         lm_expr sums = lm_sum_cols_by(X, nearest, k);               /* 2 x k */
@@ -25,10 +25,6 @@ int main(void)
     printf("mean_squared_distance: %.3f\n",
            lm_value(lm_mean(lm_colwise_min(lm_sqdist(centres, X)))));
 
-    lm_free(nearest);
-    lm_free(centres);
-    lm_free(X);
-    lm_free(truth);
     lm_rng_free(rng);
     return lm_last_status() != LM_OK;
 }

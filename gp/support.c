@@ -61,7 +61,7 @@ static lm_status check_finite(const char *caller, const char *name, lm_mat point
     LMG_TRY(lmg_read(lm_rowwise_argmax(lm_colwise_max(is_not_finite(points))), &point));
     LMG_TRY(lmg_read(lm_colwise_argmax(is_not_finite(lm_col(points, (int64_t)point))), &input));
     const double value = lm_get(points, (int64_t)input, (int64_t)point);
-    return lm_raise(LM_ERR_ARGUMENT, "%s: %s holds %s, at point %.0f of %" PRId64 " (from 1)",
+    return lm_raise(LM_ERR_NOT_FINITE, "%s: %s holds %s, at point %.0f of %" PRId64 " (from 1)",
                     caller, name, isnan(value) ? "NaN" : "Inf", point + 1, lm_cols(points));
 }
 

@@ -108,6 +108,13 @@ LM_BUILDER lm_mat lm_eval(lm_expr x);
 /* Frees a matrix and makes its views stale. Like free(NULL), it ignores an invalid matrix. */
 LM_API lm_status lm_free(lm_mat m);
 
+#if defined(__GNUC__)
+/* `LM_AUTO lm_mat x = lm_new(...);` frees x when it goes out of scope, under gcc and clang. Give it
+ * a value at once, never a view, and do not return it or end its scope while recording. */
+#define LM_AUTO __attribute__((cleanup(lm_free_at_), unused))
+static inline void lm_free_at_(const lm_mat *m) { lm_free(*m); }
+#endif
+
 /* Whether m was made without error and is not yet freed. */
 LM_API bool lm_valid(lm_mat m);
 
@@ -118,6 +125,7 @@ LM_API bool lm_valid(lm_mat m);
 LM_API int64_t lm_rows(lm_expr x);
 LM_API int64_t lm_cols(lm_expr x);
 LM_API lm_type lm_type_of(lm_expr x);
+/* What the macros of those three call for a matrix. */
 LM_API int64_t lm_mat_rows(lm_mat m);
 LM_API int64_t lm_mat_cols(lm_mat m);
 LM_API lm_type lm_mat_type_of(lm_mat m);
@@ -128,6 +136,7 @@ LM_API lm_status lm_print(FILE *stream, lm_mat m);
 /* ---- View ----------------------------------------------------------------------------------- */
 /* Views cost nothing, can be written to, and are never freed. */
 
+/* The rows x cols elements from (row, col) on; one row; and one column. */
 LM_BUILDER lm_mat lm_block(lm_mat m, int64_t row, int64_t col, int64_t rows, int64_t cols);
 LM_BUILDER lm_mat lm_row(lm_mat m, int64_t i);
 LM_BUILDER lm_mat lm_col(lm_mat m, int64_t j);
@@ -198,7 +207,8 @@ LM_BUILDER lm_expr lm_expr_of_mat(lm_mat m);
 LM_BUILDER lm_expr lm_expr_of_number(double value);
 
 /* ---- Generate ------------------------------------------------------------------------------- */
-/* Generators take no memory. In f32, an index above 2^24 is an error. */
+/* Generators take no memory, and have the type of what they meet or of an lm_cast, else f64.
+ * In f32, an index above 2^24 is an error. */
 
 LM_BUILDER lm_expr lm_constant(int64_t rows, int64_t cols, double value);
 LM_BUILDER lm_expr lm_zeros(int64_t rows, int64_t cols);
@@ -228,7 +238,7 @@ LM_API lm_status lm_rng_set_state(lm_rng *rng, lm_rng_state state);
 /* A dimension of 1 broadcasts, but one operand must have the result's shape. Mixing f32 and f64 is
  * an error. Comparisons give 0 or 1. NaN propagates through lm_minimum and lm_maximum. */
 
-LM_BUILDER lm_expr lm_add(lm_expr a, lm_expr b);
+LM_BUILDER lm_expr lm_add(lm_expr a, lm_expr b); /* the macro adds 2 to 8 terms, left to right */
 LM_BUILDER lm_expr lm_sub(lm_expr a, lm_expr b);
 LM_BUILDER lm_expr lm_mul(lm_expr a, lm_expr b);
 LM_BUILDER lm_expr lm_div(lm_expr a, lm_expr b);
@@ -245,6 +255,7 @@ LM_BUILDER lm_expr lm_ne(lm_expr a, lm_expr b);
 /* a where the condition is not 0, else b. A NaN in the branch not taken does no harm. */
 LM_BUILDER lm_expr lm_where(lm_expr condition, lm_expr a, lm_expr b);
 
+/* Those that share a name with a function of <math.h> mean the same. */
 LM_BUILDER lm_expr lm_neg(lm_expr x);
 LM_BUILDER lm_expr lm_abs(lm_expr x);
 LM_BUILDER lm_expr lm_sign(lm_expr x); /* -1, 0, 1 or NaN */
@@ -438,6 +449,7 @@ LM_BUILDER lm_expr lm_cholesky_inverse(lm_expr l);
  * rounding error, gives LM_ERR_SINGULAR. */
 LM_API lm_status lm_lu(lm_mat a, lm_mat pivots);
 
+/* The x of a x = b, the inverse of a, and its determinant, from what lm_lu left. */
 LM_BUILDER lm_expr lm_lu_solve(lm_expr lu, lm_expr pivots, lm_expr b);
 LM_BUILDER lm_expr lm_lu_inverse(lm_expr lu, lm_expr pivots);
 LM_BUILDER lm_expr lm_lu_det(lm_expr lu, lm_expr pivots);
@@ -477,6 +489,7 @@ LM_API lm_status lm_svd(lm_expr a, lm_mat u, lm_mat s, lm_mat v);
  * While recording, lm_eval, lm_value, lm_free, host access, generator states, lm_sync and changing
  * the device or the matmul mode are errors, and lm_replay adds its program's statements. */
 
+/* Starts recording this thread's statements. */
 LM_API lm_status lm_record_begin(void);
 
 /* NULL if any error was reported on this thread since lm_record_begin. */
@@ -517,12 +530,12 @@ typedef struct {
 } lm_stats;
 
 /* Fills the first `size` bytes of *stats, so that the struct can grow. */
-LM_API void lm_read_stats(lm_stats *stats, size_t size);
+LM_API void lm_fill_stats(lm_stats *stats, size_t size);
 
 static inline lm_stats lm_get_stats(void)
 {
     lm_stats stats;
-    lm_read_stats(&stats, sizeof stats);
+    lm_fill_stats(&stats, sizeof stats);
     return stats;
 }
 

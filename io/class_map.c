@@ -38,7 +38,7 @@ static bool set_palette(lm_class_map *map)
     for (int64_t k = 1; palette && k <= map->classes; k++)
         for (size_t c = 0; c < 3; c++)
             palette[c * size + (size_t)map->legend[k].code] =
-                (uint16_t)((map->legend[k].colour >> (16 - 8 * c) & 255) * 257);
+                (uint16_t)((map->legend[k].color >> (16 - 8 * c) & 255) * 257);
     const bool set = palette && TIFFSetField(map->tiff.file, TIFFTAG_COLORMAP, palette,
                                              palette + size, palette + 2 * size);
     free(palette);
@@ -100,7 +100,7 @@ static lm_status begin_png(lm_class_map *map)
 {
     png_color palette[LM_MAX_LEGEND + 1];
     for (int64_t k = 0; k <= map->classes; k++) {
-        const int32_t colour = map->legend[k].colour;
+        const int32_t colour = map->legend[k].color;
         palette[k] =
             (png_color){(png_byte)(colour >> 16), (png_byte)(colour >> 8), (png_byte)colour};
     }

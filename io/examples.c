@@ -39,7 +39,7 @@ lm_data_kind lm_examples_kind(const lm_examples *examples)
     return lmio_is_given(examples, __func__) ? examples->corpus->kind : LM_DATA_UNKNOWN;
 }
 
-bool lm_examples_have_labels(const lm_examples *examples)
+bool lm_examples_has_labels(const lm_examples *examples)
 {
     return lmio_is_given(examples, __func__) && examples->corpus->names;
 }

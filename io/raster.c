@@ -162,7 +162,7 @@ int64_t lm_raster_width(const lm_raster *raster) { return raster ? raster->width
 int64_t lm_raster_bands(const lm_raster *raster) { return raster ? raster->bands : 0; }
 bool lm_raster_has_alpha(const lm_raster *raster) { return raster && raster->alpha >= 0; }
 
-int32_t lm_raster_colour(const lm_raster *raster, int64_t value)
+int32_t lm_raster_color(const lm_raster *raster, int64_t value)
 {
     const lmio_tiff *tiff = raster ? &raster->pages[0]->tiff : NULL;
     const uint16_t *red, *green, *blue;

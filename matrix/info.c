@@ -6,7 +6,7 @@
 #include "matrix/error.h"
 #include "matrix/runtime.h"
 
-void lm_read_stats(lm_stats *stats, size_t size)
+void lm_fill_stats(lm_stats *stats, size_t size)
 {
     lm_device device;
     if (!stats)

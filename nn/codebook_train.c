@@ -77,8 +77,10 @@ static lm_status regress(job *j, lm_mat f)
 {
     enum { USUAL_EPOCHS = 20, FEWEST_STEPS = 2000 };
     lm_codebook *codebook = j->codebook;
+    lm_logistic_options by_word = lm_logistic_defaults();
+    by_word.standardize = true;
     if (!codebook->logistic)
-        codebook->logistic = lm_logistic_new(f, codebook->classes, true);
+        codebook->logistic = lm_logistic_new(f, codebook->classes, &by_word);
     if (!codebook->logistic)
         return lm_last_status();
     codebook->classifier = LM_CODEBOOK_LOGISTIC;

@@ -98,8 +98,8 @@ lm_status lmn_add_convolution(const char *caller, lm_net *net, int64_t maps,
     return lmn_end_layer(net, &layer, status);
 }
 
-lm_status lm_net_add_convolution(lm_net *net, int64_t maps, lm_sliding_window window, lm_mat table,
-                                 lm_activation activation)
+lm_status lm_net_add_conv(lm_net *net, int64_t maps, lm_sliding_window window, lm_mat table,
+                          lm_activation activation)
 {
     return lmn_add_convolution(__func__, net, maps, window, table, activation);
 }

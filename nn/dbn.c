@@ -6,10 +6,20 @@
 
 /* ---- Making --------------------------------------------------------------------------------- */
 
-static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int depth, bool label_units,
-                       const lm_rbm_options *options)
+static const lm_dbn_options defaults = {.size = sizeof defaults};
+
+void lm_dbn_options_init(lm_dbn_options *options, size_t size)
+{
+    lmn_options_init(options, size, &defaults, sizeof defaults);
+}
+
+static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int depth,
+                       const lm_dbn_options *given)
 {
     const char *caller = "lm_dbn_new";
+    lm_dbn_options options = defaults;
+    LMN_TRY(lmn_options_read(caller, &options, sizeof options, given));
+    const bool label_units = options.label_units;
     if (depth < 1 || depth > LMN_MAX_DEPTH)
         return lm_raise(LM_ERR_ARGUMENT, "%s: the depth must be from 1 to %d, not %d", caller,
                         LMN_MAX_DEPTH, depth);
@@ -19,7 +29,7 @@ static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int dept
     uint64_t seed = 0;
     for (int l = 0; l < depth; l++) {
         const int64_t labels = label_units && l == depth - 1 ? dbn->classes : 0;
-        dbn->layers[l] = l == 0 ? lmn_rbm_new(caller, data, labels, hidden[0], options, &seed)
+        dbn->layers[l] = l == 0 ? lmn_rbm_new(caller, data, labels, hidden[0], options.rbm, &seed)
                                 : lmn_rbm_blank(caller, lm_type_of(data), hidden[l - 1], labels,
                                                 hidden[l], (lm_rng_state){seed, (uint64_t)l});
         if (!dbn->layers[l])
@@ -29,8 +39,8 @@ static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int dept
     return LM_OK;
 }
 
-lm_dbn *lm_dbn_new(lm_mat data, const int64_t *hidden, int depth, int64_t classes, bool label_units,
-                   const lm_rbm_options *options)
+lm_dbn *lm_dbn_new(lm_mat data, const int64_t *hidden, int depth, int64_t classes,
+                   const lm_dbn_options *options)
 {
     static const int64_t usual[] = {500, 500, 2000};
     lm_dbn *dbn = lmn_allocate(1, sizeof *dbn);
@@ -39,8 +49,7 @@ lm_dbn *lm_dbn_new(lm_mat data, const int64_t *hidden, int depth, int64_t classe
     dbn->matched = 1;
     dbn->classes = classes;
     dbn->classifier = LM_DBN_NO_CLASSIFIER;
-    if (build(dbn, data, hidden ? hidden : usual, hidden ? depth : 3, label_units, options) ==
-        LM_OK)
+    if (build(dbn, data, hidden ? hidden : usual, hidden ? depth : 3, options) == LM_OK)
         return dbn;
     lm_dbn_free(dbn);
     return NULL;

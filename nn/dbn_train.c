@@ -5,7 +5,7 @@
 #include "rbm_train.h"
 #include "train.h"
 
-static const lm_dbn_options defaults = {
+static const lm_dbn_train_options defaults = {
     .size = sizeof defaults,
     .pretrain = true,
     .classifier = LM_DBN_FINETUNE,
@@ -13,7 +13,7 @@ static const lm_dbn_options defaults = {
     .label_smoothing = 0.05,
 };
 
-void lm_dbn_options_init(lm_dbn_options *options, size_t size)
+void lm_dbn_train_options_init(lm_dbn_train_options *options, size_t size)
 {
     lmn_options_init(options, size, &defaults, sizeof defaults);
 }
@@ -59,7 +59,7 @@ static void free_samples(const samples *s)
 typedef struct {
     lm_dbn *dbn;
     lmn_run run;
-    lm_dbn_options options;
+    lm_dbn_train_options options;
     lm_cd_options cd;
     samples training, held_out;
 } job;
@@ -136,7 +136,7 @@ static lm_status regress(job *j, lm_mat data)
     lm_dbn *dbn = j->dbn;
     LMN_TRY(replace(&j->training, lm_dbn_features(dbn, data)));
     if (!dbn->logistic)
-        dbn->logistic = lm_logistic_new(j->training.x, dbn->classes, false);
+        dbn->logistic = lm_logistic_new(j->training.x, dbn->classes, NULL);
     if (!dbn->logistic)
         return lm_last_status();
     dbn->classifier = LM_DBN_LOGISTIC;
@@ -150,9 +150,9 @@ static bool needs_training(lm_dbn_classifier classifier)
 
 /* ---- The run -------------------------------------------------------------------------------- */
 
-static lm_status read_options(job *j, const lm_dbn_options *given)
+static lm_status read_options(job *j, const lm_dbn_train_options *given)
 {
-    const lm_dbn_options *o = &j->options;
+    const lm_dbn_train_options *o = &j->options;
     const char *caller = j->run.caller;
     LMN_TRY(lmn_options_read(caller, &j->options, sizeof j->options, given));
     const lmn_option list[] = {
@@ -200,7 +200,7 @@ static lm_status read_samples(job *j, lm_mat data, lm_mat labels)
 static lm_status run_stages(job *j, lm_mat data)
 {
     lmn_run *run = &j->run;
-    const lm_dbn_options *o = &j->options;
+    const lm_dbn_train_options *o = &j->options;
     LMN_TRY(lmn_run_begin(run, &j->dbn->checkpoint, data, j->training.targets));
     if (!run->options.resume || j->dbn->classifier != o->classifier)
         lmn_dbn_drop_classifier(j->dbn);
@@ -218,7 +218,7 @@ static lm_status run_stages(job *j, lm_mat data)
     return o->classifier == LM_DBN_FINETUNE ? finetune(j, data) : regress(j, data);
 }
 
-lm_status lm_dbn_train(lm_dbn *dbn, lm_mat data, lm_mat labels, const lm_dbn_options *options,
+lm_status lm_dbn_train(lm_dbn *dbn, lm_mat data, lm_mat labels, const lm_dbn_train_options *options,
                        const lm_train_options *train)
 {
     job j = {.dbn = dbn, .options = defaults};

@@ -10,16 +10,26 @@
 
 enum { FILE_VERSION = 1 };
 
-static lm_status build(lm_logistic *model, lm_mat features, int64_t classes, bool standardize)
+static const lm_logistic_options defaults = {.size = sizeof defaults};
+
+void lm_logistic_options_init(lm_logistic_options *options, size_t size)
+{
+    lmn_options_init(options, size, &defaults, sizeof defaults);
+}
+
+static lm_status build(lm_logistic *model, lm_mat features, int64_t classes,
+                       const lm_logistic_options *given)
 {
     const char *caller = "lm_logistic_new";
+    lm_logistic_options options = defaults;
+    LMN_TRY(lmn_options_read(caller, &options, sizeof options, given));
     LMN_TRY(lmn_check_valid(features));
     LMN_TRY(lmn_check_not_empty(caller, features));
     LMN_TRY(lm_check_finite(features, "lm_logistic_new: the features"));
     if (classes < 1)
         return lm_raise(LM_ERR_ARGUMENT, "%s: there must be at least 1 class, not %" PRId64, caller,
                         classes);
-    LMN_TRY(lmn_scaling_fit(&model->scaling, features, standardize));
+    LMN_TRY(lmn_scaling_fit(&model->scaling, features, options.standardize));
     model->net = lm_net_new(lm_type_of(features), lm_rows(features), 0);
     if (!model->net)
         return lm_last_status();
@@ -27,10 +37,10 @@ static lm_status build(lm_logistic *model, lm_mat features, int64_t classes, boo
     return lm_assign(model->net->layers[0].W, 0); /* the loss is convex: no symmetry to break */
 }
 
-lm_logistic *lm_logistic_new(lm_mat features, int64_t classes, bool standardize)
+lm_logistic *lm_logistic_new(lm_mat features, int64_t classes, const lm_logistic_options *options)
 {
     lm_logistic *model = lmn_allocate(1, sizeof *model);
-    if (model && build(model, features, classes, standardize) == LM_OK)
+    if (model && build(model, features, classes, options) == LM_OK)
         return model;
     lm_logistic_free(model);
     return NULL;

@@ -65,12 +65,12 @@ const lmn_layer_kind lmn_subsampling = {.name = "subsampling",
                                         .weight_gradient = gain_gradient,
                                         .bias_gradient = bias_gradient};
 
-lm_status lm_net_add_max_pooling(lm_net *net, lm_sliding_window window)
+lm_status lm_net_add_max_pool(lm_net *net, lm_sliding_window window)
 {
     return lmn_add_layer(__func__, net, (lmn_layer){.kind = &lmn_max_pooling, .window = window});
 }
 
-lm_status lm_net_add_average_pooling(lm_net *net, lm_sliding_window window)
+lm_status lm_net_add_mean_pool(lm_net *net, lm_sliding_window window)
 {
     return lmn_add_layer(__func__, net,
                          (lmn_layer){.kind = &lmn_average_pooling, .window = window});

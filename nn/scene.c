@@ -44,7 +44,7 @@ static lm_status count_tile(void *context, lmn_tiles *tiles, lmn_labelled *pixel
 }
 
 /* The caller frees it. NULL on failure. */
-static census *take_census(const char *caller, const lm_scene_model *model, lm_raster *scene,
+static census *take_census(const char *caller, const lm_scene *model, lm_raster *scene,
                            lm_raster *labels)
 {
     if (lmn_require(model, caller, "model"))
@@ -56,19 +56,19 @@ static census *take_census(const char *caller, const lm_scene_model *model, lm_r
     return NULL;
 }
 
-static int64_t pixels_of(const lm_scene_model *model, const census *c, int64_t class)
+static int64_t pixels_of(const lm_scene *model, const census *c, int64_t class)
 {
     return c->of_code[model->legend[class].code];
 }
 
 /* How many pixels of a class training takes; and of all classes. */
-static int64_t quota(const lm_scene_model *model, const census *c, int64_t class)
+static int64_t quota(const lm_scene *model, const census *c, int64_t class)
 {
     const int64_t pixels = pixels_of(model, c, class);
     return pixels < model->cap_per_class ? pixels : model->cap_per_class;
 }
 
-static int64_t total_quota(const lm_scene_model *model, const census *c)
+static int64_t total_quota(const lm_scene *model, const census *c)
 {
     int64_t total = 0;
     for (int64_t class = 0; class < model->classes; class ++)
@@ -76,7 +76,7 @@ static int64_t total_quota(const lm_scene_model *model, const census *c)
     return total;
 }
 
-lm_status lm_scene_check(const lm_scene_model *model, lm_raster *scene, lm_raster *labels)
+lm_status lm_scene_check(const lm_scene *model, lm_raster *scene, lm_raster *labels)
 {
     if (!labels)
         return lmn_check_scene(__func__, model, scene);
@@ -102,11 +102,11 @@ static int32_t usual_colour(int64_t class)
     return colour;
 }
 
-static lm_status learn_legend(lm_scene_model *model, const census *c, const lm_raster *labels)
+static lm_status learn_legend(lm_scene *model, const census *c, const lm_raster *labels)
 {
     int64_t count = 0;
     for (int32_t code = 1; code <= UINT16_MAX; code++) {
-        const int32_t own = lm_raster_colour(labels, code);
+        const int32_t own = lm_raster_color(labels, code);
         if (c->of_code[code] > 0 && count < LM_MAX_LEGEND)
             model->legend[count] = (lm_legend_entry){code, own >= 0 ? own : usual_colour(count)};
         count += c->of_code[code] > 0;
@@ -120,7 +120,7 @@ static lm_status learn_legend(lm_scene_model *model, const census *c, const lm_r
     return LM_OK;
 }
 
-static lm_status learn_band_scale(lm_scene_model *model, census *c)
+static lm_status learn_band_scale(lm_scene *model, census *c)
 {
     for (int64_t band = 0; band < model->bands; band++)
         c->squares[band] = c->squares[band] > 0 ? sqrt(c->squares[band] / (double)c->pixels) : 1;
@@ -128,7 +128,7 @@ static lm_status learn_band_scale(lm_scene_model *model, census *c)
     return lmn_made(model->band_scale);
 }
 
-static lm_status add_layers(lm_scene_model *model, const lm_scene_options *o)
+static lm_status add_layers(lm_scene *model, const lm_scene_options *o)
 {
     const lm_image_layout patch = {o->window, o->window, model->bands, true};
     model->net = model->patches ? lm_net_new_for_images(o->type, patch, o->seed)
@@ -139,18 +139,18 @@ static lm_status add_layers(lm_scene_model *model, const lm_scene_options *o)
                           : lm_net_add_dense(model->net, o->hidden, LM_RELU);
 }
 
-static lm_status build(lm_scene_model *model, lm_raster *scene, lm_raster *labels,
+static lm_status build(lm_scene *model, lm_raster *scene, lm_raster *labels,
                        const lm_scene_options *given)
 {
-    const char *caller = "lm_scene_model_new";
+    const char *caller = "lm_scene_new";
     lm_scene_options o = defaults;
     LMN_TRY(lmn_options_read(caller, &o, sizeof o, given));
     LMN_TRY(lmn_require(scene, caller, "scene"));
-    *model = (lm_scene_model){.type = o.type,
-                              .bands = lm_raster_bands(scene),
-                              .patches = o.net && strcmp(o.net, "mlp") != 0,
-                              .textures = {o.levels, o.window, true},
-                              .cap_per_class = o.cap_per_class};
+    *model = (lm_scene){.type = o.type,
+                        .bands = lm_raster_bands(scene),
+                        .patches = o.net && strcmp(o.net, "mlp") != 0,
+                        .textures = {o.levels, o.window, true},
+                        .cap_per_class = o.cap_per_class};
     LMN_TRY(lmn_check_texture_kind(caller, model->textures));
     if (o.cap_per_class < 0)
         return lm_raise(LM_ERR_ARGUMENT, "%s: cap_per_class must not be negative", caller);
@@ -168,17 +168,16 @@ static lm_status build(lm_scene_model *model, lm_raster *scene, lm_raster *label
     return status == LM_OK ? lmn_add_output_layer(model->net, model->classes) : status;
 }
 
-lm_scene_model *lm_scene_model_new(lm_raster *scene, lm_raster *labels,
-                                   const lm_scene_options *options)
+lm_scene *lm_scene_new(lm_raster *scene, lm_raster *labels, const lm_scene_options *options)
 {
-    lm_scene_model *model = lmn_allocate(1, sizeof *model);
+    lm_scene *model = lmn_allocate(1, sizeof *model);
     if (model && build(model, scene, labels, options) == LM_OK)
         return model;
-    lm_scene_model_free(model);
+    lm_scene_free(model);
     return NULL;
 }
 
-void lm_scene_model_free(lm_scene_model *model)
+void lm_scene_free(lm_scene *model)
 {
     if (!model)
         return;
@@ -188,16 +187,16 @@ void lm_scene_model_free(lm_scene_model *model)
     free(model);
 }
 
-int64_t lm_scene_classes(const lm_scene_model *model) { return model ? model->classes : 0; }
-int64_t lm_scene_samples(const lm_scene_model *model) { return model ? model->samples : 0; }
-const lm_net *lm_scene_net(const lm_scene_model *model) { return model ? model->net : NULL; }
+int64_t lm_scene_classes(const lm_scene *model) { return model ? model->classes : 0; }
+int64_t lm_scene_samples(const lm_scene *model) { return model ? model->samples : 0; }
+const lm_net *lm_scene_net(const lm_scene *model) { return model ? model->net : NULL; }
 
-const lm_legend_entry *lm_scene_legend(const lm_scene_model *model)
+const lm_legend_entry *lm_scene_legend(const lm_scene *model)
 {
     return model ? model->legend : NULL;
 }
 
-lm_status lmn_check_scene_trained(const char *caller, const lm_scene_model *model)
+lm_status lmn_check_scene_trained(const char *caller, const lm_scene *model)
 {
     LMN_TRY(lmn_require(model, caller, "model"));
     return lm_valid(model->scaling.scale)
@@ -205,12 +204,12 @@ lm_status lmn_check_scene_trained(const char *caller, const lm_scene_model *mode
                : lm_raise(LM_ERR_ARGUMENT, "%s: the model has not been trained", caller);
 }
 
-lm_status lmn_check_scene(const char *caller, const lm_scene_model *model, const lm_raster *scene)
+lm_status lmn_check_scene(const char *caller, const lm_scene *model, const lm_raster *scene)
 {
     LMN_TRY(lmn_require(model, caller, "model"));
     LMN_TRY(lmn_require(scene, caller, "scene"));
     const int64_t bands = lm_raster_bands(scene);
-    if (lm_raster_colour(scene, 0) >= 0)
+    if (lm_raster_color(scene, 0) >= 0)
         return lm_raise(LM_ERR_FORMAT,
                         "%.200s: its values are places in a palette, as in labels; if it is the "
                         "scene, convert it with gdal_translate -expand rgb",
@@ -237,7 +236,7 @@ typedef struct {
 static lm_status gather_tile(void *context, lmn_tiles *tiles, lmn_labelled *pixels)
 {
     samples *s = context;
-    const lm_scene_model *model = tiles->model;
+    const lm_scene *model = tiles->model;
     int64_t kept = 0;
     for (int64_t k = 0; k < pixels->count; k++) {
         const int64_t class = lmn_class_of(model, pixels->codes[k]);
@@ -265,7 +264,7 @@ static lm_status gather_tile(void *context, lmn_tiles *tiles, lmn_labelled *pixe
     return status;
 }
 
-static lm_status fit(lm_scene_model *model, const samples *s, const lm_train_options *options)
+static lm_status fit(lm_scene *model, const samples *s, const lm_train_options *options)
 {
     if (!lm_valid(model->scaling.scale)) {
         lmn_scaling scaling = {0};
@@ -286,7 +285,7 @@ static lm_status fit(lm_scene_model *model, const samples *s, const lm_train_opt
     return status;
 }
 
-lm_status lm_scene_train(lm_scene_model *model, lm_raster *scene, lm_raster *labels,
+lm_status lm_scene_train(lm_scene *model, lm_raster *scene, lm_raster *labels,
                          const lm_train_options *options)
 {
     census *c = take_census(__func__, model, scene, labels);

@@ -8,7 +8,7 @@
 #include "scaling.h"
 #include "textures.h"
 
-struct lm_scene_model {
+struct lm_scene {
     lm_type type;
     int64_t bands;
     bool patches;              /* as inputs, and not textures */
@@ -21,7 +21,7 @@ struct lm_scene_model {
 };
 
 /* Textures are followed by the pixel's own values. */
-static inline int64_t lmn_scene_inputs(const lm_scene_model *model)
+static inline int64_t lmn_scene_inputs(const lm_scene *model)
 {
     const int64_t side = model->textures.window;
     return model->bands * (model->patches ? side * side : lmn_texture_count(model->textures) + 1);
@@ -33,9 +33,9 @@ static inline lm_expr lmn_scene_standardize(lmn_scaling scaling, lm_mat inputs)
     return lm_minimum(lm_maximum(lmn_scale(&scaling, lm_operand(inputs)), -5.0 / 3), 5.0 / 3);
 }
 
-lm_status lmn_check_scene_trained(const char *caller, const lm_scene_model *model);
+lm_status lmn_check_scene_trained(const char *caller, const lm_scene *model);
 
 /* That the scene has the model's bands. */
-lm_status lmn_check_scene(const char *caller, const lm_scene_model *model, const lm_raster *scene);
+lm_status lmn_check_scene(const char *caller, const lm_scene *model, const lm_raster *scene);
 
 #endif

@@ -10,8 +10,7 @@ static const char *inputs_name(int patches)
     return patches == 0 ? "textures" : patches == 1 ? "patches" : NULL;
 }
 
-lm_status lm_model_file_add_scene(lm_model_file *file, const char *prefix,
-                                  const lm_scene_model *model)
+lm_status lm_model_file_add_scene(lm_model_file *file, const char *prefix, const lm_scene *model)
 {
     LMN_TRY(lmn_check_part(__func__, file, prefix));
     LMN_TRY(lmn_check_scene_trained(__func__, model));
@@ -23,14 +22,14 @@ lm_status lm_model_file_add_scene(lm_model_file *file, const char *prefix,
     for (int k = 0; k < model->classes; k++) {
         const lmn_key class = lmn_join_item(prefix, "class", k);
         LMN_TRY(lmn_put_integer(file, class.text, "code", model->legend[k].code));
-        LMN_TRY(lmn_put_integer(file, class.text, "colour", model->legend[k].colour));
+        LMN_TRY(lmn_put_integer(file, class.text, "colour", model->legend[k].color));
     }
     LMN_TRY(lmn_put_matrix(file, prefix, "band.scale", model->band_scale));
     LMN_TRY(lmn_scaling_put(file, prefix, &model->scaling));
     return lm_model_file_add_net(file, lmn_join(prefix, "net.").text, model->net);
 }
 
-static lm_status get_legend(const lm_model_file *file, const char *prefix, lm_scene_model *model)
+static lm_status get_legend(const lm_model_file *file, const char *prefix, lm_scene *model)
 {
     model->classes = lm_net_outputs(model->net);
     if (model->classes > LM_MAX_LEGEND)
@@ -51,7 +50,7 @@ static bool is_mlp(const lm_net *net)
            net->layers[0].activation == LM_RELU && net->layers[1].kind == &lmn_dense;
 }
 
-static lm_status get_model(const lm_model_file *file, const char *prefix, lm_scene_model *model)
+static lm_status get_model(const lm_model_file *file, const char *prefix, lm_scene *model)
 {
     const int64_t most = INT64_C(1) << 53;
     int patches;
@@ -77,26 +76,26 @@ static lm_status get_model(const lm_model_file *file, const char *prefix, lm_sce
     return lmn_scaling_get(file, prefix, &model->scaling, model->type, lmn_scene_inputs(model));
 }
 
-lm_scene_model *lm_model_file_scene(const lm_model_file *file, const char *prefix)
+lm_scene *lm_model_file_scene(const lm_model_file *file, const char *prefix)
 {
-    lm_scene_model *model =
+    lm_scene *model =
         lmn_check_part(__func__, file, prefix) ? NULL : lmn_allocate(1, sizeof *model);
     if (model && get_model(file, prefix, model) == LM_OK)
         return model;
-    lm_scene_model_free(model);
+    lm_scene_free(model);
     return NULL;
 }
 
-lm_status lm_scene_model_save(const lm_scene_model *model, const char *path)
+lm_status lm_scene_save(const lm_scene *model, const char *path)
 {
     lm_model_file *file = lm_model_file_new("scene", VERSION);
     return lmn_write_and_free(__func__, file, lm_model_file_add_scene(file, "", model), path);
 }
 
-lm_scene_model *lm_scene_model_load(const char *path)
+lm_scene *lm_scene_load(const char *path)
 {
     lm_model_file *file = lm_model_file_open(path, "scene", VERSION);
-    lm_scene_model *model = lm_model_file_scene(file, "");
+    lm_scene *model = lm_model_file_scene(file, "");
     lm_model_file_free(file);
     return model;
 }

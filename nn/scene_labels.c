@@ -67,7 +67,7 @@ static lm_status walk(lmn_tiles *tiles, lm_raster *labels, lmn_labelled *pixels,
                               : "no pixel is labelled: all are 0 or no data");
 }
 
-lm_status lmn_visit_labels(const char *caller, const lm_scene_model *model, lm_raster *scene,
+lm_status lmn_visit_labels(const char *caller, const lm_scene *model, lm_raster *scene,
                            lm_raster *labels, lmn_label_visitor visit, void *context)
 {
     LMN_TRY(lmn_check_scene(caller, model, scene));
@@ -101,7 +101,7 @@ lm_mat lmn_labelled_inputs(lmn_tiles *tiles, const lmn_labelled *pixels)
     return inputs;
 }
 
-int64_t lmn_class_of(const lm_scene_model *model, double code)
+int64_t lmn_class_of(const lm_scene *model, double code)
 {
     for (int64_t k = 0; k < model->classes; k++)
         if (model->legend[k].code == code)

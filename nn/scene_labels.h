@@ -15,13 +15,13 @@ typedef struct {
 typedef lm_status (*lmn_label_visitor)(void *context, lmn_tiles *tiles, lmn_labelled *pixels);
 
 /* Checks the labels on its way. Finding no such pixel is an error. */
-lm_status lmn_visit_labels(const char *caller, const lm_scene_model *model, lm_raster *scene,
+lm_status lmn_visit_labels(const char *caller, const lm_scene *model, lm_raster *scene,
                            lm_raster *labels, lmn_label_visitor visit, void *context);
 
 /* A new matrix of the inputs of these pixels, before their scaling. */
 lm_mat lmn_labelled_inputs(lmn_tiles *tiles, const lmn_labelled *pixels);
 
 /* A code's place in the model's legend, or -1. */
-int64_t lmn_class_of(const lm_scene_model *model, double code);
+int64_t lmn_class_of(const lm_scene *model, double code);
 
 #endif

@@ -31,7 +31,7 @@ static lm_expr classes_of_textures(const lm_net *net, lm_mat x)
  * falls the same way in any tile. */
 static lm_status classify(const lmn_tiles *tiles, lm_mat inputs, lm_mat classes)
 {
-    const lm_scene_model *model = tiles->model;
+    const lm_scene *model = tiles->model;
     const int64_t rows = lm_rows(inputs), count = lm_cols(inputs);
     for (int64_t j = 0; j < count; j += tiles->batch) {
         const int64_t n = count - j < tiles->batch ? count - j : tiles->batch;
@@ -64,7 +64,7 @@ static lm_status score_tile(void *context, lmn_tiles *tiles, lmn_labelled *pixel
     return status;
 }
 
-lm_mat lm_scene_confusion(const lm_scene_model *model, lm_raster *scene, lm_raster *labels)
+lm_mat lm_scene_confusion(const lm_scene *model, lm_raster *scene, lm_raster *labels)
 {
     if (lmn_check_scene_trained(__func__, model))
         return lm_invalid();
@@ -138,8 +138,7 @@ static lm_status map_tile(mapper *m, int64_t tile)
     return lm_class_map_add_rows(m->file, m->rows, below < w.height ? below : w.height);
 }
 
-static lm_status map_tiles(mapper *m, const lm_scene_model *model, lm_raster *scene,
-                           const char *path)
+static lm_status map_tiles(mapper *m, const lm_scene *model, lm_raster *scene, const char *path)
 {
     const lm_scene_map_options *o = &m->options;
     LMN_TRY(lmn_tiles_init(&m->tiles, model, scene, o->tile));
@@ -150,12 +149,13 @@ static lm_status map_tiles(mapper *m, const lm_scene_model *model, lm_raster *sc
     LMN_TRY(lmn_tile_read(&m->tiles, 0));
     for (int64_t tile = 0; tile < m->tiles.count && !m->stopped; tile++) {
         LMN_TRY(map_tile(m, tile));
-        m->stopped = o->progress && !o->progress(tile + 1, m->tiles.count, o->context);
+        const lm_scene_progress progress = {.tile = tile + 1, .tiles = m->tiles.count};
+        m->stopped = o->progress && !o->progress(&progress, o->context);
     }
     return LM_OK;
 }
 
-lm_status lm_scene_map(const lm_scene_model *model, lm_raster *scene, const char *path,
+lm_status lm_scene_map(const lm_scene *model, lm_raster *scene, const char *path,
                        const lm_scene_map_options *options)
 {
     mapper m = {.options = defaults};

@@ -37,7 +37,7 @@ static int64_t odd_piece(int64_t length, int64_t most)
     return pieces(length, pieces(length, (most - 1) | 1)) | 1;
 }
 
-lm_status lmn_tiles_init(lmn_tiles *t, const lm_scene_model *model, lm_raster *scene, int64_t side)
+lm_status lmn_tiles_init(lmn_tiles *t, const lm_scene *model, lm_raster *scene, int64_t side)
 {
     *t = (lmn_tiles){.model = model, .scene = scene, .batch = 1};
     t->border = model->patches ? model->textures.window / 2 : lmn_texture_reach(model->textures);
@@ -169,7 +169,7 @@ lm_status lmn_tile_read(lmn_tiles *t, int64_t tile)
 
 static lm_status issue_inputs(const lmn_tiles *t, lmn_field field, const lmn_texture_work *work)
 {
-    const lm_scene_model *model = t->model;
+    const lm_scene *model = t->model;
     const int64_t bands = model->bands, count = (t->height - 1) * t->stride + t->width;
     const lm_mat inputs = lmn_first_cols(t->inputs, count);
     const lm_expr scaled = lm_div(t->pixels, model->band_scale);
@@ -190,7 +190,7 @@ static lm_status issue_inputs(const lmn_tiles *t, lmn_field field, const lmn_tex
 
 static lm_status record_inputs(lmn_tiles *t)
 {
-    const lm_scene_model *model = t->model;
+    const lm_scene *model = t->model;
     const lm_raster_window w = widened(lmn_tile_window(t, 0), t->border);
     const int64_t rows = lmn_scene_inputs(model);
     const int64_t cols = pieces(t->height * t->stride, t->batch) * t->batch;

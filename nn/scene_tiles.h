@@ -5,7 +5,7 @@
 #include "scene.h"
 
 typedef struct {
-    const lm_scene_model *model;
+    const lm_scene *model;
     lm_raster *scene;
     int64_t height, width, across, count; /* a tile's size; the tiles in a row, and in all */
     int64_t border;
@@ -28,8 +28,7 @@ typedef struct {
 } lmn_tiles;
 
 /* `side` is as lm_scene_map_options.tile. Free the tiles also after a failure. */
-lm_status lmn_tiles_init(lmn_tiles *tiles, const lm_scene_model *model, lm_raster *scene,
-                         int64_t side);
+lm_status lmn_tiles_init(lmn_tiles *tiles, const lm_scene *model, lm_raster *scene, int64_t side);
 void lmn_tiles_free(lmn_tiles *tiles);
 
 /* Tiles are numbered row by row. The last of a row or a column may reach past the scene. */

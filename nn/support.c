@@ -126,8 +126,8 @@ lm_status lm_check_finite(lm_mat samples, const char *name)
     LMN_TRY(lmn_value(lm_rowwise_argmax(lm_colwise_max(is_not_finite(samples))), &col));
     LMN_TRY(lmn_value(lm_colwise_argmax(is_not_finite(lm_col(samples, (int64_t)col))), &row));
     const bool is_nan = isnan(lm_get(samples, (int64_t)row, (int64_t)col));
-    return lm_raise(LM_ERR_ARGUMENT, "%s: value %.0f of sample %.0f is %s (counting from 0)", name,
-                    row, col, is_nan ? "NaN" : "infinite");
+    return lm_raise(LM_ERR_NOT_FINITE, "%s: value %.0f of sample %.0f is %s (counting from 0)",
+                    name, row, col, is_nan ? "NaN" : "infinite");
 }
 
 bool lmn_given(lm_mat m) { return memcmp(&m, &LM_NONE, sizeof m) != 0; }

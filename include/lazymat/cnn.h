@@ -39,12 +39,12 @@ LM_API lm_status lm_net_window(const lm_net *net, int layer, lm_sliding_window *
 
 /* W has a column for each new map, as lm_conv takes it, and b a value for each.
  * `table` is LM_NONE, or a maps x input maps matrix of 0 and 1 that says which feed which. */
-LM_API lm_status lm_net_add_convolution(lm_net *net, int64_t maps, lm_sliding_window window,
-                                        lm_mat table, lm_activation activation);
+LM_API lm_status lm_net_add_conv(lm_net *net, int64_t maps, lm_sliding_window window, lm_mat table,
+                                 lm_activation activation);
 
 /* The greatest or the mean value in the window, map by map. Set the window's strides. */
-LM_API lm_status lm_net_add_max_pooling(lm_net *net, lm_sliding_window window);
-LM_API lm_status lm_net_add_average_pooling(lm_net *net, lm_sliding_window window);
+LM_API lm_status lm_net_add_max_pool(lm_net *net, lm_sliding_window window);
+LM_API lm_status lm_net_add_mean_pool(lm_net *net, lm_sliding_window window);
 
 /* LeNet's y = activation(W mean + b), with a gain in W, from 1, and a bias in b for each map. */
 LM_API lm_status lm_net_add_subsampling(lm_net *net, lm_sliding_window window,

@@ -43,9 +43,10 @@ static inline lm_examples_options lm_examples_defaults(void)
 LM_BUILDER lm_examples *lm_examples_read(const char *path, const lm_examples_options *options);
 LM_API void lm_examples_free(lm_examples *examples);
 
+/* How many there are, which reader they came from, and whether they have labels. */
 LM_API int64_t lm_examples_count(const lm_examples *examples);
 LM_API lm_data_kind lm_examples_kind(const lm_examples *examples);
-LM_API bool lm_examples_have_labels(const lm_examples *examples);
+LM_API bool lm_examples_has_labels(const lm_examples *examples);
 
 /* What was read, whole, which the examples own. One of the two is NULL, with no error. */
 LM_API const lm_table *lm_examples_table(const lm_examples *examples);

@@ -3,7 +3,7 @@
  *
  * Points are columns. A model has one type, f32 or f64, and takes matrices of that type. Errors are
  * reported as in lazymat.h; a function that fails returns its status, NULL, NaN or an invalid
- * matrix. NaN or infinity in points, targets or hyperparameters gives LM_ERR_ARGUMENT.
+ * matrix. NaN or infinity in points or targets gives LM_ERR_NOT_FINITE.
  * An f32 model keeps and factors its kernel matrix in f32, and does the lighter work in f64.
  *
  * A model factors its kernel matrix when it first needs to, and keeps the factor until the
@@ -98,6 +98,7 @@ LM_API void lm_gp_free(lm_gp *gp);
  * and standardisation stay as they are. After an error the model has its old points. */
 LM_API lm_status lm_gp_add_points(lm_gp *gp, lm_mat x, lm_mat y);
 
+/* As it was made, with any points that were added. */
 LM_API lm_type lm_gp_type(const lm_gp *gp);
 LM_API int64_t lm_gp_inputs(const lm_gp *gp); /* D */
 LM_API int64_t lm_gp_points(const lm_gp *gp); /* n */
@@ -128,6 +129,7 @@ LM_BUILDER lm_gp *lm_gp_load(const char *path);
 
 typedef enum { LM_GP_ALL = 0, LM_GP_MEAN = 1, LM_GP_COV = 2, LM_GP_LIK = 3 } lm_gp_part;
 
+/* The length of the list, or of one part of it. */
 LM_API int64_t lm_gp_hyp_count(const lm_gp *gp, lm_gp_part part);
 
 /* Such as "const.c", "seard.log_ell_2" and "gauss.log_sn"; NULL after the last. */

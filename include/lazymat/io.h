@@ -150,6 +150,7 @@ static inline lm_table_options lm_table_defaults(void)
 LM_BUILDER lm_table *lm_table_read(const char *path, const lm_table_options *options);
 LM_API void lm_table_free(lm_table *table);
 
+/* Blank rows, a title and the header are not counted. */
 LM_API int64_t lm_table_rows(const lm_table *table);
 LM_API int64_t lm_table_cols(const lm_table *table);
 LM_API bool lm_table_has_header(const lm_table *table);
@@ -252,6 +253,7 @@ LM_API int lm_model_file_version(const lm_model_file *file);
 /* For messages: the path that it was opened from, or "model file" while it is being built. */
 LM_API const char *lm_model_file_name(const lm_model_file *file);
 
+/* False is not an error. A number is a text. */
 LM_API bool lm_model_file_has_matrix(const lm_model_file *file, const char *name);
 LM_API bool lm_model_file_has_text(const lm_model_file *file, const char *key);
 
@@ -288,6 +290,7 @@ LM_BUILDER lm_classes *lm_classes_of_column(const lm_table *table, int64_t colum
 LM_BUILDER lm_classes *lm_classes_of_numbers(lm_mat numbers, const char *map_path);
 LM_API void lm_classes_free(lm_classes *classes);
 
+/* A name lasts until the classes are freed. */
 LM_API int64_t lm_classes_count(const lm_classes *classes);
 LM_API const char *lm_classes_name(const lm_classes *classes, int64_t index);
 
@@ -348,6 +351,7 @@ LM_BUILDER lm_coding *lm_coding_learn(const lm_table *table, int64_t label_colum
                                       const lm_coding_options *options);
 LM_API void lm_coding_free(lm_coding *coding);
 
+/* The number of a model's inputs. */
 LM_API int64_t lm_coding_units(const lm_coding *coding);
 
 /* A new matrix of units x rows; LM_UNTYPED gives f32. If this table and the training table both

@@ -106,7 +106,7 @@ static inline lm_train_options lm_train_defaults(void)
     return options;
 }
 
-/* LM_ERR_ARGUMENT if a value is NaN or infinite, with `name` and its place in the message.
+/* LM_ERR_NOT_FINITE if a value is NaN or infinite, with `name` and its place in the message.
  * Training checks its data in this way. */
 LM_API lm_status lm_check_finite(lm_mat samples, const char *name);
 
@@ -124,6 +124,7 @@ LM_API void lm_net_free(lm_net *net);
  * most 256 layers, and a layer 2^32 weights. */
 LM_API lm_status lm_net_add_dense(lm_net *net, int64_t units, lm_activation activation);
 
+/* Its type, the values in a sample, those that its last layer gives, and its number of layers. */
 LM_API lm_type lm_net_type(const lm_net *net);
 LM_API int64_t lm_net_inputs(const lm_net *net);
 LM_API int64_t lm_net_outputs(const lm_net *net);
@@ -139,6 +140,7 @@ LM_BUILDER lm_mat lm_net_predict(const lm_net *net, lm_mat inputs);
 /* The same as an expression, for one batch: assign it where you like, and record it to replay. */
 LM_BUILDER lm_expr lm_net_forward(const lm_net *net, lm_expr inputs);
 
+/* The mean loss of the samples, without training; NaN on error. */
 LM_API double lm_net_loss(const lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets);
 
 /* Back-propagates, and writes the gradients of lm_net_loss to the caller's matrices. Each array has
@@ -280,9 +282,24 @@ LM_BUILDER lm_mat lm_principal_components(lm_mat samples, int64_t count);
 /* p(class | x) = softmax(W (x - mean) / scale + b), so features may have any range. */
 typedef struct lm_logistic lm_logistic;
 
-/* An untrained model that takes its type, input size, mean and scale from `features`. `standardize`
- * is as in lm_autoencoder_options. */
-LM_BUILDER lm_logistic *lm_logistic_new(lm_mat features, int64_t classes, bool standardize);
+/* Start from lm_logistic_defaults(). A NULL pointer means the defaults. */
+typedef struct {
+    size_t size;      /* set by lm_logistic_defaults, so that the struct can grow */
+    bool standardize; /* false; as in lm_autoencoder_options */
+} lm_logistic_options;
+
+LM_API void lm_logistic_options_init(lm_logistic_options *options, size_t size);
+
+static inline lm_logistic_options lm_logistic_defaults(void)
+{
+    lm_logistic_options options;
+    lm_logistic_options_init(&options, sizeof options);
+    return options;
+}
+
+/* An untrained model that takes its type, input size, mean and scale from `features`. */
+LM_BUILDER lm_logistic *lm_logistic_new(lm_mat features, int64_t classes,
+                                        const lm_logistic_options *options);
 LM_API void lm_logistic_free(lm_logistic *model);
 
 /* Minimises the cross-entropy, as lm_net_train does. A rate of 0 also suits small data sets, but

@@ -101,7 +101,19 @@ static inline lm_type lm_number_type_(double v) { return (void)v, LM_UNTYPED; }
 #define lm_mul_assign(m, x) lm_mul_assign(m, lm_operand(x))
 #define lm_div_assign(m, x) lm_div_assign(m, lm_operand(x))
 
-#define lm_add(a, b) lm_add(lm_operand(a), lm_operand(b))
+#define LM_ADD2_(a, b) (lm_add)(lm_operand(a), lm_operand(b))
+#define LM_ADD3_(a, b, ...) LM_ADD2_(LM_ADD2_(a, b), __VA_ARGS__)
+#define LM_ADD4_(a, b, ...) LM_ADD3_(LM_ADD2_(a, b), __VA_ARGS__)
+#define LM_ADD5_(a, b, ...) LM_ADD4_(LM_ADD2_(a, b), __VA_ARGS__)
+#define LM_ADD6_(a, b, ...) LM_ADD5_(LM_ADD2_(a, b), __VA_ARGS__)
+#define LM_ADD7_(a, b, ...) LM_ADD6_(LM_ADD2_(a, b), __VA_ARGS__)
+#define LM_ADD8_(a, b, ...) LM_ADD7_(LM_ADD2_(a, b), __VA_ARGS__)
+#define LM_NINTH_(a, b, c, d, e, f, g, h, ninth, ...) ninth
+#define lm_add(...)                                                                              \
+    LM_NINTH_(__VA_ARGS__, LM_ADD8_, LM_ADD7_, LM_ADD6_, LM_ADD5_, LM_ADD4_, LM_ADD3_, LM_ADD2_, \
+              LM_ADD2_, 0)                                                                       \
+    (__VA_ARGS__)
+
 #define lm_sub(a, b) lm_sub(lm_operand(a), lm_operand(b))
 #define lm_mul(a, b) lm_mul(lm_operand(a), lm_operand(b))
 #define lm_div(a, b) lm_div(lm_operand(a), lm_operand(b))

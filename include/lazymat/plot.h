@@ -51,6 +51,7 @@ static inline lm_plot_style lm_plot_style_defaults(void)
     return style;
 }
 
+/* A chart with no series yet. */
 LM_BUILDER lm_plot *lm_plot_new(const lm_plot_options *options);
 LM_API void lm_plot_free(lm_plot *plot);
 

@@ -20,6 +20,7 @@ typedef struct lm_raster lm_raster;
 LM_BUILDER lm_raster *lm_raster_open(const char *path);
 LM_API void lm_raster_free(lm_raster *raster);
 
+/* The path that it was opened from, its size in pixels, and its bands. */
 LM_API const char *lm_raster_path(const lm_raster *raster);
 LM_API int64_t lm_raster_height(const lm_raster *raster);
 LM_API int64_t lm_raster_width(const lm_raster *raster);
@@ -27,7 +28,7 @@ LM_API int64_t lm_raster_bands(const lm_raster *raster);
 LM_API bool lm_raster_has_alpha(const lm_raster *raster);
 
 /* The colour 0xRRGGBB that the file's palette gives a value; -1, with no error, if it has none. */
-LM_API int32_t lm_raster_colour(const lm_raster *raster, int64_t value);
+LM_API int32_t lm_raster_color(const lm_raster *raster, int64_t value);
 
 /* Whether the file says where it lies. If so, the top left corner of pixel (row, col) is at
  * x = t[0] + col t[1] + row t[2], y = t[3] + col t[4] + row t[5], as in GDAL. */
@@ -56,8 +57,8 @@ LM_BUILDER lm_mat lm_raster_band(lm_raster *raster, lm_raster_window window, int
 enum { LM_MAX_LEGEND = 255 };
 
 typedef struct {
-    int32_t code;   /* the class's value in labels and maps, from 1 to 65535; 0 is no data */
-    int32_t colour; /* 0xRRGGBB */
+    int32_t code;  /* the class's value in labels and maps, from 1 to 65535; 0 is no data */
+    int32_t color; /* 0xRRGGBB */
 } lm_legend_entry;
 
 /* A map being written. */

@@ -42,6 +42,7 @@ static inline lm_rbm_options lm_rbm_defaults(void)
 LM_BUILDER lm_rbm *lm_rbm_new(lm_mat data, int64_t hidden, const lm_rbm_options *options);
 LM_API void lm_rbm_free(lm_rbm *rbm);
 
+/* As it was made. */
 LM_API lm_visible_units lm_rbm_visible_units(const lm_rbm *rbm);
 
 /* Views: read them, write to them, and do not free them. W is hidden x visible, so its rows are
@@ -155,28 +156,13 @@ typedef enum {
 /* "finetune", "logistic", "regenerate" or "none"; NULL after the last. */
 LM_API const char *lm_dbn_classifier_name(lm_dbn_classifier classifier);
 
-/* An untrained net. `hidden` lists `depth` sizes from the bottom, at most 64; NULL means 500, 500,
- * 2000. `options` are for the first RBM; those above have binary units. `classes` may be 0 if there
- * will be no classifier. With `label_units`, a unit for each class, of which exactly one is on,
- * follows the top RBM's other visible units. LM_DBN_REGENERATE needs them; all can use them. */
-LM_BUILDER lm_dbn *lm_dbn_new(lm_mat data, const int64_t *hidden, int depth, int64_t classes,
-                              bool label_units, const lm_rbm_options *options);
-LM_API void lm_dbn_free(lm_dbn *dbn);
-
 /* Start from lm_dbn_defaults(). A NULL pointer means the defaults. */
 typedef struct {
-    size_t size;   /* set by lm_dbn_defaults, so that the struct can grow */
-    bool pretrain; /* true; false keeps the stack as it is, to give it another classifier */
-    const lm_cd_options *cd; /* NULL; for every RBM, with held_out as the bottom one sees it */
-    lm_mat
-        held_out_labels; /* LM_NONE; without them, an RBM with label units has no held-out data */
-
-    lm_dbn_classifier classifier; /* LM_DBN_FINETUNE */
-    int64_t classifier_epochs;    /* 20 */
-    double classifier_rate;       /* 0, which picks one */
-    /* 0.05: fine-tuning spreads this share of each target over all classes. That makes fewer
-     * errors, but keeps probabilities that far from certainty. */
-    double label_smoothing;
+    size_t size;               /* set by lm_dbn_defaults, so that the struct can grow */
+    const lm_rbm_options *rbm; /* NULL; for the first RBM: those above have binary units */
+    /* false; true: a unit for each class, of which exactly one is on, follows the top RBM's other
+     * visible units. LM_DBN_REGENERATE needs them; all classifiers can use them. */
+    bool label_units;
 } lm_dbn_options;
 
 LM_API void lm_dbn_options_init(lm_dbn_options *options, size_t size);
@@ -188,13 +174,45 @@ static inline lm_dbn_options lm_dbn_defaults(void)
     return options;
 }
 
+/* An untrained net. `hidden` lists `depth` sizes from the bottom, at most 64; NULL means 500, 500,
+ * 2000. `classes` may be 0 if there will be no classifier. */
+LM_BUILDER lm_dbn *lm_dbn_new(lm_mat data, const int64_t *hidden, int depth, int64_t classes,
+                              const lm_dbn_options *options);
+LM_API void lm_dbn_free(lm_dbn *dbn);
+
+/* Start from lm_dbn_train_defaults(). A NULL pointer means the defaults. */
+typedef struct {
+    size_t size;   /* set by lm_dbn_train_defaults, so that the struct can grow */
+    bool pretrain; /* true; false keeps the stack as it is, to give it another classifier */
+    const lm_cd_options *cd; /* NULL; for every RBM, with held_out as the bottom one sees it */
+    /* LM_NONE; without them, an RBM with label units has no held-out data */
+    lm_mat held_out_labels;
+
+    lm_dbn_classifier classifier; /* LM_DBN_FINETUNE */
+    int64_t classifier_epochs;    /* 20 */
+    double classifier_rate;       /* 0, which picks one */
+    /* 0.05: fine-tuning spreads this share of each target over all classes. That makes fewer
+     * errors, but keeps probabilities that far from certainty. */
+    double label_smoothing;
+} lm_dbn_train_options;
+
+LM_API void lm_dbn_train_options_init(lm_dbn_train_options *options, size_t size);
+
+static inline lm_dbn_train_options lm_dbn_train_defaults(void)
+{
+    lm_dbn_train_options options;
+    lm_dbn_train_options_init(&options, sizeof options);
+    return options;
+}
+
 /* One run, with a stage for each RBM and then one for a classifier that needs training. The epochs
  * and the rate in `train` are each RBM's, its optimizer is the classifier's, and the rest is for
  * both. `labels` may be LM_NONE if neither the classifier nor label units need them. */
 LM_API lm_status lm_dbn_train(lm_dbn *dbn, lm_mat data, lm_mat labels,
-                              const lm_dbn_options *options, const lm_train_options *train);
+                              const lm_dbn_train_options *options, const lm_train_options *train);
 LM_API bool lm_dbn_unfinished(const lm_dbn *dbn);
 
+/* Its number of RBMs, the values in a sample, and its classes as it was made. */
 LM_API int lm_dbn_depth(const lm_dbn *dbn);
 LM_API int64_t lm_dbn_inputs(const lm_dbn *dbn);
 LM_API int64_t lm_dbn_classes(const lm_dbn *dbn);

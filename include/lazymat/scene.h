@@ -14,7 +14,8 @@
 extern "C" {
 #endif
 
-typedef struct lm_scene_model lm_scene_model;
+/* The model. It is made from one scene, and maps any that has the same bands. */
+typedef struct lm_scene lm_scene;
 
 /* Start from lm_scene_defaults(). A NULL pointer means the defaults. */
 typedef struct {
@@ -44,31 +45,38 @@ static inline lm_scene_options lm_scene_defaults(void)
 
 /* An untrained model for this scene's bands and these labels' 2 to LM_MAX_LEGEND classes. Their
  * colours are those of the labels' palette, if they have one. */
-LM_BUILDER lm_scene_model *lm_scene_model_new(lm_raster *scene, lm_raster *labels,
-                                              const lm_scene_options *options);
-LM_API void lm_scene_model_free(lm_scene_model *model);
+LM_BUILDER lm_scene *lm_scene_new(lm_raster *scene, lm_raster *labels,
+                                  const lm_scene_options *options);
+LM_API void lm_scene_free(lm_scene *model);
 
 /* Minimises the cross-entropy, as lm_net_train does. The first training also fits the scaling of
  * the inputs, without which the model cannot be used or saved. */
-LM_API lm_status lm_scene_train(lm_scene_model *model, lm_raster *scene, lm_raster *labels,
+LM_API lm_status lm_scene_train(lm_scene *model, lm_raster *scene, lm_raster *labels,
                                 const lm_train_options *options);
 
 /* The classes, in ascending order of code. Both pointers belong to the model. */
-LM_API int64_t lm_scene_classes(const lm_scene_model *model);
-LM_API const lm_legend_entry *lm_scene_legend(const lm_scene_model *model);
-LM_API const lm_net *lm_scene_net(const lm_scene_model *model);
+LM_API int64_t lm_scene_classes(const lm_scene *model);
+LM_API const lm_legend_entry *lm_scene_legend(const lm_scene *model);
+LM_API const lm_net *lm_scene_net(const lm_scene *model);
 
 /* How many pixels training takes from the labels that the model was made or last trained with. */
-LM_API int64_t lm_scene_samples(const lm_scene_model *model);
+LM_API int64_t lm_scene_samples(const lm_scene *model);
 
 /* Whether the scene has the model's bands and, unless `labels` is NULL, whether those are sound
  * labels on its grid, with a class of the model's. The functions here check that themselves; this
  * lets a long job fail before its work. */
-LM_API lm_status lm_scene_check(const lm_scene_model *model, lm_raster *scene, lm_raster *labels);
+LM_API lm_status lm_scene_check(const lm_scene *model, lm_raster *scene, lm_raster *labels);
 
 /* A new confusion matrix of all labelled pixels, as lm_confusion gives it. */
-LM_BUILDER lm_mat lm_scene_confusion(const lm_scene_model *model, lm_raster *scene,
-                                     lm_raster *labels);
+LM_BUILDER lm_mat lm_scene_confusion(const lm_scene *model, lm_raster *scene, lm_raster *labels);
+
+/* Where a map stands, after a tile. Counts start at 1. */
+typedef struct {
+    int64_t tile, tiles;
+} lm_scene_progress;
+
+/* Return true to go on. On false, mapping ends with LM_OK and writes nothing. */
+typedef bool (*lm_scene_progress_callback)(const lm_scene_progress *progress, void *context);
 
 /* Start from lm_scene_map_defaults(). A NULL pointer means the defaults. */
 typedef struct {
@@ -76,9 +84,8 @@ typedef struct {
     /* The most pixels on a tile's side, or 0 to choose. It is lowered if a tile's inputs would take
      * over 1 GiB. It changes the speed and the memory needed, and never the map. */
     int64_t tile;
-    /* NULL; or called after each tile. On false, mapping ends with LM_OK and writes nothing. */
-    bool (*progress)(int64_t tiles_done, int64_t tiles, void *context);
-    void *context;
+    lm_scene_progress_callback progress; /* NULL */
+    void *context;                       /* passed to the callback */
 } lm_scene_map_options;
 
 LM_API void lm_scene_map_options_init(lm_scene_map_options *options, size_t size);
@@ -91,15 +98,15 @@ static inline lm_scene_map_options lm_scene_map_defaults(void)
 }
 
 /* Classifies every pixel, and writes the map as lm_class_map_new describes. */
-LM_API lm_status lm_scene_map(const lm_scene_model *model, lm_raster *scene, const char *path,
+LM_API lm_status lm_scene_map(const lm_scene *model, lm_raster *scene, const char *path,
                               const lm_scene_map_options *options);
 
 /* Files of the kind "scene". */
-LM_API lm_status lm_scene_model_save(const lm_scene_model *model, const char *path);
-LM_BUILDER lm_scene_model *lm_scene_model_load(const char *path);
+LM_API lm_status lm_scene_save(const lm_scene *model, const char *path);
+LM_BUILDER lm_scene *lm_scene_load(const char *path);
 LM_API lm_status lm_model_file_add_scene(lm_model_file *file, const char *prefix,
-                                         const lm_scene_model *model);
-LM_BUILDER lm_scene_model *lm_model_file_scene(const lm_model_file *file, const char *prefix);
+                                         const lm_scene *model);
+LM_BUILDER lm_scene *lm_model_file_scene(const lm_model_file *file, const char *prefix);
 
 #ifdef __cplusplus
 }

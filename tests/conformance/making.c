@@ -214,7 +214,7 @@ TEST_IN(LM_F64, stats_fill_only_the_bytes_asked_for)
     assert_kernels(1, lm_assign(zeros(2, 2), 1));
     lm_stats stats;
     memset(&stats, 0xFF, sizeof stats);
-    lm_read_stats(&stats, offsetof(lm_stats, compiles));
+    lm_fill_stats(&stats, offsetof(lm_stats, compiles));
     assert_int_equal(stats.kernels, 1);
     assert_int_equal(stats.compiles, UINT64_MAX);
 
@@ -222,7 +222,7 @@ TEST_IN(LM_F64, stats_fill_only_the_bytes_asked_for)
         lm_stats known;
         uint64_t of_a_later_version;
     } grown = {.of_a_later_version = 5};
-    lm_read_stats(&grown.known, sizeof grown);
+    lm_fill_stats(&grown.known, sizeof grown);
     assert_int_equal(grown.known.kernels, 1);
     assert_int_equal(grown.of_a_later_version, 0);
 }

@@ -86,9 +86,9 @@ TEST(bad_data_is_refused)
     assert_fails(outcome_of_new(narrow.x, kept(lm_eval(lm_mul(1e30, narrow.y))), options),
                  LM_ERR_ARGUMENT, "use f64");
     assert_ok(lm_set(y, 0, 4, INFINITY));
-    assert_fails(outcome_of_new(x, y, options), LM_ERR_ARGUMENT, "y holds Inf, at point 5");
+    assert_fails(outcome_of_new(x, y, options), LM_ERR_NOT_FINITE, "y holds Inf, at point 5");
     assert_ok(lm_set(x, 1, 2, NAN));
-    assert_fails(outcome_of_new(x, y, options), LM_ERR_ARGUMENT, "x holds NaN, at point 3");
+    assert_fails(outcome_of_new(x, y, options), LM_ERR_NOT_FINITE, "x holds NaN, at point 3");
 }
 
 TEST(bad_requests_leave_the_model_as_it_was)
@@ -108,7 +108,7 @@ TEST(bad_requests_leave_the_model_as_it_was)
     assert_fails(lm_gp_add_points(gp, data.x, data.x), LM_ERR_SHAPE, "a row or a column");
     assert_false(lm_valid(lm_gp_sample(gp, data.x, LM_GP_NOISY, 1, NULL)));
     assert_ok(lm_set(data.x, 0, 0, NAN));
-    assert_fails(lm_gp_score(gp, data.x, data.y, &value, NULL), LM_ERR_ARGUMENT, "xs holds NaN");
+    assert_fails(lm_gp_score(gp, data.x, data.y, &value, NULL), LM_ERR_NOT_FINITE, "xs holds NaN");
     assert_true(lm_gp_points(gp) == 6 && nll_of(gp, NULL) == before);
 
     for (int h = 1; h < 4; h++) {

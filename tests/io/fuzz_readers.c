@@ -63,7 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     lm_free(lm_raster_band(raster, (lm_raster_window){-1, -1, 40, 40}, lm_raster_bands(raster) - 1,
                            LM_F64));
     lm_raster_transform(raster, (double[6]){0});
-    lm_raster_colour(raster, 1);
+    lm_raster_color(raster, 1);
     lm_raster_free(raster);
 
     lm_model_file *file = lm_model_file_open(path, NULL, 0);

@@ -138,7 +138,7 @@ static void descriptors_stay_with_their_file(void **state)
     put_file("d/b.csv", BYTES("5,6\n"));
     put_file("d/c.csv", BYTES("7,8\n9,10\n"));
     lm_examples *all = lm_examples_read("d", NULL);
-    assert_false(lm_examples_have_labels(all));
+    assert_false(lm_examples_has_labels(all));
     assert_fails(status_of_pointer(lm_examples_classes(all, NULL)), LM_ERR_ARGUMENT, "no labels");
     lm_examples *some = lm_examples_select(all, (int64_t[]){2, 1}, 2);
     lm_preprocessing *p = lm_preprocessing_learn(all, NULL);

@@ -188,8 +188,8 @@ static void a_map_has_codes_colours_and_the_scenes_place(void **state)
             codes[k] = k % 7 % 3 ? (double)legend[k % 7 % 3 - 1].code : NAN;
         take_matrix(first_band("map.tif"), LM_F64, HEIGHT, WIDTH, codes);
         lm_raster *map = lm_raster_open("map.tif");
-        assert_int_equal(lm_raster_colour(map, 11), 0x102030);
-        assert_int_equal(lm_raster_colour(map, high), 0xFF8000);
+        assert_int_equal(lm_raster_color(map, 11), 0x102030);
+        assert_int_equal(lm_raster_color(map, high), 0xFF8000);
         assert_true(lm_raster_transform(map, t));
         assert_memory_equal(t, VALUES(700, 30, 0, 5000, 0, -30), sizeof t);
         lm_raster_free(map);

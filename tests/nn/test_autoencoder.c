@@ -207,8 +207,9 @@ static void bad_arguments_are_refused(void **state)
     assert_ok(lm_set(data, 1, 2, 1e200));
     assert_refused(!lm_autoencoder_new(data, hidden, 1, NULL), LM_ERR_ARGUMENT, "too large");
     assert_ok(lm_set(data, 1, 2, NAN));
-    assert_refused(!lm_autoencoder_new(data, hidden, 1, NULL), LM_ERR_ARGUMENT, "sample 2 is NaN");
-    assert_fails(lm_autoencoder_train_layers(model, data, NULL), LM_ERR_ARGUMENT,
+    assert_refused(!lm_autoencoder_new(data, hidden, 1, NULL), LM_ERR_NOT_FINITE,
+                   "sample 2 is NaN");
+    assert_fails(lm_autoencoder_train_layers(model, data, NULL), LM_ERR_NOT_FINITE,
                  "sample 2 is NaN");
     lm_autoencoder_free(model);
     lm_free(data);

@@ -78,7 +78,7 @@ static void logistic_regression_finds_the_maximum_likelihood(void **state)
         const lm_mat x = LM_MATRIX(type, 1, 8, 1, 1, 1, 1, 2, 2, 2, 2);
         const lm_mat shares = LM_MATRIX(type, 3, 2, 0.5, 0.25, 0.25, 0.25, 0.25, 0.5);
         assert_ok(lm_mul_assign(x, type == LM_F32 ? 1e-6 : 1e6));
-        lm_logistic *model = lm_logistic_new(x, 3, false);
+        lm_logistic *model = lm_logistic_new(x, 3, NULL);
         lm_train_options options = lm_train_defaults();
         options.epochs = 300;
         assert_ok(lm_logistic_train(model, x, labels, &options));
@@ -88,7 +88,7 @@ static void logistic_regression_finds_the_maximum_likelihood(void **state)
         assert_near(distance(p, shares), 0, 1e-3);
         assert_fails(lm_logistic_train(model, x, lm_col(labels, 0), NULL), LM_ERR_SHAPE,
                      "1 labels");
-        assert_refused(!lm_logistic_new(x, 0, false), LM_ERR_ARGUMENT, "1 class");
+        assert_refused(!lm_logistic_new(x, 0, NULL), LM_ERR_ARGUMENT, "1 class");
         lm_logistic_free(model), lm_logistic_free(loaded);
         lm_free(x), lm_free(shares), lm_free(p);
     }

@@ -97,15 +97,15 @@ static void layers_that_make_no_sense_are_refused(void **state)
     assert_refused(!lm_net_new_for_images(LM_F32, (lm_image_layout){4, 0, 1, true}, 0),
                    LM_ERR_SHAPE, "4 x 0");
     lm_net *net = lm_net_new_for_images(LM_F32, (lm_image_layout){4, 4, 1, true}, 0);
-    assert_fails(lm_net_add_convolution(net, 0, two, LM_NONE, LM_TANH), LM_ERR_SHAPE, "0 maps");
-    assert_fails(lm_net_add_convolution(net, 1, two, half, LM_TANH), LM_ERR_ARGUMENT, "0 and 1");
-    assert_fails(lm_net_add_max_pooling(net, (lm_sliding_window){0}), LM_ERR_SHAPE,
-                 "lm_net_add_max_pooling: a window of 0 x 0");
+    assert_fails(lm_net_add_conv(net, 0, two, LM_NONE, LM_TANH), LM_ERR_SHAPE, "0 maps");
+    assert_fails(lm_net_add_conv(net, 1, two, half, LM_TANH), LM_ERR_ARGUMENT, "0 and 1");
+    assert_fails(lm_net_add_max_pool(net, (lm_sliding_window){0}), LM_ERR_SHAPE,
+                 "lm_net_add_max_pool: a window of 0 x 0");
     assert_fails(lm_net_add_filters(net, half, two), LM_ERR_SHAPE, "filter of 2 x 2");
     assert_fails(lm_net_add_dropout(net, NAN), LM_ERR_ARGUMENT, "probability");
     assert_fails(lm_net_add_distortion(net, (lm_distortion){.elastic = -1}), LM_ERR_ARGUMENT,
                  "elastic");
-    assert_ok(lm_net_add_average_pooling(net, two));
+    assert_ok(lm_net_add_mean_pool(net, two));
     assert_fails(lm_net_train(net, LM_SQUARED_ERROR, x, y, NULL), LM_ERR_ARGUMENT, "learns");
     assert_ok(lm_net_add_layers(net, "dense 9, dropout 0.1"));
     assert_fails(lm_net_train(net, LM_SQUARED_ERROR, x, y, NULL), LM_ERR_ARGUMENT,

@@ -10,7 +10,10 @@ static lm_dbn *dbn_for(lm_mat data, bool gaussian, const int64_t *hidden, int de
 {
     lm_rbm_options options = lm_rbm_defaults();
     options.visible = gaussian ? LM_GAUSSIAN_UNITS : LM_BINARY_UNITS;
-    lm_dbn *dbn = lm_dbn_new(data, hidden, depth, CLASSES, labels, &options);
+    lm_dbn_options shape = lm_dbn_defaults();
+    shape.rbm = &options;
+    shape.label_units = labels;
+    lm_dbn *dbn = lm_dbn_new(data, hidden, depth, CLASSES, &shape);
     assert_non_null(dbn);
     return dbn;
 }
@@ -18,7 +21,7 @@ static lm_dbn *dbn_for(lm_mat data, bool gaussian, const int64_t *hidden, int de
 static void switch_to(lm_dbn *dbn, lm_dbn_classifier classifier, lm_mat data, lm_mat labels,
                       const lm_train_options *train)
 {
-    lm_dbn_options options = lm_dbn_defaults();
+    lm_dbn_train_options options = lm_dbn_train_defaults();
     options.pretrain = false;
     options.classifier = classifier;
     assert_ok(lm_dbn_train(dbn, data, labels, &options, train));
@@ -46,7 +49,7 @@ static void one_stack_serves_every_classifier(void **state)
         lm_cd_options cd = lm_cd_defaults();
         cd.held_out = test;
         cd.learn_deviations = gaussian;
-        lm_dbn_options options = lm_dbn_defaults();
+        lm_dbn_train_options options = lm_dbn_train_defaults();
         options.cd = &cd;
         options.held_out_labels = test_labels;
         options.classifier = LM_DBN_NO_CLASSIFIER;
@@ -165,11 +168,13 @@ static void bad_arguments_are_named(void **state)
     lm_mat labels;
     const lm_mat data = patterns(LM_F32, false, 6, 9, CLASSES, 0.1, &labels);
     const int64_t hidden[] = {4, 0};
-    assert_refused(!lm_dbn_new(data, hidden, 2, 3, false, NULL), LM_ERR_ARGUMENT, "1 hidden unit");
-    assert_refused(!lm_dbn_new(data, hidden, 65, 3, false, NULL), LM_ERR_ARGUMENT, "depth");
-    assert_refused(!lm_dbn_new(data, hidden, 1, 0, true, NULL), LM_ERR_ARGUMENT, "label units");
+    assert_refused(!lm_dbn_new(data, hidden, 2, 3, NULL), LM_ERR_ARGUMENT, "1 hidden unit");
+    assert_refused(!lm_dbn_new(data, hidden, 65, 3, NULL), LM_ERR_ARGUMENT, "depth");
+    lm_dbn_options labelled = lm_dbn_defaults();
+    labelled.label_units = true;
+    assert_refused(!lm_dbn_new(data, hidden, 1, 0, &labelled), LM_ERR_ARGUMENT, "label units");
 
-    lm_dbn *dbn = lm_dbn_new(data, NULL, 0, 2, false, NULL);
+    lm_dbn *dbn = lm_dbn_new(data, NULL, 0, 2, NULL);
     assert_int_equal(lm_dbn_depth(dbn), 3);
     assert_int_equal(lm_rows(lm_rbm_weights(lm_dbn_layer(dbn, 2))), 2000);
     assert_refused(!lm_dbn_layer(dbn, 3), LM_ERR_INDEX, "no layer 3");
@@ -177,7 +182,7 @@ static void bad_arguments_are_named(void **state)
     assert_fails(lm_dbn_train(dbn, data, LM_NONE, NULL, NULL), LM_ERR_ARGUMENT, "need labels");
     assert_fails(lm_dbn_train(dbn, data, labels, NULL, NULL), LM_ERR_INDEX, "sample 2 is 2");
     assert_fails(lm_dbn_train(dbn, data, lm_col(labels, 0), NULL, NULL), LM_ERR_SHAPE, "1 labels");
-    lm_dbn_options options = lm_dbn_defaults();
+    lm_dbn_train_options options = lm_dbn_train_defaults();
     options.classifier = LM_DBN_REGENERATE;
     assert_fails(lm_dbn_train(dbn, data, labels, &options, NULL), LM_ERR_ARGUMENT, "label units");
     lm_dbn_free(dbn);

@@ -93,8 +93,8 @@ static void every_kind_matches_finite_differences(void **state)
 
     lm_net *net = net_of(LM_F64, (lm_image_layout){5, 4, 1, true}, "conv 4 2 tanh");
     const lm_sliding_window window = {.height = 2, .width = 2, .groups = 2};
-    assert_ok(lm_net_add_convolution(net, 2, window, LM_NONE, LM_TANH));
-    assert_ok(lm_net_add_max_pooling(net, window));
+    assert_ok(lm_net_add_conv(net, 2, window, LM_NONE, LM_TANH));
+    assert_ok(lm_net_add_max_pool(net, window));
     check_gradients(net, LM_SQUARED_ERROR);
 }
 
@@ -162,7 +162,7 @@ static void layers_give_what_can_be_worked_out_by_hand(void **state)
     net = lm_net_new_for_images(LM_F64, in, 0);
     const lm_sliding_window corner = {.height = 1, .width = 2, .stride_y = 4, .stride_x = 4};
     const lm_mat table = LM_MATRIX(LM_F32, 3, 2, 1, 0, 0, 1, 1, 1);
-    assert_ok(lm_net_add_convolution(net, 3, corner, table, LM_IDENTITY));
+    assert_ok(lm_net_add_conv(net, 3, corner, table, LM_IDENTITY));
     assert_ok(lm_assign(lm_net_weights(net, 0), 1));
     assert_ok(lm_assign(lm_net_bias(net, 0), 100));
     check_outputs(net, LM_MATRIX(LM_F64, 3, 1, 103, 113, 116));

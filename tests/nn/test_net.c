@@ -168,9 +168,10 @@ static void bad_samples_are_refused_and_change_nothing(void **state)
     assert_ok(lm_set(y, 2, 0, 3));
     assert_refused(isnan(lm_net_loss(t.net, r.loss, x, y)), LM_ERR_ARGUMENT, "in 0..1");
     assert_ok(lm_set(x, 1, 6, -INFINITY));
-    assert_fails(lm_check_finite(x, "x"), LM_ERR_ARGUMENT, "x: value 1 of sample 6 is infinite");
+    assert_fails(lm_check_finite(x, "x"), LM_ERR_NOT_FINITE, "x: value 1 of sample 6 is infinite");
     assert_ok(lm_set(x, 3, 5, NAN));
-    assert_fails(lm_net_train(t.net, r.loss, x, y, NULL), LM_ERR_ARGUMENT, "3 of sample 5 is NaN");
+    assert_fails(lm_net_train(t.net, r.loss, x, y, NULL), LM_ERR_NOT_FINITE,
+                 "3 of sample 5 is NaN");
     assert_parameters_near(t.net, r.parameters, 0);
 
     assert_ok(lm_net_add_dense(t.net, 3, LM_TANH));

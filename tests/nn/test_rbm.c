@@ -109,7 +109,7 @@ static void bad_arguments_are_named(void **state)
     options.deviation = 1e-60;
     assert_refused(!lm_rbm_new(data, 3, &options), LM_ERR_ARGUMENT, "too small");
     assert_ok(lm_set(data, 1, 1, NAN));
-    assert_refused(!lm_rbm_new(data, 3, &options), LM_ERR_ARGUMENT, "sample 1 is NaN");
+    assert_refused(!lm_rbm_new(data, 3, &options), LM_ERR_NOT_FINITE, "sample 1 is NaN");
 
     lm_rbm *rbm = scrambled_rbm(LM_F32, false, 4, 3);
     assert_refused(!lm_valid(lm_rbm_hidden(rbm, data)), LM_ERR_SHAPE, "takes 4 rows");

@@ -13,7 +13,7 @@ typedef struct {
     lm_mat data, labels, targets;
     lm_train_options train;
     lm_cd_options cd;
-    lm_dbn_options stack;
+    lm_dbn_train_options stack;
     void *model;
     int reports, stop_at, save_at; /* counted from 1 */
     double last_loss;
@@ -30,7 +30,9 @@ static void make_model(subject *s)
         assert_ok(lm_net_add_dense(s->model, 3, LM_TANH));
         assert_ok(lm_net_add_dense(s->model, 2, LM_SOFTMAX));
     } else if (s->kind == LOGISTIC) {
-        s->model = lm_logistic_new(s->data, 2, true);
+        lm_logistic_options scaled = lm_logistic_defaults();
+        scaled.standardize = true;
+        s->model = lm_logistic_new(s->data, 2, &scaled);
     } else if (s->kind == CNN) {
         lm_cnn_options noisy = lm_cnn_defaults();
         noisy.distortion.shift = 1;
@@ -39,8 +41,10 @@ static void make_model(subject *s)
     } else if (s->kind == RBM) {
         s->model = lm_rbm_new(s->data, 3, &units);
     } else if (s->kind == DBN) {
-        s->model =
-            lm_dbn_new(s->data, hidden, 2, 2, s->stack.classifier != LM_DBN_FINETUNE, &units);
+        lm_dbn_options shape = lm_dbn_defaults();
+        shape.rbm = &units;
+        shape.label_units = s->stack.classifier != LM_DBN_FINETUNE;
+        s->model = lm_dbn_new(s->data, hidden, 2, 2, &shape);
     } else {
         s->model = lm_autoencoder_new(s->data, hidden, 2, NULL);
     }
@@ -121,7 +125,7 @@ static subject subject_of(model_kind kind)
     subject s = {.kind = kind,
                  .train = lm_train_defaults(),
                  .cd = lm_cd_defaults(),
-                 .stack = lm_dbn_defaults()};
+                 .stack = lm_dbn_train_defaults()};
     s.data = patterns(LM_F32, false, 5, 10, 2, 0.2, &s.labels);
     s.targets = lm_one_hot(s.labels, 2, LM_F32);
     s.train.epochs = s.stack.classifier_epochs = 3;

@@ -41,7 +41,7 @@ static raster_file file_of(double (*value)(int, int, int), uint16_t bands)
 
 static const char patch_net[] = "conv 4 3 relu, avgpool 3";
 
-static lm_scene_model *trained(lm_raster *scene, const char *net, int64_t cap)
+static lm_scene *trained(lm_raster *scene, const char *net, int64_t cap)
 {
     lm_raster *labels = raster_of("train.tif", file_of(train_label, 1));
     lm_scene_options options = lm_scene_defaults();
@@ -49,7 +49,7 @@ static lm_scene_model *trained(lm_raster *scene, const char *net, int64_t cap)
     options.cap_per_class = cap;
     lm_train_options training = lm_train_defaults();
     training.epochs = 25, training.batch = 50, training.rate = 0.03;
-    lm_scene_model *model = lm_scene_model_new(scene, labels, &options);
+    lm_scene *model = lm_scene_new(scene, labels, &options);
     assert_ok(status_of_pointer(model));
     assert_fails(lm_scene_map(model, scene, "map.tif", NULL), LM_ERR_ARGUMENT, "not been trained");
     assert_ok(lm_scene_train(model, scene, labels, &training));
@@ -57,7 +57,7 @@ static lm_scene_model *trained(lm_raster *scene, const char *net, int64_t cap)
     return model;
 }
 
-static lm_mat map_of(const lm_scene_model *model, lm_raster *scene, int64_t tile)
+static lm_mat map_of(const lm_scene *model, lm_raster *scene, int64_t tile)
 {
     lm_scene_map_options options = lm_scene_map_defaults();
     options.tile = tile;
@@ -68,7 +68,7 @@ static lm_mat map_of(const lm_scene_model *model, lm_raster *scene, int64_t tile
 }
 
 /* Training had no pixels in the top rows, beside the corner without data, which must not show. */
-static void assert_maps_well(const lm_scene_model *model, lm_raster *scene)
+static void assert_maps_well(const lm_scene *model, lm_raster *scene)
 {
     lm_raster *labels = raster_of("test.tif", file_of(test_label, 1));
     const lm_mat map = map_of(model, scene, 0),
@@ -95,16 +95,16 @@ static void a_model_learns_and_maps_alike_in_any_tiles(void **state)
     (void)state;
     lm_raster *scene = raster_of("scene.tif", file_of(scene_value, 2));
     for (int patches = 0; patches < 2; patches++) {
-        lm_scene_model *model = trained(scene, patches ? patch_net : NULL, 200);
+        lm_scene *model = trained(scene, patches ? patch_net : NULL, 200);
         assert_int_equal(lm_scene_samples(model), 200 + 165 + 200);
         assert_int_equal(lm_scene_legend(model)[2].code, 300);
         assert_maps_well(model, scene);
-        assert_ok(lm_scene_model_save(model, "model"));
-        lm_scene_model *loaded = lm_scene_model_load("model");
+        assert_ok(lm_scene_save(model, "model"));
+        lm_scene *loaded = lm_scene_load("model");
         const lm_mat whole = map_of(model, scene, 0), tiled = map_of(loaded, scene, 16);
         assert_near(distance(whole, tiled), 0, 0);
         lm_free(whole), lm_free(tiled);
-        lm_scene_model_free(model), lm_scene_model_free(loaded);
+        lm_scene_free(model), lm_scene_free(loaded);
     }
     lm_raster_free(scene);
 }
@@ -116,18 +116,18 @@ static void models_of_version_1_still_map(void **state)
     (void)state;
     lm_raster *scene = raster_of("scene.tif", file_of(scene_value, 2));
     for (int k = 0; k < 2; k++) {
-        lm_scene_model *model = lm_scene_model_load(kept[k]);
+        lm_scene *model = lm_scene_load(kept[k]);
         assert_ok(status_of_pointer(model));
         assert_maps_well(model, scene);
-        lm_scene_model_free(model);
+        lm_scene_free(model);
     }
     lm_raster_free(scene);
 }
 
-static bool stop_at_second(int64_t done, int64_t tiles, void *context)
+static bool stop_at_second(const lm_scene_progress *progress, void *context)
 {
-    *(int64_t *)context = tiles - done;
-    return done < 2;
+    *(int64_t *)context = progress->tiles - progress->tile;
+    return progress->tile < 2;
 }
 
 static void a_stopped_or_refused_map_writes_nothing(void **state)
@@ -135,7 +135,7 @@ static void a_stopped_or_refused_map_writes_nothing(void **state)
     (void)state;
     lm_raster *scene = raster_of("scene.tif", file_of(scene_value, 2));
     lm_raster *other = raster_of("other.tif", file_of(scene_value, 3));
-    lm_scene_model *model = lm_scene_model_load(kept[0]);
+    lm_scene *model = lm_scene_load(kept[0]);
     int64_t left = 0;
     lm_scene_map_options options = lm_scene_map_defaults();
     options.tile = 21, options.progress = stop_at_second, options.context = &left;
@@ -144,7 +144,7 @@ static void a_stopped_or_refused_map_writes_nothing(void **state)
     assert_fails(lm_scene_map(model, other, "map.tif", NULL), LM_ERR_SHAPE,
                  "other.tif: it has 3 bands, but the model was trained on 2");
     assert_int_equal(count_files("."), 2);
-    lm_scene_model_free(model), lm_raster_free(scene), lm_raster_free(other);
+    lm_scene_free(model), lm_raster_free(scene), lm_raster_free(other);
 }
 
 static double odd_label;
@@ -159,7 +159,7 @@ static void assert_labels_refused(lm_raster *scene, raster_file file, lm_status 
                                   const char *text)
 {
     lm_raster *labels = raster_of("labels.tif", file);
-    assert_fails(status_of_pointer(lm_scene_model_new(scene, labels, NULL)), status, text);
+    assert_fails(status_of_pointer(lm_scene_new(scene, labels, NULL)), status, text);
     lm_raster_free(labels);
 }
 

@@ -59,12 +59,36 @@ static void arguments_are_evaluated_once(const lm_mat A)
     lm_free(B);
 }
 
+static void sums_take_many_terms_from_the_left(const lm_mat A)
+{
+    CHECK(lm_value(lm_sum(lm_add(A, lm_add(A, 1, A), 2))) == 81);
+    evaluations = 0;
+    CHECK(lm_value(lm_add(COUNTED(1), 2, 4, 8, COUNTED(16), 32, 64, COUNTED(128))) == 255);
+    CHECK(evaluations == 3);
+    const lm_mat x = LM_MATRIX(LM_F64, 1, 1, 1e20);
+    CHECK(lm_value(lm_add(x, -1e20, 1)) == 1);
+    lm_free(x);
+}
+
+static void a_scope_frees_its_matrices(void)
+{
+    lm_mat first, second;
+    {
+        LM_AUTO const lm_mat x = lm_new(LM_F32, 2, 2), y = lm_eval(x);
+        first = x, second = y;
+        CHECK(lm_valid(first) && lm_valid(second));
+    }
+    CHECK(!lm_valid(first) && !lm_valid(second));
+}
+
 int main(void)
 {
     const lm_mat A = LM_MATRIX(LM_F32, 2, 3, 1, 2, 3, 4, 5, 6);
     numbers_of_every_type_are_operands();
     matrices_and_expressions_are_operands(A);
     arguments_are_evaluated_once(A);
+    sums_take_many_terms_from_the_left(A);
+    a_scope_frees_its_matrices();
     lm_free(A);
     return failures != 0;
 }
