@@ -338,7 +338,7 @@ static void bad_bags_are_refused(void **state)
     assert_fails(train(codebook, one, LM_CODEBOOK_NO_CLASSIFIER, -1, false), LM_ERR_ARGUMENT,
                  "Gaussian");
     assert_ok(lm_set(images, 5, 9, NAN));
-    assert_refused(!lm_valid(lm_codebook_fingerprints(codebook, one)), LM_ERR_ARGUMENT,
+    assert_refused(!lm_valid(lm_codebook_fingerprints(codebook, one)), LM_ERR_NOT_FINITE,
                    "value 5 of sample 9 is NaN");
     lm_free(images), lm_codebook_free(codebook);
     assert_int_equal(lm_get_stats().bytes_in_use, in_use);
