@@ -26,7 +26,7 @@ struct lm_class_map {
 /* With the legend checked, both libraries fail only for the file or for memory. */
 static lm_status write_failure(const lm_class_map *map)
 {
-    return LMIO_FAIL(LM_ERR_FILE, map->path, "cannot write: %s", strerror(errno ? errno : EIO));
+    return lmio_fail_errno(errno ? errno : EIO, map->path, "cannot write");
 }
 
 /* ---- GeoTIFF -------------------------------------------------------------------------------- */

@@ -220,11 +220,16 @@ lm_classes *lm_classes_new(const char *const *names, int64_t count)
         return NULL;
     json_t *list = json_array();
     for (int64_t k = 0; k < count && list; k++) {
-        if (json_array_append_new(list, json_string(names[k])) != 0) {
+        json_t *name;
+        if (lmio_json_string(names[k], &name) == LM_ERR_ARGUMENT) {
             json_decref(list);
             lmio_report(LM_ERR_ARGUMENT, "classes", "the name '%.80s' is not UTF-8 text",
                         names[k] ? names[k] : "(NULL)");
             return NULL;
+        }
+        if (json_array_append_new(list, name) != 0) {
+            json_decref(list);
+            list = NULL;
         }
     }
     lm_status status;
@@ -359,7 +364,7 @@ const char *lm_classes_name(const lm_classes *classes, int64_t index)
     return json_string_value(json_array_get(classes->names, (size_t)index));
 }
 
-static lm_status find(const lm_classes *classes, const char *label, int64_t *index)
+lm_status lmio_classes_find(const lm_classes *classes, const char *label, int64_t *index)
 {
     const char *class = NULL;
     const lm_status status = classes->map ? look_up(classes->map, label, &class) : LM_OK;
@@ -376,7 +381,7 @@ int64_t lm_classes_find(const lm_classes *classes, const char *label)
 {
     int64_t index = -1;
     if (lmio_is_given(classes, __func__) && lmio_is_given(label, __func__))
-        find(classes, label, &index);
+        lmio_classes_find(classes, label, &index);
     return index;
 }
 
@@ -390,7 +395,7 @@ static lm_mat index_all(const lm_classes *classes, labels *from, lm_type type)
         int64_t index = -1;
         status = label_at(from, k, &label);
         if (!status)
-            status = find(classes, label, &index);
+            status = lmio_classes_find(classes, label, &index);
         if (!status && type == LM_F32 && index > 1 << 24)
             status = LMIO_FAIL(LM_ERR_TYPE, "labels", "f32 cannot number over 2^24 classes");
         lmio_canvas_set(&canvas, 0, k, (double)index);

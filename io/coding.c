@@ -125,7 +125,10 @@ lm_coding *lmio_coding_make(json_t *saved, lm_status *status)
     }
     coding->saved = saved;
     coding->count = (int64_t)count;
+    errno = 0;
     *status = take_all(coding, inputs);
+    if (*status == LM_ERR_FORMAT && errno == ENOMEM) /* in json_unpack */
+        *status = LMIO_NO_MEMORY("coding");
     if (!*status)
         return coding;
     lm_coding_free(coding);

@@ -26,6 +26,12 @@ void lmio_report(lm_status status, const char *subject, const char *format, ...)
     lm_raise(status, "%s", line);
 }
 
+void lmio_report_errno(int error, const char *subject, const char *action)
+{
+    lmio_report(error == ENOMEM ? LM_ERR_MEMORY : LM_ERR_FILE, subject, "%s: %s", action,
+                strerror(error));
+}
+
 lm_status lmio_check_path(const char *path)
 {
     if (path && *path)

@@ -2,6 +2,7 @@
 #ifndef IO_COMMON_H
 #define IO_COMMON_H
 
+#include <errno.h>
 #include <inttypes.h>
 #include <locale.h>
 
@@ -17,6 +18,19 @@ void lmio_report(lm_status status, const char *subject, const char *format, ...)
 /* The same, with `status` as its value. A macro, so that analysers see that it is not LM_OK. */
 #define LMIO_FAIL(status, ...) (lmio_report(status, __VA_ARGS__), (lm_status)(status))
 #define LMIO_NO_MEMORY(subject) LMIO_FAIL(LM_ERR_MEMORY, subject, "out of memory")
+
+/* Reports "subject: action: " and an errno's text, as LM_ERR_FILE or, for ENOMEM, LM_ERR_MEMORY. */
+void lmio_report_errno(int error, const char *subject, const char *action);
+
+static inline lm_status lmio_fail_errno(int error, const char *subject, const char *action)
+{
+    lmio_report_errno(error, subject, action);
+    return error == ENOMEM ? LM_ERR_MEMORY : LM_ERR_FILE;
+}
+
+/* For a NULL or invalid argument that callers need not check: whether memory ran out in making it.
+ */
+static inline bool lmio_follows_lack_of_memory(void) { return lm_last_status() == LM_ERR_MEMORY; }
 
 lm_status lmio_check_path(const char *path);
 

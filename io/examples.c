@@ -118,10 +118,10 @@ lm_mat lm_examples_labels(const lm_examples *examples, const lm_classes *classes
     int64_t *class_of = new_indices(lm_classes_count(names));
     if (!class_of)
         return lm_invalid();
-    for (int64_t label = 0; label < lm_classes_count(names); label++)
-        class_of[label] = lm_classes_find(classes, lm_classes_name(names, label));
     lmio_canvas canvas;
-    const lm_status status = lmio_canvas_begin(&canvas, LM_F64, 1, examples->count, "labels");
+    lm_status status = lmio_canvas_begin(&canvas, LM_F64, 1, examples->count, "labels");
+    for (int64_t label = 0; label < lm_classes_count(names) && !status; label++)
+        status = lmio_classes_find(classes, lm_classes_name(names, label), &class_of[label]);
     for (int64_t k = 0; k < examples->count && !status; k++)
         lmio_canvas_set(&canvas, 0, k, (double)class_of[label_of(examples, k)]);
     free(class_of);

@@ -53,7 +53,10 @@ static bool read_folder(lmio_corpus *c, const lm_image_options *given)
 
 static bool read_data(lmio_corpus *c, const lm_examples_options *options)
 {
+    errno = 0;
     c->kind = lm_data_kind_of(c->path);
+    if (c->kind == LM_DATA_UNKNOWN && errno == ENOMEM)
+        return !LMIO_NO_MEMORY(c->path);
     if (c->kind == LM_DATA_IMAGES || c->kind == LM_DATA_DESCRIPTORS)
         return read_folder(c, options->images);
     read_file(c->path, c->type, options->table, &c->table, &c->dataset);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "classes.h"
 #include "dataset.h"
 #include "formats.h"
 #include "image.h"
@@ -249,16 +250,27 @@ lm_mat lm_classes_index_files(const lm_classes *classes, const lm_dataset *data,
         return lm_invalid();
     const lmio_listing *listing = &data->listing;
     lmio_canvas canvas;
-    const lm_status status =
+    lm_status status =
         lmio_canvas_begin(&canvas, type == LM_UNTYPED ? LM_F64 : type, 1, listing->count, "labels");
-    for (int64_t k = 0; k < listing->count && !status; k++)
-        lmio_canvas_set(
-            &canvas, 0, k,
-            (double)lm_classes_find(classes, listing->folders[listing->files[k].class]));
+    for (int64_t k = 0; k < listing->count && !status; k++) {
+        int64_t index;
+        status = lmio_classes_find(classes, listing->folders[listing->files[k].class], &index);
+        lmio_canvas_set(&canvas, 0, k, (double)index);
+    }
     return lmio_canvas_finish(&canvas, status);
 }
 
 /* ---- Which reader --------------------------------------------------------------------------- */
+
+static lm_data_kind kind_of_folder(const char *path)
+{
+    bool images, descriptors = false;
+    if (!lmio_folder_holds(path, LMIO_IMAGES, &images) &&
+        (images || !lmio_folder_holds(path, LMIO_DESCRIPTORS, &descriptors)))
+        return descriptors ? LM_DATA_DESCRIPTORS : LM_DATA_IMAGES;
+    errno = ENOMEM;
+    return LM_DATA_UNKNOWN;
+}
 
 lm_data_kind lm_data_kind_of(const char *path)
 {
@@ -266,9 +278,7 @@ lm_data_kind lm_data_kind_of(const char *path)
     if (!path || stat(path, &facts) != 0)
         return LM_DATA_UNKNOWN;
     if (S_ISDIR(facts.st_mode))
-        return !lmio_folder_holds(path, LMIO_IMAGES) && lmio_folder_holds(path, LMIO_DESCRIPTORS)
-                   ? LM_DATA_DESCRIPTORS
-                   : LM_DATA_IMAGES;
+        return kind_of_folder(path);
     /* Not lmio_source_open, which reports its failures. */
     gzFile stream = S_ISREG(facts.st_mode) ? gzopen(path, "rbe") : NULL;
     if (!stream)

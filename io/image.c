@@ -34,14 +34,14 @@ lm_status lmio_image_read(lmio_image *image)
 {
     FILE *file = fopen(image->path, "rbe");
     if (!file)
-        return LMIO_FAIL(LM_ERR_FILE, image->path, "cannot open: %s", strerror(errno));
+        return lmio_fail_errno(errno, image->path, "cannot open");
     unsigned char magic[4] = {0};
     const size_t got = fread(magic, 1, sizeof magic, file);
     const reader read = reader_for(magic);
     lm_status status;
     image->file_size = fseeko(file, 0, SEEK_END) == 0 ? ftello(file) : -1;
     if (ferror(file) || fseek(file, 0, SEEK_SET) != 0)
-        status = LMIO_FAIL(LM_ERR_FILE, image->path, "cannot read: %s", strerror(errno));
+        status = lmio_fail_errno(errno, image->path, "cannot read");
     else if (!read)
         status = LMIO_FAIL(LM_ERR_FORMAT, image->path, "%s",
                            got ? "not a PNG, JPEG or TIFF image" : "the file is empty");

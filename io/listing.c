@@ -88,9 +88,9 @@ static lm_status visit_folder(walk *w, const char *path, bool is_root)
     struct dirent **entries;
     const int count = scandir(path, &entries, is_visible, versionsort);
     if (count < 0 && !w->listing)
-        return LM_OK;
+        return errno == ENOMEM ? LM_ERR_MEMORY : LM_OK;
     if (count < 0)
-        return LMIO_FAIL(LM_ERR_FILE, path, "cannot list: %s", strerror(errno));
+        return lmio_fail_errno(errno, path, "cannot list");
     const char *slash = lmio_has_ending(path, "/") ? "" : "/";
     if (is_root)
         w->root_length = strlen(path) + strlen(slash);
@@ -100,8 +100,8 @@ static lm_status visit_folder(walk *w, const char *path, bool is_root)
         if (asprintf(&inner, "%s%s%s", path, slash, entries[k]->d_name) >= 0) {
             status = visit(w, inner, entries[k]->d_name, is_root);
             free(inner);
-        } else if (w->listing) {
-            status = LMIO_NO_MEMORY(path);
+        } else {
+            status = w->listing ? LMIO_NO_MEMORY(path) : LM_ERR_MEMORY;
         }
     }
     for (int k = 0; k < count; k++)
@@ -112,11 +112,12 @@ static lm_status visit_folder(walk *w, const char *path, bool is_root)
 
 /* ---- Listings ------------------------------------------------------------------------------- */
 
-bool lmio_folder_holds(const char *path, lmio_file_kind kind)
+lm_status lmio_folder_holds(const char *path, lmio_file_kind kind, bool *holds)
 {
     walk w = {.kind = kind};
-    visit_folder(&w, path, true);
-    return w.found;
+    const lm_status status = visit_folder(&w, path, true);
+    *holds = w.found;
+    return status;
 }
 
 lm_status lmio_list(lmio_listing *listing, const char *path, lmio_file_kind kind)

@@ -24,7 +24,8 @@ typedef struct {
 lm_status lmio_list(lmio_listing *listing, const char *path, lmio_file_kind kind);
 void lmio_listing_free(lmio_listing *listing);
 
-/* Whether a folder, or one in it, has such a file. It is never an error. */
-bool lmio_folder_holds(const char *path, lmio_file_kind kind);
+/* Whether a folder, or one in it, has such a file. It fails only for memory, and reports nothing.
+ */
+lm_status lmio_folder_holds(const char *path, lmio_file_kind kind, bool *holds);
 
 #endif

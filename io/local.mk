@@ -19,7 +19,7 @@ io_libio_la_SOURCES = \
     io/idx.c \
     io/image.c io/image.h \
     io/jpeg_read.c \
-    io/json_text.h \
+    io/json.c io/json.h io/json_text.h \
     io/listing.c io/listing.h \
     io/model_file.c \
     io/npy.c \

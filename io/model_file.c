@@ -67,14 +67,12 @@ void lm_model_file_free(lm_model_file *file)
 
 static lm_status check_utf8(const char *text)
 {
-    json_error_t error;
-    json_t *string = json_pack_ex(&error, 0, "s", text);
+    json_t *string;
+    const lm_status status = lmio_json_string(text, &string);
     json_decref(string);
-    if (string)
-        return LM_OK;
-    if (error.text[0] && json_error_code(&error) == json_error_invalid_utf8)
-        return LMIO_FAIL(LM_ERR_ARGUMENT, subject(NULL), "'%.80s' is not UTF-8", text);
-    return LMIO_NO_MEMORY(subject(NULL));
+    if (status == LM_ERR_ARGUMENT)
+        return LMIO_FAIL(status, subject(NULL), "'%.80s' is not UTF-8", text);
+    return status ? LMIO_NO_MEMORY(subject(NULL)) : LM_OK;
 }
 
 /* Takes over `value`. */
@@ -131,8 +129,7 @@ lm_model_file *lm_model_file_new(const char *kind, int version)
 
 static lm_status check_building(const lm_model_file *file)
 {
-    /* Callers need not check lm_model_file_new, so its lack of memory is passed on. */
-    if (!file && lm_last_status() == LM_ERR_MEMORY)
+    if (!file && lmio_follows_lack_of_memory())
         return LMIO_NO_MEMORY(subject(file));
     if (!file)
         return LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "it is NULL");
@@ -166,7 +163,8 @@ lm_status lm_model_file_add_matrix(lm_model_file *file, const char *name, lm_mat
 {
     lm_status status = check_addition(file, name);
     if (!status && !lm_valid(m))
-        status = LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "'%.80s' is an invalid matrix", name);
+        status = LMIO_FAIL(lmio_follows_lack_of_memory() ? LM_ERR_MEMORY : LM_ERR_ARGUMENT,
+                           subject(file), "'%.80s' is an invalid matrix", name);
     if (!status)
         status = insert(file->tensors, name, json_null());
     if (!status)
@@ -337,8 +335,8 @@ lm_status lm_model_file_integer(const lm_model_file *file, const char *key, int6
 
 lm_status lmio_model_file_add_json(lm_model_file *file, const char *key, const json_t *value)
 {
-    char *text = value ? json_dumps(value, JSON_COMPACT) : NULL;
-    if (value && !text)
+    char *text = value ? lmio_json_print(value) : NULL;
+    if (!text && (value || lmio_follows_lack_of_memory()))
         return remember(file, LMIO_NO_MEMORY(subject(file)));
     const lm_status status = lm_model_file_add_text(file, key, text);
     free(text);
@@ -347,14 +345,19 @@ lm_status lmio_model_file_add_json(lm_model_file *file, const char *key, const j
 
 void lmio_model_file_report_damage(const lm_model_file *file, const char *key, const char *wanted)
 {
-    lmio_report(LM_ERR_FORMAT, subject(file), "damaged: '%.80s' is not %s", key, wanted);
+    if (errno == ENOMEM)
+        (void)LMIO_NO_MEMORY(subject(file));
+    else
+        lmio_report(LM_ERR_FORMAT, subject(file), "damaged: '%.80s' is not %s", key, wanted);
 }
 
 json_t *lmio_model_file_json(const lm_model_file *file, const char *key)
 {
     const char *text = lm_model_file_text(file, key);
-    json_t *value = text ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
-    if (text && !value)
+    json_t *value = NULL;
+    json_error_t error;
+    if (text && lmio_json_parse(text, strlen(text), &value, &error))
         lmio_model_file_report_damage(file, key, "JSON");
+    errno = 0;
     return value;
 }

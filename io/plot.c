@@ -147,6 +147,8 @@ static lm_status append(const char *caller, lm_plot *plot, lmio_mark mark, const
 static lm_status add(const char *caller, lm_plot *plot, lmio_mark mark, const lm_mat values[3],
                      const char *label, const lm_plot_style *style)
 {
+    if (!plot && lmio_follows_lack_of_memory())
+        return LMIO_NO_MEMORY(caller);
     if (!plot)
         return LMIO_FAIL(LM_ERR_ARGUMENT, caller, "the plot is NULL");
     if (!plot->status)

@@ -273,6 +273,8 @@ static lm_status draw(canvas *c)
 
 lm_status lm_plot_write(const lm_plot *plot, const char *path)
 {
+    if (!plot && lmio_follows_lack_of_memory())
+        return LMIO_NO_MEMORY(__func__);
     if (!plot)
         return LMIO_FAIL(LM_ERR_ARGUMENT, __func__, "the plot is NULL");
     if (plot->status)

@@ -7,7 +7,10 @@
 static void on_error(png_structp png, png_const_charp message)
 {
     const lmio_image *image = png_get_error_ptr(png);
-    lmio_report(LM_ERR_FORMAT, image->path, "damaged PNG: %s", message);
+    if (errno == ENOMEM)
+        (void)LMIO_NO_MEMORY(image->path);
+    else
+        lmio_report(LM_ERR_FORMAT, image->path, "damaged PNG: %s", message);
     png_longjmp(png, 1);
 }
 
@@ -47,13 +50,14 @@ static lm_status decode(lmio_image *image, png_structp png, png_infop info)
 static lm_status decode_or_recover(lmio_image *image, png_structp png, png_infop info, FILE *file)
 {
     if (setjmp(png_jmpbuf(png)))
-        return LM_ERR_FORMAT;
+        return lm_last_status();
     png_set_read_fn(png, file, read_bytes);
     return decode(image, png, info);
 }
 
 lm_status lmio_png_read(lmio_image *image, FILE *file)
 {
+    errno = 0;
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, image, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     lm_status status;

@@ -186,7 +186,7 @@ static lm_status write_picture(lmio_sink *sink, const lmio_window *m, const void
     /* Within the limits, libpng fails only for the stream or for memory. */
     if (!png_image_write_to_stdio(&image, sink->stream, 0, pixels, 0, NULL)) {
         if (ferror(sink->stream))
-            status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s", strerror(errno));
+            status = lmio_fail_errno(errno, sink->path, "cannot write");
         else
             status = LMIO_FAIL(LM_ERR_MEMORY, sink->path, "libpng: %s", image.message);
     }

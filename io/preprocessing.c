@@ -274,6 +274,8 @@ lm_status lm_model_file_add_preprocessing(lm_model_file *file, const char *key,
                   "height", (json_int_t)p->layout.height, "width", (json_int_t)p->layout.width,
                   "channels", (json_int_t)p->layout.channels, "planar", p->layout.planar, "resized",
                   p->resized, "names", p->names, "label", p->label);
+    if (!saved)
+        (void)LMIO_NO_MEMORY(lm_model_file_name(file));
     const lm_status status = lmio_model_file_add_json(file, key, saved);
     json_decref(saved);
     char buffer[KEY_SIZE];

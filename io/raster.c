@@ -20,7 +20,7 @@ static lm_status check_is_tiff(const char *path)
                          S_ISDIR(facts.st_mode) ? "folder" : "pipe or a device");
     FILE *file = fopen(path, "rbe");
     if (!file)
-        return LMIO_FAIL(LM_ERR_FILE, path, "cannot open: %s", strerror(errno));
+        return lmio_fail_errno(errno, path, "cannot open");
     char order[2];
     const bool empty = fread(order, 1, sizeof order, file) < sizeof order;
     fclose(file);

@@ -173,6 +173,7 @@ static lm_status decode(lmio_page *page, uint16_t plane, int64_t i, int64_t j, u
     unsigned char *block = calloc((size_t)size, 1);
     if (!block)
         return LMIO_NO_MEMORY(tiff->path);
+    errno = 0;
     const bool decoded = page->by_rows ? decode_row(page, piece, y, plane, block)
                          : tiled       ? TIFFReadEncodedTile(tiff->file, piece, block, size) > 0
                                        : TIFFReadEncodedStrip(tiff->file, piece, block, size) > 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "formats.h"
+#include "json.h"
 #include "window.h"
 
 /* The format allows 100 MB, but parsed JSON can take 100 times the memory of its text. */
@@ -33,15 +34,15 @@ static lm_status parse_json(lmio_source *source, json_t **header)
                          "the header claims %" PRIu64 " bytes; the limit is %d", length,
                          MAX_HEADER);
     unsigned char *text;
-    const lm_status status = lmio_source_read_header(source, (int64_t)length, &text);
+    lm_status status = lmio_source_read_header(source, (int64_t)length, &text);
     if (status)
         return status;
     json_error_t error;
-    *header = json_loadb((const char *)text, length, JSON_REJECT_DUPLICATES, &error);
+    status = lmio_json_parse((const char *)text, length, header, &error);
     free(text);
     if (json_is_object(*header))
         return LM_OK;
-    if (!*header && (!error.text[0] || json_error_code(&error) == json_error_out_of_memory))
+    if (status == LM_ERR_MEMORY)
         return LMIO_NO_MEMORY(source->path);
     return LMIO_FAIL(LM_ERR_FORMAT, source->path, "damaged safetensors header: %s",
                      *header ? "it is not an object" : error.text);
@@ -196,12 +197,7 @@ static char *make_header(json_t *metadata, const lmio_named_matrix *matrices, si
             begin = end;
         }
     }
-    const size_t length = complete ? json_dumpb(header, NULL, 0, JSON_COMPACT) : 0;
-    char *text = length ? calloc(length + 1, 1) : NULL;
-    if (text && json_dumpb(header, text, length, JSON_COMPACT) != length) {
-        free(text);
-        text = NULL;
-    }
+    char *text = complete ? lmio_json_print(header) : NULL;
     json_decref(header);
     return text;
 }

@@ -13,7 +13,7 @@ enum { MAX_LINKS = 40 };
 
 static lm_status fail(const lmio_sink *sink, int error)
 {
-    return LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s", strerror(error));
+    return lmio_fail_errno(error, sink->path, "cannot write");
 }
 
 /* ---- Where a path leads --------------------------------------------------------------------- */
@@ -135,8 +135,7 @@ static lm_status open_destination(lmio_sink *sink, const destination *to)
         descriptor = create_temporary(sink, to);
     }
     if (descriptor < 0 && to->kind == OLD_FILE)
-        return LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot make its replacement in its folder: %s",
-                         strerror(errno));
+        return lmio_fail_errno(errno, sink->path, "cannot make its replacement in its folder");
     if (descriptor < 0)
         return fail(sink, errno);
 
@@ -240,7 +239,7 @@ lm_status lmio_sink_close(lmio_sink *sink, lm_status status)
         return status;
 
     if (!status && rename(sink->temporary, sink->target) != 0)
-        status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot replace: %s", strerror(errno));
+        status = lmio_fail_errno(errno, sink->path, "cannot replace");
     if (status)
         unlink(sink->temporary);
     else

@@ -42,7 +42,7 @@ lm_status lmio_source_open(lmio_source *source, const char *path)
     struct stat facts;
     source->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (source->descriptor < 0 || fstat(source->descriptor, &facts) != 0)
-        return LMIO_FAIL(LM_ERR_FILE, path, "cannot open: %s", strerror(errno));
+        return lmio_fail_errno(errno, path, "cannot open");
     source->file_size = S_ISREG(facts.st_mode) ? facts.st_size : -1;
     source->stream = gzdopen(source->descriptor, "rb");
     if (!source->stream)
@@ -185,7 +185,7 @@ lm_status lmio_source_read_body(const lmio_source *source, int64_t offset, size_
         else if (got == 0)
             return LMIO_FAIL(LM_ERR_FORMAT, source->path, "truncated while it was being read");
         else if (errno != EINTR)
-            return LMIO_FAIL(LM_ERR_FILE, source->path, "cannot read: %s", strerror(errno));
+            return lmio_fail_errno(errno, source->path, "cannot read");
     }
     return LM_OK;
 }

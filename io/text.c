@@ -10,7 +10,10 @@
 /* Replaces *text and its size. LM_ERR_FORMAT, if it is not in that encoding, is not reported. */
 static lm_status convert(const char *encoding, char **text, size_t *size, const char *path)
 {
+    errno = 0;
     iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1 && errno == ENOMEM)
+        return LMIO_NO_MEMORY(path);
     if ((intptr_t)converter == -1)
         return LMIO_FAIL(LM_ERR_FILE, path, "this system's iconv cannot read %s", encoding);
     size_t left = *size, room = 3 * *size;

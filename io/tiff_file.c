@@ -12,6 +12,7 @@ static int on_error(TIFF *file, void *context, const char *module, const char *f
     (void)file;
     (void)module;
     lmio_tiff *tiff = context;
+    tiff->lacks_memory |= errno == ENOMEM;
     if (!tiff->cause[0])
         vsnprintf(tiff->cause, sizeof tiff->cause, format, arguments);
     return 1;
@@ -21,6 +22,7 @@ static int on_error(TIFF *file, void *context, const char *module, const char *f
 static int on_warning(TIFF *file, void *context, const char *module, const char *format,
                       va_list arguments)
 {
+    ((lmio_tiff *)context)->lacks_memory |= errno == ENOMEM;
     if (module && strcmp(module, "JPEGLib") == 0)
         on_error(file, context, module, format, arguments);
     return 1;
@@ -28,6 +30,8 @@ static int on_warning(TIFF *file, void *context, const char *module, const char 
 
 lm_status lmio_tiff_fail(const lmio_tiff *tiff)
 {
+    if (errno == ENOMEM)
+        return LMIO_NO_MEMORY(tiff->path);
     return LMIO_FAIL(LM_ERR_FORMAT, tiff->path, "damaged or unsupported TIFF: %s",
                      tiff->cause[0] ? tiff->cause : "its data cannot be read");
 }
@@ -59,6 +63,7 @@ static void read_tags(lmio_tiff *tiff)
 static lm_status start(lmio_tiff *tiff, const char *path, int descriptor, const char *mode)
 {
     *tiff = (lmio_tiff){.path = path};
+    errno = 0;
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
         return LMIO_NO_MEMORY(path);
@@ -78,6 +83,8 @@ lm_status lmio_tiff_open(lmio_tiff *tiff, const char *path, uint64_t page)
         return status;
     if (!tiff->file || (page && !TIFFSetSubDirectory(tiff->file, page)))
         return lmio_tiff_fail(tiff);
+    if (tiff->lacks_memory) /* it goes on without the tag, which may be the no-data value */
+        return LMIO_NO_MEMORY(path);
     tiff->cause[0] = '\0'; /* about a tag that libtiff could do without */
     read_tags(tiff);
     return tiff->block_height && tiff->block_width ? LM_OK : lmio_tiff_fail(tiff);
@@ -92,7 +99,7 @@ lm_status lmio_tiff_create(lmio_tiff *tiff, const lmio_sink *sink, bool big)
     lm_status status =
         descriptor < 0 ? LM_OK : start(tiff, sink->path, descriptor, big ? "w8" : "w");
     if (!status && !tiff->file)
-        status = LMIO_FAIL(LM_ERR_FILE, sink->path, "cannot write: %s", strerror(errno));
+        status = lmio_fail_errno(errno, sink->path, "cannot write");
     if (status && descriptor >= 0)
         close(descriptor);
     return status;
@@ -117,6 +124,7 @@ lm_status lmio_tiff_read_block(lmio_tiff *tiff, uint32_t y, uint32_t x, uint16_t
         tiff->block = calloc((size_t)size, 1);
     if (!tiff->block)
         return LMIO_NO_MEMORY(tiff->path);
+    errno = 0;
     const tmsize_t got =
         TIFFIsTiled(file)
             ? TIFFReadEncodedTile(file, TIFFComputeTile(file, x, y, 0, band), tiff->block, size)

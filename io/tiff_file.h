@@ -11,7 +11,8 @@ enum { LMIO_MAX_TIFF_BLOCK = 1 << 30 }; /* bytes */
 typedef struct {
     const char *path;
     TIFF *file;
-    char cause[160]; /* libtiff's first complaint, which it does not print */
+    char cause[160];   /* libtiff's first complaint, which it does not print */
+    bool lacks_memory; /* it complained or warned after an allocation had failed */
 
     uint32_t height, width;
     uint32_t block_height, block_width; /* of a strip or a tile */

@@ -149,7 +149,8 @@ static lm_status fit_to_data(const char *caller, lm_rbm *rbm, lm_mat data, lm_rb
     LMN_TRY(lmn_made(rbm->s = lm_new(lm_type_of(data), lm_rows(rbm->a), 1)));
     LMN_TRY(lm_assign(rbm->s, 1));
     LMN_TRY(lm_assign(lmn_input_rows(rbm, rbm->s), options.deviation));
-    const double stored = lm_get(rbm->s, 0, 0);
+    double stored;
+    LMN_TRY(lmn_value(lm_operand(lm_row(rbm->s, 0)), &stored));
     if (!isfinite(stored) || stored <= 0)
         return lm_raise(LM_ERR_ARGUMENT, "%s: a deviation of %g is too large or too small", caller,
                         options.deviation);

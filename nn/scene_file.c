@@ -69,8 +69,10 @@ static lm_status get_model(const lm_model_file *file, const char *prefix, lm_sce
     model->bands = lm_cols(model->band_scale);
     model->patches = patches;
     model->textures = (lmn_texture_kind){(int)levels, window, true};
+    double least_scale;
+    LMN_TRY(lmn_value(lm_min(model->band_scale), &least_scale));
     if (window % 2 == 0 || lm_net_inputs(model->net) != lmn_scene_inputs(model) ||
-        !(patches || is_mlp(model->net)) || !(lm_value(lm_min(model->band_scale)) > 0))
+        !(patches || is_mlp(model->net)) || !(least_scale > 0))
         return lmn_damaged(file, "its window, bands and network do not go together");
     LMN_TRY(get_legend(file, prefix, model));
     return lmn_scaling_get(file, prefix, &model->scaling, model->type, lmn_scene_inputs(model));
