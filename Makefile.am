@@ -22,7 +22,7 @@ check_DATA =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = quickstart build-aux/install-packages
+EXTRA_DIST = quickstart build-aux/coverage build-aux/install-packages
 
 include matrix/cpu/local.mk
 include matrix/local.mk
