@@ -1,4 +1,6 @@
 /* LU, QR, eigenvalues and singular values, and what is solved with them. */
+#include <dlfcn.h>
+
 #include "tests/conformance/support/algebra.h"
 
 /* ---- LU ------------------------------------------------------------------------------------- */
@@ -322,6 +324,49 @@ TEST(misfits_leave_every_target_as_it_was)
     assert_filled(tall, 7);
     assert_filled(square, 7);
     assert_filled(column, 7);
+}
+
+/* No finite matrix is known to defeat LAPACK's iterations, so these stand in front of the real
+ * routines, and say that they gave up when told to. */
+static bool lapack_gives_up;
+
+int LAPACKE_dsyevd_work(int layout, char job, char triangle, int n, double *a, int lda, double *w,
+                        double *work, int length, int *list, int list_length)
+{
+    __typeof__(&LAPACKE_dsyevd_work) real = dlsym(RTLD_NEXT, __func__);
+    const int info = real(layout, job, triangle, n, a, lda, w, work, length, list, list_length);
+    return lapack_gives_up && length > 0 ? 1 : info;
+}
+
+int LAPACKE_dgesdd_work(int layout, char job, int m, int n, double *a, int lda, double *s,
+                        double *u, int ldu, double *vt, int ldvt, double *work, int length,
+                        int *list)
+{
+    __typeof__(&LAPACKE_dgesdd_work) real = dlsym(RTLD_NEXT, __func__);
+    const int info = real(layout, job, m, n, a, lda, s, u, ldu, vt, ldvt, work, length, list);
+    return lapack_gives_up && length > 0 ? 1 : info;
+}
+
+TEST_IN(LM_F64, an_iteration_that_gives_up_is_an_error)
+{
+    if (on_real_gpu())
+        skip();
+    const lm_mat a = MATRIX(2, 2, 2, 1, 1, 2), values = zeros(2, 1), vectors = zeros(2, 2);
+    const int errors = harness_error_count();
+    lapack_gives_up = true;
+    const lm_status of_eigh = lm_eigh(a, values, vectors);
+    lapack_gives_up = false;
+    assert_fails(of_eigh, LM_ERR_NO_CONVERGENCE, "the eigenvalues did not converge");
+    lapack_gives_up = true;
+    const lm_status of_svd = lm_svd(a, vectors, values, LM_NONE);
+    lapack_gives_up = false;
+    assert_fails(of_svd, LM_ERR_NO_CONVERGENCE, "the singular values did not converge");
+    assert_int_equal(harness_error_count(), errors + 2);
+
+    assert_matrix(a, 2, 1, 1, 2);
+    assert_ok(lm_eigh(a, values, vectors));
+    assert_near(lm_get(values, 0, 0), 1, 1e-14);
+    assert_near(lm_get(values, 1, 0), 3, 1e-14);
 }
 
 TEST(scratch_counts_against_the_memory_limit)
