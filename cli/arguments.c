@@ -96,6 +96,15 @@ int64_t cli_count(struct argp_state *state, const char *flag, const char *text)
     return count;
 }
 
+int64_t cli_count_from_0(struct argp_state *state, const char *flag, const char *text)
+{
+    uint64_t count = 0;
+    const char *rest = text;
+    if (!scan_unsigned(&rest, &count) || *rest || count > INT32_MAX)
+        argp_error(state, "%s takes a whole number from 0 to 2^31 - 1, not '%s'", flag, text);
+    return (int64_t)count;
+}
+
 int cli_counts(struct argp_state *state, const char *flag, const char *text, int64_t *counts,
                int most)
 {
@@ -111,7 +120,7 @@ int cli_counts(struct argp_state *state, const char *flag, const char *text, int
     return 0;
 }
 
-double cli_number(struct argp_state *state, const char *flag, const char *text)
+static double finite_number(struct argp_state *state, const char *flag, const char *text)
 {
     char *end;
     const double value = strtod(text, &end);
@@ -122,7 +131,7 @@ double cli_number(struct argp_state *state, const char *flag, const char *text)
 
 double cli_positive(struct argp_state *state, const char *flag, const char *text)
 {
-    const double value = cli_number(state, flag, text);
+    const double value = finite_number(state, flag, text);
     if (value <= 0)
         argp_error(state, "%s must be above 0, not %s", flag, text);
     return value;
@@ -130,7 +139,7 @@ double cli_positive(struct argp_state *state, const char *flag, const char *text
 
 double cli_nonnegative(struct argp_state *state, const char *flag, const char *text)
 {
-    const double value = cli_number(state, flag, text);
+    const double value = finite_number(state, flag, text);
     if (value < 0)
         argp_error(state, "%s must be 0 or more, not %s", flag, text);
     return value;
@@ -138,7 +147,7 @@ double cli_nonnegative(struct argp_state *state, const char *flag, const char *t
 
 double cli_fraction(struct argp_state *state, const char *flag, const char *text)
 {
-    const double value = cli_number(state, flag, text);
+    const double value = finite_number(state, flag, text);
     if (value < 0 || value >= 1)
         argp_error(state, "%s must be from 0 to below 1, not %s", flag, text);
     return value;
@@ -179,18 +188,16 @@ bool cli_named(const char *path, const char *pattern)
 enum { HEADER = 256, SEPARATOR, DECIMAL_MARK };
 
 static const struct argp_option table_options[] = {
+    {NULL, 0, NULL, 0, "For CSV and TSV files whose contents leave a doubt:", 9},
     {"header", HEADER, "yes|no", 0, "Whether the first row names the columns", 0},
-    {"separator", SEPARATOR, "NAME", 0, "comma, semicolon, tab, bar or space", 0},
-    {"decimal-mark", DECIMAL_MARK, "NAME", 0, "point or comma", 0},
+    {"separator", SEPARATOR, "comma|semicolon|tab|bar|space", 0, "What parts the columns", 0},
+    {"decimal-mark", DECIMAL_MARK, "point|comma", 0, "What starts a number's fraction", 0},
     {0}};
 
 static error_t parse_table(int key, char *text, struct argp_state *state)
 {
     lm_table_options *table = state->input;
     switch (key) {
-    case ARGP_KEY_INIT:
-        *table = lm_table_defaults();
-        break;
     case HEADER:
         table->header =
             cli_choice(state, "--header", text, "yes|no") == 0 ? LM_HEADER_YES : LM_HEADER_NO;
@@ -208,7 +215,4 @@ static error_t parse_table(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static const struct argp table_argp = {.options = table_options, .parser = parse_table};
-
-const struct argp_child cli_table_children[] = {
-    {&table_argp, 0, "For CSV and TSV files whose contents leave a doubt:", 9}, {0}};
+const struct argp cli_table_argp = {.options = table_options, .parser = parse_table};

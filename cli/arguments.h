@@ -23,8 +23,8 @@ bool cli_dispatch(const cli_menu *menu, int argc, char **argv);
 
 /* The value `text` of the option `flag`. */
 int64_t cli_count(struct argp_state *state, const char *flag, const char *text); /* 1 or more */
+int64_t cli_count_from_0(struct argp_state *state, const char *flag, const char *text);
 uint64_t cli_unsigned(struct argp_state *state, const char *flag, const char *text);
-double cli_number(struct argp_state *state, const char *flag, const char *text); /* finite */
 double cli_positive(struct argp_state *state, const char *flag, const char *text);
 double cli_nonnegative(struct argp_state *state, const char *flag, const char *text);
 double cli_fraction(struct argp_state *state, const char *flag, const char *text); /* in [0, 1) */
@@ -43,7 +43,6 @@ int cli_counts(struct argp_state *state, const char *flag, const char *text, int
 /* Whether a file's name fits a pattern such as "*.@(png|jpg)", in any letter case. */
 bool cli_named(const char *path, const char *pattern);
 
-/* One child parser, which fills an lm_table_options. */
-extern const struct argp_child cli_table_children[];
+extern const struct argp cli_table_argp; /* changes an lm_table_options */
 
 #endif

@@ -20,8 +20,7 @@ static const char activations[] = "identity|sigmoid|tanh|relu"; /* in lm_activat
 static const struct argp_option options[] = {
     {"hidden", HIDDEN, "N[,N...]", 0,
      "The layers' sizes from the input to the code; the decoder mirrors them (default: 1000)", 0},
-    {"activation", ACTIVATION, "NAME", 0,
-     "Of the hidden layers: identity, sigmoid, tanh or relu (default: tanh)", 0},
+    {"activation", ACTIVATION, activations, 0, "Of the hidden layers (default: tanh)", 0},
     {"standardize", STANDARDIZE, NULL, 0,
      "Scale each feature by its own deviation, for tables whose columns have different units", 0},
     {"layerwise", LAYERWISE, NULL, 0, "Train one layer after another, each for --epochs", 0},
@@ -36,6 +35,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &s->study;
         state->child_inputs[1] = &s->descent;
+        state->child_inputs[2] = &s->study.job.table;
         break;
     case HIDDEN:
         s->depth = cli_counts(state, "--hidden", text, s->hidden, MOST_HIDDEN);
@@ -69,6 +69,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 
 static const struct argp_child children[] = {{&cli_study_argp, 0, "For every network:", 1},
                                              {&cli_descent_argp, 0, "Gradient descent:", 2},
+                                             {&cli_table_argp, 0, NULL, 9},
                                              {0}};
 
 static const struct argp argp = {
@@ -77,7 +78,7 @@ static const struct argp argp = {
     .children = children,
     .doc = "Train a network to give back the samples in DATA, an IDX, .npy or CSV file (gzipped "
            "or not) with one sample per row. Bytes are pixels, and are scaled to 0..1. It prints "
-           "the device, the mean squared error per value, and the seconds that training took."
+           "the mean squared error per value."
            "\vExample:\n"
            "  lazymat train autoencoder train-images-idx3-ubyte.gz \\\n"
            "      --test t10k-images-idx3-ubyte.gz --hidden 1000 --epochs 3 \\\n"
@@ -162,11 +163,7 @@ bool cli_train_autoencoder(int argc, char **argv)
                   .model = lm_autoencoder_defaults(),
                   .hidden = {1000},
                   .depth = 1};
-    if (!cli_parse(&argp, argc, argv, &s))
-        return false;
-    if (s.study.job.labels || s.study.job.test_labels)
-        fputs("lazymat: warning: an autoencoder does not use labels\n", stderr);
-    return cli_run_study(&s.study, &learner, &s);
+    return cli_parse(&argp, argc, argv, &s) && cli_run_study(&s.study, &learner, &s);
 }
 
 bool cli_predict_autoencoder(const cli_request *request)

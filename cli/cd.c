@@ -23,49 +23,53 @@ enum {
     DECAY
 };
 
+static const char unit_choices[] = "probabilities|states";
+
 static const struct argp_option options[] = {
     {NULL, 0, NULL, 0, "Visible units:", 1},
     {"visible", VISIBLE, "binary|gaussian", 0,
-     "Binary units take values from 0 to 1, and Gaussian ones any (default: binary)", 0},
+     "Binary units take values from 0 to 1, and Gaussian ones any (default: binary; for a "
+     "codebook, whichever suits the data)",
+     0},
     {"deviation", DEVIATION, "X", 0, "Of Gaussian units (default: the data's own)", 0},
     {"learn-deviations", LEARN_DEVIATIONS, NULL, 0, "Learn one for each Gaussian unit", 0},
     {"min-deviation", MIN_DEVIATION, "X", 0,
-     "The least that is learned (default: a share of the data's own)", 0},
+     "The least deviation that is learned (default: a share of the data's own)", 0},
     {NULL, 0, NULL, 0, "Contrastive divergence:", 2},
     {"cd", CD, "N", 0, "Gibbs steps for each minibatch (default: 1)", 0},
     {"final-cd", FINAL_CD, "N", 0, "Move from --cd to N steps over the epochs", 0},
     {"persistent", PERSISTENT, NULL, 0, "Keep the chains from one minibatch to the next", 0},
     {"initial-momentum", INITIAL_MOMENTUM, "X", 0, "Before --momentum takes over (default: 0.5)",
      0},
-    {"initial-epochs", INITIAL_EPOCHS, "N", 0, "How long that lasts (default: 2)", 0},
+    {"initial-epochs", INITIAL_EPOCHS, "N", 0, "The epochs of --initial-momentum (default: 2)", 0},
     {"l1", L1, "X", 0, "Decay of the weights, by their sign (default: 0)", 0},
     {"l2", L2, "X", 0, "Decay of the weights, by their size (default: 0.0002)", 0},
-    {NULL, 0, NULL, 0, "What stands for the units in each phase, probabilities or states:", 3},
-    {"positive-hidden", POSITIVE_HIDDEN, "WHICH", 0,
+    {NULL, 0, NULL, 0, "What stands for the units in each phase:", 3},
+    {"positive-hidden", POSITIVE_HIDDEN, unit_choices, 0,
      "In the data's statistics (default: probabilities)", 0},
-    {"chain-hidden", CHAIN_HIDDEN, "WHICH", 0, "In a Gibbs step (default: states)", 0},
-    {"chain-visible", CHAIN_VISIBLE, "WHICH", 0,
+    {"chain-hidden", CHAIN_HIDDEN, unit_choices, 0, "In a Gibbs step (default: states)", 0},
+    {"chain-visible", CHAIN_VISIBLE, unit_choices, 0,
      "In a Gibbs step (default: states with --persistent or --learn-deviations, else "
      "probabilities)",
      0},
-    {"negative-hidden", NEGATIVE_HIDDEN, "WHICH", 0,
+    {"negative-hidden", NEGATIVE_HIDDEN, unit_choices, 0,
      "In the model's statistics (default: probabilities)", 0},
     {NULL, 0, NULL, 0, "Sparsity:", 4},
     {"sparsity", SPARSITY, "none|soft|strict", 0,
      "The penalty that moves each hidden unit's mean activation to the goal (default: none; soft "
      "for a codebook)",
      0},
-    {"sparsity-goal", GOAL, "X", 0, "Between 0 and 1 (default: 0.1)", 0},
-    {"sparsity-cost", COST, "X", 0, "For the weights (default: one that suits the penalty)", 0},
-    {"sparsity-bias-cost", BIAS_COST, "X", 0, "For the biases, as a share of that (default: 0.5)",
+    {"sparsity-goal", GOAL, "X", 0, "The mean activation to aim at, between 0 and 1 (default: 0.1)",
      0},
+    {"sparsity-cost", COST, "X", 0, "For the weights (default: one that suits the penalty)", 0},
+    {"sparsity-bias-cost", BIAS_COST, "X", 0,
+     "For the biases, as a share of --sparsity-cost (default: 0.5)", 0},
     {"sparsity-decay", DECAY, "X", 0, "Of the running mean of activation (default: 0.5)", 0},
     {0}};
 
 static lm_unit_values unit_values(struct argp_state *state, const char *flag, const char *text)
 {
-    return cli_choice(state, flag, text, "probabilities|states") == 0 ? LM_PROBABILITIES
-                                                                      : LM_SAMPLED_STATES;
+    return cli_choice(state, flag, text, unit_choices) == 0 ? LM_PROBABILITIES : LM_SAMPLED_STATES;
 }
 
 static int64_t gibbs_steps(struct argp_state *state, const char *flag, const char *text)
@@ -100,9 +104,10 @@ static error_t parse(int key, char *text, struct argp_state *state)
     const lm_sparsity first_sparsity = cd->sparsity;
     switch (key) {
     case ARGP_KEY_INIT:
-        *m = (cli_machine){lm_rbm_defaults(), lm_cd_defaults(), lm_train_defaults(), false};
+        *m = (cli_machine){
+            .units = lm_rbm_defaults(), .cd = lm_cd_defaults(), .steps = lm_train_defaults()};
         cd->sparsity = first_sparsity;
-        break;
+        return 0;
     case VISIBLE:
         m->units.visible =
             (lm_visible_units)cli_choice(state, "--visible", text, "binary|gaussian");
@@ -142,8 +147,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         cd->initial_momentum = cli_fraction(state, "--initial-momentum", text);
         break;
     case INITIAL_EPOCHS:
-        cd->initial_epochs =
-            *text == '0' && !text[1] ? 0 : cli_count(state, "--initial-epochs", text);
+        cd->initial_epochs = cli_count_from_0(state, "--initial-epochs", text);
         break;
     case L1:
         cd->l1 = cli_nonnegative(state, "--l1", text);
@@ -168,21 +172,15 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case ARGP_KEY_END:
         check(state, m);
-        break;
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
+    m->any_given = true;
     return 0;
 }
 
 const struct argp cli_machine_argp = {.options = options, .parser = parse};
-
-const struct argp_child cli_machine_children[] = {{&cli_study_argp, 0, "For every network:", 1},
-                                                  {&cli_labels_argp, 0, "Labels:", 2},
-                                                  {&cli_columns_argp, 0, "Tables:", 3},
-                                                  {&cli_steps_argp, 0, "Minibatches:", 4},
-                                                  {&cli_machine_argp, 0, NULL, 5},
-                                                  {0}};
 
 void cli_machine_connect(struct argp_state *state, cli_study *study, cli_machine *machine)
 {
@@ -190,6 +188,7 @@ void cli_machine_connect(struct argp_state *state, cli_study *study, cli_machine
     inputs[0] = inputs[1] = inputs[2] = study;
     inputs[3] = &machine->steps;
     inputs[4] = machine;
+    inputs[5] = &study->job.table;
 }
 
 void cli_machine_settle(struct argp_state *state, cli_machine *machine, cli_study *study,
@@ -203,39 +202,4 @@ void cli_machine_settle(struct argp_state *state, cli_machine *machine, cli_stud
     cli_note_shape(study, " --visible %s", study->standardize ? "gaussian" : "binary");
     if (machine->units.deviation > 0)
         cli_note_shape(study, " --deviation %g", machine->units.deviation);
-}
-
-/* ---- Pictures ------------------------------------------------------------------------------- */
-
-static bool draw_images(const cli_sitter *sitter, const cli_pictures *pictures, lm_mat samples,
-                        int64_t steps, lm_rng *rng)
-{
-    enum { CHAINS = 64 };
-    const cli_part originals = {.samples = cli_spread(samples, CLI_MOST_ORIGINALS)};
-    const lm_mat reconstructions = sitter->reconstruct(sitter->model, &originals);
-    const lm_mat dreams = sitter->sample(sitter->model, cli_spread(samples, CHAINS), steps, rng);
-    const bool ok = lm_valid(reconstructions) && lm_valid(dreams) &&
-                    cli_draw_fields(pictures, sitter->weights, samples) &&
-                    cli_draw_reconstructions(pictures, originals.samples, reconstructions) &&
-                    cli_draw_samples(pictures, dreams, samples);
-    lm_free(reconstructions);
-    lm_free(dreams);
-    return ok;
-}
-
-bool cli_machine_draw(const cli_sitter *sitter, const cli_pictures *pictures, const cli_part *data,
-                      int64_t sample_steps, uint64_t seed)
-{
-    enum { POINTS = 4000 };
-    const cli_part some = {.samples = cli_spread(data->samples, POINTS)};
-    const lm_mat labels = data->classes ? cli_spread(data->labels, POINTS) : LM_NONE;
-    const lm_mat features = sitter->features(sitter->model, &some);
-    lm_rng *rng = lm_rng_new(seed);
-    const bool ok =
-        rng && lm_valid(features) &&
-        (!pictures->images || draw_images(sitter, pictures, data->samples, sample_steps, rng)) &&
-        cli_draw_components(pictures, features, labels, data->classes);
-    lm_rng_free(rng);
-    lm_free(features);
-    return ok;
 }

@@ -4,6 +4,7 @@
 #define CLI_CLI_H
 
 #include <argp.h>
+#include <stdlib.h>
 
 #include <lazymat/io.h>
 #include <lazymat/nn.h>
@@ -38,6 +39,9 @@ bool cli_train_scene(int argc, char **argv);
 bool cli_predict_scene(const cli_request *request);
 bool cli_predict_net(const cli_request *request);
 
+/* Whether a kind of model, which has codes and errors or not, has what the request asks for. */
+bool cli_has_output(const cli_request *request, const char *kind, bool codes, bool errors);
+
 /* Writes a result with a column for each sample where the request says, and frees it. The CSV's
  * header is the names, or else the prefix and a number. */
 bool cli_write_prediction(const cli_request *request, lm_mat result, const char *prefix,
@@ -49,5 +53,14 @@ bool cli_write_table(const cli_request *request, lm_mat result, const lm_csv_opt
 /* Reports an error, and is false. */
 #define CLI_FAIL(...) (lm_raise(__VA_ARGS__), false)
 #define CLI_NO_MEMORY() CLI_FAIL(LM_ERR_MEMORY, "out of memory")
+
+/* Zeroed memory, or NULL with the error reported. */
+static inline void *cli_allocate(int64_t count, size_t size)
+{
+    void *memory = calloc((size_t)count, size);
+    if (!memory)
+        (void)CLI_NO_MEMORY();
+    return memory;
+}
 
 #endif

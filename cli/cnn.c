@@ -1,7 +1,6 @@
 /* lazymat train cnn, and lazymat predict on what it saves. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "cnn_pictures.h"
 #include "files.h"
@@ -17,12 +16,13 @@ enum { NET = 256, LOSS, FILTERS, SHIFT, ELASTIC, SMOOTHNESS };
 
 static const struct argp_option options[] = {
     {"net", NET, "simard|lenet5|SPEC", 0, "The layers, as described below (default: lenet5)", 0},
-    {"loss", LOSS, "NAME", 0, "squared-error or cross-entropy (default: cross-entropy)", 0},
+    {"loss", LOSS, "squared-error|cross-entropy", 0,
+     "Of the softmax outputs (default: cross-entropy)", 0},
     {"filters", FILTERS, "FILE", 0,
      "Square filters, one in each row, for a first layer that training leaves alone", 0},
     {"shift", SHIFT, "N", 0, "In training, move each image by up to N pixels at random", 0},
     {"elastic", ELASTIC, "X", 0, "In training, bend each image by about X pixels at random", 0},
-    {"smoothness", SMOOTHNESS, "X", 0, "The width of those bends in pixels (default: 4)", 0},
+    {"smoothness", SMOOTHNESS, "X", 0, "The width of --elastic's bends in pixels (default: 4)", 0},
     {0}};
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -31,8 +31,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
     lm_distortion *d = &s->model.distortion;
     switch (key) {
     case ARGP_KEY_INIT:
-        state->child_inputs[0] = state->child_inputs[1] = &s->study;
-        state->child_inputs[2] = &s->descent;
+        state->child_inputs[0] = state->child_inputs[1] = state->child_inputs[2] = &s->study;
+        state->child_inputs[3] = &s->descent;
+        state->child_inputs[4] = &s->study.job.table;
         break;
     case NET:
         s->net = text;
@@ -44,7 +45,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         s->filters = text;
         break;
     case SHIFT:
-        d->shift = strcmp(text, "0") == 0 ? 0 : cli_count(state, "--shift", text);
+        d->shift = cli_count_from_0(state, "--shift", text);
         break;
     case ELASTIC:
         d->elastic = cli_nonnegative(state, "--elastic", text);
@@ -55,8 +56,6 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case ARGP_KEY_END:
         if (d->smoothness > 0 && d->elastic == 0)
             argp_error(state, "--smoothness needs --elastic");
-        if (s->study.no_labels)
-            argp_error(state, "a cnn is a classifier, and needs labels");
         s->model.seed = s->study.job.seed;
         cli_note_shape(&s->study, "--shift %" PRId64 " --elastic %g --smoothness %g%s --net %s",
                        d->shift, d->elastic, d->smoothness,
@@ -72,7 +71,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
 
 static const struct argp_child children[] = {{&cli_study_argp, 0, "For every network:", 1},
                                              {&cli_labels_argp, 0, "Labels:", 2},
-                                             {&cli_descent_argp, 0, "Gradient descent:", 3},
+                                             {&cli_target_argp, 0, "Tables:", 3},
+                                             {&cli_descent_argp, 0, "Gradient descent:", 4},
+                                             {&cli_table_argp, 0, NULL, 9},
                                              {0}};
 
 static const struct argp argp = {

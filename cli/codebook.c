@@ -17,11 +17,11 @@ typedef struct {
 
 /* ---- Arguments ------------------------------------------------------------------------------ */
 
-enum { WORDS = 256, PATCH, STRIDE, MAX_DESCRIPTORS, CLASSIFIER, EPOCHS, RATE };
+enum { HIDDEN = 256, PATCH, STRIDE, MAX_DESCRIPTORS, CLASSIFIER, EPOCHS, RATE };
 
 static const struct argp_option options[] = {
-    {"words", WORDS, "N", 0, "Visual words, which are the RBM's hidden units (default: 512)", 0},
-    {"hidden", 0, NULL, OPTION_ALIAS, NULL, 0},
+    {"hidden", HIDDEN, "N", 0, "The RBM's hidden units, which are the visual words (default: 512)",
+     0},
     {"patch", PATCH, "N|HxW", 0, "The size of an image's patches (default: 12)", 0},
     {"stride", STRIDE, "N|HxW", 0, "Pixels from one patch to the next (default: 4)", 0},
     {"max-descriptors", MAX_DESCRIPTORS, "N", 0,
@@ -33,7 +33,8 @@ static const struct argp_option options[] = {
     {"classifier-epochs", EPOCHS, "N", 0,
      "--epochs is for the RBM, and this for logistic (default: 20, or as many as make 2000 steps)",
      0},
-    {"classifier-rate", RATE, "X", 0, "Likewise for --rate", 0},
+    {"classifier-rate", RATE, "X", 0,
+     "--rate is for the RBM, and this for logistic (default: one that suits its size)", 0},
     {0}};
 
 static void settle(struct argp_state *state, settings *s)
@@ -42,8 +43,6 @@ static void settle(struct argp_state *state, settings *s)
     if (s->how.classifier == LM_CODEBOOK_KL &&
         (s->how.classifier_epochs || s->how.classifier_rate > 0))
         argp_error(state, "--classifier-epochs and --classifier-rate need --classifier logistic");
-    if (s->study.no_labels)
-        argp_error(state, "a codebook needs labels, so it has no --no-labels");
     cli_machine_settle(state, &s->machine, &s->study, &s->words, 1);
     cli_note_shape(&s->study, " --patch %" PRId64 "x%" PRId64 " --stride %" PRId64 "x%" PRId64,
                    w->height, w->width, w->stride_y, w->stride_x);
@@ -58,8 +57,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
         state->child_inputs[2] = &s->machine.steps;
         state->child_inputs[3] = &s->machine;
         break;
-    case WORDS:
-        s->words = cli_count(state, "--words", text);
+    case HIDDEN:
+        s->words = cli_count(state, "--hidden", text);
         break;
     case PATCH:
         cli_size(state, "--patch", text, &s->window.height, &s->window.width);
@@ -107,7 +106,7 @@ static const struct argp argp = {
            "and a confusion matrix."
            "\vExample:\n"
            "  lazymat train codebook photos --image-size 64 --patch 8 --stride 4 \\\n"
-           "      --words 256 --folds 5 -o codebook.safetensors",
+           "      --hidden 256 --folds 5 -o codebook.safetensors",
 };
 
 /* ---- Bags ----------------------------------------------------------------------------------- */

@@ -1,5 +1,6 @@
 /* lazymat train dbn, and lazymat predict on what it saves. */
 #include "cd.h"
+#include "cd_pictures.h"
 
 enum { MOST_HIDDEN = 64 };
 
@@ -9,7 +10,8 @@ typedef struct {
     lm_dbn_train_options dbn;
     int64_t hidden[MOST_HIDDEN], classifier_epochs, sample_steps;
     int depth;
-    bool label_units, shaped;
+    bool label_units, shaped, smoothed;
+    const char *descent_flag; /* one that only finetune and logistic have */
 } settings;
 
 enum {
@@ -29,7 +31,7 @@ static const char classifiers[] = "finetune|logistic|regenerate|none"; /* in the
 static const struct argp_option options[] = {
     {"hidden", HIDDEN, "N[,N...]", 0, "The layers' sizes from the bottom (default: 500,500,2000)",
      0},
-    {"classifier", CLASSIFIER, "NAME", 0,
+    {"classifier", CLASSIFIER, classifiers, 0,
      "finetune (back-propagation through all layers), logistic (on the top features), regenerate "
      "(the top RBM fills in label units) or none (default: finetune)",
      0},
@@ -39,32 +41,52 @@ static const struct argp_option options[] = {
      "--epochs is for each RBM, and this for finetune or logistic (default: 20, or as many as make "
      "2000 steps)",
      0},
-    {"finetune-epochs", 0, NULL, OPTION_ALIAS, NULL, 0},
-    {"classifier-rate", RATE, "X", 0, "Likewise for --rate", 0},
+    {"classifier-rate", RATE, "X", 0,
+     "--rate is for each RBM, and this for finetune or logistic (default: one that suits the "
+     "layers' sizes)",
+     0},
     {"label-smoothing", SMOOTHING, "X", 0,
      "The share of each target that finetune spreads over all classes (default: 0.05)", 0},
-    {"optimizer", OPTIMIZER, "sgd|adam", 0, "The classifier's (default: adam)", 0},
+    {"optimizer", OPTIMIZER, "sgd|adam", 0,
+     "How the weights of finetune or logistic follow gradients (default: adam)", 0},
     {"stack", STACK, "MODEL", 0, "Take the RBMs of a saved net, and train only a classifier", 0},
-    {"sample-steps", SAMPLE_STEPS, "N", 0, "Gibbs steps for samples.png (default: 1000)", 0},
+    {"sample-steps", SAMPLE_STEPS, "N", 0,
+     "With --pictures, Gibbs steps for samples.png (default: 1000)", 0},
     {0}};
+
+static void check_stack(struct argp_state *state, const settings *s, bool descends)
+{
+    const cli_study *study = &s->study;
+    const lm_train_options *steps = &s->machine.steps, usual = lm_train_defaults();
+    if (s->shaped || s->machine.visible_given || study->label_map || study->height || study->bits ||
+        study->job.columns || study->text_columns || study->job.type)
+        argp_error(state, "--stack has its own layers, precision, classes and coding of the data");
+    if (study->job.epochs || steps->rate > 0)
+        argp_error(state, "--stack trains no RBM: give --classifier-epochs or --classifier-rate");
+    if (s->machine.any_given)
+        argp_error(state, "--stack trains no RBM, so it takes no option of units, CD or sparsity");
+    if (!descends && (steps->batch != usual.batch || steps->schedule != usual.schedule ||
+                      steps->momentum != usual.momentum))
+        argp_error(state, "with --stack, only finetune and logistic take options of minibatches");
+    if (study->folds)
+        argp_error(state, "--folds cannot use --stack, which has already seen every fold");
+}
 
 static void settle(struct argp_state *state, settings *s)
 {
     cli_study *study = &s->study;
     const lm_dbn_classifier classifier = s->dbn.classifier;
     const bool descends = classifier == LM_DBN_FINETUNE || classifier == LM_DBN_LOGISTIC;
-    if (!descends && (s->classifier_epochs || s->dbn.classifier_rate > 0))
-        argp_error(state, "--classifier-epochs and --classifier-rate need finetune or logistic");
+    if (!descends && s->descent_flag)
+        argp_error(state, "%s needs --classifier finetune or logistic", s->descent_flag);
+    if (classifier != LM_DBN_FINETUNE && s->smoothed)
+        argp_error(state, "--label-smoothing needs --classifier finetune");
+    if (s->sample_steps && !study->pictures)
+        argp_error(state, "--sample-steps needs --pictures");
     if (study->no_labels && (classifier != LM_DBN_NO_CLASSIFIER || s->label_units))
         argp_error(state, "--no-labels needs --classifier none, and no --label-units");
-    if (study->start_from &&
-        (s->shaped || s->machine.visible_given || study->label_map || study->height ||
-         study->bits || study->columns || study->text_columns || study->job.type))
-        argp_error(state, "--stack has its own layers, precision, classes and coding of the data");
-    if (study->start_from && (study->job.epochs || s->machine.steps.rate > 0))
-        argp_error(state, "--stack trains no RBM: give --classifier-epochs or --classifier-rate");
-    if (study->start_from && study->folds)
-        argp_error(state, "--folds cannot use --stack, which has already seen every fold");
+    if (study->start_from)
+        check_stack(state, s, descends);
     s->label_units |= classifier == LM_DBN_REGENERATE;
     s->dbn.pretrain = !study->start_from;
     cli_machine_settle(state, &s->machine, study, s->hidden, s->depth);
@@ -90,17 +112,18 @@ static error_t parse(int key, char *text, struct argp_state *state)
         s->label_units = s->shaped = true;
         break;
     case EPOCHS:
-        s->classifier_epochs = cli_count(state, "--classifier-epochs", text);
+        s->classifier_epochs = cli_count(state, s->descent_flag = "--classifier-epochs", text);
         break;
     case RATE:
-        s->dbn.classifier_rate = cli_positive(state, "--classifier-rate", text);
+        s->dbn.classifier_rate = cli_positive(state, s->descent_flag = "--classifier-rate", text);
         break;
     case SMOOTHING:
         s->dbn.label_smoothing = cli_fraction(state, "--label-smoothing", text);
+        s->smoothed = true;
         break;
     case OPTIMIZER:
         s->machine.steps.optimizer =
-            (lm_optimizer)cli_choice(state, "--optimizer", text, "sgd|adam");
+            (lm_optimizer)cli_choice(state, s->descent_flag = "--optimizer", text, "sgd|adam");
         break;
     case STACK:
         s->study.start_from = text;
@@ -117,10 +140,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
     return 0;
 }
 
+static const struct argp_child children[] = {CLI_MACHINE_CHILDREN(cli_labels_argp), {0}};
+
 static const struct argp argp = {
     .options = options,
     .parser = parse,
-    .children = cli_machine_children,
+    .children = children,
     .doc = "Train a deep belief net, a stack of RBMs with a classifier, on DATA: an IDX or .npy "
            "file with --labels, a table whose last column is the label, or a folder of images "
            "for each class. It prints the accuracy and a confusion matrix."
@@ -222,10 +247,7 @@ static const cli_learner classifier = {.kind = "dbn",
 
 bool cli_train_dbn(int argc, char **argv)
 {
-    settings s = {.dbn = lm_dbn_train_defaults(),
-                  .hidden = {500, 500, 2000},
-                  .depth = 3,
-                  .sample_steps = 1000};
+    settings s = {.dbn = lm_dbn_train_defaults(), .hidden = {500, 500, 2000}, .depth = 3};
     if (!cli_parse(&argp, argc, argv, &s))
         return false;
     cli_learner learner = classifier;

@@ -8,18 +8,18 @@
 #include "gp_data.h"
 #include "gp_plot.h"
 #include "progress.h"
+#include "scores.h"
 
 typedef struct {
     cli_job job;
     lm_gp_options model;
     lm_gp_fit_options fit;
-    const char *target, *columns, *hyp, *plot;
+    const char *hyp, *plot;
+    bool restarts_given;
 } settings;
 
 enum {
-    TARGET = 256,
-    COLUMNS,
-    MEAN,
+    MEAN = 256,
     COV,
     INFERENCE,
     LIKELIHOOD,
@@ -28,21 +28,24 @@ enum {
     RESTARTS,
     SUBSET,
     NO_STANDARDIZE,
-    FLOAT32,
     PLOT
 };
 
 static const struct argp_option options[] = {
-    {"target", TARGET, "COL", 0,
+    {"target", CLI_TARGET, "COL", 0,
      "The column to predict, by name or by number from 1 (default: the last)", 0},
-    {"columns", COLUMNS, "A,B", 0, "The inputs, likewise (default: all the others)", 0},
-    {"mean", MEAN, "NAME", 0, "zero, one, const or linear (default: zero)", 0},
+    {"columns", CLI_COLUMNS, "A,B", 0,
+     "The columns of inputs, by name or by number from 1 (default: all but the target)", 0},
+    {"labels", CLI_LABELS, "FILE", 0, "The targets of DATA, if they have a file of their own", 0},
+    {"test", CLI_TEST, "DATA", 0, "Samples to score the model on, which it does not learn from", 0},
+    {"test-labels", CLI_TEST_LABELS, "FILE", 0, "The targets of the test samples", 0},
+    {"mean", MEAN, "FORMULA", 0, "Sums of zero, one, const and linear (default: zero)", 0},
     {"cov", COV, "FORMULA", 0,
      "Sums and products of seiso, seard, matern1iso, matern3iso, matern5iso, matern1ard, "
      "matern3ard, matern5ard, rqiso, periodic and lin (default: seard)",
      0},
-    {"inference", INFERENCE, "NAME", 0, "exact, the only one", 0},
-    {"likelihood", LIKELIHOOD, "NAME", 0, "gauss, the only one", 0},
+    {"inference", INFERENCE, "exact", 0, "The method of inference; there is only this one", 0},
+    {"likelihood", LIKELIHOOD, "gauss", 0, "The likelihood; there is only this one", 0},
     {"hyp", HYP, "V,V,...", 0,
      "The hyperparameters to start from, in GPML's order: the mean's, the covariance's logs, then "
      "the log of the noise's deviation (default: guessed from the data)",
@@ -54,7 +57,7 @@ static const struct argp_option options[] = {
      "Fit the hyperparameters on N samples drawn at random; the model still holds them all", 0},
     {"no-standardize", NO_STANDARDIZE, NULL, 0,
      "Take inputs and targets as they are, not scaled to mean 0 and deviation 1", 0},
-    {"float32", FLOAT32, NULL, 0, "Compute in f32 (default: f64)", 0},
+    {"precision", CLI_PRECISION, "f32|f64", 0, "The model's numbers (default: f64)", 0},
     {"plot", PLOT, "FILE.svg", 0,
      "Draw the data, the mean and a 95% band; for several inputs, predicted against actual", 0},
     {0}};
@@ -77,21 +80,15 @@ static int64_t scan_list(const char *text, double *values)
     }
 }
 
-static int64_t count_from_0(struct argp_state *state, const char *flag, const char *text)
-{
-    const uint64_t count = strtoull(text, NULL, 10);
-    if (!*text || text[strspn(text, "0123456789")] || count > INT32_MAX)
-        argp_error(state, "%s takes a whole number from 0 to 2^31 - 1, not '%s'", flag, text);
-    return (int64_t)count;
-}
-
 static void check_usage(struct argp_state *state, const settings *s)
 {
     const cli_job *job = &s->job;
-    if (job->labels && s->target)
-        argp_error(state, "choose one of --target and --labels");
+    if (job->test_labels && !job->test)
+        argp_error(state, "--test-labels needs --test");
     if (job->labels && job->test && !job->test_labels)
         argp_error(state, "with --labels, --test needs --test-labels");
+    if (s->fit.iterations == 0 && (s->fit.subset || (s->restarts_given && s->fit.restarts)))
+        argp_error(state, "--iterations 0 fits nothing, so it takes no --restarts or --subset");
     if (s->plot && job->output && cli_same_place(s->plot, job->output))
         argp_error(state, "--plot and -o name the same file");
     if (lm_gp_check_options(&s->model) != LM_OK)
@@ -104,12 +101,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &s->job;
-        break;
-    case TARGET:
-        s->target = text;
-        break;
-    case COLUMNS:
-        s->columns = text;
+        state->child_inputs[1] = &s->job.table;
         break;
     case MEAN:
         s->model.mean = text;
@@ -129,19 +121,17 @@ static error_t parse(int key, char *text, struct argp_state *state)
         s->hyp = text;
         break;
     case ITERATIONS:
-        s->fit.iterations = count_from_0(state, "--iterations", text);
+        s->fit.iterations = cli_count_from_0(state, "--iterations", text);
         break;
     case RESTARTS:
-        s->fit.restarts = count_from_0(state, "--restarts", text);
+        s->fit.restarts = cli_count_from_0(state, "--restarts", text);
+        s->restarts_given = true;
         break;
     case SUBSET:
         s->fit.subset = cli_count(state, "--subset", text);
         break;
     case NO_STANDARDIZE:
         s->model.standardize = false;
-        break;
-    case FLOAT32:
-        s->job.type = LM_F32;
         break;
     case PLOT:
         if (cli_named(text, "*.@(png|jpg|jpeg|pdf|eps|gz|svgz)"))
@@ -152,13 +142,13 @@ static error_t parse(int key, char *text, struct argp_state *state)
         check_usage(state, s);
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return cli_parse_job_option(key, text, state, &s->job);
     }
     return 0;
 }
 
-static const struct argp_child children[] = {{&cli_job_argp, 0, "For every kind of model:", 1},
-                                             {0}};
+static const struct argp_child children[] = {
+    {&cli_job_argp, 0, "For every kind of model:", 1}, {&cli_table_argp, 0, NULL, 9}, {0}};
 
 static const struct argp argp = {
     .options = options,
@@ -188,17 +178,9 @@ static bool show_progress(const lm_gp_progress *p, void *context)
     return true;
 }
 
-static double *new_list(int64_t count)
-{
-    double *values = calloc((size_t)count, sizeof *values);
-    if (!values)
-        lm_raise(LM_ERR_MEMORY, "out of memory");
-    return values;
-}
-
 static bool set_hyp(lm_gp *gp, const char *text)
 {
-    double *hyp = new_list(scan_list(text, NULL));
+    double *hyp = cli_allocate(scan_list(text, NULL), sizeof *hyp);
     const bool ok = hyp && lm_gp_set_hyp(gp, hyp, scan_list(text, hyp)) == LM_OK;
     free(hyp);
     return ok;
@@ -215,11 +197,11 @@ static void print_list(const char *name, const double *values, int64_t count)
 static bool print_likelihood(lm_gp *gp)
 {
     const int64_t count = lm_gp_hyp_count(gp, LM_GP_ALL);
-    double nll, *lists = new_list(2 * count);
+    double nll, *lists = cli_allocate(2 * count, sizeof *lists);
     const bool ok = lists && lm_gp_get_hyp(gp, lists, count) == LM_OK &&
                     lm_gp_nll(gp, &nll, lists + count, count) == LM_OK;
     if (ok) {
-        printf("device: %s\n", lm_get_device() == LM_GPU ? "gpu" : "cpu");
+        cli_print_sizes(lm_gp_points(gp), lm_gp_inputs(gp));
         printf("nll: %.17g\n", nll);
         print_list("gradient", lists + count, count);
         print_list("hyp", lists, count);
@@ -256,7 +238,7 @@ static bool report(const settings *s, lm_gp *gp, cli_gp_data test, double second
 
 static bool train(settings *s, lm_gp *gp, cli_gp_data test)
 {
-    if (!s->job.quiet && !s->target && lm_gp_target_name(gp))
+    if (!s->job.quiet && !s->job.target && lm_gp_target_name(gp))
         fprintf(stderr, "the target is the last column, %s\n", lm_gp_target_name(gp));
     s->fit.seed = s->job.seed;
     s->fit.progress = s->job.quiet ? NULL : show_progress;
@@ -280,11 +262,9 @@ bool cli_train_gp(int argc, char **argv)
     if (!cli_parse(&argp, argc, argv, &s) || !check_output(job->output, job) ||
         !check_output(s.plot, job))
         return false;
-    if (job->epochs)
-        fputs("lazymat: warning: a Gaussian process has --iterations, not --epochs\n", stderr);
 
     cli_gp_data test = {0};
-    lm_gp *gp = cli_gp_from_file(job, s.target, s.columns, s.model);
+    lm_gp *gp = cli_gp_from_file(job, s.model);
     const bool ok = gp && (!s.hyp || set_hyp(gp, s.hyp)) &&
                     (!job->test ||
                      cli_gp_read(gp, job->test, job->test_labels, &job->table, &test.x, &test.y)) &&
@@ -311,11 +291,8 @@ static lm_mat predict(lm_gp *gp, lm_mat x)
 bool cli_predict_gp(const cli_request *request)
 {
     static const char *const names[] = {"mean", "variance"};
-    if (request->codes || request->errors) {
-        lm_raise(LM_ERR_ARGUMENT, "%s: --codes and --errors need an autoencoder, and this is a gp",
-                 request->model);
+    if (!cli_has_output(request, "gp", false, false))
         return false;
-    }
     lm_mat x = {0};
     lm_gp *gp = lm_gp_load(request->model);
     const bool ok = gp && cli_gp_read(gp, request->data, NULL, &request->table, &x, NULL) &&

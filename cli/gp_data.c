@@ -111,14 +111,6 @@ typedef struct {
     int64_t *inputs, count, target;
 } choice;
 
-static void *allocate(int64_t count, size_t size)
-{
-    void *memory = calloc((size_t)count, size);
-    if (!memory)
-        lm_raise(LM_ERR_MEMORY, "out of memory");
-    return memory;
-}
-
 static bool take_choice(const sheet *s, const choice *c, const char *labels, lm_mat *x, lm_mat *y)
 {
     *x = take_columns(s, c->inputs, c->count);
@@ -150,7 +142,7 @@ static bool add_input(const sheet *s, choice *c, const char *text)
 static bool choose_listed(const sheet *s, choice *c, const char *list)
 {
     const size_t size = strlen(list) + 1;
-    char *copy = allocate(1, size), *rest = copy ? memcpy(copy, list, size) : NULL;
+    char *copy = cli_allocate(1, size), *rest = copy ? memcpy(copy, list, size) : NULL;
     bool ok = copy != NULL;
     while (ok && rest)
         ok = add_input(s, c, strsep(&rest, ","));
@@ -176,14 +168,13 @@ static bool choose_the_rest(const sheet *s, choice *c)
     return c->count > 0;
 }
 
-static bool choose(const sheet *s, choice *c, bool has_target, const char *target,
-                   const char *columns)
+static bool choose(const sheet *s, choice *c, const cli_job *job)
 {
-    c->target = !has_target ? NO_COLUMN : target ? column_called(s, target) : s->cols - 1;
-    if (has_target && c->target == NO_COLUMN)
+    c->target = job->labels ? NO_COLUMN : job->target ? column_called(s, job->target) : s->cols - 1;
+    if (!job->labels && c->target == NO_COLUMN)
         return false;
-    c->inputs = allocate(s->cols, sizeof *c->inputs);
-    return c->inputs && (columns ? choose_listed(s, c, columns) : choose_the_rest(s, c));
+    c->inputs = cli_allocate(s->cols, sizeof *c->inputs);
+    return c->inputs && (job->columns ? choose_listed(s, c, job->columns) : choose_the_rest(s, c));
 }
 
 static int by_text(const void *a, const void *b)
@@ -205,7 +196,7 @@ static const char *own_name(const sheet *s, const char **sorted, int64_t column)
 
 static lm_gp *make_model(const sheet *s, const choice *c, lm_mat x, lm_mat y, lm_gp_options options)
 {
-    const char **names = allocate(c->count + s->cols, sizeof *names);
+    const char **names = cli_allocate(c->count + s->cols, sizeof *names);
     if (!names)
         return NULL;
     const char **sorted = names + c->count;
@@ -238,14 +229,12 @@ static void warn_of_rounding(const sheet *s, lm_mat values, const int64_t *colum
     }
 }
 
-lm_gp *cli_gp_from_file(const cli_job *job, const char *target, const char *columns,
-                        lm_gp_options options)
+lm_gp *cli_gp_from_file(const cli_job *job, lm_gp_options options)
 {
     sheet s;
     choice c = {0};
     lm_mat x = {0}, y = {0};
-    const bool ok = open_sheet(&s, job->data, &job->table, job->type) &&
-                    choose(&s, &c, !job->labels, target, columns) &&
+    const bool ok = open_sheet(&s, job->data, &job->table, job->type) && choose(&s, &c, job) &&
                     take_choice(&s, &c, job->labels, &x, &y);
     if (ok)
         warn_of_rounding(&s, x, c.inputs);
@@ -333,7 +322,7 @@ static bool are_distinct(const sheet *s, const choice *c, bool need_target)
 static bool find(const sheet *s, choice *c, const lm_gp *gp, bool need_target)
 {
     c->count = lm_gp_inputs(gp);
-    c->inputs = allocate(c->count, sizeof *c->inputs);
+    c->inputs = cli_allocate(c->count, sizeof *c->inputs);
     bool all_named = has_header(s) && (!need_target || lm_gp_target_name(gp));
     for (int64_t k = 0; k < c->count; k++)
         all_named &= lm_gp_input_name(gp, k) != NULL;

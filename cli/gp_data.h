@@ -4,12 +4,10 @@
 
 #include <lazymat/gp.h>
 
-#include "train.h"
+#include "job.h"
 
-/* A model of the job's data, or NULL. `target` and `columns` are those options' texts, or NULL. The
- * model remembers which columns it took. */
-lm_gp *cli_gp_from_file(const cli_job *job, const char *target, const char *columns,
-                        lm_gp_options options);
+/* A model of the job's data, or NULL. It remembers which columns it took. */
+lm_gp *cli_gp_from_file(const cli_job *job, lm_gp_options options);
 
 /* Finds the model's inputs in another file: by name if both have headers, else by place. Unless y
  * is NULL it reads the targets too, from the file `labels` if that is not NULL. Free both matrices,

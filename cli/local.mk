@@ -3,7 +3,7 @@ cli_lazymat_SOURCES = \
     cli/arguments.c cli/arguments.h \
     cli/autoencoder.c \
     cli/bundle.c cli/bundle.h \
-    cli/cd.c cli/cd.h \
+    cli/cd.c cli/cd.h cli/cd_pictures.c cli/cd_pictures.h \
     cli/checkpoint.c cli/checkpoint.h \
     cli/cnn.c cli/cnn_pictures.c cli/cnn_pictures.h \
     cli/codebook.c \
@@ -11,6 +11,7 @@ cli_lazymat_SOURCES = \
     cli/files.c cli/files.h \
     cli/gp.c cli/gp_data.c cli/gp_data.h cli/gp_plot.c cli/gp_plot.h \
     cli/info.c \
+    cli/job.c cli/job.h \
     cli/main.c cli/cli.h \
     cli/net.c \
     cli/pictures.c cli/pictures.h \
@@ -22,6 +23,6 @@ cli_lazymat_SOURCES = \
     cli/sidecars.c cli/sidecars.h \
     cli/study.c cli/study.h cli/study_data.c cli/study_data.h cli/study_options.c \
     cli/study_predict.c \
-    cli/train.c cli/train.h \
+    cli/train.c \
     cli/watch.c cli/watch.h
 cli_lazymat_LDADD = liblazymat-nn.la liblazymat-gp.la liblazymat-io.la liblazymat.la -lm

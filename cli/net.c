@@ -3,11 +3,8 @@
 
 bool cli_predict_net(const cli_request *request)
 {
-    if (request->codes || request->errors) {
-        lm_raise(LM_ERR_ARGUMENT, "%s: --codes and --errors need an autoencoder, and this is a net",
-                 request->model);
+    if (!cli_has_output(request, "net", false, false))
         return false;
-    }
     lm_net *net = lm_net_load(request->model);
     if (!net)
         return false;

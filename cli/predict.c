@@ -46,13 +46,13 @@ enum { CODES = 256, ERRORS, TILE };
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0,
      "Write there: a NumPy array if the name ends in .npy, else CSV; a map as .tif or .png", 0},
+    {"quiet", 'q', NULL, 0, "Show no progress", 0},
     {NULL, 0, NULL, 0, "For a network, in place of the usual columns:", 1},
     {"codes", CODES, NULL, 0,
      "Write the values of the innermost or top layer, or a codebook's fingerprints", 0},
     {"errors", ERRORS, NULL, 0, "Write each sample's mean squared error of reconstruction", 0},
     {NULL, 0, NULL, 0, "For a scene:", 2},
     {"tile", TILE, "N", 0, "The most pixels on a tile's side; it does not change the map", 0},
-    {"quiet", 'q', NULL, 0, "Show no progress", 0},
     {0}};
 
 /* A scene's model writes maps, and all others tables. */
@@ -60,6 +60,7 @@ static void check_output_kind(struct argp_state *state, const arguments *a)
 {
     const cli_request *request = &a->request;
     const char *output = request->output;
+    const lm_table_options usual = lm_table_defaults();
     const bool map = output && cli_named(output, "*.@(png|tif|tiff)");
     if (a->predict != cli_predict_scene) {
         if (map || (output && cli_named(output, "*.@(npy.gz|npz|xlsx)")))
@@ -68,6 +69,10 @@ static void check_output_kind(struct argp_state *state, const arguments *a)
             argp_error(state, "--tile is for the model of a scene");
     } else if (!map || request->codes || request->errors) {
         argp_error(state, "the model of a scene writes only maps: give -o MAP.tif or -o MAP.png");
+    } else if (request->table.header != usual.header ||
+               request->table.separator != usual.separator ||
+               request->table.decimal_mark != usual.decimal_mark) {
+        argp_error(state, "--header, --separator and --decimal-mark are for tables, not scenes");
     }
 }
 
@@ -114,10 +119,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
     return 0;
 }
 
+static const struct argp_child children[] = {{&cli_table_argp, 0, NULL, 9}, {0}};
+
 static const struct argp argp = {
     .options = options,
     .parser = parse,
-    .children = cli_table_children,
+    .children = children,
     .args_doc = "MODEL DATA",
     .doc = "Run a saved model on the samples in DATA, and print CSV with a header and a line for "
            "each sample. A classifier gives the label and each class's probability, an rbm its "
@@ -127,6 +134,13 @@ static const struct argp argp = {
            "\vExample:\n"
            "  lazymat predict digits.safetensors images.npy --codes -o codes.csv",
 };
+
+bool cli_has_output(const cli_request *request, const char *kind, bool codes, bool errors)
+{
+    return ((codes || !request->codes) && (errors || !request->errors)) ||
+           CLI_FAIL(LM_ERR_ARGUMENT, "%s: a model of the kind '%s' has no %s", request->model, kind,
+                    request->errors ? "--errors" : "--codes");
+}
 
 bool cli_write_table(const cli_request *request, lm_mat result, const lm_csv_options *csv)
 {
@@ -152,7 +166,7 @@ bool cli_write_prediction(const cli_request *request, lm_mat result, const char 
 
 bool cli_predict(int argc, char **argv)
 {
-    arguments a = {0};
+    arguments a = {.request.table = lm_table_defaults()};
     const cli_request *request = &a.request;
     return cli_parse(&argp, argc, argv, &a) && a.predict &&
            cli_check_output(request->output, request->model, request->data) && a.predict(request);

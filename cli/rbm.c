@@ -1,5 +1,6 @@
 /* lazymat train rbm, and lazymat predict on what it saves. */
 #include "cd.h"
+#include "cd_pictures.h"
 
 typedef struct {
     cli_study study;
@@ -11,7 +12,8 @@ enum { HIDDEN = 256, SAMPLE_STEPS };
 
 static const struct argp_option options[] = {
     {"hidden", HIDDEN, "N", 0, "Hidden units (default: 500)", 0},
-    {"sample-steps", SAMPLE_STEPS, "N", 0, "Gibbs steps for samples.png (default: 1000)", 0},
+    {"sample-steps", SAMPLE_STEPS, "N", 0,
+     "With --pictures, Gibbs steps for samples.png (default: 1000)", 0},
     {0}};
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -28,6 +30,8 @@ static error_t parse(int key, char *text, struct argp_state *state)
         s->sample_steps = cli_count(state, "--sample-steps", text);
         break;
     case ARGP_KEY_END:
+        if (s->sample_steps && !s->study.pictures)
+            argp_error(state, "--sample-steps needs --pictures");
         cli_machine_settle(state, &s->machine, &s->study, &s->hidden, 1);
         break;
     default:
@@ -36,10 +40,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
     return 0;
 }
 
+static const struct argp_child children[] = {CLI_MACHINE_CHILDREN(cli_unscored_labels_argp), {0}};
+
 static const struct argp argp = {
     .options = options,
     .parser = parse,
-    .children = cli_machine_children,
+    .children = children,
     .doc = "Train a restricted Boltzmann machine on DATA: an IDX or .npy file, a table whose last "
            "column is a label, or a folder of images. Labels only colour a picture and balance "
            "the folds. It prints the mean squared error of reconstruction."
@@ -118,7 +124,7 @@ static const cli_learner learner = {.kind = "rbm",
 
 bool cli_train_rbm(int argc, char **argv)
 {
-    settings s = {.hidden = 500, .sample_steps = 1000};
+    settings s = {.hidden = 500};
     return cli_parse(&argp, argc, argv, &s) && cli_run_study(&s.study, &learner, &s);
 }
 

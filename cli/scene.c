@@ -23,16 +23,23 @@ typedef struct {
 enum { NET = 256, WINDOW, LEVELS, HIDDEN, CAP };
 
 static const struct argp_option options[] = {
+    {"labels", CLI_LABELS, "FILE", 0, "The raster of labels to learn from; it is required", 0},
+    {"test-labels", CLI_TEST_LABELS, "FILE", 0, "A raster of labels to score the model on", 0},
+    {"test", CLI_TEST, "DATA", 0, "The scene of --test-labels (default: the same scene)", 0},
+    CLI_EPOCHS_OPTION,
+    {"precision", CLI_PRECISION, "f32|f64", 0, "The model's numbers (default: f32)", 0},
     {"net", NET, "mlp|SPEC", 0,
      "A small network on wavelet textures (the default), or a CNN on the patch around each pixel, "
      "described as for `lazymat train cnn`",
      0},
     {"window", WINDOW, "N", 0, "The odd side of the textures' window or the patch (default: 15)",
      0},
-    {"levels", LEVELS, "0..6", 0, "Of the mlp's wavelet (default: 3)", 0},
+    {"levels", LEVELS, "0..6", 0, "The levels of the mlp's wavelet (default: 3)", 0},
     {"hidden", HIDDEN, "N", 0, "The mlp's hidden units (default: 64)", 0},
     {"cap-per-label", CAP, "N", 0,
-     "Train on at most N evenly spaced pixels of each class (default: what fits in 512 MB)", 0},
+     "Train on at most N evenly spaced pixels of each class (default: what fits in 2^27 input "
+     "values)",
+     0},
     {0}};
 
 static void check_arguments(struct argp_state *state, settings *s)
@@ -88,12 +95,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
         check_arguments(state, s);
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return cli_parse_job_option(key, text, state, &s->study.job);
     }
     return 0;
 }
 
-static const struct argp_child children[] = {{&cli_raster_job_argp, 0, "For every network:", 1},
+static const struct argp_child children[] = {{&cli_job_argp, 0, "For every kind of model:", 1},
                                              {&cli_checkpoint_argp, 0, "Checkpoints:", 3},
                                              {&cli_descent_argp, 0, "Gradient descent:", 2},
                                              {0}};
@@ -209,15 +216,12 @@ static lm_classes *classes_of(const lm_scene *model)
 static void print_scores(const run *r, const lm_classes *classes, lm_mat of_train, lm_mat of_test)
 {
     const lm_scene *model = r->bundle.model;
-    printf("device: %s\nbands: %" PRId64 "\nsamples: %" PRId64 "\ninputs: %" PRId64 "\n",
-           lm_get_device() == LM_GPU ? "gpu" : "cpu", lm_raster_bands(r->scene),
-           lm_scene_samples(model), lm_net_inputs(lm_scene_net(model)));
-    printf("train_accuracy: %.6f\n", lm_accuracy(of_train));
+    cli_print_sizes(lm_scene_samples(model), lm_net_inputs(lm_scene_net(model)));
+    printf("bands: %" PRId64 "\n", lm_raster_bands(r->scene));
+    printf("train_accuracy: %.6f\ntrain_kappa: %.6f\n", lm_accuracy(of_train), lm_kappa(of_train));
     if (r->test_labels)
-        printf("test_pixels: %.0f\ntest_accuracy: %.6f\nkappa: %.6f\n", lm_value(lm_sum(of_test)),
-               lm_accuracy(of_test), lm_kappa(of_test));
-    else
-        printf("train_kappa: %.6f\n", lm_kappa(of_train));
+        printf("test_samples: %.0f\ntest_accuracy: %.6f\ntest_kappa: %.6f\n",
+               lm_value(lm_sum(of_test)), lm_accuracy(of_test), lm_kappa(of_test));
     printf("seconds: %.3f\n", r->seconds);
     cli_print_map_accuracy(r->test_labels ? "test" : "train", classes,
                            r->test_labels ? of_test : of_train);

@@ -4,6 +4,7 @@
 #include <lazymat/scene.h>
 
 #include "progress.h"
+#include "scores.h"
 #include "sidecars.h"
 #include "watch.h"
 
@@ -40,8 +41,8 @@ static bool map(const cli_request *request, const lm_scene *model, lm_raster *sc
     if (!ok)
         return false;
     cli_warn_of_old_overviews(request->output);
-    printf("device: %s\nseconds: %.3f\nmegapixels_per_second: %.3g\n",
-           lm_get_device() == LM_GPU ? "gpu" : "cpu", seconds,
+    cli_print_device();
+    printf("seconds: %.3f\nmegapixels_per_second: %.3g\n", seconds,
            1e-6 * (double)(lm_raster_height(scene) * lm_raster_width(scene)) / seconds);
     return true;
 }

@@ -23,6 +23,14 @@ lm_mat cli_outcomes(const cli_learner *learner, const void *model, const cli_par
 
 /* ---- One number ----------------------------------------------------------------------------- */
 
+void cli_print_device(void) { printf("device: %s\n", lm_get_device() == LM_GPU ? "gpu" : "cpu"); }
+
+void cli_print_sizes(int64_t samples, int64_t inputs)
+{
+    cli_print_device();
+    printf("samples: %" PRId64 "\ninputs: %" PRId64 "\n", samples, inputs);
+}
+
 static const char *measure(const cli_scores *s) { return s->classified ? "accuracy" : "mse"; }
 
 /* A row whose mean is the score. */

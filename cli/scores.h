@@ -15,6 +15,10 @@ typedef struct {
     bool classified;
 } cli_scores;
 
+/* The results that every kind starts with: the device, and the size of the training data. */
+void cli_print_device(void);
+void cli_print_sizes(int64_t samples, int64_t inputs);
+
 /* NAME_accuracy or NAME_mse. */
 bool cli_print_score(const cli_scores *scores);
 

@@ -248,10 +248,7 @@ static bool print_results(const run *r)
     const cli_scores folds = {"cv", &r->data, r->place.outcomes, classified};
     cli_scores train = {"train", &r->data, LM_NONE, classified};
     cli_scores test = {"test", &r->test, LM_NONE, classified};
-    printf("device: %s\n", lm_get_device() == LM_GPU ? "gpu" : "cpu");
-    if (!r->learner->plain)
-        printf("samples: %" PRId64 "\ninputs: %" PRId64 "\n", lm_examples_count(r->data.examples),
-               lm_rows(r->data.samples));
+    cli_print_sizes(lm_examples_count(r->data.examples), lm_rows(r->data.samples));
     const bool ok =
         (!r->study->folds || print_folds(r, &folds)) && (!r->whole.model || score(r, &train)) &&
         (!r->test.examples || score(r, &test)) && printf("seconds: %.3f\n", r->seconds) > 0 &&

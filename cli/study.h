@@ -5,8 +5,8 @@
 
 #include <lazymat/examples.h>
 
+#include "job.h"
 #include "pictures.h"
-#include "train.h"
 #include "watch.h"
 
 /* Examples as a model takes them. */
@@ -60,14 +60,14 @@ typedef struct {
     int64_t height, width; /* of images, or 0 */
 
     /* From cli_labels_argp. */
-    const char *target, *label_map;
+    const char *label_map;
     int64_t cap;
-    bool no_labels, by_label;
+    bool by_label;
 
     /* From cli_columns_argp. */
-    const char *columns, *text_columns;
+    const char *text_columns;
     int64_t bits;
-    bool drop_duplicates;
+    bool no_labels, drop_duplicates;
 
     /* From the kind. */
     bool standardize;       /* a table's numbers, in place of thermometer codes */
@@ -76,7 +76,9 @@ typedef struct {
 } cli_study;
 
 /* Each fills a cli_study. The first comes first, and includes the second and cli_job_argp. */
-extern const struct argp cli_study_argp, cli_checkpoint_argp, cli_labels_argp, cli_columns_argp;
+extern const struct argp cli_study_argp, cli_checkpoint_argp;
+extern const struct argp cli_labels_argp, cli_unscored_labels_argp; /* without --by-label */
+extern const struct argp cli_columns_argp, cli_target_argp;         /* only --target */
 
 /* These add to study->shape; the second starts it with the layers' sizes. */
 void cli_note_shape(cli_study *study, const char *format, ...) LM_PRINTF(2, 3);

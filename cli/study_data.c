@@ -61,7 +61,7 @@ static bool suits_options(const cli_study *study, const cli_learner *learner,
                         "%s: each unit would have a weight for every pixel of these large images: "
                         "choose their size with --image-size",
                         path);
-    if ((study->columns || study->text_columns || study->bits) && kind != LM_DATA_TABLE)
+    if ((study->job.columns || study->text_columns || study->bits) && kind != LM_DATA_TABLE)
         return CLI_FAIL(LM_ERR_ARGUMENT, "%s: --columns, --text-columns and --bits need a table",
                         path);
     if (study->by_label && !learner->probabilities)
@@ -102,7 +102,7 @@ lm_examples *cli_read_training(const cli_study *study, const cli_learner *learne
     options.type = job->type;
     options.labelled = !learner->plain && !study->no_labels;
     options.labels_path = job->labels;
-    options.label_column = study->target;
+    options.label_column = study->job.target;
     options.table = &job->table;
     options.images = &images;
 
@@ -125,7 +125,7 @@ static bool are_classes(const cli_study *study, const cli_learner *learner,
 {
     enum { FEW = 20 };
     const char *path = study->job.labels ? study->job.labels : study->job.data;
-    const bool guessed = lm_examples_table(training) && !study->job.labels && !study->target;
+    const bool guessed = lm_examples_table(training) && !study->job.labels && !study->job.target;
     if (guessed && count > FEW && 2 * count > lm_examples_count(training))
         return CLI_FAIL(LM_ERR_ARGUMENT,
                         "%s: the last column has %" PRId64 " values in %" PRId64
@@ -220,7 +220,7 @@ lm_preprocessing *cli_learn_preprocessing(const cli_study *study, const cli_lear
     coding.numbers = study->standardize ? LM_NUMBERS_STANDARDIZED : LM_NUMBERS_THERMOMETER;
     coding.max_bits = study->bits ? study->bits : coding.max_bits;
     int64_t *inputs = NULL, *texts = NULL;
-    const bool found = find_columns(table, study->columns, &inputs, &coding.column_count) &&
+    const bool found = find_columns(table, study->job.columns, &inputs, &coding.column_count) &&
                        find_columns(table, study->text_columns, &texts, &coding.text_column_count);
     coding.columns = inputs;
     coding.text_columns = texts;

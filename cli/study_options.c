@@ -39,6 +39,12 @@ static error_t parse_checkpoint(int key, char *text, struct argp_state *state)
 const struct argp cli_checkpoint_argp = {.options = checkpoint_options, .parser = parse_checkpoint};
 
 static const struct argp_option study_options[] = {
+    {"test", CLI_TEST, "DATA", 0, "Samples to score the model on, which it does not learn from", 0},
+    CLI_EPOCHS_OPTION,
+    {"precision", CLI_PRECISION, "f32|f64", 0,
+     "The model's numbers (default: f32; f64 for arrays of f64 or of integers wider than 16 bits, "
+     "and for the tables of an autoencoder or a cnn)",
+     0},
     {"folds", FOLDS, "N", 0, "Cross-validate on N folds, which share out each class evenly", 0},
     {"pictures", PICTURES, "DIR", 0, "Draw what the model has learned into this folder", 0},
     {"image-size", IMAGE_SIZE, "N|HxW", 0, "Resize the images of a folder", 0},
@@ -64,7 +70,7 @@ static error_t parse_study(int key, char *text, struct argp_state *state)
         cli_size(state, "--image-size", text, &study->height, &study->width);
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return cli_parse_job_option(key, text, state, &study->job);
     }
     return 0;
 }
@@ -92,30 +98,24 @@ void cli_note_hidden(cli_study *study, const int64_t *hidden, int depth)
 
 /* ---- Labels --------------------------------------------------------------------------------- */
 
-enum { TARGET = 256, NO_LABELS, LABEL_MAP, CAP, BY_LABEL };
+enum { LABEL_MAP = 256, CAP, BY_LABEL };
 
 static const struct argp_option label_options[] = {
-    {"target", TARGET, "COL", 0,
-     "A table's column of labels, by name or by number from 1 (default: the last)", 0},
-    {"no-labels", NO_LABELS, NULL, 0, "The data has none: a table's last column is an input", 0},
+    {"by-label", BY_LABEL, NULL, 0,
+     "Also score each label before its mapping, and those seen and unseen in training", 0},
+    {"labels", CLI_LABELS, "FILE", 0,
+     "The labels of DATA: an array, or a text file with one on each line", 0},
+    {"test-labels", CLI_TEST_LABELS, "FILE", 0, "The labels of the test samples", 0},
     {"label-map", LABEL_MAP, "FILE", 0,
      "A table of labels and the classes that they become; the label * stands for all others", 0},
     {"cap-per-label", CAP, "N", 0,
      "Train on at most N samples of each label, drawn at random before any mapping", 0},
-    {"by-label", BY_LABEL, NULL, 0,
-     "Also score each label before its mapping, and those seen and unseen in training", 0},
     {0}};
 
 static error_t parse_labels(int key, char *text, struct argp_state *state)
 {
     cli_study *study = state->input;
     switch (key) {
-    case TARGET:
-        study->target = text;
-        break;
-    case NO_LABELS:
-        study->no_labels = true;
-        break;
     case LABEL_MAP:
         study->label_map = text;
         break;
@@ -126,28 +126,37 @@ static error_t parse_labels(int key, char *text, struct argp_state *state)
         study->by_label = true;
         break;
     case ARGP_KEY_END:
-        if (study->no_labels && (study->job.labels || study->job.test_labels || study->target ||
-                                 study->label_map || study->cap || study->by_label))
-            argp_error(state, "--no-labels goes with no other option about labels");
-        if (study->target && study->job.labels)
-            argp_error(state, "choose one of --target and --labels");
+        if (study->job.test_labels && !study->job.test)
+            argp_error(state, "--test-labels needs --test");
         if (study->by_label && !study->job.test && !study->folds)
             argp_error(state, "--by-label needs --test or --folds");
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return cli_parse_job_option(key, text, state, &study->job);
     }
     return 0;
 }
 
 const struct argp cli_labels_argp = {.options = label_options, .parser = parse_labels};
+const struct argp cli_unscored_labels_argp = {.options = label_options + 1, .parser = parse_labels};
 
 /* ---- Tables --------------------------------------------------------------------------------- */
 
-enum { COLUMNS = 256, TEXT_COLUMNS, BITS, DROP_DUPLICATES };
+enum { NO_LABELS = 256, TEXT_COLUMNS, BITS, DROP_DUPLICATES };
+
+#define TARGET_OPTION                                                                  \
+    {                                                                                  \
+        "target", CLI_TARGET, "COL", 0,                                                \
+            "The column of labels, by name or by number from 1 (default: the last)", 0 \
+    }
+
+static const struct argp_option target_options[] = {TARGET_OPTION, {0}};
 
 static const struct argp_option column_options[] = {
-    {"columns", COLUMNS, "A,B", 0, "The inputs, by name or number (default: all but the label)", 0},
+    TARGET_OPTION,
+    {"no-labels", NO_LABELS, NULL, 0, "The data has none: the last column is an input too", 0},
+    {"columns", CLI_COLUMNS, "A,B", 0,
+     "The columns of inputs, by name or by number from 1 (default: all but the labels)", 0},
     {"text-columns", TEXT_COLUMNS, "A,B", 0, "Columns of numbers that name categories", 0},
     {"bits", BITS, "N", 0, "The most bits in a number's thermometer code (default: 25)", 0},
     {"drop-duplicates", DROP_DUPLICATES, NULL, 0, "Train on only the first of equal rows", 0},
@@ -157,8 +166,8 @@ static error_t parse_columns(int key, char *text, struct argp_state *state)
 {
     cli_study *study = state->input;
     switch (key) {
-    case COLUMNS:
-        study->columns = text;
+    case NO_LABELS:
+        study->no_labels = true;
         break;
     case TEXT_COLUMNS:
         study->text_columns = text;
@@ -169,10 +178,16 @@ static error_t parse_columns(int key, char *text, struct argp_state *state)
     case DROP_DUPLICATES:
         study->drop_duplicates = true;
         break;
+    case ARGP_KEY_END:
+        if (study->no_labels && (study->job.labels || study->job.test_labels || study->job.target ||
+                                 study->label_map || study->cap || study->by_label))
+            argp_error(state, "--no-labels goes with no other option about labels");
+        break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return cli_parse_job_option(key, text, state, &study->job);
     }
     return 0;
 }
 
 const struct argp cli_columns_argp = {.options = column_options, .parser = parse_columns};
+const struct argp cli_target_argp = {.options = target_options, .parser = parse_columns};

@@ -95,15 +95,14 @@ static bool predict(const cli_request *request, cli_learner learner, const cli_b
                              bundle->classes);
     if (!request->codes && learner.plain)
         return write_rows(request, data, learner.reconstruct(bundle->model, data), csv, NULL);
-    csv.prefix = learner.plain ? "code" : "h";
+    csv.prefix = "code";
     return write_rows(request, data, learner.features(bundle->model, data), csv, NULL);
 }
 
 bool cli_predict_study(const cli_request *request, const cli_learner *learner)
 {
-    if ((request->errors && !learner->reconstruct) || (request->codes && !learner->features))
-        return CLI_FAIL(LM_ERR_ARGUMENT, "%s: a model of the kind '%s' has no %s", request->model,
-                        learner->kind, request->errors ? "--errors" : "--codes");
+    if (!cli_has_output(request, learner->kind, learner->features, learner->reconstruct))
+        return false;
     cli_bundle bundle;
     cli_part data = {0};
     bool ok = cli_bundle_load(learner, &bundle, request->model);

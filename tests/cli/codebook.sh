@@ -34,7 +34,7 @@ for ((k = 0; k < 24; k++)); do
     patches 255 <pixels >"patches/$file.csv"
     patches 1 <pixels | sed -n "1,$((12 + k % 5))p" >"sift/$file.csv"
 done
-small=(--words 12 --batch 32 --epochs 100 --quiet)
+small=(--hidden 12 --batch 32 --epochs 100 --quiet)
 cut=(--patch 3 --stride 1)
 array=(train codebook lines.idx --labels labels.idx "${small[@]}" "${cut[@]}")
 
@@ -66,7 +66,7 @@ has out '^file,label,p_across,p_down$'
 has out '13.tif,down,'
 
 echo "descriptors of any range and number"
-exits 0 train codebook sift --words 12 --batch 32 --epochs 100 --folds 3 --precision f64 --pictures described
+exits 0 train codebook sift --hidden 12 --batch 32 --epochs 100 --folds 3 --precision f64 --pictures described
 has err 'visible units are Gaussian'
 holds "$(result cv_accuracy) > 0.8"
 
@@ -82,3 +82,6 @@ refuses 1 'takes a folder' predict patches.model patches/down/13.csv
 refuses 1 'no --errors' predict array.model lines.idx --errors
 refuses 2 'takes a side' "${array[@]}" --stride 0
 refuses 2 'need --classifier logistic' "${array[@]}" --classifier kl --classifier-epochs 3
+for option in --header=yes --target=1 --no-labels; do
+    refuses 2 "unrecognized.*${option%%=*}" "${array[@]}" "$option"
+done

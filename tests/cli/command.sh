@@ -12,7 +12,7 @@ head -c 100 test.idx >short.idx
 train=(train autoencoder train.gz --hidden 16 --batch 16)
 
 echo "help and information"
-for command in '' info train 'train '{autoencoder,rbm,dbn,cnn} predict; do
+for command in '' info train 'train '{autoencoder,rbm,dbn,codebook,cnn,scene,gp} predict; do
     read -ra words <<<"$command"
     exits 0 "${words[@]}" --help
     has out "^Usage: lazymat $command"
@@ -26,7 +26,8 @@ device=$(result device)
 
 echo "training"
 exits 0 "${train[@]}" --test test.idx --epochs 100 --seed 1 -o new/model --pictures new/pictures
-[[ $(cut -d: -f1 out | xargs) == 'device train_mse test_mse seconds' ]] || fail "the results' names"
+[[ $(cut -d: -f1 out | xargs) == 'device samples inputs train_mse test_mse seconds' ]] ||
+    fail "the results' names"
 has out "^device: $device$"
 has err '^epoch 100/100  loss [0-9]'
 holds "$(wc -l <err) == 20"
@@ -96,7 +97,7 @@ refuses 2 "no kind of model 'forest'" train forest train.gz
 refuses 2 'DATA is missing' train autoencoder
 refuses 2 'second DATA' "${train[@]}" test.idx
 for option in --hidden={,0,8\,,8x4,-8,99999999999} --epochs={0,1.5} --seed={-1,18446744073709551616} \
-    --rate={0,nan,0\,1} --momentum=1 --optimizer=sg --finetune-epochs=1 --test-labels=x --colour; do
+    --rate={0,nan,0\,1} --momentum=1 --optimizer=sg --finetune-epochs=1 --{,test-}labels=x --colour; do
     refuses 2 "${option%%=*}" "${train[@]}" "$option"
 done
 refuses 2 'DATA is missing' predict new/model
@@ -115,7 +116,7 @@ refuses 1 'needs images' train autoencoder table.idx --pictures pictures
 refuses 1 'a sample has 2 values, but 24 in the training data' predict new/model table.idx
 refuses 1 'test.idx' predict test.idx new/model
 refuses 1 'replace an input' predict new/model test.idx -o new/model
-refuses 1 'need an autoencoder' predict "$models/net-1.safetensors" table.idx --codes
+refuses 1 '.net. has no --codes' predict "$models/net-1.safetensors" table.idx --codes
 exits 1 "${train[@]}" --optimizer sgd --rate 1000 -o again
 has err 'diverged.*lower rate'
 cmp new/model again || fail "a diverged run replaced the model"

@@ -22,8 +22,9 @@ echo "fitting and scoring"
 exits 0 train gp --help
 has out '^Example:'
 exits 0 "${train[@]}" --test test.csv --seed 1 --plot fit.svg -o model
-[[ $(cut -d: -f1 out | xargs) == 'device nll gradient hyp hyp_names jitter test_rmse test_nlpd seconds' ]] ||
+[[ $(cut -d: -f1 out | xargs) == 'device samples inputs nll gradient hyp hyp_names jitter test_rmse test_nlpd seconds' ]] ||
     fail "the results' names"
+agree 0 "$(result samples) $(result inputs)" '60 2'
 has out '^hyp_names: seard.log_ell_1 seard.log_ell_2 seard.log_sf gauss.log_sn$'
 has err '^start 3/3  iteration 1  nll '
 agree 0.01 "$(result gradient)" '0 0 0 0'
@@ -103,9 +104,9 @@ exits 0 train gp <(printf '0,1\n0,1\n1,2\n') --header no --hyp=0,0,-400 --iterat
 holds "$(result jitter) > 0"
 has err 'jitter of'
 printf '17000%05d,%d\n' 0 1 300 3 600 2 >times.csv
-exits 0 train gp times.csv --float32 --iterations 0
+exits 0 train gp times.csv --precision f32 --iterations 0
 has err 'column 1 varies by only'
-exits 0 train gp plain.csv --float32 --iterations 0
+exits 0 train gp plain.csv --precision f32 --iterations 0
 ! grep -q warning err || fail "a warning about ordinary numbers"
 
 # Three million points, whose kernel matrix would take 36 TB.
@@ -121,11 +122,13 @@ refuses 2 'covariance "rbf"' "${train[@]}" --cov seiso+rbf
 refuses 2 'inference "laplace"' "${train[@]}" --inference laplace
 refuses 2 'likelihood "t"' "${train[@]}" --likelihood t
 for option in --hyp={,0\,nan\,0\,0,0\,0\,inf\,0,0\,\,0,0\,,1x} --iterations={-1,1.5,} --restarts=x \
-    --subset=0 --plot=fit.png --header=maybe --separator=x --colour; do
+    --subset=0 --plot=fit.png --header=maybe --separator=x --colour --epochs=3 --test-labels=y.csv; do
     refuses 2 "${option%%=*}" "${train[@]}" "$option"
 done
 refuses 2 'one of --target and --labels' "${train[@]}" --labels y.csv
 refuses 2 'needs --test-labels' train gp x.csv --labels y.csv --test test.csv
+refuses 2 'fits nothing' "${train[@]}" --iterations 0 --restarts 2
+refuses 2 'fits nothing' "${train[@]}" --iterations 0 --subset 9
 refuses 2 'the same file' "${train[@]}" --plot ./a.svg -o a.svg
 
 echo "failures"
@@ -149,7 +152,7 @@ refuses 1 "no column 'yield <kg>', which is the target" "${train[@]}" --test x.c
 refuses 1 'has 2 columns, but the training data has 5' "${train[@]}" --test predicted.npy
 refuses 1 "no column 'age', which is an input" predict model y.csv
 refuses 1 'has 3 columns' predict model <(tail -n +2 plain.csv)
-refuses 1 'need an autoencoder' predict model test.csv --codes
+refuses 1 '.gp. has no --codes' predict model test.csv --codes
 refuses 1 'nowhere/model' "${train[@]}" -o nowhere/model
 refuses 1 'nowhere/fit.svg' "${train[@]}" --plot nowhere/fit.svg
 refuses 1 'replace an input' train gp x.csv --labels y.csv --plot y.csv

@@ -14,12 +14,12 @@ check_case() {
     paste -d ' ' <(field x) <(field y | xargs -n 1) | tr ' ' , >case.csv
     field xs | tr ' ' '\t' >case.tsv
     mean=$(field mean)
-    for precision in --precision=f64 --float32; do
+    for precision in --precision={f64,f32}; do
         tolerance=1e-9
         [[ ${formulas[k]} != matern1* ]] || tolerance=1e-7
-        [[ $precision != --float32 ]] || tolerance=1e-3
+        [[ $precision != *f32 ]] || tolerance=1e-3
         exits 0 train gp case.csv --mean "${mean#mean}" --cov "${formulas[k]}" --no-standardize \
-            --hyp="$(field hyp | xargs | tr ' ' ,)" --iterations 0 $precision -o case.model
+            --hyp="$(field hyp | xargs | tr ' ' ,)" --iterations 0 "$precision" -o case.model
         agree $tolerance "$(result nll) $(result gradient)" "$(field nlZ) $(field dnlZ)"
         agree 0 "$(result hyp)" "$(field hyp)"
         has out '^nll: -?[0-9.]{16,}$'

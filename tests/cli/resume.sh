@@ -65,7 +65,7 @@ folds() {
 
 # A codebook, in its RBM and again in its classifier.
 a_codebook() {
-    codebook=(train codebook bars.idx --labels rows.idx --words 6 --patch 3 --stride 1 --epochs 700
+    codebook=(train codebook bars.idx --labels rows.idx --hidden 6 --patch 3 --stride 1 --epochs 700
         --classifier-epochs 2200 --quiet)
     stop INT 0,rbm,1,3, "${codebook[@]}"
     refuses 1 'patch 3x3.*patch 2x2' "${codebook[@]}" -o model --resume --patch 2

@@ -39,7 +39,7 @@ awk -F, -v OFS=, '{ print $3, $4, $1, $2 }' test.csv >reordered.csv
 exits 0 predict flows.model <(cat reordered.csv)
 cmp out predicted.csv || fail "columns were not found by name"
 exits 0 predict flows.model test.csv --codes
-has out '^h0,.*,h15$'
+has out '^code0,.*,code15$'
 exits 0 predict "$srcdir/tests/cli/models/dbn-1.safetensors" <(flows 4 0)
 is "$(cut -d, -f1 out | xargs)" 'label normal normal attack attack'
 
@@ -68,13 +68,14 @@ exits 0 train dbn train.csv --stack stack.model --classifier regenerate
 holds "$(result train_accuracy) > 0.95"
 [[ ! -s err ]] || fail "--stack trained again"
 refuses 1 'test.csv: sample 41 is of a class that stack.model lacks' train dbn test.csv --stack stack.model
-for option in --epochs=3 --rate=0.1 --visible=gaussian; do
+for option in --epochs=3 --rate=0.1 --visible=gaussian --cd=2 --sparsity=soft --folds=2; do
     refuses 2 --stack train dbn train.csv --stack stack.model "$option"
 done
+refuses 2 minibatches train dbn train.csv --stack stack.model --classifier regenerate --batch 8
 exits 0 "${dbn[@]}" --classifier none --no-labels -o features.model
 is "$(result inputs)" 31
 exits 0 predict features.model train.csv
-has out '^h0,.*,h15$'
+has out '^code0,.*,code15$'
 
 echo "folds"
 exits 0 "${dbn[@]}" --folds 3 --log log.csv
@@ -177,6 +178,14 @@ for option in --folds=1 --cd=1001 --l2=-1 --sparsity-goal={0,0.2} --sparsity=har
     --min-deviation=1 --image-size={0,3x,3\,3} --classifier=svm --by-label --no-labels --stack=x; do
     refuses 2 "${option%%=*}" "${dbn[@]}" "$option"
 done
+for option in --optimizer=sgd --classifier-{epochs,rate}=1 --label-smoothing=0.1 --sample-steps=5; do
+    refuses 2 "${option%%=*} needs" "${dbn[@]}" --classifier regenerate "$option"
+done
+refuses 2 'needs --pictures' "${rbm[@]}" --sample-steps 5
+refuses 2 'unrecognized.*--by-label' "${rbm[@]}" --test bars.idx --by-label
+refuses 2 'no other option about labels' "${rbm[@]}" --no-labels --labels rows.idx
+refuses 2 'one of --target and --labels' "${dbn[@]}" --target 1 --labels rows.idx
+refuses 2 'needs --test' "${dbn[@]}" --test-labels rows.idx
 
 echo "failures"
 cut -d, -f1-4 test.csv >unlabelled.csv

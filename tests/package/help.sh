@@ -23,6 +23,8 @@ expect "codebook cnn" train c
 expect "--test --test-labels" train cnn images.npy --te
 expect "sgd adam" train cnn --optimizer ""
 expect "sgd adam" train cnn --optimizer =
+expect "point comma" predict --decimal-mark ""
+expect "finetune logistic regenerate none" train dbn --classifier ""
 expect "lenet5" train cnn --net = l
 expect "" train cnn --test ""
 expect "" predict model.safetensors ""
