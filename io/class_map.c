@@ -42,7 +42,9 @@ static bool set_palette(lm_class_map *map)
     const bool set = palette && TIFFSetField(map->tiff.file, TIFFTAG_COLORMAP, palette,
                                              palette + size, palette + 2 * size);
     free(palette);
-    return set;
+    const uint16_t *red = NULL, *green = NULL, *blue = NULL; /* a failed copy goes untold */
+    return set && TIFFGetField(map->tiff.file, TIFFTAG_COLORMAP, &red, &green, &blue) && red &&
+           green && blue;
 }
 
 static lm_status begin_tiff(lm_class_map *map, const lm_raster *scene)
@@ -82,8 +84,8 @@ static bool add_tiff_row(lm_class_map *map, const uint8_t *pixels)
     if ((y + 1) % STRIP_ROWS && !last)
         return true;
     return TIFFWriteEncodedStrip(map->tiff.file, (uint32_t)(y / STRIP_ROWS), map->strip,
-                                 map->wide ? 2 * end : end) >= 0 &&
-           (!last || TIFFFlush(map->tiff.file));
+                                 map->wide ? 2 * end : end) > 0 &&
+           (!last || TIFFFlush(map->tiff.file)) && !map->tiff.cause[0];
 }
 
 /* ---- PNG ------------------------------------------------------------------------------------ */

@@ -178,8 +178,13 @@ static lm_status decode(lmio_page *page, uint16_t plane, int64_t i, int64_t j, u
                          : tiled       ? TIFFReadEncodedTile(tiff->file, piece, block, size) > 0
                                        : TIFFReadEncodedStrip(tiff->file, piece, block, size) > 0;
     if (!decoded || tiff->cause[0]) {
+        const lm_status status = lmio_tiff_fail(tiff);
         free(block);
-        return lmio_tiff_fail(tiff);
+        if (status == LM_ERR_MEMORY) { /* no damage was found, so a later read starts afresh */
+            page->tiff.cause[0] = '\0';
+            page->next_row = INT64_MAX;
+        }
+        return status;
     }
     *out = block;
     page->held += (size_t)size;

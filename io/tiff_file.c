@@ -12,7 +12,6 @@ static int on_error(TIFF *file, void *context, const char *module, const char *f
     (void)file;
     (void)module;
     lmio_tiff *tiff = context;
-    tiff->lacks_memory |= errno == ENOMEM;
     if (!tiff->cause[0])
         vsnprintf(tiff->cause, sizeof tiff->cause, format, arguments);
     return 1;
@@ -22,7 +21,6 @@ static int on_error(TIFF *file, void *context, const char *module, const char *f
 static int on_warning(TIFF *file, void *context, const char *module, const char *format,
                       va_list arguments)
 {
-    ((lmio_tiff *)context)->lacks_memory |= errno == ENOMEM;
     if (module && strcmp(module, "JPEGLib") == 0)
         on_error(file, context, module, format, arguments);
     return 1;
@@ -60,31 +58,37 @@ static void read_tags(lmio_tiff *tiff)
 }
 
 /* With a descriptor, libtiff takes that over if it succeeds; with -1, it opens the path. */
-static lm_status start(lmio_tiff *tiff, const char *path, int descriptor, const char *mode)
+static void start(lmio_tiff *tiff, const char *path, int descriptor, const char *mode)
 {
     *tiff = (lmio_tiff){.path = path};
     errno = 0;
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
-        return LMIO_NO_MEMORY(path);
+        return;
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, tiff);
     TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, tiff);
     TIFFOpenOptionsSetMaxSingleMemAlloc(options, LMIO_MAX_TIFF_BLOCK);
     tiff->file = descriptor < 0 ? TIFFOpenExt(path, mode, options)
                                 : TIFFFdOpenExt(descriptor, path, mode, options);
     TIFFOpenOptionsFree(options);
-    return LM_OK;
+}
+
+/* Short of memory, libtiff goes on without a tag, which may be the no-data value. */
+static bool open_page(lmio_tiff *tiff, const char *path, uint64_t page)
+{
+    start(tiff, path, -1, "rm"); /* a mapped file that shrinks kills us */
+    return tiff->file && (!page || TIFFSetSubDirectory(tiff->file, page)) && errno != ENOMEM;
 }
 
 lm_status lmio_tiff_open(lmio_tiff *tiff, const char *path, uint64_t page)
 {
-    const lm_status status = start(tiff, path, -1, "rm"); /* a mapped file that shrinks kills us */
-    if (status)
-        return status;
-    if (!tiff->file || (page && !TIFFSetSubDirectory(tiff->file, page)))
+    bool is_open = open_page(tiff, path, page);
+    if (!is_open && errno == ENOMEM) { /* which an allocation that succeeds may also leave */
+        lmio_tiff_close(tiff);
+        is_open = open_page(tiff, path, page);
+    }
+    if (!is_open)
         return lmio_tiff_fail(tiff);
-    if (tiff->lacks_memory) /* it goes on without the tag, which may be the no-data value */
-        return LMIO_NO_MEMORY(path);
     tiff->cause[0] = '\0'; /* about a tag that libtiff could do without */
     read_tags(tiff);
     return tiff->block_height && tiff->block_width ? LM_OK : lmio_tiff_fail(tiff);
@@ -96,10 +100,10 @@ lm_status lmio_tiff_create(lmio_tiff *tiff, const lmio_sink *sink, bool big)
     if (!sink->temporary[0])
         return LMIO_FAIL(LM_ERR_FILE, sink->path, "a TIFF cannot be written to a pipe or a device");
     const int descriptor = fcntl(fileno(sink->stream), F_DUPFD_CLOEXEC, 0);
-    lm_status status =
-        descriptor < 0 ? LM_OK : start(tiff, sink->path, descriptor, big ? "w8" : "w");
-    if (!status && !tiff->file)
-        status = lmio_fail_errno(errno, sink->path, "cannot write");
+    if (descriptor >= 0)
+        start(tiff, sink->path, descriptor, big ? "w8" : "w");
+    const lm_status status =
+        tiff->file ? LM_OK : lmio_fail_errno(errno, sink->path, "cannot write");
     if (status && descriptor >= 0)
         close(descriptor);
     return status;
@@ -107,8 +111,10 @@ lm_status lmio_tiff_create(lmio_tiff *tiff, const lmio_sink *sink, bool big)
 
 void lmio_tiff_close(lmio_tiff *tiff)
 {
-    if (tiff->file)
+    if (tiff->file) {
+        TIFFSetMode(tiff->file, O_RDONLY); /* or it writes out tags that may be half made */
         TIFFClose(tiff->file);
+    }
     free(tiff->block);
 }
 
@@ -146,7 +152,7 @@ const void *lmio_tiff_list(const lmio_tiff *tiff, uint32_t tag, TIFFDataType typ
         TIFFGetField(tiff->file, tag, count, &values);
     else if (TIFFFieldPassCount(field) && TIFFGetField(tiff->file, tag, &short_count, &values))
         *count = short_count;
-    else if (type == TIFF_ASCII && TIFFGetField(tiff->file, tag, &values))
+    else if (type == TIFF_ASCII && TIFFGetField(tiff->file, tag, &values) && values)
         *count = (uint32_t)strlen(values) + 1;
     return *count ? values : NULL;
 }
@@ -158,7 +164,8 @@ bool lmio_tiff_set_list(lmio_tiff *tiff, uint32_t tag, TIFFDataType type, uint32
                                 FIELD_CUSTOM, true,           true,           "GeoTIFF"};
     if (!TIFFFindField(tiff->file, tag, TIFF_ANY) && TIFFMergeFieldInfo(tiff->file, &info, 1) != 0)
         return false;
-    return TIFFFieldPassCount(TIFFFindField(tiff->file, tag, TIFF_ANY))
-               ? TIFFSetField(tiff->file, tag, count, values)
-               : TIFFSetField(tiff->file, tag, values);
+    const bool is_set = TIFFFieldPassCount(TIFFFindField(tiff->file, tag, TIFF_ANY))
+                            ? TIFFSetField(tiff->file, tag, count, values)
+                            : TIFFSetField(tiff->file, tag, values);
+    return is_set && lmio_tiff_list(tiff, tag, type, &count); /* a failed copy goes untold */
 }

@@ -11,8 +11,7 @@ enum { LMIO_MAX_TIFF_BLOCK = 1 << 30 }; /* bytes */
 typedef struct {
     const char *path;
     TIFF *file;
-    char cause[160];   /* libtiff's first complaint, which it does not print */
-    bool lacks_memory; /* it complained or warned after an allocation had failed */
+    char cause[160]; /* libtiff's first complaint, which it does not print */
 
     uint32_t height, width;
     uint32_t block_height, block_width; /* of a strip or a tile */
@@ -22,7 +21,7 @@ typedef struct {
 } lmio_tiff;
 
 /* It must not be moved, and must be closed even if these fail. `page` is the offset of a page's
- * directory, or 0 for the first. A created file is closed before its sink. */
+ * directory, or 0 for the first. A created file needs TIFFFlush, and is closed before its sink. */
 lm_status lmio_tiff_open(lmio_tiff *tiff, const char *path, uint64_t page);
 lm_status lmio_tiff_create(lmio_tiff *tiff, const lmio_sink *sink, bool big);
 void lmio_tiff_close(lmio_tiff *tiff);
