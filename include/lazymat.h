@@ -8,8 +8,9 @@
  *    fails. Spent expressions and freed matrices give LM_ERR_STALE.
  * 2. Aliasing is safe. A statement acts as if its right side were computed in full first.
  * 3. Errors travel. A bad operation gives a bad expression, and the statement returns the first
- *    error. Errors of arguments, shapes, compilation and memory leave the target unchanged. Errors
- *    that depend on the data leave it unspecified, and surface by the next host read or lm_sync.
+ *    error. Errors of arguments, shapes, compilation and memory leave the target unchanged, unless
+ *    the message says otherwise. Errors that depend on the data leave it unspecified, and surface
+ *    by the thread's next host read or lm_sync.
  *
  * Any thread may call, and storage that nobody is writing can be shared. Expressions, recording and
  * the last error belong to a thread. Indices start at 0. */

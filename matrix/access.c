@@ -3,12 +3,14 @@
 
 #include <math.h>
 
+#include "matrix/cpu/cpu.h"
 #include "matrix/device.h"
 #include "matrix/error.h"
 #include "matrix/host_copy.h"
 #include "matrix/recording.h"
 #include "matrix/runtime.h"
 #include "matrix/storage.h"
+#include "matrix/sync.h"
 
 /* A blank matrix up to this size is filled on the host, and later crosses the bus in one piece. */
 enum { FILLED_ON_HOST_BYTES = 1 << 20 };
@@ -72,6 +74,8 @@ static lm_status write_window(const lmi_window *window, lmi_grid from)
         return status;
     if (!from.data)
         return lmi_fail(LM_ERR_ARGUMENT, "the data is NULL");
+    if (!lmi_cpu_reserve()) /* the copy below must not fail once the old values are given up */
+        return lmi_out_of_host_memory();
     lmi_buffer *buffer = &storage->buffer;
     if (lmi_window_covers(window, buffer) && !buffer->is_wrapped) {
         if (!(status = lmi_reserve(buffer, LM_CPU)))

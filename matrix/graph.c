@@ -3,6 +3,7 @@
 #include "matrix/fuse.h"
 #include "matrix/run.h"
 #include "matrix/runtime.h"
+#include "matrix/sync.h"
 #include "matrix/verdict.h"
 
 /* A step waits for all that is further back than this, which keeps scheduling linear in time. */
@@ -144,6 +145,9 @@ static lm_status build(lmi_plan *plan, lmi_graph_cache *cache)
     if ((status = lmi_fuse(plan, (lmi_span){0, plan->steps.count}, draws_of(cache))))
         return status;
     int count = cache->task_count = plan->groups.count;
+    cache->checks_indices = false;
+    for (int t = 0; t < count; t++)
+        cache->checks_indices |= lmi_index_limit(&plan->tasks.items[t]) != 0;
     for (int g = 0; g < plan->generators.count; g++)
         plan->tasks.items[count++] = draws_task(
             cache, g,
@@ -191,7 +195,9 @@ static lm_status set_draws(const lmi_plan *plan, const lmi_graph_cache *cache)
 
 static lm_status launch(lmi_plan *plan, lmi_graph_cache *cache)
 {
-    lm_status status = set_draws(plan, cache);
+    lm_status status = cache->checks_indices ? lmi_claim_index_errors() : LM_OK;
+    if (!status)
+        status = set_draws(plan, cache);
     cache->has_draws = false;
     /* Marking as it goes spares the upload of whatever an earlier step will overwrite. */
     for (int s = 0; s < plan->steps.count && !status; s++)

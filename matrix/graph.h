@@ -12,6 +12,7 @@ typedef struct {
     lm_matmul_mode mode;
     uint64_t scratch_moves;
     int task_count;
+    bool checks_indices;
     bool has_draws;   /* `draws` holds each generator's on_gpu */
     lmi_buffer draws; /* an lm_rng_state for each generator, since a graph's arguments are frozen */
 } lmi_graph_cache;

@@ -12,7 +12,7 @@ matrix_libcore_la_SOURCES = \
     matrix/planner.c matrix/planner.h matrix/print.c matrix/program.c matrix/program.h \
     matrix/recording.c matrix/recording.h matrix/rng.c matrix/rng.h matrix/run.c matrix/run.h \
     matrix/runtime.c matrix/runtime.h matrix/statement.c matrix/statement.h matrix/steps.c \
-    matrix/storage.c matrix/storage.h matrix/sums.c matrix/task.h matrix/thread.c matrix/thread.h \
+    matrix/storage.c matrix/storage.h matrix/sums.c matrix/sync.c matrix/sync.h matrix/task.h matrix/thread.c matrix/thread.h \
     matrix/triangles.h matrix/verdict.c matrix/verdict.h matrix/view.c matrix/window.c \
     matrix/window.h $(SHARED_WITH_KERNELS)
 matrix_libcore_la_CPPFLAGS = $(CORE_CPPFLAGS)

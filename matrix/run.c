@@ -7,6 +7,7 @@
 #include "matrix/handle.h"
 #include "matrix/rng.h"
 #include "matrix/runtime.h"
+#include "matrix/sync.h"
 #include "matrix/verdict.h"
 
 /* ---- Opening and closing -------------------------------------------------------------------- */
@@ -30,7 +31,7 @@ lm_status lmi_open_plan(lmi_plan *plan)
     }
     for (int g = 0; g < plan->generators.count && !status; g++)
         status = lmi_find_generator(plan->generators.items[g].handle, &state);
-    if (status)
+    if (status || (plan->steps.count > 1 && (status = lmi_reserve_working_memory())))
         return status;
     if (!LMI_MAKE_ROOM(plan->tasks, plan->steps.count) ||
         !LMI_MAKE_ROOM(plan->inputs, plan->operands.count))
@@ -189,6 +190,8 @@ static lm_status run_task(lmi_plan *plan, const lmi_task *task, const lmi_member
                           int count, lm_device device, const lmi_task **noted)
 {
     lm_status status = lmi_fetch_operands(plan, members, count, device);
+    if (!status && device == LM_GPU && lmi_index_limit(task))
+        status = lmi_claim_index_errors();
     if (status)
         return status;
     status = device == LM_GPU ? lmi_runtime.gpu->run(task) : run_on_cpu(task);
@@ -253,7 +256,8 @@ static lm_status hold_alone(const lmi_plan *plan, lmi_span step)
     return status;
 }
 
-/* Steps that do not fit together take turns. The largest tries its room before the first runs. */
+/* Steps that do not fit together take turns. The largest tries its room before the first runs, but
+ * a later one may still lack its kernel, or host memory for what it displaces. */
 static lm_status run_in_turns(lmi_plan *plan, lmi_span batch, const lmi_task **noted)
 {
     const int end = batch.first + batch.count;
@@ -267,6 +271,9 @@ static lm_status run_in_turns(lmi_plan *plan, lmi_span batch, const lmi_task **n
     for (lmi_span step = {batch.first, 1}; step.first < end && !status; step.first++)
         if (!(status = hold_alone(plan, step)))
             status = run_held(plan, step, LM_GPU, noted);
+    if ((status == LM_ERR_MEMORY || status == LM_ERR_COMPILE) && plan->has_had_effect)
+        return lmi_fail(status, "after earlier steps had run, so the target may have changed: %s",
+                        lmi_recorded_message());
     return status;
 }
 

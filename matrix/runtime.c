@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "matrix/cpu/cpu.h"
 #include "matrix/error.h"
 #include "matrix/host_copy.h"
 #include "matrix/recording.h"
@@ -66,18 +67,6 @@ lm_matmul_mode lm_get_matmul_mode(void)
     return mode;
 }
 
-lm_status lmi_finish(bool always_wait)
-{
-    return lmi_runtime.gpu ? lmi_runtime.gpu->finish(always_wait) : LM_OK;
-}
-
-lm_status lm_sync(void)
-{
-    lmi_lock();
-    const lm_status status = lmi_refuse_while_recording();
-    return lmi_leave(__func__, status ? status : lmi_finish(true));
-}
-
 /* ---- Memory --------------------------------------------------------------------------------- */
 
 lm_status lm_release_memory(void)
@@ -86,6 +75,13 @@ lm_status lm_release_memory(void)
     lmi_pool_trim(&lmi_memory.pools[LM_CPU], 0);
     lmi_pool_trim(&lmi_memory.pools[LM_GPU], 0);
     return lmi_leave(__func__, LM_OK);
+}
+
+lm_status lmi_reserve_working_memory(void)
+{
+    if (!lmi_cpu_reserve())
+        return lmi_out_of_host_memory();
+    return lmi_runtime.gpu ? lmi_bus_open(&lmi_memory.bus) : LM_OK;
 }
 
 lm_status lmi_no_room(const lmi_buffer *buffer, lm_device device)

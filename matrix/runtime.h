@@ -21,8 +21,9 @@ bool lmi_holds_lock(void);
 /* Unlocks, and then reports the error if status is one. */
 lm_status lmi_leave(const char *operation, lm_status status);
 
-/* Returns any error that the GPU's queued work met; see lmi_gpu.finish. */
-lm_status lmi_finish(bool always_wait);
+/* Takes what CPU tasks and transfers would take at their first use. Work that writes in several
+ * steps calls this first, so that it cannot run out of memory between them. */
+lm_status lmi_reserve_working_memory(void);
 
 /* The error of a buffer that found no room on `device`, with the figures. */
 lm_status lmi_no_room(const lmi_buffer *buffer, lm_device device);

@@ -4,6 +4,7 @@
 #include "matrix/cpu/cpu.h"
 #include "matrix/error.h"
 #include "matrix/runtime.h"
+#include "matrix/sync.h"
 
 lm_status lmi_size_scratch(lmi_plan *plan, const lmi_step *step, lm_device device)
 {

@@ -98,15 +98,20 @@ static lm_status finish_download(const lmi_bus *bus, patch piece, int half)
     return status ? status : bus->copy_on_host(piece.host, staged, piece.extent);
 }
 
+lm_status lmi_bus_open(lmi_bus *bus)
+{
+    void *pinned = bus->staging;
+    const lm_status status = pinned ? LM_OK : bus->link->pin(2 * HALF_BYTES, &pinned);
+    if (!status)
+        bus->staging = pinned;
+    return status;
+}
+
 lm_status lmi_bus_copy(lmi_bus *bus, lm_device to, lmi_grid gpu, lmi_grid host, lmi_extent extent)
 {
-    lm_status status = LM_OK;
-    if (!bus->staging) {
-        void *pinned = NULL;
-        if ((status = bus->link->pin(2 * HALF_BYTES, &pinned)))
-            return status;
-        bus->staging = pinned;
-    }
+    lm_status status = lmi_bus_open(bus);
+    if (status)
+        return status;
     bus->transfers[to]++;
     bus->bytes[to] += bytes_of(extent);
 

@@ -47,6 +47,9 @@ typedef struct {
     size_t used; /* of that half */
 } lmi_bus;
 
+/* Pins the staging buffers, unless that is done; the first copy does it otherwise. */
+lm_status lmi_bus_open(lmi_bus *bus);
+
 lm_status lmi_bus_copy(lmi_bus *bus, lm_device to, lmi_grid gpu, lmi_grid host, lmi_extent extent);
 
 /* Waits until the GPU has done all that was queued. */

@@ -8,6 +8,9 @@
  * message, and fails only with LM_ERR_INDEX, for a bad index or label, or LM_ERR_MEMORY. */
 lm_status lmi_cpu_run(const lmi_task *task);
 
+/* Makes the thread warm: after a true, its tasks cannot fail for memory. */
+bool lmi_cpu_reserve(void);
+
 /* What lmi_cpu_run does with a call, and the workspace that a factorisation wants: -1 if LAPACK
  * cannot count that far. */
 lm_status lmi_cpu_call(const lmi_call *call);

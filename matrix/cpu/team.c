@@ -74,12 +74,15 @@ lmi_team *lmi_team_for(double cost, int64_t units)
     const int threads = units > 1 && cost >= TEAM_COST ? lmi_cpu_threads() : 1;
     const double saved = cost - cost / (double)lmi_clamp(units, 1, threads);
     const int size = saved >= (double)(TEAM_COST + MEMBER_COST * threads) ? threads : 1;
-    if (!team || (size > team->capacity && !grow_team(team, size)))
+    if (!team)
         return NULL;
-    team->size = size;
+    /* Short of memory for the others, one thread gives the same results. */
+    team->size = size <= team->capacity || grow_team(team, size) ? size : 1;
     team->goes_back = false;
-    return team;
+    return team->capacity ? team : NULL;
 }
+
+bool lmi_cpu_reserve(void) { return (own_team && own_team->capacity) || lmi_team_for(0, 1); }
 
 /* Every other sweep starts from the end, where the last one's matrices are still in the caches. */
 lmi_team *lmi_team_to_sweep(double cost, int64_t units, bool outgrows_cache)

@@ -91,6 +91,25 @@ TEST_IN(LM_F32, a_driver_without_room_leaves_the_target_unchanged)
     assert_matrix(a, 1, 2);
 }
 
+static int calls_left;
+static bool runs_out(void) { return calls_left-- > 0; }
+
+TEST_IN(LM_F32, a_failure_between_turns_says_that_the_target_may_have_changed)
+{
+    enum { N = 64 };
+    const lm_mat target = zeros(N, N), a = filled(N, N, 1), b = filled(N, N, 2);
+    let_driver(runs_out);
+    assert_ok(lm_set_memory_limit(2 * N * N * sizeof(float)));
+    for (int turns = 0; turns < 2; turns++) {
+        calls_left = turns;
+        assert_fails(lm_add_assign(target, lm_add(lm_matmul(a, a), lm_matmul(lm_transpose(b), b))),
+                     LM_ERR_MEMORY, "the driver has no room");
+        assert_int_equal(strstr(lm_last_error(), "may have changed") != NULL, turns);
+        assert_int_equal(lm_get(target, 0, 0) != 0, turns);
+    }
+    let_driver(NULL);
+}
+
 /* As cuInit does, to run nvidia-modprobe. */
 static bool forks(void)
 {
