@@ -24,6 +24,30 @@ static struct {
     int64_t count; /* 0 while all indices were good */
 } bad_index;
 
+static _Thread_local bool is_computing;
+static bool (*fault_strikes)(void);
+static bool has_failed;
+
+bool fake_gpu_is_computing(void) { return is_computing; }
+
+void fake_gpu_set_fault(bool (*strikes)(void))
+{
+    fault_strikes = strikes;
+    has_failed = false;
+}
+
+static lm_status check_health(void)
+{
+    if (is_computing)
+        return LM_OK;
+    has_failed = has_failed || (fault_strikes && fault_strikes());
+    return has_failed ? lmi_fail(LM_ERR_DEVICE, "the fake GPU has failed") : LM_OK;
+}
+
+#define FAIL_IF_BROKEN() \
+    if (check_health())  \
+    return LM_ERR_DEVICE
+
 static void finish_copies(long until)
 {
     for (; finished < until; finished++) {
@@ -39,7 +63,7 @@ static void finish_copies(long until)
 static void *take(size_t bytes)
 {
     void *data;
-    if (bytes > CAPACITY || posix_memalign(&data, ALIGNMENT, bytes) != 0)
+    if (check_health() || bytes > CAPACITY || posix_memalign(&data, ALIGNMENT, bytes) != 0)
         return NULL;
     return memset(data, 0xff, bytes);
 }
@@ -52,11 +76,16 @@ static void give_back(void *data)
 
 static lm_status pin(size_t bytes, void **memory)
 {
-    return (*memory = take(bytes)) ? LM_OK : lmi_fail(LM_ERR_MEMORY, "cannot pin memory");
+    FAIL_IF_BROKEN();
+    if (posix_memalign(memory, ALIGNMENT, bytes) != 0)
+        return lmi_fail(LM_ERR_MEMORY, "cannot pin memory");
+    memset(*memory, 0xff, bytes);
+    return LM_OK;
 }
 
 static lm_status queue_copy(lmi_runs runs, lm_device to)
 {
+    FAIL_IF_BROKEN();
     if (runs.width == 0 || runs.count == 0 || runs.pitch < runs.width)
         return lmi_fail(LM_ERR_DEVICE, "CUDA would refuse this copy");
     finish_copies(queued - QUEUE_SIZE + 1);
@@ -67,6 +96,7 @@ static lm_status queue_copy(lmi_runs runs, lm_device to)
 
 static lm_status queue_fill(lmi_runs runs, uint8_t byte)
 {
+    FAIL_IF_BROKEN();
     finish_copies(queued);
     for (size_t r = 0; r < runs.count; r++)
         memset(runs.gpu + r * runs.pitch, byte, runs.width);
@@ -75,12 +105,14 @@ static lm_status queue_fill(lmi_runs runs, uint8_t byte)
 
 static lm_status mark(int marker)
 {
+    FAIL_IF_BROKEN();
     markers[marker] = queued;
     return LM_OK;
 }
 
 static lm_status wait_for(int marker)
 {
+    FAIL_IF_BROKEN();
     finish_copies(markers[marker]);
     return LM_OK;
 }
@@ -93,6 +125,7 @@ void fake_gpu_set_driver_work(bool (*work)(void)) { driver_work = work; }
 
 static lm_status do_driver_work(void)
 {
+    FAIL_IF_BROKEN();
     return !driver_work || driver_work() ? LM_OK
                                          : lmi_fail(LM_ERR_MEMORY, "the driver has no room");
 }
@@ -210,7 +243,7 @@ static lm_status set_draws(lm_rng_state *state, lmi_draws draws)
     return LM_OK;
 }
 
-static lm_status carry_out(const lmi_task *task)
+static lm_status do_task(const lmi_task *task)
 {
     finish_copies(queued);
     if (task->kind == LMI_DRAWS)
@@ -222,6 +255,15 @@ static lm_status carry_out(const lmi_task *task)
     return compute(*task);
 }
 
+static lm_status carry_out(const lmi_task *task)
+{
+    FAIL_IF_BROKEN();
+    is_computing = true;
+    const lm_status status = do_task(task);
+    is_computing = false;
+    return status;
+}
+
 static lm_status run(const lmi_task *task)
 {
     const bool is_prepared = task >= prepared && task < prepared + prepared_count;
@@ -231,8 +273,10 @@ static lm_status run(const lmi_task *task)
 static lm_status finish(bool always_wait)
 {
     const int64_t count = bad_index.count;
-    if (always_wait)
+    if (always_wait) {
+        FAIL_IF_BROKEN();
         finish_copies(queued);
+    }
     bad_index.count = 0;
     return count ? lmi_fail_index(bad_index.kind, count) : LM_OK;
 }

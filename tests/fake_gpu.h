@@ -11,4 +11,11 @@ void fake_gpu_install(void);
  * in its place, or nothing if that is NULL. False means that the GPU had no memory left for it. */
 void fake_gpu_set_driver_work(bool (*work)(void));
 
+/* It asks `strikes` at each call. After a true, every call gives LM_ERR_DEVICE, as in CUDA, until
+ * this is called again. NULL means no fault. */
+void fake_gpu_set_fault(bool (*strikes)(void));
+
+/* Whether this thread is standing in for a kernel. */
+bool fake_gpu_is_computing(void);
+
 #endif

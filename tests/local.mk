@@ -24,6 +24,7 @@ include tests/cpu/local.mk
 include tests/io/local.mk
 include tests/nn/local.mk
 include tests/gp/local.mk
+include tests/faults/local.mk
 include tests/mex/local.mk
 include tests/cli/local.mk
 include tests/bench/local.mk

@@ -25,6 +25,16 @@ TEST_IN(LM_F32, more_than_two_to_the_31_elements)
     assert_elements(EVAL(lm_colwise_sum(a)), rows + (j == cols - 1));
     assert_elements(EVAL(lm_take_cols(a, cols - 1)), 1 + (i == rows - 1));
 
+    /* Views that start past 2^31, and that step over it, backwards too. */
+    const lm_mat corner = lm_block(a, rows - 3, cols - 1, 3, 1);
+    const lm_mat ends = lm_slice(a, rows - 1, cols - 1, 2, 2, 1 - rows, 1 - cols);
+    assert_ok(lm_mul_assign(corner, MATRIX(3, 1, 3, 4, 5)));
+    assert_matrix(corner, 3, 4, 10);
+    assert_ok(lm_add_assign(ends, lm_transpose(MATRIX(2, 2, 10, 30, 20, 40))));
+    assert_matrix(EVAL(ends), 20, 21, 31, 41);
+    assert_exactly(lm_value(lm_sum(lm_row(a, rows - 1))), (double)cols - 2 + 20 + 21);
+    assert_exactly(lm_value(lm_max(lm_transpose(lm_block(a, 1, 1, rows - 1, cols - 1)))), 20);
+
     assert_ok(lm_assign(a, lm_uniform(kept_rng(1), rows, cols)));
     assert_elements(lm_col(a, cols - 1), expected_uniform(LM_F32, 1, 0, count - rows + i));
 }

@@ -1,0 +1,24 @@
+/* Stands in for malloc and its kin throughout the process, in other libraries too. The pools and
+ * the fake GPU take their memory from posix_memalign, so this is their system as well. */
+#ifndef TESTS_FAULTS_ALLOCATOR_H
+#define TESTS_FAULTS_ALLOCATOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* From now on, each allocation of this thread is watched, and fails if `refuses` says so. */
+void watch_allocations(bool (*refuses)(void));
+void stop_watching_allocations(void);
+
+/* Watches those alone that the test and lazymat make themselves, and fails none. */
+void count_our_allocations(void);
+
+/* Watched allocations that are not yet freed. take_leaks also forgets them. */
+int live_allocations(void);
+size_t live_bytes(void);
+int take_leaks(void);
+
+/* Whether an address lies in the test or in lazymat, and not in another library. */
+bool is_our_code(const void *address);
+
+#endif

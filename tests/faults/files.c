@@ -1,0 +1,216 @@
+/* Readers, writers, and the parts of a model's file that describe its data. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <jpeglib.h>
+
+#include <lazymat/examples.h>
+#include <lazymat/plot.h>
+
+#include "tests/faults/scenarios.h"
+#include "tests/io/rasters.h"
+
+static struct {
+    lm_examples *read, *unique, *capped, *fold;
+    lm_classes *classes;
+    lm_preprocessing *preprocessing;
+    lm_model_file *file;
+    lm_raster *raster;
+} own;
+
+static void forget_description(void)
+{
+    lm_classes_free(own.classes);
+    lm_preprocessing_free(own.preprocessing);
+    own.classes = NULL;
+    own.preprocessing = NULL;
+}
+
+static void release(void)
+{
+    forget_description();
+    lm_examples_free(own.read);
+    lm_examples_free(own.unique);
+    lm_examples_free(own.capped);
+    lm_examples_free(own.fold);
+    lm_model_file_free(own.file);
+    lm_raster_free(own.raster);
+    memset(&own, 0, sizeof own);
+}
+
+/* ---- Examples, from their file through a model's and back ------------------------------------ */
+
+typedef struct {
+    const char *path, *labels, *map;
+    bool is_coded;
+} data_source;
+
+static data_source source;
+
+/* As the header allows, it checks nothing but the writing. */
+static lm_status save_description(const char *path)
+{
+    lm_model_file *file = lm_model_file_new("test", 1);
+    lm_model_file_add_preprocessing(file, "preprocessing", own.preprocessing);
+    lm_model_file_add_classes(file, "classes", own.classes);
+    const lm_status status = lm_model_file_write(file, old_file(path));
+    lm_model_file_free(file);
+    return written(path, status);
+}
+
+static void run_examples(void)
+{
+    lm_examples_options options = lm_examples_defaults();
+    const lm_coding_options coding = lm_coding_defaults();
+    int64_t fold_of[8];
+    lm_mat labels;
+    options.labelled = true;
+    options.labels_path = source.labels;
+    STEP(made(own.read = lm_examples_read(source.path, &options)));
+    if (source.is_coded)
+        STEP(made(own.unique = lm_examples_drop_duplicates(own.read)));
+    STEP(made(own.capped = lm_examples_cap_per_label(own.unique ? own.unique : own.read, 2, 1)));
+    STEP(made(own.classes = lm_examples_classes(own.capped, source.map)));
+    STEP(made(own.preprocessing =
+                  lm_preprocessing_learn(own.capped, source.is_coded ? &coding : NULL)));
+    STEP(save_description("model"));
+    forget_description();
+
+    STEP(made(own.file = lm_model_file_open("model", "test", 1)));
+    STEP(made(own.classes = lm_model_file_classes(own.file, "classes")));
+    STEP(made(own.preprocessing = lm_model_file_preprocessing(own.file, "preprocessing")));
+    lm_examples_free(own.read);
+    STEP(made(own.read = lm_preprocessing_read(own.preprocessing, source.path, &options)));
+    STEP(hold(&labels, lm_examples_labels(own.read, own.classes)));
+    STEP(result_in(labels));
+    STEP(lm_stratified_folds(labels, 2, 1, fold_of));
+    STEP(made(own.fold = lm_examples_fold(own.read, fold_of, 0, true)));
+    STEP(result(lm_preprocessing_apply(own.preprocessing, own.fold)));
+    STEP(save_description("model"));
+}
+
+static scenario examples_from(data_source chosen)
+{
+    source = chosen;
+    return (scenario){.run = run_examples, .release = release};
+}
+
+/* Jansson's buffers grow at 16, 32 and 64 bytes, and the names here end on either side of that. */
+scenario mixed_table(void)
+{
+    put_text("mixed.csv", "protocol;size;\"a name of fifteen\";fourteen bytes\r\n"
+                          "tcp;1,5;thirteen byte;normal\r\nudp;20;fourteen bytes;flood.\r\n"
+                          "tcp;1,5;thirteen byte;normal\r\ncaf\xe9;7,25;fourteen bytes;scan\r\n");
+    put_text("map.csv", "label,class\nnormal,good\n*,a class whose name has 30 bytes\n");
+    return examples_from((data_source){.path = "mixed.csv", .map = "map.csv", .is_coded = true});
+}
+
+scenario table_of_numbers(void)
+{
+    gzip_in_place(put_text("numbers.csv.gz", "a,b,label\n1,2,0\n3,4.5,1\n5,6,1\n"));
+    return examples_from((data_source){.path = "numbers.csv.gz"});
+}
+
+scenario array(void)
+{
+    gzip_in_place(put_npy("x.npy", "|u1", false, "(3, 2, 2)", BYTES("abcdefghijkl")));
+    put_text("labels.csv", "1\n2\n1\n");
+    return examples_from((data_source){.path = "x.npy", .labels = "labels.csv"});
+}
+
+static double shade(int band, int y, int x) { return 40 * band + 9 * y + 3 * x; }
+
+static void put_jpeg(const char *path)
+{
+    struct jpeg_error_mgr errors;
+    struct jpeg_compress_struct jpeg = {.err = jpeg_std_error(&errors)};
+    JSAMPLE row[] = {10, 200};
+    FILE *file = fopen(path, "w");
+    jpeg_create_compress(&jpeg);
+    jpeg_stdio_dest(&jpeg, file);
+    jpeg.image_width = jpeg.image_height = 2;
+    jpeg.input_components = 1;
+    jpeg.in_color_space = JCS_GRAYSCALE;
+    jpeg_set_defaults(&jpeg);
+    jpeg_start_compress(&jpeg, TRUE);
+    for (int y = 0; y < 2; y++)
+        jpeg_write_scanlines(&jpeg, &(JSAMPROW){row}, 1);
+    jpeg_finish_compress(&jpeg);
+    jpeg_destroy_compress(&jpeg);
+    assert_int_equal(fclose(file), 0);
+}
+
+scenario image_folders(void)
+{
+    const lm_mat m = LM_MATRIX(LM_F32, 2, 2, 0, 0.25, 0.5, 1);
+    assert_false(mkdir("images", 0700) || mkdir("images/a", 0700) || mkdir("images/b", 0700));
+    assert_ok(lm_write_png("images/a/1.png", m, NULL));
+    assert_ok(lm_free(m));
+    put_jpeg("images/a/2.jpg");
+    put_raster("images/b/1.tif", (raster_file){.height = 2, .width = 2, .value = shade});
+    return examples_from((data_source){.path = "images"});
+}
+
+scenario descriptor_folders(void)
+{
+    assert_false(mkdir("bags", 0700) || mkdir("bags/a", 0700) || mkdir("bags/b", 0700));
+    put_text("bags/a/1.csv", "1,2\n3,4\n");
+    put_npy("bags/b/1.npy", "|u1", false, "(1, 2)", BYTES("ab"));
+    return examples_from((data_source){.path = "bags"});
+}
+
+/* ---- Writers -------------------------------------------------------------------------------- */
+
+static lm_status plot(lm_mat x, lm_mat y, const char *path)
+{
+    lm_plot_options options = lm_plot_defaults();
+    options.title = "title";
+    lm_plot *chart = lm_plot_new(&options);
+    lm_plot_line(chart, x, y, "line", NULL);
+    lm_plot_band(chart, x, x, y, "band", NULL);
+    const lm_status status = lm_plot_write(chart, path);
+    lm_plot_free(chart);
+    return status;
+}
+
+static lm_status map_classes(const char *path)
+{
+    static const lm_legend_entry legend[] = {{3, 0xff0000}, {40, 0x00ff00}};
+    lm_class_map *map = lm_class_map_new(path, own.raster, legend, 2);
+    TRY(made(map));
+    const lm_status status = lm_class_map_add_rows(map, (const uint8_t[]){1, 2, 0, 1}, 2);
+    if (status)
+        lm_class_map_cancel(map);
+    return status ? status : lm_class_map_finish(map);
+}
+
+static void run_writers(void)
+{
+    lm_mat m;
+    STEP(made(own.raster = lm_raster_open("scene.tif")));
+    STEP(hold(&m, lm_raster_band(own.raster, (lm_raster_window){0, 0, 2, 2}, 1, LM_F32)));
+    STEP(lm_div_assign(m, 64));
+    STEP(lm_check_writable("m.npy"));
+    STEP(written("m.npy", lm_write_npy(old_file("m.npy"), m)));
+    STEP(written("m.csv.gz", lm_write_csv(old_file("m.csv.gz"), m, NULL)));
+    STEP(written("m.png", lm_write_png(old_file("m.png"), m, NULL)));
+    STEP(written("m.svg", plot(lm_row(m, 0), lm_row(m, 1), old_file("m.svg"))));
+    STEP(written("map.png", map_classes(old_file("map.png"))));
+    STEP(written("map.tif", map_classes(old_file("map.tif"))));
+    STEP(result(lm_read_matrix("m.npy", LM_F64)));
+    STEP(result(lm_read_matrix("m.csv.gz", LM_F64)));
+}
+
+scenario writers(void)
+{
+    put_raster("scene.tif", (raster_file){.height = 2,
+                                          .width = 2,
+                                          .bands = 2,
+                                          .value = shade,
+                                          .tile = 16,
+                                          .compression = COMPRESSION_LZW,
+                                          .no_data = "7",
+                                          .east = 100});
+    return (scenario){.run = run_writers, .release = release};
+}
