@@ -30,7 +30,8 @@ bool lmio_geotiff_transform(const lmio_tiff *tiff, double t[6])
     const double *scale = lmio_tiff_list(tiff, PIXEL_SCALE, TIFF_DOUBLE, &scales);
     const double *tie = lmio_tiff_list(tiff, TIE_POINTS, TIFF_DOUBLE, &ties);
     const double *m = lmio_tiff_list(tiff, TRANSFORM, TIFF_DOUBLE, &elements);
-    if (scale && tie && scales >= 2 && ties >= 6) {
+    /* Some writers give a scale of 0 beside control points or a matrix. */
+    if (scale && tie && scales >= 2 && ties >= 6 && scale[0] != 0 && scale[1] != 0) {
         const double x = tie[3] - tie[0] * scale[0], y = tie[4] + tie[1] * scale[1];
         memcpy(t, (double[]){x, scale[0], 0, y, 0, -scale[1]}, 6 * sizeof *t);
     } else if (m && elements == 16) {

@@ -28,6 +28,9 @@ static void read_bytes(png_structp png, png_bytep bytes, size_t size)
 
 static lm_status decode(lmio_image *image, png_structp png, png_infop info)
 {
+    /* No pixel depends on the optional chunks, tRNS aside, and their texts can unpack to gigabytes.
+     */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(png, info);
     const double stored_bits = png_get_bit_depth(png, info) * png_get_channels(png, info);
     png_set_expand_16(png); /* also palettes, small depths and transparent colours */

@@ -74,7 +74,8 @@ static void put_tags(TIFF *tiff, const raster_file *f, int bands)
     if (f->no_data)
         put_list(tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII, strlen(f->no_data) + 1, f->no_data);
     if (f->east != 0) {
-        put_list(tiff, 33550, TIFF_DOUBLE, 3, (double[]){30, 30, 0});
+        put_list(tiff, 33550, TIFF_DOUBLE, 3,
+                 (double[]){f->unscaled ? 0 : 30, f->unscaled ? 0 : 30, 0});
         put_list(tiff, 33922, TIFF_DOUBLE, 6, (double[]){0, 0, 0, f->east, 5000, 0});
         put_list(tiff, 34735, TIFF_SHORT, 8, (uint16_t[]){1, 1, 0, 1, 3072, 0, 1, 32617});
     }

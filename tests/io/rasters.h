@@ -17,6 +17,7 @@ typedef struct {
     const char *mode;    /* TIFFOpen's, if not "w" */
     const char *no_data; /* as text */
     double east;         /* if not 0, the top left is at (east, 5000), and a pixel 30 wide */
+    bool unscaled;       /* with `east`: a pixel is 0 wide instead */
     bool (*masked)(int y, int x);
 } raster_file;
 

@@ -6,6 +6,7 @@
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <tiffio.h>
 #include <unistd.h>
@@ -120,6 +121,40 @@ static void kinds_of_png_and_jpeg(void **state)
                  VALUES(1, 0.2, 0), 0.01);
     take_samples(resized(put_jpeg("a", JCS_CMYK, 4, PIXELS(255, 0, 0, 51)), 1, 1, 0), 3,
                  VALUES(0.2, 0, 0), 0.01);
+}
+
+static long peak_kilobytes(void)
+{
+    struct rusage usage;
+    assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
+    return usage.ru_maxrss;
+}
+
+/* This file of 0.4 MB holds 400 MB of text. */
+static void a_pngs_texts_are_not_unpacked(void **state)
+{
+    enum { TEXT = 1000000, CHUNKS = 400, AFTER_HEADER = 33, PACKED_AT = 11 };
+    Bytef chunk[2000] = "....zTXtk", *text = memset(malloc(TEXT), 'a', TEXT);
+    uLongf packed = sizeof chunk - PACKED_AT - 4;
+    size_t size;
+    (void)state;
+    assert_int_equal(compress(chunk + PACKED_AT, &packed, text, TEXT), Z_OK);
+    const size_t end = PACKED_AT + packed;
+    png_save_uint_32(chunk, (png_uint_32)end - 8);
+    png_save_uint_32(chunk + end, (png_uint_32)crc32(0, chunk + 4, (uInt)end - 4));
+    char *dot = get_file(put_dot("a", 51), &size);
+    FILE *file = fopen("a", "w");
+    assert_non_null(file);
+    fwrite(dot, 1, AFTER_HEADER, file);
+    for (int c = 0; c < CHUNKS; c++)
+        fwrite(chunk, 1, end + 4, file);
+    fwrite(dot + AFTER_HEADER, 1, size - AFTER_HEADER, file);
+    assert_int_equal(fclose(file), 0);
+    free(dot), free(text);
+
+    const long before = peak_kilobytes();
+    assert_image("a", 1, VALUES(0.2));
+    assert_in_range(peak_kilobytes() - before, 0, 100000);
 }
 
 static void kinds_of_tiff(void **state)
@@ -305,6 +340,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FILE_TEST(kinds_of_png_and_jpeg),
+        FILE_TEST(a_pngs_texts_are_not_unpacked),
         FILE_TEST(kinds_of_tiff),
         FILE_TEST(resizing),
         FILE_TEST(damage_is_named_and_nothing_is_printed),

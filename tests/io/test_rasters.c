@@ -157,6 +157,12 @@ static void grids_are_compared(void **state)
         lm_raster_free(other);
     }
     lm_raster_free(scene);
+
+    scene =
+        raster_of("a.tif", (raster_file){2, 3, .value = pattern, .east = 700, .unscaled = true});
+    assert_false(lm_raster_transform(scene, (double[6]){0}));
+    assert_ok(lm_raster_check_aligned(scene, scene));
+    lm_raster_free(scene);
 }
 
 /* ---- Class maps ----------------------------------------------------------------------------- */
