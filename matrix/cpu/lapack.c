@@ -8,6 +8,9 @@
 #include "matrix/cpu/team.h"
 #include "matrix/triangles.h"
 
+_Static_assert(sizeof(blasint) == sizeof(int) && sizeof(lapack_int) == sizeof(lmi_swap),
+               "lazymat needs OpenBLAS and LAPACKE with 32-bit integers, not their ILP64 builds");
+
 /* These name the function for the type of `call`. */
 #define BLAS(name, ...)                                       \
     (call->is_f32 ? cblas_s##name(CblasColMajor, __VA_ARGS__) \
@@ -16,7 +19,7 @@
     (call->is_f32 ? LAPACKE_s##name##_work(LAPACK_COL_MAJOR, __VA_ARGS__) \
                   : LAPACKE_d##name##_work(LAPACK_COL_MAJOR, __VA_ARGS__))
 
-enum { INVERSE_PANEL = 192, PARALLEL_SCREEN = 1 << 16, QUERY = -1 };
+enum { INVERSE_PANEL = 192, QR_PANEL = 32, PARALLEL_SCREEN = 1 << 16, QUERY = -1 };
 
 static enum CBLAS_UPLO triangle(const lmi_call *call)
 {
@@ -81,10 +84,13 @@ static int factorise(const lmi_call *call, void *list, void *work, int length)
     }
 }
 
-/* LAPACK counts its workspace in int, and for vectors wants up to 2 n^2 or 4 n^2 elements. */
+/* LAPACK counts its workspace in int, and lets that wrap around. QR wants a panel's worth for each
+ * column, and vectors want up to 2 n^2 or 4 n^2 elements. */
 static bool is_too_large(const lmi_call *call)
 {
     const double n = lmi_shorter_side(call), squares = call->how.kind == LMI_SVD ? 4 : 2;
+    if (call->how.kind == LMI_QR)
+        return call->x.cols > INT_MAX / QR_PANEL;
     return call->how.kind >= LMI_EIGH && call->how.wants_vectors &&
            squares * n * (n + 64) > INT_MAX;
 }

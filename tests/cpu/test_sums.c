@@ -1,4 +1,5 @@
-/* Reductions, group sums and products on every instruction set, against plain loops. */
+/* Reductions, group sums and products on every instruction set, against plain loops; and the
+ * limits of LAPACK. */
 #include "matrix/cpu/cpu.h"
 #include "tests/cpu/formulas.h"
 
@@ -299,6 +300,26 @@ static void products_of_many_bands_and_runs_match_plain_loops(void **state)
                               options / 2);
 }
 
+static int64_t workspace_for(lmi_call_kind kind, int rows, int cols)
+{
+    const lmi_call call = {.how = {.kind = kind, .wants_vectors = true},
+                           .x = {NULL, rows, cols, rows},
+                           .others = {[1] = {.ld = rows}, [2] = {.ld = cols}}};
+    return lmi_cpu_workspace_bytes(&call);
+}
+
+/* The least sizes are those of LAPACK's manual. For 2^27 columns, it would itself ask for 0. */
+static void lapack_gets_enough_workspace_or_is_not_called(void **state)
+{
+    (void)state;
+    assert_true(workspace_for(LMI_QR, 2, (1 << 26) - 1) >= 8 * ((INT64_C(1) << 26) - 1));
+    assert_true(workspace_for(LMI_EIGH, 32736, 32736) >= 8 * INT64_C(2) * 32736 * 32736);
+    assert_true(workspace_for(LMI_SVD, 23138, 23138) >= 8 * INT64_C(3) * 23138 * 23138);
+    assert_int_equal(workspace_for(LMI_QR, 2, 1 << 27), -1);
+    assert_int_equal(workspace_for(LMI_EIGH, 32737, 32737), -1);
+    assert_int_equal(workspace_for(LMI_SVD, 23139, 23139), -1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -310,6 +331,7 @@ int main(void)
         cmocka_unit_test(group_sums_match_plain_loops_and_refuse_bad_labels),
         cmocka_unit_test(products_match_plain_loops),
         cmocka_unit_test(products_of_many_bands_and_runs_match_plain_loops),
+        cmocka_unit_test(lapack_gets_enough_workspace_or_is_not_called),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
