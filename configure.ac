@@ -27,11 +27,17 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
 PKG_CHECK_MODULES([BLAS], [openblas lapacke])
-PKG_CHECK_MODULES([IO], [zlib libpng libjpeg libtiff-4 >= 4.5 jansson])
-AC_CHECK_HEADER([csv.h], [IO_LIBS="$IO_LIBS -lcsv"],
-                [AC_MSG_ERROR([libcsv is missing (on Debian, install libcsv-dev)])])
+# The first versions with gzfread, png_image, TIFFOpenExt and json_error_code.
+PKG_CHECK_MODULES([IO], [zlib >= 1.2.9 libpng >= 1.6 libjpeg libtiff-4 >= 4.5 jansson >= 2.11])
+# An older libcsv loses the empty fields of a table with tabs.
+AC_MSG_CHECKING([for libcsv >= 3.0.2])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <csv.h>
+    _Static_assert(10000 * CSV_MAJOR + 100 * CSV_MINOR + CSV_RELEASE >= 30002, "too old");]])],
+  [AC_MSG_RESULT([yes])
+   IO_LIBS="$IO_LIBS -lcsv"],
+  [AC_MSG_ERROR([libcsv 3.0.2 or later is missing (on Debian, install libcsv-dev)])])
 PKG_CHECK_MODULES([LBFGS], [liblbfgs])
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+PKG_CHECK_MODULES([CMOCKA], [cmocka >= 1.1.4], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 LM_STATIC_LIBS([liblbfgs libpng libjpeg libtiff-4 jansson zlib lapacke openblas])

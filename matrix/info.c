@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "matrix/cpu/cpu.h"
+#include "matrix/device.h"
 #include "matrix/error.h"
 #include "matrix/runtime.h"
 

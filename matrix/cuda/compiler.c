@@ -29,6 +29,9 @@ static struct {
 
 enum { MOST_ARCHITECTURES = 256, MOST_FILES = 64 };
 
+/* The kernels take arguments as __grid_constant__, which older GPUs cannot. */
+enum { OLDEST_CAPABILITY = 70 };
+
 static char architecture[32];
 static bool makes_ptx;
 
@@ -41,22 +44,28 @@ static int option_count;
 /* All that decides the code, other than the source and what that includes. */
 static char identity[160];
 
-static void describe_compiler(void)
+static lm_status describe_compiler(void)
 {
     int major = 0, minor = 0;
     uint64_t hash = LMI_HASH_START;
-    nvrtc.nvrtcVersion(&major, &minor);
+    if (nvrtc.nvrtcVersion(&major, &minor))
+        return lmi_fail(LM_ERR_DEVICE, "NVRTC does not say which version it is");
     option_count = (int)(sizeof options / sizeof *options) - (100 * major + minor < 1204);
     for (int o = 0; o < option_count; o++)
         hash = lmi_hash(hash, options[o], strlen(options[o]) + 1);
     snprintf(identity, sizeof identity, "NVRTC %d.%d %s, options %016" PRIx64, major, minor,
              architecture, hash);
+    return LM_OK;
 }
 
 lm_status lmi_compiler_open(int capability)
 {
     static const char *const names[] = {FUNCTIONS(LMI_FUNCTION_NAME)};
     int count = 0, known[MOST_ARCHITECTURES], best = 0;
+    if (capability < OLDEST_CAPABILITY)
+        return lmi_fail(LM_ERR_DEVICE, "compute capability %d.%d is too old: lazymat needs %d.%d",
+                        capability / 10, capability % 10, OLDEST_CAPABILITY / 10,
+                        OLDEST_CAPABILITY % 10);
     const lm_status status =
         lmi_open_library("nvrtc", CUDA_VERSION / 1000, names, &nvrtc, sizeof nvrtc);
     if (status)
@@ -73,8 +82,7 @@ lm_status lmi_compiler_open(int capability)
     makes_ptx = best != capability; /* the driver finishes it, for a GPU newer than NVRTC */
     snprintf(architecture, sizeof architecture, "-arch=%s_%d%s", makes_ptx ? "compute" : "sm", best,
              capability == 90 && !makes_ptx ? "a" : ""); /* which has the warpgroup instructions */
-    describe_compiler();
-    return LM_OK;
+    return describe_compiler();
 }
 
 static lm_status fail_with_log(nvrtcProgram program, nvrtcResult result)

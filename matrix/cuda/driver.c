@@ -9,7 +9,8 @@ lmi_cuda_state lmi_cuda;
 lm_status lmi_cuda_fail(CUresult result, const char *function)
 {
     const char *reason = NULL;
-    lmi_cuda.call.cuGetErrorString(result, &reason);
+    if (lmi_cuda.call.cuGetErrorString)
+        lmi_cuda.call.cuGetErrorString(result, &reason);
     return lmi_fail(result == CUDA_ERROR_OUT_OF_MEMORY ? LM_ERR_MEMORY : LM_ERR_DEVICE,
                     "CUDA error %d in %s: %s", (int)result, function, reason ? reason : "unknown");
 }
@@ -36,8 +37,21 @@ static lm_status check_version(void)
     lmi_cuda.starts_early = version >= 12030; /* older drivers cannot put that in a graph */
     if (status || version / 1000 >= CUDA_VERSION / 1000)
         return status;
-    return lmi_fail(LM_ERR_DEVICE, "the driver is for CUDA %d, and lazymat was built for CUDA %d",
-                    version / 1000, CUDA_VERSION / 1000);
+    return lmi_fail(
+        LM_ERR_DEVICE,
+        "the NVIDIA driver is too old: it runs CUDA %d.%d, and lazymat was built for CUDA %d",
+        version / 1000, version % 1000 / 10, CUDA_VERSION / 1000);
+}
+
+/* An old driver lacks some of the functions, and its version says more than their names. */
+static lm_status fail_to_open(void)
+{
+    static const char *const name = "cuDriverGetVersion";
+    char reason[LMI_MESSAGE_SIZE];
+    snprintf(reason, sizeof reason, "%s", lmi_recorded_message());
+    if (lmi_open_library("cuda", 1, &name, &lmi_cuda.call.cuDriverGetVersion, sizeof(void *)))
+        return lmi_fail(LM_ERR_DEVICE, "the NVIDIA driver is missing (%s)", reason);
+    return check_version() ? LM_ERR_DEVICE : lmi_fail(LM_ERR_DEVICE, "%s", reason);
 }
 
 static lm_status describe(CUdevice device)
@@ -72,7 +86,7 @@ lm_status lmi_driver_open(void)
     void *pinned = NULL;
     lm_status status;
     if (lmi_open_library("cuda", 1, names, &lmi_cuda.call, sizeof lmi_cuda.call))
-        return lmi_fail(LM_ERR_DEVICE, "the NVIDIA driver is missing (%s)", lmi_recorded_message());
+        return fail_to_open();
     if ((status = LMI_CUDA(cuInit, 0)) || (status = check_version()) ||
         (status = LMI_CUDA(cuDeviceGet, &device, 0)) || (status = describe(device)) ||
         (status = lmi_compiler_open(lmi_cuda.card.capability)) ||

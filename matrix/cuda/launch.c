@@ -133,6 +133,16 @@ typedef struct {
                 LMI_MAX_MERGED_NUMBERS * sizeof(lmi_number)];
 } epilogue_argument;
 
+/* Before CUDA 12.1, a kernel's parameters may take 4096 bytes. A formula that is too large to be
+ * merged has an epilogue of one store. */
+enum { PARAMETER_BYTES = 4096, FIRST_PARAMETER_BYTES = 2048 };
+_Static_assert(FIRST_PARAMETER_BYTES + sizeof(epilogue_argument) <= PARAMETER_BYTES,
+               "an epilogue fits");
+_Static_assert(2 * sizeof(lmi_launch) + (LMI_MAX_INPUTS + 1) * sizeof(lmi_input) +
+                       (LMI_MAX_NUMBERS + 1) * sizeof(lmi_number) <=
+                   PARAMETER_BYTES,
+               "a formula fits");
+
 static void pack_epilogue(const lmi_launcher *launcher, epilogue_argument *packed)
 {
     const lmi_formula *f = &launcher->task->epilogue;

@@ -33,10 +33,19 @@ static CUfunction screen, finish;
 static void *host_workspace;
 static size_t host_bytes;
 
+/* Even the 64-bit functions count some things in int, and refuse what does not fit. */
+static lm_status fail_size(const char *function)
+{
+    return lmi_fail(LM_ERR_SHAPE,
+                    "%s refused its arguments: the matrix may be too large for cuSOLVER", function);
+}
+
 static lm_status check(cusolverStatus_t result, const char *function)
 {
     if (result == CUSOLVER_STATUS_SUCCESS)
         return LM_OK;
+    if (result == CUSOLVER_STATUS_INVALID_VALUE)
+        return fail_size(function);
     return lmi_fail(result == CUSOLVER_STATUS_ALLOC_FAILED ? LM_ERR_MEMORY : LM_ERR_DEVICE,
                     "%s failed with cuSOLVER's status %d", function, (int)result);
 }
@@ -157,6 +166,8 @@ lm_status lmi_cuda_workspace_bytes(const lmi_call *call, int64_t *bytes)
         (status = factorise(call, &sizes)) ||
         (forms_q(call) && (status = length_to_form_q(call, &length))))
         return status;
+    if (length < 0)
+        return fail_size("orgqr");
     if (sizes.host > host_bytes) {
         void *larger = realloc(host_workspace, sizes.host);
         if (!larger)

@@ -4,7 +4,11 @@ tests_core_pool_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_pool_CFLAGS = $(TEST_CFLAGS)
 tests_core_pool_LDADD = $(TEST_LIBS)
 
+EXTRA_DIST += tests/core/old_driver.sh
+
 if HAVE_CUDA
+TESTS += tests/core/old_driver.sh
+
 check_PROGRAMS += tests/core/nvrtc
 TESTS += tests/core/nvrtc
 tests_core_nvrtc_CPPFLAGS = $(TEST_CPPFLAGS)

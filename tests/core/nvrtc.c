@@ -1,5 +1,7 @@
 /* Generated kernels compile, and the disk cache never serves the wrong code. No GPU is needed: the
- * statements run on the fake one, which also hands each task to NVRTC. */
+ * statements run on the fake one, which also hands each task to NVRTC.
+ *
+ *   LAZYMAT_TEST_ALL_CARDS=1   compiles for every kind of card, in both types; it takes minutes */
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,11 +10,18 @@
 
 #include "matrix/cuda/compiler.h"
 #include "matrix/cuda/source.h"
+#include "matrix/error.h"
 #include "matrix/runtime.h"
 #include "tests/fake_gpu.h"
 #include "tests/harness.h"
 
 static const lmi_gpu *fake;
+enum { V100, T4, A100, RTX_3090, RTX_4090, H200, B200, RTX_5090, CARDS };
+static const lmi_card cards[CARDS] = {{70, 80, 96 << 10, 2},    {75, 40, 64 << 10, 32},
+                                      {80, 108, 163 << 10, 2},  {86, 82, 99 << 10, 64},
+                                      {89, 128, 99 << 10, 64},  {90, 132, 227 << 10, 2},
+                                      {100, 148, 227 << 10, 2}, {120, 170, 99 << 10, 64}};
+
 static lmi_card card;
 static bool files_seen[256];
 static unsigned patterns_seen;
@@ -24,13 +33,27 @@ static void note_opcodes(const lmi_instruction *code, int length)
         opcodes_seen |= 1ULL << code[c].op;
 }
 
+/* The limits of every card that lazymat takes. */
+static lm_status check_launch(lmi_launcher *launcher, const lmi_kernel *k, const void *arguments)
+{
+    uint64_t threads = 1;
+    (void)arguments;
+    for (int axis = 0; axis < 3; axis++) {
+        assert_in_range(k->grid[axis], 0, axis ? 65535 : INT32_MAX);
+        threads *= k->block[axis] ? k->block[axis] : 1;
+    }
+    assert_in_range(threads, 1, 1024);
+    assert_in_range(k->shared_bytes, 0, launcher->card.shared_bytes);
+    return LM_OK;
+}
+
 static lm_status compile_kernel(lmi_launcher *launcher, const lmi_kernel *kernel,
                                 const void *arguments)
 {
     char *source = lmi_source_of(launcher->task, kernel), *code = NULL;
     size_t size = 0;
     const lm_status status = lmi_compile(source, &code, &size);
-    (void)arguments;
+    check_launch(launcher, kernel, arguments);
     for (int f = 0; f < lmi_kernel_file_count; f++)
         files_seen[f] |= strcmp(strrchr(lmi_kernel_file_names[f], '/') + 1, kernel->file) == 0;
     for (int n = 0; kernel->form && n < kernel->form->input_count; n++)
@@ -133,6 +156,36 @@ static void run_large_product(void)
     lm_free(a), lm_free(b), lm_free(c);
 }
 
+/* As many inputs and numbers as one kernel takes. */
+static void run_widest_statement(lm_type type)
+{
+    lm_mat a = lm_new(type, 8, LMI_MAX_INPUTS);
+    lm_expr sum = lm_operand(1);
+    for (int n = 0; n < LMI_MAX_INPUTS; n++)
+        sum = lm_add(lm_mul(sum, n + 0.5), lm_col(a, n));
+    assert_true(lm_value(lm_sum(sum)) > 0);
+    lm_free(a);
+}
+
+static void run_everything_on(lmi_card chosen)
+{
+    print_message("compute capability %d.%d\n", chosen.capability / 10, chosen.capability % 10);
+    card = chosen;
+    if (card.capability < cards[T4].capability && lmi_compiler_open(card.capability)) {
+        print_message("    left out: %s\n", lmi_recorded_message());
+        return;
+    }
+    aim_at(chosen);
+    for (lm_type type = LM_F32; type <= LM_F64; type++) {
+        run_maps_and_reductions(type);
+        run_products(type);
+        run_widest_statement(type);
+    }
+    run_large_product();
+    assert_ok(compile_file("verdict.cu"));
+    assert_ok(compile_file("set_draws.cu"));
+}
+
 static void every_kind_of_kernel_compiles(void **state)
 {
     static lmi_gpu compiling;
@@ -144,18 +197,20 @@ static void every_kind_of_kernel_compiles(void **state)
     lmi_use_gpu(&compiling);
     assert_ok(lm_set_device(LM_GPU));
 
-    aim_at((lmi_card){90, 132, 227 << 10, 2});
+    aim_at(cards[H200]);
     run_maps_and_reductions(LM_F32);
     run_products(LM_F32);
     run_products(LM_F64);
     run_large_product();
-    aim_at((lmi_card){75, 40, 64 << 10, 32}); /* the oldest that CUDA 13 knows */
+    aim_at(cards[T4]);               /* the oldest that CUDA 13 knows */
     run_maps_and_reductions(LM_F64); /* these are the same for all cards, so each has one type */
     run_products(LM_F32);
     run_large_product();
     assert_ok(compile_file("verdict.cu"));
     assert_ok(lmi_compiler_open(999)); /* one that is newer than NVRTC */
     assert_ok(compile_file("set_draws.cu"));
+    for (int c = 0; c < CARDS && getenv("LAZYMAT_TEST_ALL_CARDS"); c++)
+        run_everything_on(cards[c]);
 
     for (int f = 0; f < lmi_kernel_file_count; f++) {
         const char *name = lmi_kernel_file_names[f];
@@ -170,13 +225,57 @@ static void every_kind_of_kernel_compiles(void **state)
     assert_int_equal(opcodes_seen, (2ULL << LMI_OP_SQDIST) - 1);
 }
 
+static void check_task(lmi_card on, lmi_task task)
+{
+    task.out.type = LM_F64;
+    lmi_launcher launcher = {.task = &task, .card = on, .visit = check_launch};
+    assert_true(lmi_offer(&launcher));
+}
+
+static void check_formulas(lmi_card on, int64_t rows, int64_t cols)
+{
+    const lmi_instruction load = {.op = LMI_OP_LOAD, .type = LM_F64};
+    const lmi_input inputs[] = {{.di = 1, .dj = rows}, {.di = cols, .dj = 1}};
+    for (int n = 0; n < 2; n++) {
+        const lmi_formula f = {rows, cols, &load, &inputs[n], NULL, 1, 1, 0};
+        check_task(on, (lmi_task){.kind = LMI_MAP, .formula = f});
+        for (lmi_over over = LMI_OVER_I; over <= LMI_OVER_ALL; over++)
+            check_task(on, (lmi_task){.kind = LMI_REDUCE, .formula = f, .over = over});
+    }
+    check_task(on, (lmi_task){.kind = LMI_GROUP_SUM,
+                              .group_sum = {.rows = rows, .cols = cols, .count = cols}});
+}
+
+static void check_convolutions(lmi_card on, int side, int taps, int channels, int batch)
+{
+    const lmi_slide_axis axis = {side, taps, 1, 0, 1, side - taps + 1};
+    for (lmi_conv_kind kind = LMI_CONV_MAPS; kind <= LMI_CONV_FILTERS; kind++) {
+        const lmi_conv_shape shape = {
+            kind, {axis, axis, channels, true, false}, channels, 1, batch};
+        check_task(on, (lmi_task){.kind = LMI_CONVOLUTION, .convolution.shape = shape});
+    }
+}
+
+/* small_products.c does the same for products. */
+static void the_largest_launches_fit_every_card(void **state)
+{
+    (void)state;
+    for (int c = 0; c < CARDS; c++) {
+        for (int bits = 0; bits <= 48; bits += 4)
+            check_formulas(cards[c], INT64_C(1) << bits, INT64_C(1) << (48 - bits));
+        check_convolutions(cards[c], 46000, 301, 1, 1);
+        check_convolutions(cards[c], 2, 1, 1, 500000000);
+        check_convolutions(cards[c], 8, 7, 4096, 64);
+    }
+}
+
 static void a_card_with_slow_f64_leaves_it_to_cublas(void **state)
 {
     const lmi_task product = {.kind = LMI_PRODUCT,
                               .out.type = LM_F64,
                               .product = {.m = 64, .n = 64, .k = 64, .lda = 64, .ldb = 64}};
     (void)state;
-    assert_true(lmi_card_takes_epilogue((lmi_card){90, 132, 227 << 10, 2}, &product));
+    assert_true(lmi_card_takes_epilogue(cards[H200], &product));
     assert_false(lmi_card_takes_epilogue((lmi_card){90, 132, 227 << 10, 64}, &product));
 }
 
@@ -185,7 +284,8 @@ static void bad_source_and_old_gpus_are_errors(void **state)
     char *code;
     size_t size;
     (void)state;
-    assert_int_equal(lmi_compiler_open(20), LM_ERR_DEVICE);
+    assert_int_equal(lmi_compiler_open(61), LM_ERR_DEVICE); /* which CUDA 12 itself still knows */
+    assert_non_null(strstr(lmi_recorded_message(), "6.1 is too old: lazymat needs 7.0"));
     assert_ok(lmi_compiler_open(90));
     assert_int_equal(lmi_compile("not a kernel", &code, &size), LM_ERR_COMPILE);
 }
@@ -288,6 +388,7 @@ int main(void)
 #define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, use_new_folder, remove_folder)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_kernel_compiles),
+        cmocka_unit_test(the_largest_launches_fit_every_card),
         cmocka_unit_test(a_card_with_slow_f64_leaves_it_to_cublas),
         cmocka_unit_test(bad_source_and_old_gpus_are_errors),
         IN_NEW_FOLDER(a_damaged_or_foreign_entry_is_a_miss),
