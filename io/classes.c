@@ -239,7 +239,13 @@ lm_classes *lm_classes_new(const char *const *names, int64_t count)
     return classes;
 }
 
-/* Notes label k's class in `seen`, by its key. The name keeps the zeros of 007, but not of 7.0. */
+/* Programs print numbers as 7.0 or 1e+05, and people give names such as 007 and 1e5. */
+static bool is_printed_number(const char *label)
+{
+    return strpbrk(label, ".,") || (*label && strpbrk(label + 1, "+-"));
+}
+
+/* Notes label k's class in `seen`, by its key. */
 static lm_status note_class(labels *from, int64_t k, const json_t *map, const char *map_path,
                             json_t *seen)
 {
@@ -258,7 +264,7 @@ static lm_status note_class(labels *from, int64_t k, const json_t *map, const ch
     char buffer[KEY_SIZE];
     const char *key = key_of(class, buffer);
     if (!json_object_get(seen, key) &&
-        json_object_set_new(seen, key, json_string(strpbrk(class, ".,eE") ? key : class)) != 0)
+        json_object_set_new(seen, key, json_string(is_printed_number(class) ? key : class)) != 0)
         return LMIO_NO_MEMORY("labels");
     return LM_OK;
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "text.h"
+#include "spreadsheet.h"
 #include "window.h"
 
 static const lm_csv_options defaults = {.prefix = "x"};
@@ -12,18 +12,13 @@ void lm_csv_options_init(lm_csv_options *options, size_t size)
     lmio_options_init(options, size, &defaults, sizeof defaults);
 }
 
-static bool looks_like_formula(const char *text)
-{
-    const char first = text[strspn(text, " ")];
-    return first && strchr("=+-@\t\r\n", first);
-}
-
 /* One field: `text`, then `number` unless it is negative. */
 static void write_text(lmio_sink *sink, const char *text, int64_t number)
 {
     /* Spreadsheets also split at semicolons and tabs, and readers skip an empty line. */
     const bool quoted = strpbrk(text, "\",;| \t\r\n") || (!*text && number < 0);
-    lmio_sink_print(sink, "%s%s", quoted ? "\"" : "", looks_like_formula(text) ? "'" : "");
+    lmio_sink_print(sink, "%s%s", quoted ? "\"" : "",
+                    lmio_needs_apostrophe(text, strlen(text)) ? "'" : "");
     for (; *text; text++)
         lmio_sink_write(sink, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
     if (number >= 0)
@@ -66,7 +61,7 @@ static void write_line(lmio_sink *sink, const lmio_window *m, int64_t i,
         const int64_t j = k - texts;
         if (j < 0) {
             const char *text = i < 0 ? options->text_names[k] : options->texts[i * texts + k];
-            if (i >= 0 && lmio_is_numeral(text) && !strchr(text, ','))
+            if (i >= 0 && lmio_is_plain_number(text, strlen(text)))
                 lmio_sink_write(sink, text, strlen(text)); /* a label of -1 is no formula */
             else
                 write_text(sink, text, -1);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "spreadsheet.h"
 #include "table.h"
 
 enum { SAMPLE_BYTES = 1 << 24, FIELD_BUFFER_STEP = 1 << 20 };
@@ -49,8 +50,8 @@ static const char *trim(const char *text, size_t *size)
             break;
         *size -= last;
     }
-    /* The apostrophe that keeps a spreadsheet from running text as a formula. */
-    if (*size >= 2 && text[0] == '\'' && strchr("=+-@", text[1])) {
+    if (*size >= 2 && text[0] == '\'' && !blank_size(text + 1, 1) &&
+        lmio_needs_apostrophe(text + 1, *size - 1)) {
         text++;
         --*size;
     }

@@ -215,9 +215,9 @@ static inline lm_csv_options lm_csv_defaults(void)
 }
 
 /* A header, then a line for each row of m: pass lm_transpose(samples) for a line per sample.
- * Numbers read back exactly, and do not depend on the locale. Text that a spreadsheet would take
- * for a formula gets an apostrophe in front. A file whose name ends in .gz is gzipped. The stream
- * is flushed and left open. */
+ * Numbers read back exactly, and do not depend on the locale. Text that a spreadsheet would run
+ * or change, such as =A1, 007 or 1-2, gets an apostrophe in front. A file whose name ends in .gz is
+ * gzipped. The stream is flushed and left open. */
 LM_API lm_status lm_write_csv(const char *path, lm_mat m, const lm_csv_options *options);
 LM_API lm_status lm_print_csv(FILE *stream, lm_mat m, const lm_csv_options *options);
 

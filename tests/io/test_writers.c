@@ -86,6 +86,36 @@ static void csv_names_stay_text(void **state)
     assert_ok(lm_free(m));
 }
 
+static void assert_label_is_written(const char *label, const char *apostrophe)
+{
+    const lm_mat m = lm_new(LM_F32, 1, 1);
+    lm_csv_options options = lm_csv_defaults();
+    options.text_cols = 1;
+    options.text_names = (const char *[]){"label"};
+    options.texts = &label;
+    assert_ok(lm_write_csv("a", m, &options));
+    char text[64];
+    assert_file_is("a", text, (size_t)sprintf(text, "label,x0\n%s%s,0\n", apostrophe, label));
+    lm_table *table = lm_table_read("a", NULL);
+    assert_string_equal(lm_table_text(table, 0, 0), label);
+    lm_table_free(table);
+    lm_free(m);
+}
+
+static void labels_that_a_spreadsheet_would_change_get_an_apostrophe(void **state)
+{
+    (void)state;
+    static const char *const changed[] = {"007", "1e5",  "1-2",   "1/2",  "2.50",        ".5",
+                                          "+1",  "-0",   "10:30", "5pm",  "MARCH1",      "1-Sep",
+                                          "5%",  "'007", "'=1",   "''-1", "123456789012"};
+    static const char *const kept[] = {"0",  "7",  "-1",    "2.5",  "-0.25", "cat",        "may",
+                                       "e1", "2a", "9.png", "'tis", "'7",    "12345678901"};
+    for (size_t k = 0; k < COUNT(changed); k++)
+        assert_label_is_written(changed[k], "'");
+    for (size_t k = 0; k < COUNT(kept); k++)
+        assert_label_is_written(kept[k], "");
+}
+
 /* ---- PNG ------------------------------------------------------------------------------------ */
 
 #define PIXELS(...) (const unsigned char[]){__VA_ARGS__}, sizeof((unsigned char[]){__VA_ARGS__})
@@ -201,6 +231,7 @@ int main(int argc, char **argv)
         FILE_TEST(npy_holds_views_of_computed_matrices),
         FILE_TEST(csv_numbers_read_back_in_any_locale),
         FILE_TEST(csv_names_stay_text),
+        FILE_TEST(labels_that_a_spreadsheet_would_change_get_an_apostrophe),
         FILE_TEST(a_matrix_is_a_picture),
         FILE_TEST(columns_are_tiles),
         FILE_TEST(tiles_can_have_their_own_ranges),
