@@ -277,3 +277,22 @@ lm_mat lm_coding_apply(const lm_coding *coding, const lm_table *table, lm_type t
     free(columns);
     return lmio_canvas_finish(&canvas, status);
 }
+
+lm_status lmio_coding_unseen(const lm_coding *coding, const lm_table *table, int64_t *count,
+                             int64_t *row, int64_t *column)
+{
+    for (int64_t k = 0; k < coding->count; k++) {
+        const json_t *categories = coding->inputs[k].categories;
+        const int64_t j = find_input(coding, table, k);
+        if (j < 0)
+            return lm_last_status();
+        for (int64_t i = 0; categories && i < table->count; i++) {
+            if (!json_object_get(categories, lmio_cell(table, i, j)) &&
+                (++*count == 1 || i < *row)) {
+                *row = i;
+                *column = j;
+            }
+        }
+    }
+    return LM_OK;
+}

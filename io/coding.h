@@ -20,4 +20,8 @@ lm_coding *lmio_coding_make(json_t *saved, lm_status *status);
  * first row's values need not come again. */
 lm_status lmio_coding_check_header(const lm_coding *coding, const lm_table *table);
 
+/* As lm_preprocessing_unseen, with *row in this table. *count starts at 0. */
+lm_status lmio_coding_unseen(const lm_coding *coding, const lm_table *table, int64_t *count,
+                             int64_t *row, int64_t *column);
+
 #endif

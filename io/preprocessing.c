@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "canvas.h"
+#include "coding.h"
 #include "dataset.h"
 #include "examples.h"
 #include "json_text.h"
@@ -253,6 +254,24 @@ lm_mat lm_preprocessing_apply(const lm_preprocessing *p, const lm_examples *exam
                                        : take_numbers(p, rows, examples->corpus);
     lm_table_free(rows);
     return samples;
+}
+
+lm_status lm_preprocessing_unseen(const lm_preprocessing *p, const lm_examples *examples,
+                                  int64_t *count, int64_t *row, int64_t *column)
+{
+    if (!p || !examples || !count || !row || !column)
+        return LMIO_FAIL(LM_ERR_ARGUMENT, __func__, "an argument is NULL");
+    *count = 0;
+    *row = *column = -1;
+    lm_status status = check_shape(p, examples->corpus);
+    if (status || !p->coding)
+        return status;
+    lm_table *rows = lmio_examples_rows(examples);
+    status = rows ? lmio_coding_unseen(p->coding, rows, count, row, column) : lm_last_status();
+    if (*count > 0)
+        *row = examples->origins[*row];
+    lm_table_free(rows);
+    return status;
 }
 
 /* ---- Model files ---------------------------------------------------------------------------- */

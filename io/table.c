@@ -228,11 +228,54 @@ int64_t lmio_table_find(const lm_table *table, const char *name)
     return exact == LMIO_NO_COLUMN ? any_case : exact;
 }
 
+/* These bytes begin U+0300 to U+037F, the accents that combine with the letter before them. */
+static bool has_loose_accent(const char *text) { return strpbrk(text, "\xcc\xcd"); }
+
+/* Whether `whole` is `loose`, but with one character for each letter and its accents. */
+static bool is_composed_of(const char *whole, const char *loose)
+{
+    while (*whole && *loose) {
+        const char *accents = loose + 1;
+        while ((*accents & 0xc0) == 0x80)
+            accents++;
+        const bool accented = *accents == '\xcc' || *accents == '\xcd';
+        if (accented ? !(*whole & 0x80) : lower(whole, 0) != lower(loose, 0))
+            return false;
+        for (loose = accents; *loose == '\xcc' || *loose == '\xcd' || (*loose & 0xc0) == 0x80;)
+            loose++;
+        for (whole++; (*whole & 0xc0) == 0x80;)
+            whole++;
+    }
+    return !*whole && !*loose;
+}
+
+/* The two would look the same in a list of the names. */
+static bool report_other_accents(const lm_table *table, const char *name)
+{
+    const bool loose = has_loose_accent(name);
+    for (int64_t j = 0; j < table->cells->cols; j++) {
+        const char *other = lm_table_name(table, j);
+        if (has_loose_accent(other) == loose ||
+            !is_composed_of(loose ? other : name, loose ? name : other))
+            continue;
+        lmio_report(LM_ERR_ARGUMENT, table->cells->path,
+                    "no column is '%.60s': column %" PRId64 " is '%.60s', but its accents are %s; "
+                    "write both names in one form",
+                    name, j + 1, other,
+                    loose ? "part of their letters (Unicode NFC), not separate characters"
+                          : "separate characters (Unicode NFD), not part of their letters");
+        return true;
+    }
+    return false;
+}
+
 int64_t lmio_table_require(const lm_table *table, const char *name)
 {
     const int64_t found = lmio_table_find(table, name), cols = table->cells->cols;
     if (found >= 0)
         return found;
+    if (found == LMIO_NO_COLUMN && report_other_accents(table, name))
+        return -1;
     char names[160] = "";
     size_t used = 0;
     for (int64_t j = 0; j < cols && used < sizeof names; j++)

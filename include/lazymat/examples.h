@@ -95,6 +95,12 @@ LM_BUILDER lm_examples *lm_preprocessing_read(const lm_preprocessing *preprocess
 LM_BUILDER lm_mat lm_preprocessing_apply(const lm_preprocessing *preprocessing,
                                          const lm_examples *examples);
 
+/* Counts the examples' cells that hold a category which training did not have, and so set no unit.
+ * *row and *column get the first one's place in lm_examples_table, or -1. */
+LM_API lm_status lm_preprocessing_unseen(const lm_preprocessing *preprocessing,
+                                         const lm_examples *examples, int64_t *count, int64_t *row,
+                                         int64_t *column);
+
 /* What the training data's values were divided by, as lm_dataset_divisor. */
 LM_API double lm_preprocessing_divisor(const lm_preprocessing *preprocessing);
 

@@ -92,6 +92,16 @@ static void a_part_teaches_only_what_it_holds(void **state)
     take_matrix(lm_preprocessing_apply(loaded, later), LM_F32, 3, 2, VALUES(0, 0, 1, 0, 0, 1));
     take_matrix(lm_examples_labels(later, classes), LM_F64, 1, 2, VALUES(0, 1));
 
+    int64_t count, row, column;
+    lm_examples *last = lm_examples_select(all, (int64_t[]){5, 4, 3}, 3);
+    assert_ok(lm_preprocessing_unseen(loaded, two, &count, &row, &column));
+    assert_int_equal(count, 0);
+    assert_ok(lm_preprocessing_unseen(loaded, last, &count, &row, &column));
+    assert_int_equal(count, 2);
+    assert_string_equal(lm_table_text(lm_examples_table(last), row, column), "grey");
+    assert_int_equal(row, 4);
+
+    lm_examples_free(last);
     lm_examples_free(later);
     lm_preprocessing_free(loaded);
     lm_preprocessing_free(learned);
