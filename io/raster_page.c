@@ -91,6 +91,9 @@ static lm_status lay_out(lmio_page *page)
         count > MAX_BLOCKS)
         return LMIO_FAIL(LM_ERR_FORMAT, tiff->path,
                          "too large: it has a row or a tile of over 1 GiB, or over 2^26 of them");
+    const lm_status status = lmio_tiff_check_blocks(tiff, true);
+    if (status)
+        return status;
     page->blocks = calloc((size_t)count, sizeof *page->blocks);
     return page->blocks ? LM_OK : LMIO_NO_MEMORY(tiff->path);
 }

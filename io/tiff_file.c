@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int on_error(TIFF *file, void *context, const char *module, const char *format,
@@ -17,12 +19,15 @@ static int on_error(TIFF *file, void *context, const char *module, const char *f
     return 1;
 }
 
-/* Most are about unknown tags; but libjpeg's mean that it made up pixels. */
+/* Most are about unknown tags. But libjpeg's mean that it made up pixels; and libtiff fills up a
+ * short list of blocks with zeros, which would pass for a sparse file's. */
 static int on_warning(TIFF *file, void *context, const char *module, const char *format,
                       va_list arguments)
 {
     if (module && strcmp(module, "JPEGLib") == 0)
         on_error(file, context, module, format, arguments);
+    if (module && strcmp(module, "TIFFFetchStripThing") == 0)
+        ((lmio_tiff *)context)->lacks_places = true;
     return 1;
 }
 
@@ -116,6 +121,69 @@ void lmio_tiff_close(lmio_tiff *tiff)
         TIFFClose(tiff->file);
     }
     free(tiff->block);
+}
+
+/* The most bytes that a stored one can unpack to. Other codecs can store a flat block of any size
+ * in a few bytes. */
+static double best_ratio(const lmio_tiff *tiff)
+{
+    uint16_t compression = COMPRESSION_NONE;
+    TIFFGetFieldDefaulted(tiff->file, TIFFTAG_COMPRESSION, &compression);
+    switch (compression) {
+    case COMPRESSION_NONE:
+        return 1;
+    case COMPRESSION_PACKBITS:
+        return 128.0 / 2;
+    case COMPRESSION_DEFLATE:
+    case COMPRESSION_ADOBE_DEFLATE:
+        return LMIO_DEFLATE_BEST_RATIO;
+    case COMPRESSION_LZW:
+        return 4096 / 1.5; /* the longest string, for a code of 12 bits */
+    case COMPRESSION_ZSTD:
+        return 131072.0 / 4; /* a block that repeats one byte */
+    default:
+        return INFINITY;
+    }
+}
+
+static uint64_t unpacked_size(const lmio_tiff *tiff, uint32_t block)
+{
+    if (TIFFIsTiled(tiff->file))
+        return TIFFTileSize64(tiff->file);
+    const uint32_t down = (tiff->height - 1) / tiff->block_height + 1;
+    const uint32_t left = tiff->height - block % down * tiff->block_height;
+    return TIFFVStripSize64(tiff->file, left < tiff->block_height ? left : tiff->block_height);
+}
+
+lm_status lmio_tiff_check_blocks(const lmio_tiff *tiff, bool sparse)
+{
+    TIFF *file = tiff->file;
+    struct stat facts;
+    if (fstat(TIFFFileno(file), &facts) != 0)
+        return LMIO_FAIL(LM_ERR_FILE, tiff->path, "cannot read: %s", strerror(errno));
+    const uint64_t size = (uint64_t)facts.st_size;
+    const uint32_t count = TIFFIsTiled(file) ? TIFFNumberOfTiles(file) : TIFFNumberOfStrips(file);
+    const char *noun = TIFFIsTiled(file) ? "tile" : "strip";
+    if (tiff->lacks_places)
+        return LMIO_FAIL(LM_ERR_FORMAT, tiff->path,
+                         "damaged: the header describes %" PRIu32 " %ss, and lists fewer", count,
+                         noun);
+    const double ratio = best_ratio(tiff);
+    for (uint32_t k = 0; k < count; k++) {
+        int missing = 0;
+        uint64_t stored = TIFFGetStrileByteCountWithErr(file, k, &missing);
+        const uint64_t start = TIFFGetStrileOffset(file, k), unpacked = unpacked_size(tiff, k);
+        if (ratio == 1 && stored > unpacked) /* some writers count a short last strip as whole */
+            stored = unpacked;
+        if (stored == 0 && sparse && !missing)
+            continue;
+        if (start > size || stored > size - start || (double)stored * ratio < (double)unpacked)
+            return LMIO_FAIL(LM_ERR_FORMAT, tiff->path,
+                             "truncated: the header describes %" PRIu32 " x %" PRIu32
+                             " pixels, but the file's bytes cannot hold %s %" PRIu32 " of %" PRIu32,
+                             tiff->height, tiff->width, noun, k + 1, count);
+    }
+    return LM_OK;
 }
 
 lm_status lmio_tiff_read_block(lmio_tiff *tiff, uint32_t y, uint32_t x, uint16_t band)

@@ -16,7 +16,8 @@ typedef struct {
     uint32_t height, width;
     uint32_t block_height, block_width; /* of a strip or a tile */
     uint16_t bands, bits, format, photometric;
-    bool planar; /* a block holds one band, and not all */
+    bool planar;       /* a block holds one band, and not all */
+    bool lacks_places; /* a list of the blocks' places or sizes ends early */
     void *block;
 } lmio_tiff;
 
@@ -25,6 +26,10 @@ typedef struct {
 lm_status lmio_tiff_open(lmio_tiff *tiff, const char *path, uint64_t page);
 lm_status lmio_tiff_create(lmio_tiff *tiff, const lmio_sink *sink, bool big);
 void lmio_tiff_close(lmio_tiff *tiff);
+
+/* That the file has each strip or tile, and that each is long enough for its pixels. A `sparse`
+ * file may give a block no bytes at all. */
+lm_status lmio_tiff_check_blocks(const lmio_tiff *tiff, bool sparse);
 
 /* Puts the block that starts at (y, x) in tiff->block, in the machine's byte order. Its rows are
  * block_width pixels long, even past the image's edge. `band` is 0 unless the file is planar. */

@@ -26,10 +26,8 @@ static void copy_block(const lmio_tiff *tiff, lmio_image *image, int64_t top, in
 
 static lm_status allocate(const lmio_tiff *tiff, lmio_image *image, int bands)
 {
-    uint16_t compression = COMPRESSION_NONE;
-    TIFFGetFieldDefaulted(tiff->file, TIFFTAG_COMPRESSION, &compression);
-    return lmio_image_allocate(image, tiff->height, tiff->width, bands,
-                               compression == COMPRESSION_NONE ? tiff->bits : 0);
+    const lm_status status = lmio_tiff_check_blocks(tiff, false);
+    return status ? status : lmio_image_allocate(image, tiff->height, tiff->width, bands, 0);
 }
 
 /* Grey or RGB samples of 8 or 16 bits, which libtiff's own conversion would cut to 8. */

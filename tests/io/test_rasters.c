@@ -4,6 +4,7 @@
 #include <png.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -136,6 +137,61 @@ static void bad_files_are_named(void **state)
     lm_raster_free(raster);
 }
 
+/* Gives a tag of the first directory, which holds one SHORT, another value. */
+static const char *restate(const char *path, uint16_t tag, uint16_t value)
+{
+    size_t size;
+    char *bytes = get_file(path, &size);
+    const uint16_t start[] = {tag, TIFF_SHORT, 1, 0};
+    char *entry = memmem(bytes, size, start, sizeof start);
+    assert_non_null(entry);
+    memcpy(entry + sizeof start, &value, sizeof value);
+    put_file(path, bytes, size);
+    free(bytes);
+    return path;
+}
+
+static void assert_refused_at_once(const char *path, const char *cause)
+{
+    assert_fails(status_of_pointer(lm_raster_open(path)), LM_ERR_FORMAT, cause);
+    assert_fails(status_of_pointer(lm_dataset_read_images(path, NULL)), LM_ERR_FORMAT, cause);
+}
+
+static void a_header_that_claims_too_much_is_refused(void **state)
+{
+    (void)state;
+    least = 0, range = 0; /* which is the most that each codec can pack */
+    const uint16_t codecs[] = {COMPRESSION_NONE, COMPRESSION_PACKBITS, COMPRESSION_LZW,
+                               COMPRESSION_ADOBE_DEFLATE};
+    for (size_t k = 0; k < COUNT(codecs); k++) {
+        raster_file f = {1000, 1024, .value = pattern, .compression = codecs[k]};
+        lm_raster_free(raster_of("a", f));
+        f.height = f.width = 32;
+        f.strip_rows = 16;
+        assert_refused_at_once(restate(put_raster("a", f), TIFFTAG_IMAGEWIDTH, 60000), "strip 1");
+        assert_refused_at_once(restate(put_raster("a", f), TIFFTAG_IMAGELENGTH, 48), "lists fewer");
+        f.tile = 32;
+        restate(put_raster("a", f), TIFFTAG_TILEWIDTH, 16000);
+        assert_refused_at_once(restate("a", TIFFTAG_TILELENGTH, 16000), "tile 1");
+    }
+}
+
+/* As GDAL's SPARSE_OK writes it. */
+static void a_sparse_file_is_not_truncated(void **state)
+{
+    (void)state;
+    TIFF *tiff = TIFFOpen("a", "w");
+    const uint32_t tags[][2] = {{TIFFTAG_IMAGELENGTH, 3},
+                                {TIFFTAG_IMAGEWIDTH, 1},
+                                {TIFFTAG_ROWSPERSTRIP, 1},
+                                {TIFFTAG_BITSPERSAMPLE, 8}};
+    for (size_t k = 0; k < COUNT(tags); k++)
+        TIFFSetField(tiff, tags[k][0], tags[k][1]);
+    assert_int_equal(TIFFWriteRawStrip(tiff, 1, (uint8_t[]){7}, 1), 1);
+    TIFFClose(tiff);
+    take_matrix(first_band("a"), LM_F64, 3, 1, VALUES(0, 7, 0));
+}
+
 static void grids_are_compared(void **state)
 {
     (void)state;
@@ -240,6 +296,8 @@ int main(void)
         FILE_TEST(no_data_masks_and_alpha_give_nan),
         FILE_TEST(a_large_compressed_strip_is_read_in_any_order),
         FILE_TEST(bad_files_are_named),
+        FILE_TEST(a_header_that_claims_too_much_is_refused),
+        FILE_TEST(a_sparse_file_is_not_truncated),
         FILE_TEST(grids_are_compared),
         FILE_TEST(a_map_has_codes_colours_and_the_scenes_place),
         FILE_TEST(a_failed_map_leaves_the_old_one),
