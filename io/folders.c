@@ -7,6 +7,7 @@
 #include "dataset.h"
 #include "formats.h"
 #include "image.h"
+#include "table.h"
 #include "window.h"
 
 enum { MAX_NEW_SIDE = 1 << 15 };
@@ -133,22 +134,46 @@ lm_dataset *lm_dataset_read_images(const char *path, const lm_image_options *opt
 /* ---- Descriptors ---------------------------------------------------------------------------- */
 
 /* An image in which nothing was found may have an empty file. */
-static lm_mat read_descriptors(const char *path, lm_type type)
+/* Descriptors' columns go by place, so a header must not say otherwise. */
+static lm_status check_order(const lm_table *table, const lm_table *first)
+{
+    for (int64_t j = 0; first && j < lm_table_cols(table); j++) {
+        const int64_t place = lmio_table_find(first, lm_table_name(table, j));
+        if (place >= 0 && place != j)
+            return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
+                             "'%.40s' is column %" PRId64 " here, but column %" PRId64 " in %.120s",
+                             lm_table_name(table, j), j + 1, place + 1, first->cells->path);
+    }
+    return LM_OK;
+}
+
+/* *headed keeps the first table that has a header. */
+static lm_mat read_descriptors(const char *path, lm_type type, lm_table **headed)
 {
     struct stat facts;
-    const bool empty = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size == 0;
-    return empty ? lm_new(type, 0, 0) : lm_read_matrix(path, type);
+    if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size == 0)
+        return lm_new(type, 0, 0);
+    if (lm_data_kind_of(path) != LM_DATA_TABLE)
+        return lm_read_matrix(path, type);
+    lm_table *table = lm_table_read(path, NULL);
+    const lm_mat m =
+        table && !check_order(table, *headed) ? lmio_table_matrix(table, type) : lm_invalid();
+    if (table && !*headed && lm_table_has_header(table))
+        *headed = table;
+    else
+        lm_table_free(table);
+    return m;
 }
 
 /* Reads each file into `parts`, and works out the data set's shape. */
-static lm_status read_parts(lm_dataset *data, lm_type type, lm_mat *parts)
+static lm_status read_parts(lm_dataset *data, lm_type type, lm_mat *parts, lm_table **headed)
 {
     int64_t *shape = data->array.shape;
     const char *first = NULL;
     for (int64_t k = 0; k < data->listing.count; k++) {
         lmio_listed *file = &data->listing.files[k];
         file->start = shape[0];
-        parts[k] = read_descriptors(file->path, type);
+        parts[k] = read_descriptors(file->path, type, headed);
         if (!lm_valid(parts[k]))
             return LM_ERR_FORMAT;
         if (lm_rows(parts[k]) == 0 || lm_cols(parts[k]) == 0)
@@ -198,7 +223,9 @@ lm_dataset *lm_dataset_read_descriptors(const char *path, lm_type type)
         return finish(data, lm_invalid());
     }
     lmio_canvas canvas = {0};
-    lm_status status = read_parts(data, type, parts);
+    lm_table *headed = NULL;
+    lm_status status = read_parts(data, type, parts, &headed);
+    lm_table_free(headed);
     if (!status && shape[0] == 0)
         status = LMIO_FAIL(LM_ERR_FORMAT, path, "it holds no descriptors");
     if (!status)

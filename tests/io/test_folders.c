@@ -331,6 +331,9 @@ static void descriptors(void **state)
     put_text("d/b/3.csv", "1,2,3\n");
     assert_fails(status_of_pointer(lm_dataset_read_descriptors("d", LM_F32)), LM_ERR_SHAPE,
                  "3.csv: its rows have 3 values");
+    put_text("d/b/3.csv", "v,u\n6,5\n");
+    assert_fails(status_of_pointer(lm_dataset_read_descriptors("d", LM_F32)), LM_ERR_FORMAT,
+                 "3.csv: 'v' is column 1 here, but column 2 in d/b/2.CSV");
     put_text("d/b/3.csv", "1,nan\n");
     assert_fails(status_of_pointer(lm_dataset_read_descriptors("d", LM_F32)), LM_ERR_FORMAT,
                  "3.csv: row 1, column 2");
