@@ -68,6 +68,7 @@ static bool read_training(run *r)
     if (!whole->preprocessing)
         whole->preprocessing = cli_learn_preprocessing(study, r->learner, examples);
     return cli_part_make(&r->data, examples, whole->preprocessing, whole->classes) &&
+           cli_point_out_accents(&r->data) &&
            (!study->start_from || !r->learner->probabilities || has_known_classes(study, &r->data));
 }
 
@@ -81,7 +82,8 @@ static bool read_test(run *r)
     options.labels_path = job->test_labels;
     options.table = &job->table;
     if (!cli_part_make(&r->test, cli_read_examples(job->test, &options, r->learner, preprocessing),
-                       preprocessing, r->whole.classes))
+                       preprocessing, r->whole.classes) ||
+        !cli_point_out_accents(&r->test))
         return false;
     if (!r->learner->probabilities)
         return true;

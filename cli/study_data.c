@@ -25,6 +25,45 @@ static void compare_divisors(const lm_examples *examples, const char *path,
                 divisor > 1 ? path : "the training data", divisor > 1 ? "the training data" : path);
 }
 
+static bool is_ascii(const char *text)
+{
+    while (*text && !(*text & 0x80))
+        text++;
+    return !*text;
+}
+
+/* These bytes begin U+0300 to U+037F, the accents that combine with the letter before them. */
+static bool has_loose_accent(const char *text) { return strpbrk(text, "\xcc\xcd"); }
+
+/* A cell's text cannot break the line or steer a terminal. */
+static int printable_length(const char *text)
+{
+    int length = 0;
+    while ((unsigned char)text[length] >= ' ')
+        length++;
+    return length;
+}
+
+static bool point_out_unseen(const lm_examples *examples, const char *path,
+                             const lm_preprocessing *preprocessing)
+{
+    int64_t count, row, column;
+    const lm_table *table = lm_examples_table(examples);
+    if (lm_preprocessing_unseen(preprocessing, examples, &count, &row, &column))
+        return false;
+    const char *text = count > 0 ? lm_table_text(table, row, column) : "";
+    if (*text)
+        fprintf(stderr,
+                "lazymat: warning: %s: line %" PRId64 ", column %" PRId64 ": training did not have "
+                "the category '%.*s'%s, so it counts as none (such cells: %" PRId64 ")\n",
+                path, lm_table_line(table, row), column + 1, printable_length(text), text,
+                is_ascii(text)           ? ""
+                : has_loose_accent(text) ? " with its accents as separate characters (Unicode NFD)"
+                                         : " in this Unicode form",
+                count);
+    return true;
+}
+
 lm_examples *cli_read_examples(const char *path, const lm_examples_options *options,
                                const cli_learner *learner, const lm_preprocessing *preprocessing)
 {
@@ -34,7 +73,8 @@ lm_examples *cli_read_examples(const char *path, const lm_examples_options *opti
     }
     lm_examples *examples = preprocessing ? lm_preprocessing_read(preprocessing, path, options)
                                           : lm_examples_read(path, options);
-    if (!examples || !is_finite(examples, path)) {
+    if (!examples || !is_finite(examples, path) ||
+        (preprocessing && !point_out_unseen(examples, path, preprocessing))) {
         lm_examples_free(examples);
         return NULL;
     }
@@ -172,6 +212,42 @@ static void point_out_missing(const lm_examples *training, const lm_classes *cla
     }
 }
 
+/* A name with accents of that form, or NULL. */
+static const char *accented_name(const lm_classes *classes, bool loose)
+{
+    for (int64_t k = 0; k < lm_classes_count(classes); k++) {
+        const char *name = lm_classes_name(classes, k);
+        if (!is_ascii(name) && has_loose_accent(name) == loose)
+            return name;
+    }
+    return NULL;
+}
+
+/* macOS names folders in one form, and most programs write the other. */
+static void compare_accents(const lm_classes *some, const lm_classes *others)
+{
+    const char *loose = accented_name(some, true), *whole = accented_name(others, false);
+    if (loose && whole)
+        fprintf(
+            stderr,
+            "lazymat: warning: the label '%.*s' has its accents as separate characters (Unicode "
+            "NFD) and '%.*s' does not; labels match only in the same form\n",
+            printable_length(loose), loose, printable_length(whole), whole);
+}
+
+bool cli_point_out_accents(const cli_part *data)
+{
+    if (!data->classes || lm_value(lm_min(data->labels)) >= 0)
+        return true;
+    lm_classes *own = lm_examples_classes(data->examples, NULL);
+    if (!own)
+        return false;
+    compare_accents(own, data->classes);
+    compare_accents(data->classes, own);
+    lm_classes_free(own);
+    return true;
+}
+
 lm_classes *cli_learn_classes(const cli_study *study, const cli_learner *learner,
                               const lm_examples *training)
 {
@@ -184,6 +260,7 @@ lm_classes *cli_learn_classes(const cli_study *study, const cli_learner *learner
         point_out_strays(training, classes);
     if (learner->probabilities)
         point_out_missing(training, classes);
+    compare_accents(classes, classes);
     return classes;
 }
 

@@ -93,3 +93,30 @@ echo "a message says where a label is lacking"
 refuses 1 'label column as in' "${dbn[@]}" flows.csv --test inputs.csv
 echo normal,good >map.csv
 refuses 1 "map.csv: 'flood' is not in" "${dbn[@]}" flows.csv --label-map map.csv
+
+echo "a category that training lacked is pointed out"
+exits 0 predict dbn.model flows.csv
+[[ ! -s err ]] || fail "known categories gave a warning"
+exits 0 predict dbn.model <(sed '6,$s/^udp/UDP/' flows.csv)
+has err "line 8, column 1: .*'UDP', .*such cells: 5"
+
+echo "accents that are stored in two ways are named as the cause"
+whole=$'\xc3\xa9t\xc3\xa9' loose=$'e\xcc\x81te\xcc\x81'
+sed "s/noise/$whole/; s/udp/$whole/; s/scan/$whole/" flows.csv >accents.csv
+exits 0 "${dbn[@]}" accents.csv -o accents.model --test <(sed "s/$whole\$/$loose/" accents.csv)
+has err "label '$loose' .*separate characters"
+refuses 1 'column 3 is .*separate characters' predict accents.model <(sed "1s/$whole/$loose/" accents.csv)
+refuses 1 'column 3 is .*Unicode NFC' "${dbn[@]}" accents.csv --target "$loose"
+exits 0 predict accents.model <(sed "s/^$whole/$loose/" accents.csv)
+has err "category '$loose' .*separate characters"
+exits 0 "${dbn[@]}" <(sed "9,\$s/$whole\$/$loose/" accents.csv)
+has err "label '$loose' .*separate characters"
+
+echo "predicted labels stay text in a spreadsheet, and are read back"
+sed 's/^0,/007,/; s/^1,/1e5,/' first.csv >named.csv
+exits 0 "${cnn[@]}" named.csv -o cnn.model
+exits 0 predict cnn.model named.csv
+[[ $(sed -n '2,3s/,.*//p' out) == $'\'007\n\'1e5' ]] || fail "the labels were changed"
+cut -d, -f1 out >labels
+exits 0 "${cnn[@]}" named.csv --test <(cut -d, -f2- named.csv | paste -d, <(sed 1s/.*/digit/ labels) -)
+has out 'test_accuracy: 1.0'
