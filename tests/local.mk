@@ -25,6 +25,7 @@ include tests/io/local.mk
 include tests/nn/local.mk
 include tests/gp/local.mk
 include tests/faults/local.mk
+include tests/fuzz/local.mk
 include tests/mex/local.mk
 include tests/cli/local.mk
 include tests/bench/local.mk

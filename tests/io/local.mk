@@ -56,11 +56,3 @@ tests_io_test_folders_LDADD = $(IO_TEST_LIBS)
 tests_io_test_rasters_CPPFLAGS = $(IO_TEST_CPPFLAGS)
 tests_io_test_rasters_CFLAGS = $(TEST_CFLAGS)
 tests_io_test_rasters_LDADD = $(IO_TEST_LIBS)
-
-# `make check` compiles the fuzz target; linking it takes clang.
-check_LTLIBRARIES += tests/io/libfuzz.la
-tests_io_libfuzz_la_SOURCES = tests/io/fuzz_readers.c
-CLEANFILES += tests/io/fuzz_readers
-
-tests/io/fuzz_readers: tests/io/libfuzz.la io/libio.la matrix/libcore.la
-	$(LINK) -fsanitize=fuzzer $(OPENMP_CFLAGS) tests/io/libfuzz.la io/libio.la matrix/libcore.la
