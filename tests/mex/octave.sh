@@ -22,5 +22,5 @@ fi
 octave() { "$OCTAVE" --norc --no-history --quiet --path "$builddir/gp/mex" "$@"; }
 octave --path "$srcdir/tests/mex" --eval "test_gp('$srcdir/tests/gp/gpml_cases.json', '$devices')"
 
-sample=$(awk '/^```/ { inside = /matlab/; next } inside' "$srcdir/docs/matlab.md")
+sample=$(awk '/^```/ { inside = /matlab/; next } inside' "$srcdir/docs/gaussian-processes.md")
 octave --eval "${sample:?}"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The manual's C blocks compile, run and print what it says, and its names and links exist.
+# The manual's C blocks compile, run and print what it says, its names and links exist, and its
+# reference leaves no function out.
 # shellcheck source=tests/package/common.bash
 . "${srcdir:?}/tests/package/common.bash"
 
@@ -51,3 +52,24 @@ for page in "${pages[@]}"; do
         [[ -e $(dirname "$page")/$target ]] || fail "$page links to $target, which does not exist"
     done < <(grep -oP '\]\(\K[\w./-]+(?=[#)])' "$page")
 done
+
+# A link's anchor is a heading in lower case, without punctuation, and with dashes for blanks.
+for page in "${pages[@]}"; do
+    while IFS='#' read -r target anchor; do
+        sed -nE 's/^#+ //; T; s/[^[:alnum:] _-]//g; s/ /-/g; s/.*/\L&/p' \
+            "$(dirname "$page")/${target:-${page##*/}}" >anchors
+        grep -qxF "$anchor" anchors || fail "$page links to $target#$anchor, which is no heading"
+    done < <(grep -oP '\]\(\K([\w./-]+\.md)?#[\w-]+(?=\))' "$page")
+done
+for page in "${pages[@]:1}"; do
+    grep -qF "](docs/${page##*/})" "$srcdir/README.md" || fail "the README does not list $page"
+done
+
+# The reference's tables list every function, with braces as in the shell. A struct of options
+# stands for the function that fills it.
+sed -n '/^## Matrices/,$ { /^|/p }' "$srcdir/docs/reference.md" |
+    grep -oP '\x60\Klm_[\w{}, ]+(?=[(\x60])' | tr -d ' ' | sed 's/^/printf "%s\\n" /' | bash |
+    sort -u >listed
+! comm -23 listed public | grep . || fail "the reference lists these, which do not exist"
+! prototypes | cut -d '(' -f 1 | sed 's/_init$//' | sort -u | comm -23 - listed | grep . ||
+    fail "docs/reference.md has no entry for these"
