@@ -177,6 +177,10 @@ static lm_status run_epoch(loop *l, int64_t epoch, int64_t taken)
 static lm_status resume(const loop *l, int64_t *epoch, int64_t *taken)
 {
     lmn_checkpoint *c = l->run->checkpoint;
+    if (c->epoch > l->run->options.epochs || c->step > l->steps)
+        return lm_raise(LM_ERR_ARGUMENT,
+                        "%s: cannot resume: the checkpoint is past the last epoch or step",
+                        l->run->caller);
     LMN_TRY(lmn_checkpoint_restore(c, l->learner->state));
     if (l->learner->rng)
         LMN_TRY(lm_rng_set_state(l->learner->rng, (lm_rng_state){l->run->options.seed, c->stream}));

@@ -1,5 +1,7 @@
 /* Checkpoints: every kind of model, stopped at every step, ends as the file of an unbroken run. */
 
+#include <string.h>
+
 #include <lazymat/cnn.h>
 
 #include "tests/nn/files.h"
@@ -267,6 +269,31 @@ static void another_run_is_refused_and_the_checkpoint_kept(void **state)
     free_data(&s);
 }
 
+/* It would end at once, and pass a model that is half trained for a finished one. */
+static void a_checkpoint_past_the_end_of_its_run_is_refused(void **state)
+{
+    (void)state;
+    static const char *const keys[] = {"checkpoint.epoch\":\"", "checkpoint.step\":\""};
+    for (int k = 0; k < 2; k++) {
+        subject s = subject_of(NET);
+        make_model(&s);
+        s.stop_at = 1;
+        assert_ok(train(&s));
+        const file_image image = image_of(&s);
+        const char *key = strstr(image.bytes + sizeof(uint64_t), keys[k]);
+        FILE *file = fopen(scratch, "r+b");
+        assert_true(key && file && !fseek(file, key + strlen(keys[k]) - image.bytes, SEEK_SET));
+        fputc('4', file);
+        assert_int_equal(fclose(file), 0);
+        load(&s, scratch);
+        s.train.resume = true;
+        assert_fails(train(&s), LM_ERR_ARGUMENT, "past the last epoch or step");
+        assert_true(unfinished(&s));
+        free_model(&s);
+        free_data(&s);
+    }
+}
+
 static void a_new_run_drops_the_checkpoint(void **state)
 {
     (void)state;
@@ -318,6 +345,7 @@ int main(int argc, char **argv)
         WITH_SCRATCH(networks_resume_exactly),
         WITH_SCRATCH(rbms_and_their_stacks_resume_exactly),
         WITH_SCRATCH(another_run_is_refused_and_the_checkpoint_kept),
+        WITH_SCRATCH(a_checkpoint_past_the_end_of_its_run_is_refused),
         cmocka_unit_test(a_new_run_drops_the_checkpoint),
         cmocka_unit_test(version_1_checkpoints_still_resume),
     };
