@@ -50,6 +50,8 @@ static void read_tags(lmio_tiff *tiff)
     TIFFGetFieldDefaulted(tiff->file, TIFFTAG_BITSPERSAMPLE, &tiff->bits);
     TIFFGetFieldDefaulted(tiff->file, TIFFTAG_SAMPLEFORMAT, &tiff->format);
     TIFFGetFieldDefaulted(tiff->file, TIFFTAG_PLANARCONFIG, &planes);
+    if (tiff->format == SAMPLEFORMAT_VOID) /* TIFF 6.0 has readers take "undefined" so */
+        tiff->format = SAMPLEFORMAT_UINT;
     tiff->planar = planes == PLANARCONFIG_SEPARATE;
     if (TIFFIsTiled(tiff->file)) {
         TIFFGetField(tiff->file, TIFFTAG_TILELENGTH, &tiff->block_height);

@@ -170,6 +170,7 @@ static void kinds_of_tiff(void **state)
 
     TIFF *tiff = begin_tiff("a", 1, 2, 8, PHOTOMETRIC_MINISBLACK);
     TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, (uint16_t[]){EXTRASAMPLE_ASSOCALPHA});
+    TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_VOID);
     end_tiff(tiff, (uint8_t[]){51, 102});
     assert_image("a", 1, VALUES(0.8));
 
