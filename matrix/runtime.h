@@ -2,7 +2,6 @@
 #ifndef LMI_RUNTIME_H
 #define LMI_RUNTIME_H
 
-#include "matrix/device.h"
 #include "matrix/gpu.h"
 
 typedef struct {
