@@ -7,11 +7,12 @@
 cd "$srcdir"
 checked=0
 while IFS=: read -r file line; do
+    [[ $line =~ include[[:space:]]*[\<\"] ]] || fail "$file includes a header through a macro"
     header=${line#*[<\"]}
     header=${header%[>\"]*}
     checked=$((checked + 1))
     case /$header in
-    */../* | /matrix/* | /memmgr/* | /tests/* | /config.h | /cuda* | /cublas* | /cusolver* | \
+    //* | */../* | /matrix/* | /memmgr/* | /tests/* | /config.h | /cuda* | /cublas* | /cusolver* | \
         /nvrtc* | /cblas* | /lapack*)
         fail "$file includes $header"
         ;;
@@ -20,6 +21,12 @@ while IFS=: read -r file line; do
     [[ ! -f $header || $header == "${file%%/*}"/* ]] || fail "$file includes $header"
 done < <(grep -rE --include='*.[ch]' '^\s*#\s*include' io nn gp cli examples)
 ((checked > 20)) || fail "too few includes were found"
+
+# A declaration copied by hand needs no header, and would link in a static build.
+for own in io:lmio nn:lmn gp:lmg cli:cli examples:; do
+    ! grep -rnoE --include='*.[ch]' '\b(lmi|lmio|lmn|lmg|cli)_\w+' "${own%:*}" | grep -v ":${own#*:}_" ||
+        fail "${own%:*}/ uses another layer's private names"
+done
 
 cd "$builddir"
 # "USER OWNER" for each of the core's objects that uses a symbol of another.
