@@ -1,32 +1,9 @@
 #include "files.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-
-static lm_status check_samples(lm_mat samples, const char *path, int64_t features,
-                               const char *owner)
-{
-    if (features == 0 || lm_rows(samples) == features)
-        return lm_check_finite(samples, path);
-    return lm_raise(LM_ERR_SHAPE, "%s: a sample has %" PRId64 " values, but %" PRId64 " in %s",
-                    path, lm_rows(samples), features, owner);
-}
-
-lm_dataset *cli_read_samples(const char *path, const lm_table_options *table, lm_type type,
-                             int64_t features, const char *owner)
-{
-    lm_dataset_options options = lm_dataset_defaults();
-    options.type = type;
-    options.table = table;
-    lm_dataset *data = lm_dataset_read(path, &options);
-    if (!data || check_samples(lm_dataset_samples(data), path, features, owner) == LM_OK)
-        return data;
-    lm_dataset_free(data);
-    return NULL;
-}
 
 static bool same_file(const char *a, const char *b)
 {

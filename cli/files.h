@@ -4,11 +4,6 @@
 
 #include "cli.h"
 
-/* Finite samples of `features` values each, or NULL. `owner` names what decides that number, and 0
- * features accepts any. */
-lm_dataset *cli_read_samples(const char *path, const lm_table_options *table, lm_type type,
-                             int64_t features, const char *owner);
-
 /* The path to open for an argument, which may be "-". */
 const char *cli_input(const char *path);
 

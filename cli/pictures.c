@@ -19,8 +19,6 @@ static bool prepare_file(char path[PATH_MAX], const char *folder, const char *na
 bool cli_pictures_prepare(cli_pictures *p, const char *folder, unsigned wanted,
                           const lm_image_layout *layout, const char *path)
 {
-    if (!wanted)
-        return CLI_FAIL(LM_ERR_ARGUMENT, "this kind of model has no --pictures");
     p->images = layout != NULL;
     if (layout)
         p->layout = *layout;
