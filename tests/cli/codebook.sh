@@ -56,6 +56,13 @@ for form in images patches; do
         fail "$form give other fingerprints"
 done
 
+echo "each option changes the model"
+exits 0 "${array[@]}" --epochs 2 --classifier-epochs 2 -o plain.model
+for option in --max-descriptors=50 --classifier-rate=0.5; do
+    exits 0 "${array[@]}" --epochs 2 --classifier-epochs 2 "$option" -o changed.model
+    ! cmp -s plain.model changed.model || fail "$option did nothing"
+done
+
 echo "KL, folds and resizing"
 exits 0 train codebook images "${small[@]}" "${cut[@]}" --classifier kl --folds 3 --rate 0.3
 holds "$(result cv_accuracy) > 0.8"

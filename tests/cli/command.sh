@@ -101,6 +101,8 @@ for option in --hidden={,0,8\,,8x4,-8,99999999999} --epochs={0,1.5} --seed={-1,1
     refuses 2 "${option%%=*}" "${train[@]}" "$option"
 done
 refuses 2 'DATA is missing' predict new/model
+refuses 2 'one file too many' predict new/model test.idx out.csv
+refuses 2 'for the model of a scene' predict new/model test.idx --tile 8
 refuses 2 'one of' predict new/model test.idx --codes --errors
 refuses 2 'CSV or .npy' predict new/model test.idx -o out.png
 
@@ -117,6 +119,11 @@ refuses 1 'a sample has 2 values, but 24 in the training data' predict new/model
 refuses 1 'test.idx' predict test.idx new/model
 refuses 1 'replace an input' predict new/model test.idx -o new/model
 refuses 1 '.net. has no --codes' predict "$models/net-1.safetensors" table.idx --codes
+refuses 1 'test.idx: a sample has 24 values, but 2 in' predict "$models/net-1.safetensors" test.idx
+LC_ALL=C sed 's/"net"/"new"/' "$models/net-1.safetensors" >new.safetensors
+refuses 1 "cannot run a model of the kind 'new'" predict new.safetensors table.idx
+{ bytes 2 0 0 0 0 0 0 0 && printf '{}'; } >empty.safetensors
+refuses 1 'not a lazymat model' predict empty.safetensors table.idx
 exits 1 "${train[@]}" --optimizer sgd --rate 1000 -o again
 has err 'diverged.*lower rate'
 cmp new/model again || fail "a diverged run replaced the model"

@@ -100,6 +100,8 @@ has err '^start 1/1'
 has fit.svg '>95% band<'
 has fit.svg '>depth<'
 holds "$(grep -c '<circle' fit.svg) == 60 + 15 + 2"
+exits 0 "${train[@]}" "${fixed[@]}" --plot fit.svg
+holds "$(grep -c '<circle' fit.svg) == 60 + 1"
 exits 0 train gp <(printf '0,1\n0,1\n1,2\n') --header no --hyp=0,0,-400 --iterations 0
 holds "$(result jitter) > 0"
 has err 'jitter of'

@@ -49,6 +49,10 @@ tiff 2 2 1 255 255 2 >filled.tif
 exits 0 train scene filled.tif --labels filled.tif --window 3 --levels 1 --epochs 1
 has err 'warning: 255 is taken for a class'
 
+exits 0 "${train[@]}" --levels 1 --epochs 1 --cap-per-label 10 --test-labels ./train.tif
+has out '^samples: 20$'
+has err 'the test labels are the training labels'
+
 tiff 2 2 1 2 1 2 >small.tif
 refuses 1 'small.tif: it is 2 pixels wide and 2 high, but scene.tif is 18' train scene scene.tif --labels small.tif
 refuses 1 'small.tif: it is 2' "${train[@]}" --test-labels small.tif
@@ -58,6 +62,7 @@ refuses 1 'replace an input' predict model scene.tif -o scene.tif
 refuses 1 'map.png: not a TIFF' predict model map.png -o new.tif
 refuses 1 'palette' predict model map.tif -o new.tif
 refuses 2 'labels FILE is missing' train scene scene.tif
+refuses 2 'needs --test-labels' "${train[@]}" --test other.tif
 refuses 2 'must be odd' "${train[@]}" --window 4
 refuses 2 'only with --net mlp' "${train[@]}" --net lenet5 --levels 2
 refuses 2 "model's file" "${train[@]}" -o map.tif

@@ -131,6 +131,16 @@ for options in '' --seed=2 --batch=8 --rate=0.003 --schedule=constant --momentum
 done | sort | uniq -d >same
 [[ ! -s same ]] || fail "an option did nothing"
 
+stack=(train dbn bars.idx --labels rows.idx --hidden '16,12' --batch 16 --epochs 100 --classifier-epochs 2)
+exits 0 "${stack[@]}" --pictures long -o adam.model
+exits 0 "${stack[@]}" --pictures short --sample-steps 1 --optimizer sgd -o sgd.model
+! cmp -s adam.model sgd.model || fail "--optimizer did nothing"
+! cmp -s {long,short}/samples.png || fail "a dbn's --sample-steps did nothing"
+cmp {long,short}/reconstructions.png || fail "the classifier's options changed the RBMs"
+exits 0 "${rbm[@]}" --epochs 100 --pictures long
+exits 0 "${rbm[@]}" --epochs 100 --pictures short --sample-steps 1
+! cmp -s {long,short}/samples.png || fail "an rbm's --sample-steps did nothing"
+
 echo "labels in a list, and folders of images"
 for ((k = 0; k < 48; k++)); do echo "row$((k % 4))"; done >rows.txt
 exits 0 train dbn bars.idx --labels <(echo place && cat rows.txt) --test bars.idx \
@@ -153,6 +163,11 @@ exits 0 predict smooth.model train.csv
 holds "($(sed -n 2p out | cut -d, -f3) - 0.6)^2 < 0.05^2" # 1 - 0.6 + 0.6 / 3
 
 echo "likely slips"
+exits 0 train rbm train.csv --hidden 2 --epochs 1
+has err 'the last column is the label, not an input'
+touch slip.model.checkpoint
+exits 0 "${rbm[@]}" --epochs 1 -o slip.model
+has err 'starting afresh; --resume would go on from slip.model.checkpoint'
 exits 0 train autoencoder <(printf '%s\n' ,a,b 0,1,5 1,2,3) --hidden 2 --epochs 1
 has err 'column 1 has no name'
 exits 0 train rbm <(idx 8 2 2 && bytes 0 1 1 0) --hidden 2 --epochs 1
@@ -181,6 +196,7 @@ done
 for option in --optimizer=sgd --classifier-{epochs,rate}=1 --label-smoothing=0.1 --sample-steps=5; do
     refuses 2 "${option%%=*} needs" "${dbn[@]}" --classifier regenerate "$option"
 done
+refuses 2 'needs binary units' "${dbn[@]}" --bits 3 --visible gaussian
 refuses 2 'needs --pictures' "${rbm[@]}" --sample-steps 5
 refuses 2 'unrecognized.*--by-label' "${rbm[@]}" --test bars.idx --by-label
 refuses 2 'no other option about labels' "${rbm[@]}" --no-labels --labels rows.idx
@@ -207,6 +223,9 @@ refuses 1 'does not look like labels' train rbm <(seq 50 | sed 's/.*/&,&.5/')
 refuses 1 "'flood' is not in the map" "${dbn[@]}" --label-map <(head -n 1 map.csv)
 refuses 1 'colour' "${dbn[@]}" --columns size,colour
 refuses 1 '120 samples cannot make 121' "${dbn[@]}" --folds 121
+refuses 1 'needs a folder of images' "${rbm[@]}" --image-size 4
+refuses 1 'needs a classifier' "${dbn[@]}" --classifier none --folds 2 --by-label
+refuses 1 'bars.idx/in: cannot make the folder' "${rbm[@]}" --pictures bars.idx/in
 refuses 1 'need a table' "${rbm[@]}" --bits 3
 refuses 1 'only from a table' "${rbm[@]}" --drop-duplicates
 refuses 1 'nowhere/log' "${dbn[@]}" --log nowhere/log

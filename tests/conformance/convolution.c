@@ -42,6 +42,7 @@ TEST(huge_windows_and_padding)
     const int64_t far = 1 << 27;
     const problem extremes[] = {
         {{24, 25, 2, true}, {21, 19, 1, 1, 1, 1, 1, 1, 1, 1, LM_PAD_ZERO, 1}, 2, 2},
+        {{256, 256, 1, true}, {16, 16, 16, 16, 1, 1, 0, 0, 0, 0, LM_PAD_ZERO, 1}, 1, 2},
         {{2, 700, 1, true}, {2, 300, 1, 3, 1, 1, 0, 0, 0, 0, LM_PAD_ZERO, 1}, 1, 2},
         {{3, 3, 1, true},
          {3, 2, far, far, far, 1, 2 * far, 2 * far, far, far, LM_PAD_ZERO, 1},

@@ -68,6 +68,22 @@ TEST_IN(LM_F32, an_index_that_f32_cannot_hold_is_an_error)
 
 /* ---- Philox --------------------------------------------------------------------------------- */
 
+/* It is computed in f64, so what reads it from memory as f32 needs a copy. */
+TEST_IN(LM_F32, a_generator_may_meet_both_types)
+{
+    const lm_mat labels = MATRIX(1, 3, 1, 0, 1), narrow = filled(2, 2, 0.5);
+    const lm_mat wide = kept(lm_new(LM_F64, 2, 3));
+    lm_expr index = lm_col_index(2, 3); /* its sum is 6 */
+    const lm_expr grouped = lm_add(lm_sum_cols_by(index, labels, 2), narrow);
+    assert_matrix(EVAL(lm_add(lm_cast(grouped, LM_F64), lm_sum(lm_add(index, wide)))), 7.5, 8.5,
+                  7.5, 8.5);
+
+    index = lm_col_index(2, 3);
+    const lm_expr reshaped = lm_add(lm_reshape(index, 3, 2), filled(3, 2, 0.5));
+    assert_matrix(EVAL(lm_add(lm_cast(reshaped, LM_F64), lm_sum(lm_add(index, wide)))), 6.5, 7.5,
+                  6.5, 8.5, 7.5, 8.5);
+}
+
 TEST_IN(LM_F64, the_reference_gives_the_known_answers_of_random123)
 {
     const uint32_t all = 0xFFFFFFFF;

@@ -119,6 +119,45 @@ TEST(bad_requests_leave_the_model_as_it_was)
     }
 }
 
+TEST(options_out_of_range_are_refused)
+{
+    const data_set data = wavy_data(LM_F64, 2, 6, 1);
+    lm_gp_options options = plain_options("zero", "seiso", -1);
+    assert_fails(outcome_of_new(data.x, data.y, options), LM_ERR_ARGUMENT, "block must not be");
+    options = lm_gp_defaults();
+    options.table_columns = 3;
+    options.input_columns = (const int64_t[]){0, 3};
+    assert_fails(outcome_of_new(data.x, data.y, options), LM_ERR_ARGUMENT,
+                 "a table of 3 columns has no column 3");
+
+    lm_gp *gp = model_of(data, lm_gp_defaults(), NULL);
+    assert_int_equal(lm_gp_hyp_count(gp, (lm_gp_part)9), 0);
+    assert_fails(lm_last_status(), LM_ERR_ARGUMENT, "9 is not an lm_gp_part");
+    assert_int_equal(lm_gp_hyp_count(NULL, LM_GP_ALL), 0);
+    assert_fails(lm_last_status(), LM_ERR_ARGUMENT, "NULL");
+    lm_mat mean;
+    assert_fails(lm_gp_predict(gp, data.x, (lm_gp_output)2, &mean, NULL), LM_ERR_ARGUMENT,
+                 "2 is not an lm_gp_output");
+    double rmse;
+    assert_fails(lm_gp_score(gp, columns(data.x, 0, 0), columns(data.y, 0, 0), &rmse, NULL),
+                 LM_ERR_SHAPE, "xs has no points");
+    lm_rng *rng = lm_rng_new(1);
+    assert_false(lm_valid(lm_gp_sample(gp, data.x, LM_GP_NOISY, -1, rng)));
+    assert_fails(lm_last_status(), LM_ERR_ARGUMENT, "count must not be negative");
+    lm_rng_free(rng);
+}
+
+/* For one point, nll = y^2 / 2k + log(2 pi k) / 2, and the gradient passes through (y / k)^2. */
+TEST(a_gradient_that_overflows_is_an_error_though_the_likelihood_is_not)
+{
+    const data_set data = {kept(LM_MATRIX(LM_F64, 1, 1, 0)), kept(LM_MATRIX(LM_F64, 1, 1, 3))};
+    lm_gp *gp = model_of(data, plain_options("zero", "seiso", 0), (double[]){0, -200, -200});
+    double nll, gradient[3];
+    assert_fails(lm_gp_nll(gp, &nll, gradient, 3), LM_ERR_NOT_FINITE, "the gradient is not finite");
+    assert_true(isnan(nll));
+    assert_near(nll_of(gp, NULL), 9 / (4 * exp(-400)), 1e-12);
+}
+
 TEST(too_little_memory_is_an_error_that_can_be_recovered_from)
 {
     const data_set data = wavy_data(LM_F64, 1, 300, 1);
@@ -241,6 +280,8 @@ int main(int argc, char **argv)
         TIDY_TEST(bad_names_say_what_is_wrong),
         TIDY_TEST(bad_data_is_refused),
         TIDY_TEST(bad_requests_leave_the_model_as_it_was),
+        TIDY_TEST(options_out_of_range_are_refused),
+        TIDY_TEST(a_gradient_that_overflows_is_an_error_though_the_likelihood_is_not),
         TIDY_TEST(too_little_memory_is_an_error_that_can_be_recovered_from),
         TIDY_TEST(a_saved_model_comes_back_with_its_first_standardisation),
         TIDY_TEST(a_model_of_version_1_loads),

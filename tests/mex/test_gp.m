@@ -120,6 +120,7 @@ function check_errors(c, option)
   refuses('size', 'y has 30 values, but x has 2 rows', with(list, 6, c.x'));
   refuses('size', 'xs has 3 columns', predicting(list, [0 0 0]));
   refuses('size', 'no data', with(with(list, 6, []), 7, []));
+  refuses('failed', 'not finite', with(list, 1, setfield(c.hyp, 'lik', 800)));
   refuses('memory', 'memory', with(with(list, 6, ones(2e6, 2)), 7, ones(2e6, 1)));
 
   refuses('usage', 'use one of', list(1:7));

@@ -1,5 +1,8 @@
 /* Saved models. The files in models/ were written by earlier releases and must always load. */
+#include <lazymat/cnn.h>
+#include <lazymat/codebook.h>
 #include <lazymat/io.h>
+#include <lazymat/scene.h>
 
 #include <math.h>
 #include <stdlib.h>
@@ -136,6 +139,103 @@ static void files_that_make_no_sense_are_refused(void **state)
     assert_int_equal(lm_get_stats().bytes_in_use, in_use);
 }
 
+/* Copies a kept model to `scratch`, with another text for one key of its header. */
+static void copy_with(const char *name, const char *key, const char *text)
+{
+    static char bytes[1 << 16];
+    FILE *file = fopen(kept_model(name), "rb");
+    assert_non_null(file);
+    const char *end = bytes + fread(bytes, 1, sizeof bytes, file);
+    fclose(file);
+    char quoted[64];
+    snprintf(quoted, sizeof quoted, "\"%s\":\"", key);
+    const char *header = bytes + 8, *start = strstr(header, quoted);
+    assert_non_null(start);
+    start += strlen(quoted);
+    const char *rest = strchr(start, '"');
+    uint64_t length;
+    memcpy(&length, bytes, sizeof length);
+    length += strlen(text) - (size_t)(rest - start);
+
+    file = fopen(scratch, "wb");
+    fwrite(&length, sizeof length, 1, file);
+    fprintf(file, "%.*s%s", (int)(start - header), header, text);
+    fwrite(rest, 1, (size_t)(end - rest), file);
+    assert_int_equal(fclose(file), 0);
+}
+
+#define assert_damaged(load, name, key, text, message)          \
+    do {                                                        \
+        copy_with(name, key, text);                             \
+        assert_refused(!load(scratch), LM_ERR_FORMAT, message); \
+    } while (0)
+
+static void parts_that_do_not_go_together_are_refused(void **state)
+{
+    (void)state;
+    const char *const book = "codebook-logistic-1", *const scene = "scene-textures-1";
+    const uint64_t in_use = lm_get_stats().bytes_in_use;
+    assert_damaged(lm_cnn_load, "cnn-1", "layer.7.activation", "tanh", "ends in softmax");
+    assert_damaged(lm_logistic_load, "logistic-1", "layer.0.activation", "tanh", "one softmax");
+    assert_damaged(lm_dbn_load, "dbn-1", "rbm.0.label_units", "2", "label units do not fit");
+    assert_damaged(lm_dbn_load, "dbn-1", "rbm.1.visible_units", "ternary", "'ternary'");
+    assert_damaged(lm_dbn_load, "dbn-1", "class_count", "3", "classifier does not fit");
+    assert_damaged(lm_codebook_load, book, "window.height", "9", "window does not fit");
+    assert_damaged(lm_codebook_load, book, "window.height", "3", "RBM does not fit");
+    assert_damaged(lm_codebook_load, book, "rbm.visible_units", "ternary", "'ternary'");
+    assert_damaged(lm_codebook_load, book, "logistic.layer.0.activation", "tanh", "one softmax");
+    assert_damaged(lm_scene_load, scene, "window", "4", "do not go together");
+    assert_damaged(lm_scene_load, scene, "levels", "2", "do not go together");
+    assert_damaged(lm_scene_load, scene, "class.1.code", "7", "class.1.code");
+    assert_damaged(lm_scene_load, scene, "net.layer.0.kind", "spline", "'spline'");
+
+    static char settings[1 << 14];
+    memset(settings, 'x', sizeof settings - 1);
+    assert_damaged(lm_logistic_load, "logistic-1", "checkpoint.settings", settings, "too long");
+    assert_int_equal(lm_get_stats().bytes_in_use, in_use);
+}
+
+#define assert_needs_model(call) assert_refused(!lm_valid(call), LM_ERR_ARGUMENT, "is NULL")
+
+/* So that a program may check once, after loading and using. */
+static void a_model_that_did_not_load_gives_errors(void **state)
+{
+    (void)state;
+    const lm_mat x = lm_new(LM_F64, 4, 2);
+    const lm_bags bags = lm_bags_of_images(x);
+    assert_needs_model(lm_net_predict(NULL, x));
+    assert_needs_model(lm_autoencoder_encode(NULL, x));
+    assert_needs_model(lm_autoencoder_reconstruct(NULL, x));
+    assert_needs_model(lm_autoencoder_errors(NULL, x));
+    assert_needs_model(lm_logistic_probabilities(NULL, x));
+    assert_needs_model(lm_cnn_probabilities(NULL, x));
+    assert_needs_model(lm_rbm_hidden(NULL, x));
+    assert_needs_model(lm_rbm_deviations(NULL));
+    assert_needs_model(lm_dbn_features(NULL, x));
+    assert_needs_model(lm_dbn_reconstruct(NULL, x));
+    assert_needs_model(lm_dbn_probabilities(NULL, x));
+    assert_needs_model(lm_dbn_sample(NULL, x, 1, NULL));
+    assert_needs_model(lm_codebook_descriptors(NULL, bags, 1, 0));
+    assert_needs_model(lm_codebook_fingerprints(NULL, bags));
+    assert_needs_model(lm_codebook_probabilities(NULL, bags));
+    assert_needs_model(lm_scene_confusion(NULL, NULL, NULL));
+    assert_fails(lm_dbn_train(NULL, x, LM_NONE, NULL, NULL), LM_ERR_ARGUMENT, "is NULL");
+    assert_fails(lm_trainer_step(NULL), LM_ERR_ARGUMENT, "is NULL");
+    lm_free(x);
+
+    copy_with("logistic-1", "layers", "1");
+    assert_fails(lm_autoencoder_save(NULL, scratch), LM_ERR_ARGUMENT, "is NULL");
+    assert_fails(lm_logistic_save(NULL, scratch), LM_ERR_ARGUMENT, "is NULL");
+    assert_fails(lm_cnn_save(NULL, scratch), LM_ERR_ARGUMENT, "is NULL");
+    assert_fails(lm_rbm_save(NULL, scratch), LM_ERR_ARGUMENT, "is NULL");
+    assert_fails(lm_dbn_save(NULL, scratch), LM_ERR_ARGUMENT, "is NULL");
+    assert_fails(lm_codebook_save(NULL, scratch), LM_ERR_ARGUMENT, "is NULL");
+    assert_fails(lm_scene_save(NULL, scratch), LM_ERR_ARGUMENT, "is NULL");
+    lm_logistic *spared = lm_logistic_load(scratch);
+    assert_non_null(spared);
+    lm_logistic_free(spared);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -144,6 +244,8 @@ int main(int argc, char **argv)
         WITH_SCRATCH(an_autoencoder_comes_back_and_trains_on_the_same_way),
         cmocka_unit_test(version_1_files_still_load),
         WITH_SCRATCH(files_that_make_no_sense_are_refused),
+        WITH_SCRATCH(parts_that_do_not_go_together_are_refused),
+        WITH_SCRATCH(a_model_that_did_not_load_gives_errors),
     };
     return HARNESS_RUN(argv, tests);
 }

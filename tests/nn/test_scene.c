@@ -103,7 +103,9 @@ static void a_model_learns_and_maps_alike_in_any_tiles(void **state)
         lm_scene *loaded = lm_scene_load("model");
         const lm_mat whole = map_of(model, scene, 0), tiled = map_of(loaded, scene, 16);
         assert_near(distance(whole, tiled), 0, 0);
-        lm_free(whole), lm_free(tiled);
+        const lm_mat small = map_of(loaded, scene, 7); /* some lie far from edges and holes */
+        assert_near(distance(whole, small), 0, 0);
+        lm_free(whole), lm_free(tiled), lm_free(small);
         lm_scene_free(model), lm_scene_free(loaded);
     }
     lm_raster_free(scene);
