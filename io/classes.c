@@ -7,51 +7,15 @@
 
 #include "canvas.h"
 #include "json_text.h"
+#include "label_keys.h"
 #include "table.h"
 #include "window.h"
-
-enum { KEY_SIZE = 32 };
 
 struct lm_classes {
     json_t *saved;       /* {"names": [...]}, and "map": {label's key: class} if there is one */
     json_t *names, *map; /* its parts */
     json_t *index;       /* by name, and by the name's key */
 };
-
-/* ---- Spellings ------------------------------------------------------------------------------ */
-
-static double value_of(const char *text)
-{
-    lmio_numeral numeral;
-    const locale_t c = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!c)
-        return NAN;
-    const bool is_number = lmio_numeral_scan(text, &numeral) &&
-                           !(numeral.grouped && numeral.mark == ',') &&
-                           /* Long whole numbers are identifiers, which rounding would merge. */
-                           (!isnan(numeral.value) || strpbrk(text, ".,eE"));
-    const double value = is_number ? lmio_numeral_value(text, &numeral, c) : (double)NAN;
-    freelocale(c);
-    return value;
-}
-
-static const char *spell(double value, lm_type type, char text[static KEY_SIZE])
-{
-    const locale_t previous = lmio_locale_use_c();
-    snprintf(text, KEY_SIZE, "%.*g", type == LM_F32 ? 6 : 15, value + 0.0); /* -0 is 0 */
-    if ((type == LM_F32 ? (double)strtof(text, NULL) : strtod(text, NULL)) != value)
-        snprintf(text, KEY_SIZE, "%.*g", type == LM_F32 ? 9 : 17, value);
-    if (previous)
-        lmio_locale_restore(previous);
-    return text;
-}
-
-/* One spelling for all of a number's; any other label is its own key. */
-static const char *key_of(const char *label, char buffer[static KEY_SIZE])
-{
-    const double value = value_of(label);
-    return isfinite(value) ? spell(value, LM_F64, buffer) : label;
-}
 
 /* ---- Labels from a column or a vector ------------------------------------------------------- */
 
@@ -61,7 +25,7 @@ typedef struct {
     const char *const *list;
     lmio_window vector;
     int64_t count;
-    char buffer[KEY_SIZE];
+    char buffer[LMIO_KEY_SIZE];
 } labels;
 
 /* After success, the caller calls lm_unmap(m). */
@@ -85,74 +49,10 @@ static lm_status label_at(labels *from, int64_t k, const char **label)
     }
     const bool is_row = from->vector.rows == 1;
     const double value = lmio_window_at(&from->vector, is_row ? 0 : k, is_row ? k : 0);
-    *label = spell(value, from->vector.type, from->buffer);
+    *label = lmio_spell_number(value, from->vector.type, from->buffer);
     if (isfinite(value))
         return LM_OK;
     return LMIO_FAIL(LM_ERR_ARGUMENT, "labels", "label %" PRId64 " is %s", k + 1, *label);
-}
-
-/* ---- Maps ----------------------------------------------------------------------------------- */
-
-/* The key of a label's first `size` bytes, without a dot at their end. The caller frees it. */
-static char *map_key(const char *label, size_t size)
-{
-    char buffer[KEY_SIZE];
-    char *bare = strndup(label, size - (size > 1 && label[size - 1] == '.'));
-    char *key = bare ? strdup(key_of(bare, buffer)) : NULL;
-    free(bare);
-    return key;
-}
-
-/* The class that a map gives a label, or NULL. */
-static lm_status look_up(const json_t *map, const char *label, const char **class)
-{
-    char *key = map_key(label, strlen(label));
-    if (!key)
-        return LMIO_NO_MEMORY("labels");
-    const json_t *found = json_object_get(map, key);
-    *class = json_string_value(found ? found : json_object_get(map, "*"));
-    free(key);
-    return LM_OK;
-}
-
-static lm_status add_pair(json_t *map, const lm_table *table, int64_t row)
-{
-    const char *label, *class = NULL;
-    lm_status status = lmio_table_word(table, row, 0, &label);
-    if (!status && lm_table_cols(table) > 1)
-        status = lmio_table_word(table, row, 1, &class);
-    if (status)
-        return status;
-    /* Two words with blanks between them are read as one cell. */
-    const size_t size = class ? strlen(label) : strcspn(label, " ");
-    class = class ? class : label + size + strspn(label + size, " ");
-    if (!*class)
-        return LMIO_FAIL_AT(table, row, 0, LM_ERR_FORMAT, "'%.40s' has no class after it", label);
-
-    char *key = map_key(label, size);
-    const char *earlier = key ? json_string_value(json_object_get(map, key)) : NULL;
-    if (earlier && strcmp(earlier, class) != 0)
-        status = LMIO_FAIL_AT(table, row, 0, LM_ERR_FORMAT, "'%.40s' already has the class '%.40s'",
-                              key, earlier);
-    else if (!key || json_object_set_new(map, key, json_string(class)) != 0)
-        status = LMIO_NO_MEMORY(table->cells->path);
-    free(key);
-    return status;
-}
-
-/* A header is read as one more pair, which does no harm, and saves guessing. */
-static lm_status read_map(const char *path, json_t *map)
-{
-    lm_table_options options = lm_table_defaults();
-    options.header = LM_HEADER_NO;
-    lm_table *table = lm_table_read(path, &options);
-    if (!table)
-        return lm_last_status();
-    lm_status status = LM_OK;
-    for (int64_t i = 0; i < table->count && !status; i++)
-        status = add_pair(map, table, i);
-    lm_table_free(table);
-    return status;
 }
 
 /* ---- Making --------------------------------------------------------------------------------- */
@@ -186,8 +86,8 @@ static lm_status build_index(lm_classes *classes)
     }
     json_array_foreach(classes->names, k, entry)
     {
-        char buffer[KEY_SIZE];
-        const char *key = key_of(json_string_value(entry), buffer);
+        char buffer[LMIO_KEY_SIZE];
+        const char *key = lmio_label_key(json_string_value(entry), buffer);
         if (!json_object_get(classes->index, key) &&
             json_object_set_new(classes->index, key, json_integer((json_int_t)k)) != 0)
             return LMIO_NO_MEMORY("classes");
@@ -253,7 +153,7 @@ static lm_status note_class(labels *from, int64_t k, const json_t *map, const ch
     lm_status status = label_at(from, k, &label);
     const char *class = label;
     if (!status && map)
-        status = look_up(map, label, &class);
+        status = lmio_label_map_find(map, label, &class);
     if (status)
         return status;
     static const char hint[] = "is not in the map; add it, or the label * for all others";
@@ -261,8 +161,8 @@ static lm_status note_class(labels *from, int64_t k, const json_t *map, const ch
         return LMIO_FAIL_AT(from->table, k, from->column, LM_ERR_FORMAT, "'%.40s' %s", label, hint);
     if (!class)
         return LMIO_FAIL(LM_ERR_FORMAT, map_path, "'%.40s' %s", label, hint);
-    char buffer[KEY_SIZE];
-    const char *key = key_of(class, buffer);
+    char buffer[LMIO_KEY_SIZE];
+    const char *key = lmio_label_key(class, buffer);
     if (!json_object_get(seen, key) &&
         json_object_set_new(seen, key, json_string(is_printed_number(class) ? key : class)) != 0)
         return LMIO_NO_MEMORY("labels");
@@ -298,7 +198,7 @@ static json_t *sorted_names(json_t *seen)
     json_t *name;
     json_object_foreach(seen, key, name)
     {
-        items[count] = (sort_item){name, value_of(key)};
+        items[count] = (sort_item){name, lmio_label_value(key)};
         all_numbers &= isfinite(items[count++].value) != 0;
     }
     qsort(items, count, sizeof *items, all_numbers ? by_value : by_bytes);
@@ -322,7 +222,7 @@ static lm_classes *learn(labels *from, const char *map_path)
     else if (from->count == 0)
         status = LMIO_FAIL(LM_ERR_SHAPE, "labels", "there are none");
     else if (map_path)
-        status = read_map(map_path, map);
+        status = lmio_label_map_read(map_path, map);
     for (int64_t k = 0; k < from->count && !status; k++)
         status = note_class(from, k, map, map_path, seen);
     lm_classes *classes = NULL;
@@ -373,12 +273,13 @@ const char *lm_classes_name(const lm_classes *classes, int64_t index)
 lm_status lmio_classes_find(const lm_classes *classes, const char *label, int64_t *index)
 {
     const char *class = NULL;
-    const lm_status status = classes->map ? look_up(classes->map, label, &class) : LM_OK;
+    const lm_status status =
+        classes->map ? lmio_label_map_find(classes->map, label, &class) : LM_OK;
     class = class ? class : label;
-    char buffer[KEY_SIZE];
+    char buffer[LMIO_KEY_SIZE];
     const json_t *found = json_object_get(classes->index, class);
     if (!found)
-        found = json_object_get(classes->index, key_of(class, buffer));
+        found = json_object_get(classes->index, lmio_label_key(class, buffer));
     *index = found && !status ? json_integer_value(found) : -1;
     return status;
 }

@@ -20,6 +20,7 @@ io_libio_la_SOURCES = \
     io/image.c io/image.h \
     io/jpeg_read.c \
     io/json.c io/json.h io/json_text.h \
+    io/label_keys.c io/label_keys.h \
     io/listing.c io/listing.h \
     io/model_file.c \
     io/npy.c \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "net.h"
+#include "options.h"
 #include "part.h"
 #include "scaling.h"
 #include "train.h"

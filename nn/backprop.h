@@ -3,6 +3,7 @@
 #define LMN_BACKPROP_H
 
 #include "net.h"
+#include "store.h"
 
 typedef struct {
     lmn_chain chain;

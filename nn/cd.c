@@ -2,6 +2,8 @@
  * log-likelihood. A statement whose option is off is left out. */
 #include "cd.h"
 
+#include "store.h"
+
 enum { WEIGHTS, VISIBLE_BIAS, HIDDEN_BIAS, DEVIATIONS }; /* the optimiser's slots */
 
 /* Within this distance of the goal, the strict penalty is linear. */

@@ -2,6 +2,7 @@
 #ifndef LMN_CHECKPOINT_H
 #define LMN_CHECKPOINT_H
 
+#include "store.h"
 #include "support.h"
 
 /* What makes a run the same run: its function and options, as lines of "name=value", and its data.

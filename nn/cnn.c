@@ -5,6 +5,7 @@
 
 #include "classes.h"
 #include "net.h"
+#include "options.h"
 #include "part.h"
 #include "scaling.h"
 #include "train.h"

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "activation.h"
+#include "options.h"
 
 /* ---- The maths ------------------------------------------------------------------------------ */
 

@@ -3,6 +3,7 @@
 
 #include "classes.h"
 #include "codebook.h"
+#include "options.h"
 #include "rbm_train.h"
 
 static const lm_codebook_train_options defaults = {.size = sizeof defaults,

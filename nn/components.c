@@ -1,6 +1,7 @@
 /* Principal components, in f64, from the smaller of the samples' two Gram matrices. */
 #include <inttypes.h>
 
+#include "store.h"
 #include "support.h"
 
 /* The `count` leading eigenvectors of a' a, the greatest first, as a view. */

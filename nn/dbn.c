@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "options.h"
+
 /* ---- Making --------------------------------------------------------------------------------- */
 
 static const lm_dbn_options defaults = {.size = sizeof defaults};

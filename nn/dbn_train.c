@@ -2,6 +2,7 @@
  * out again the features of the stages that it has behind it. */
 #include "classes.h"
 #include "dbn.h"
+#include "options.h"
 #include "rbm_train.h"
 #include "train.h"
 

@@ -4,6 +4,7 @@
 #define LMN_EPOCHS_H
 
 #include "run.h"
+#include "store.h"
 
 typedef struct {
     const char *name; /* of the stage, in reports */

@@ -5,6 +5,7 @@
 #ifndef LMN_FIELD_H
 #define LMN_FIELD_H
 
+#include "store.h"
 #include "support.h"
 
 typedef struct {

@@ -30,6 +30,7 @@ nn_libnn_la_SOURCES = \
     nn/net_file.c \
     nn/noise.c \
     nn/optimizer.c nn/optimizer.h \
+    nn/options.c nn/options.h \
     nn/part.c nn/part.h \
     nn/pooling.c \
     nn/rbm.c nn/rbm.h \
@@ -39,6 +40,7 @@ nn_libnn_la_SOURCES = \
     nn/scaling.c nn/scaling.h \
     nn/scene.c nn/scene.h nn/scene_file.c nn/scene_labels.c nn/scene_labels.h \
     nn/scene_map.c nn/scene_tiles.c nn/scene_tiles.h \
+    nn/store.c nn/store.h \
     nn/subbands.c nn/subbands.h \
     nn/support.c nn/support.h \
     nn/textures.c nn/textures.h \

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "classes.h"
+#include "options.h"
 #include "part.h"
 #include "train.h"
 

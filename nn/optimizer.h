@@ -3,6 +3,7 @@
 #ifndef LMN_OPTIMIZER_H
 #define LMN_OPTIMIZER_H
 
+#include "store.h"
 #include "support.h"
 
 /* A parameter and its state. Only what the optimiser uses exists. */

@@ -5,6 +5,7 @@
 
 #include "cd.h"
 #include "epochs.h"
+#include "options.h"
 #include "trainer.h"
 
 /* ---- Options -------------------------------------------------------------------------------- */

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "options.h"
+
 static const lm_train_options defaults = {
     .size = sizeof defaults,
     .epochs = 10,

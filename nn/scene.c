@@ -7,7 +7,9 @@
 #include <lazymat/cnn.h>
 
 #include "net.h"
+#include "options.h"
 #include "scene_labels.h"
+#include "store.h"
 
 enum { SHARED_VALUES = 1 << 27 };
 

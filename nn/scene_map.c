@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "net.h"
+#include "options.h"
 #include "scene_labels.h"
+#include "store.h"
 
 /* Softmax keeps the order of its inputs, so the greatest of those names the class. */
 static lm_expr classes_of_patches(const lm_net *net, lm_mat x)

@@ -3,6 +3,7 @@
 #define LMN_SCENE_TILES_H
 
 #include "scene.h"
+#include "store.h"
 
 typedef struct {
     const lm_scene *model;

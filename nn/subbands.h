@@ -5,6 +5,7 @@
 #include <lazymat/wavelet.h>
 
 #include "field.h"
+#include "store.h"
 
 enum { LMN_MAX_SUBBAND_LEVELS = 6 };
 

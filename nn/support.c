@@ -42,49 +42,6 @@ lm_rng *lmn_rng_at(lm_rng_state state)
     return NULL;
 }
 
-/* ---- Stores --------------------------------------------------------------------------------- */
-
-lm_mat lmn_store_adopt(lmn_store *store, lm_mat m)
-{
-    if (store->status == LM_OK)
-        store->status = lmn_made(m);
-    if (store->status != LM_OK)
-        return lmn_result(m, store->status);
-    lm_mat *matrices = realloc(store->matrices, (store->count + 1) * sizeof *matrices);
-    if (!matrices) {
-        store->status = lm_raise(LM_ERR_MEMORY, "out of memory for a model's list of matrices");
-        return lmn_result(m, store->status);
-    }
-    store->matrices = matrices;
-    store->matrices[store->count++] = m;
-    return m;
-}
-
-lm_mat lmn_store_new(lmn_store *store, lm_type type, int64_t rows, int64_t cols)
-{
-    return store->status == LM_OK ? lmn_store_adopt(store, lm_new(type, rows, cols)) : lm_invalid();
-}
-
-lm_mat lmn_store_like(lmn_store *store, lm_mat m)
-{
-    return lmn_store_new(store, lm_type_of(m), lm_rows(m), lm_cols(m));
-}
-
-void lmn_store_free(lmn_store *store)
-{
-    for (size_t k = 0; k < store->count; k++)
-        lm_free(store->matrices[k]);
-    free(store->matrices);
-    *store = (lmn_store){0};
-}
-
-lm_status lmn_copy_all(const lm_mat *to, const lm_mat *from, size_t count)
-{
-    for (size_t k = 0; k < count; k++)
-        LMN_TRY(lm_assign(to[k], from[k]));
-    return LM_OK;
-}
-
 /* ---- Samples -------------------------------------------------------------------------------- */
 
 lm_status lmn_check_valid(lm_mat m) { return lm_valid(m) ? LM_OK : lmn_made(lm_eval(m)); }
@@ -147,29 +104,4 @@ lm_mat lmn_apply_by(int64_t size, lmn_function function, const void *model, lm_m
         status = lm_assign(lmn_cols_from(result, j, size),
                            function(model, lmn_cols_from(samples, j, size)));
     return lmn_result(result, status);
-}
-
-/* ---- Options that can grow ------------------------------------------------------------------ */
-
-void lmn_options_init(void *options, size_t size, const void *defaults, size_t defaults_size)
-{
-    if (!options || size < sizeof size)
-        return;
-    memset(options, 0, size);
-    memcpy(options, defaults, size < defaults_size ? size : defaults_size);
-    memcpy(options, &size, sizeof size);
-}
-
-lm_status lmn_options_read(const char *caller, void *options, size_t size, const void *given)
-{
-    if (!given)
-        return LM_OK;
-    size_t given_size;
-    memcpy(&given_size, given, sizeof given_size);
-    if (given_size < sizeof given_size)
-        return lm_raise(LM_ERR_ARGUMENT,
-                        "%s: the options have no size: start from their _defaults() function",
-                        caller);
-    memcpy(options, given, given_size < size ? given_size : size);
-    return LM_OK;
 }

@@ -1,4 +1,4 @@
-/* What every model needs around its maths: passing errors on, owning matrices, checking samples. */
+/* What every model needs around its maths: passing errors on, and checking samples. */
 #ifndef LMN_SUPPORT_H
 #define LMN_SUPPORT_H
 
@@ -37,24 +37,6 @@ lm_expr lmn_nan_unless_finite(lm_mat m);
 
 /* A new generator in the given state, or NULL. */
 lm_rng *lmn_rng_at(lm_rng_state state);
-
-/* ---- Stores --------------------------------------------------------------------------------- */
-
-/* Matrices that are freed together. All zero is empty. After a failure a store makes nothing more,
- * so its status needs checking only once. */
-typedef struct {
-    lm_mat *matrices;
-    size_t count;
-    lm_status status;
-} lmn_store;
-
-/* Takes m over, or its error; after a failure it frees m. */
-lm_mat lmn_store_adopt(lmn_store *store, lm_mat m);
-lm_mat lmn_store_new(lmn_store *store, lm_type type, int64_t rows, int64_t cols);
-lm_mat lmn_store_like(lmn_store *store, lm_mat m);
-void lmn_store_free(lmn_store *store);
-
-lm_status lmn_copy_all(const lm_mat *to, const lm_mat *from, size_t count);
 
 /* ---- Samples -------------------------------------------------------------------------------- */
 
@@ -104,13 +86,5 @@ static inline lm_mat lmn_apply(lmn_function function, const void *model, lm_mat 
 {
     return lmn_apply_by(LMN_CHUNK, function, model, samples, rows);
 }
-
-/* ---- Options that can grow ------------------------------------------------------------------ */
-
-/* Option structs start with their size. This fills one of the caller's size from the defaults. */
-void lmn_options_init(void *options, size_t size, const void *defaults, size_t defaults_size);
-
-/* Lays the caller's options, which may be NULL, over `options`, which holds the defaults. */
-lm_status lmn_options_read(const char *caller, void *options, size_t size, const void *given);
 
 #endif

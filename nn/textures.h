@@ -2,6 +2,7 @@
 #ifndef LMN_TEXTURES_H
 #define LMN_TEXTURES_H
 
+#include "store.h"
 #include "subbands.h"
 
 enum { LMN_MAX_WINDOW = 63, LMN_POWERS = 4 };
