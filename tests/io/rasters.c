@@ -47,7 +47,7 @@ static void put_blocks(TIFF *tiff, const raster_file *f, int first, int count)
     }
 }
 
-static void put_list(TIFF *tiff, uint32_t tag, TIFFDataType type, size_t count, const void *values)
+void put_list(TIFF *tiff, uint32_t tag, TIFFDataType type, size_t count, const void *values)
 {
     const TIFFFieldInfo info = {tag, TIFF_VARIABLE2, TIFF_VARIABLE2, type, FIELD_CUSTOM, 1, 1, ""};
     TIFFMergeFieldInfo(tiff, &info, 1);
@@ -79,6 +79,8 @@ static void put_tags(TIFF *tiff, const raster_file *f, int bands)
         put_list(tiff, 33922, TIFF_DOUBLE, 6, (double[]){0, 0, 0, f->east, 5000, 0});
         put_list(tiff, 34735, TIFF_SHORT, 8, (uint16_t[]){1, 1, 0, 1, 3072, 0, 1, 32617});
     }
+    if (f->retag)
+        f->retag(tiff);
 }
 
 const char *put_raster(const char *path, raster_file f)

@@ -14,12 +14,16 @@ typedef struct {
     uint32_t tile, strip_rows; /* without either, one strip */
     bool planar, paged, alpha; /* alpha is the last of 4 bands */
     uint16_t compression;
-    const char *mode;    /* TIFFOpen's, if not "w" */
-    const char *no_data; /* as text */
-    double east;         /* if not 0, the top left is at (east, 5000), and a pixel 30 wide */
-    bool unscaled;       /* with `east`: a pixel is 0 wide instead */
+    const char *mode;          /* TIFFOpen's, if not "w" */
+    const char *no_data;       /* as text */
+    double east;               /* if not 0, the top left is at (east, 5000), and a pixel 30 wide */
+    bool unscaled;             /* with `east`: a pixel is 0 wide instead */
+    void (*retag)(TIFF *tiff); /* sets more tags, or other values */
     bool (*masked)(int y, int x);
 } raster_file;
+
+/* A tag that libtiff does not know. */
+void put_list(TIFF *tiff, uint32_t tag, TIFFDataType type, size_t count, const void *values);
 
 /* Returns `path`. */
 const char *put_raster(const char *path, raster_file file);

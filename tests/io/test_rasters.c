@@ -96,6 +96,64 @@ static void no_data_masks_and_alpha_give_nan(void **state)
     lm_raster_free(raster);
 }
 
+static double corner_mask(int band, int y, int x) { return band + 255 * !in_corner(y, x); }
+
+static void a_mask_may_be_a_file_of_its_own(void **state)
+{
+    (void)state;
+    least = 0, range = 255;
+    raster_file f = {HEIGHT, WIDTH, 2, .value = pattern};
+    put_raster("a.tif.msk", (raster_file){HEIGHT, WIDTH, .value = corner_mask});
+    lm_raster *raster = raster_of("a.tif", f);
+    f.masked = in_corner;
+    assert_window(raster, &f, (lm_raster_window){0, 0, HEIGHT, WIDTH}, NAN);
+    lm_raster_free(raster);
+
+    put_raster("a.tif.msk", (raster_file){HEIGHT - 1, WIDTH, .value = corner_mask});
+    assert_fails(status_of_pointer(lm_raster_open("a.tif")), LM_ERR_FORMAT, "raster's size");
+    put_text("a.tif.msk", "no mask");
+    assert_fails(status_of_pointer(lm_raster_open("a.tif")), LM_ERR_FORMAT, "a.tif.msk");
+}
+
+/* IEEE 754's binary16: 1, -2, a third, the greatest, the least normal, the least, Inf and NaN. */
+static double half_bits(int band, int y, int x)
+{
+    return (double[]){0x3C00, 0xC000, 0x3555, 0x7BFF, 0x0400, 0x0001, 0x7C00, 0xFE00}[band + y + x];
+}
+
+static void as_floats(TIFF *tiff) { TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP); }
+
+static void half_floats_are_read(void **state)
+{
+    (void)state;
+    put_raster("a.tif", (raster_file){1, 8, 1, 16, .value = half_bits, .retag = as_floats});
+    take_matrix(first_band("a.tif"), LM_F64, 1, 8,
+                VALUES(1, -2, 1365.0 / 4096, 65504, 0x1p-14, 0x1p-24, NAN, NAN));
+}
+
+static double orange(int band, int y, int x) { return 200 - 70 * band + (y + x) / 8; }
+
+static void as_ycbcr(TIFF *tiff)
+{
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_YCBCR);
+    TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+}
+
+static void a_jpegs_ycbcr_comes_back_as_rgb(void **state)
+{
+    (void)state;
+    if (!TIFFIsCODECConfigured(COMPRESSION_JPEG))
+        skip();
+    lm_raster *raster =
+        raster_of("a.tif", (raster_file){32, 32, 3, .value = orange, .tile = 16,
+                                         .compression = COMPRESSION_JPEG, .retag = as_ycbcr});
+    double rgb[3];
+    assert_ok(lm_raster_read(raster, (lm_raster_window){20, 25, 1, 1}, rgb));
+    for (int band = 0; band < 3; band++)
+        assert_true(fabs(rgb[band] - orange(band, 20, 25)) <= 4);
+    lm_raster_free(raster);
+}
+
 static double position(int band, int y, int x) { return 1e6 * band + 2000 * y + (x >> 2 == 375); }
 
 /* Such a strip is decoded a row at a time, so going back up means starting again. */
@@ -122,6 +180,8 @@ static void bad_files_are_named(void **state)
                  "not a TIFF");
     put_raster("a", (raster_file){2, 2, 1, 32, SAMPLEFORMAT_COMPLEXINT, .value = pattern});
     assert_fails(status_of_pointer(lm_raster_open("a")), LM_ERR_FORMAT, "complex");
+    put_raster("a", (raster_file){2, 2, 1, 64, .value = pattern});
+    assert_fails(status_of_pointer(lm_raster_open("a")), LM_ERR_FORMAT, "64-bit integers");
     put_raster("a", (raster_file){1, 1000001, .value = pattern, .bits = 1});
     assert_fails(status_of_pointer(lm_raster_open("a")), LM_ERR_FORMAT, "1000000 a side");
 
@@ -267,6 +327,48 @@ static void a_map_has_codes_colours_and_the_scenes_place(void **state)
     }
 }
 
+/* GeoTIFF's ModelTransformationTag, and a raster type of PixelIsPoint. */
+static void turn_about_centres(TIFF *tiff)
+{
+    put_list(tiff, 34264, TIFF_DOUBLE, 16,
+             (double[]){8, 6, 0, 700, 2, -4, 0, 5000, 0, 0, 0, 0, 0, 0, 0, 1});
+    put_list(tiff, 34735, TIFF_SHORT, 8, (uint16_t[]){1, 1, 0, 1, 1025, 0, 1, 2});
+}
+
+static void a_turned_scene_and_its_map_lie_by_their_corners(void **state)
+{
+    (void)state;
+    put_raster("scene.tif",
+               (raster_file){HEIGHT, WIDTH, .value = pattern, .retag = turn_about_centres});
+    assert_ok(write_map("map.tif", (lm_legend_entry[]){{1, 0}, {2, 0}}, HEIGHT));
+    for (int is_map = 0; is_map < 2; is_map++) {
+        lm_raster *raster = lm_raster_open(is_map ? "map.tif" : "scene.tif");
+        double t[6];
+        assert_true(lm_raster_transform(raster, t));
+        /* So the first pixel's centre, at row and column 1/2, is (700, 5000). */
+        assert_memory_equal(t, VALUES(693, 8, 6, 5001, 2, -4), sizeof t);
+        lm_raster_free(raster);
+    }
+}
+
+static void a_map_takes_only_its_own_rows_and_classes(void **state)
+{
+    (void)state;
+    const lm_legend_entry legend[] = {{1, 0}, {2, 0}};
+    lm_raster *scene = raster_of("scene.tif", (raster_file){1, 2, .value = pattern});
+    assert_fails(status_of_pointer(lm_class_map_new("map.tif", scene, legend, 0)), LM_ERR_ARGUMENT,
+                 "1 to 255 classes");
+    lm_class_map *map = lm_class_map_new("map.tif", scene, legend, 2);
+    assert_fails(lm_class_map_add_rows(map, (uint8_t[]){1, 3}, 1), LM_ERR_INDEX, "no class 3");
+    lm_class_map_cancel(map);
+    map = lm_class_map_new("map.tif", scene, legend, 2);
+    assert_fails(lm_class_map_add_rows(map, (uint8_t[]){1, 2, 1, 2}, 2), LM_ERR_SHAPE,
+                 "only 1 rows");
+    lm_class_map_cancel(map);
+    assert_int_equal(count_files("."), 1);
+    lm_raster_free(scene);
+}
+
 static void a_failed_map_leaves_the_old_one(void **state)
 {
     (void)state;
@@ -294,12 +396,17 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FILE_TEST(every_layout_and_number_type_is_read),
         FILE_TEST(no_data_masks_and_alpha_give_nan),
+        FILE_TEST(a_mask_may_be_a_file_of_its_own),
+        FILE_TEST(half_floats_are_read),
+        FILE_TEST(a_jpegs_ycbcr_comes_back_as_rgb),
         FILE_TEST(a_large_compressed_strip_is_read_in_any_order),
         FILE_TEST(bad_files_are_named),
         FILE_TEST(a_header_that_claims_too_much_is_refused),
         FILE_TEST(a_sparse_file_is_not_truncated),
         FILE_TEST(grids_are_compared),
         FILE_TEST(a_map_has_codes_colours_and_the_scenes_place),
+        FILE_TEST(a_turned_scene_and_its_map_lie_by_their_corners),
+        FILE_TEST(a_map_takes_only_its_own_rows_and_classes),
         FILE_TEST(a_failed_map_leaves_the_old_one),
     };
     return HARNESS_RUN_ONCE(tests);
