@@ -105,6 +105,45 @@ a_scene() {
     resumes "${scene[@]}"
 }
 
+# without_room HANDLING STATUS SIGNAL ARGUMENT...: a limit of 1 KiB on files stands in for a full disk
+# if SIGXFSZ is ignored (''), and else (-) for a kill in the middle of writing. SIGNAL is sent once
+# the run is under way; 0 lets it end.
+without_room() {
+    local status=0 line
+    (
+        # shellcheck disable=SC2064 # the handling is the argument
+        trap "$1" XFSZ
+        ulimit -c 0 -f 1
+        # A build that measures coverage writes its counts at the end.
+        GCOV_PREFIX=$PWD exec "$lazymat" "${@:4}" --log pipe -o model >out 2>err
+    ) &
+    {
+        read -r line && read -r line
+        kill -s "$3" $!
+        cat >/dev/null
+    } <pipe
+    wait $! || status=$?
+    ((status == $2)) || fail "without room, lazymat ${*:4} exited with $status, not $2"
+    cmp model.checkpoint saved || fail "the checkpoint was harmed"
+    [[ $(<model) == whole ]] || fail "the old model was harmed"
+}
+
+a_full_disk() {
+    export LAZYMAT_DEVICE=cpu # the limit would also meet a GPU's cache of kernels
+    rbm=(train rbm bars.idx --hidden 16 --batch 16 --epochs 1300 --quiet)
+    stop INT 0,rbm,1,3, "${rbm[@]}"
+    cp model.checkpoint saved
+    echo whole >model
+    without_room '' 130 INT "${rbm[@]}" --resume
+    has err 'model.checkpoint: cannot write: File too large'
+    without_room '' 1 0 "${rbm[@]}" --resume
+    has err 'model: cannot write: File too large'
+    [[ -z $(find . -name '*.tmp') ]] || fail "a half-written file was left"
+    without_room - $((128 + $(kill -l XFSZ))) INT "${rbm[@]}" --resume
+    without_room - $((128 + $(kill -l XFSZ))) 0 "${rbm[@]}" --resume
+    resumes "${rbm[@]}"
+}
+
 check_kind() {
     mkfifo pipe
     bars 24 0 >bars.idx
@@ -114,4 +153,4 @@ check_kind() {
     "$1"
 }
 
-side_by_side check_kind a_scene an_rbm a_dbn folds a_codebook an_autoencoder a_cnn
+side_by_side check_kind a_scene an_rbm a_dbn folds a_codebook an_autoencoder a_cnn a_full_disk

@@ -21,6 +21,10 @@ enum { THREADS = 8, USUAL_ROUNDS = 6, N = 66, LARGE = 400, FEATURES = 6, SAMPLES
         }                                                                              \
     } while (0)
 
+/* LLVM's OpenMP runtime tells the sanitizer how its threads order our work, but not its own. */
+LM_API const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void) { return "called_from_lib:libomp.so\n"; }
+
 static atomic_int failures;
 static pthread_barrier_t barrier;
 static int rounds;

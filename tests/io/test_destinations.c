@@ -1,4 +1,6 @@
 /* Where writers write: atomic replacement, links, permissions, pipes and open descriptors. */
+#include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -6,6 +8,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,6 +75,99 @@ static void a_full_disk_leaves_the_old_file(void **state)
         }
         assert_ok(lm_free(m));
     }
+}
+
+static void a_model_is_replaced_only_if_its_last_byte_fits(void **state)
+{
+    (void)state;
+    const lm_mat m = noise(3);
+    size_t size;
+    assert_ok(write_as(MODEL, "old", m));
+    char *whole = get_file("old", &size);
+    put_file("old", BYTES("whole"));
+    signal(SIGXFSZ, SIG_IGN);
+    for (rlim_t room = 0; room < size; room++) {
+        assert_fails(write_with_room(room, MODEL, "old", m), LM_ERR_FILE, "File too large");
+        assert_file_is("old", BYTES("whole"));
+    }
+    assert_ok(write_with_room(size, MODEL, "old", m));
+    assert_file_is("old", whole, size);
+    assert_int_equal(count_files("."), 1);
+    free(whole);
+    lm_free(m);
+}
+
+/* Some file systems tell of a full disk only in the calls that follow the writing: fsync, close and
+ * rename. The folder's fsync is the fourth. These stand in for the C library's. */
+enum { CALLS_TO_REPLACE = 3 };
+static int calls_to_fault; /* 0 for never */
+static bool fault_kills;
+
+static bool has_fault(void)
+{
+    if (calls_to_fault == 0 || --calls_to_fault > 0)
+        return false;
+    if (fault_kills)
+        raise(SIGKILL);
+    errno = ENOSPC;
+    return true;
+}
+
+int fsync(int descriptor) { return has_fault() ? -1 : (int)syscall(SYS_fsync, descriptor); }
+
+int rename(const char *from, const char *to)
+{
+    return has_fault() ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+int fclose(FILE *stream)
+{
+    int (*real)(FILE *);
+    *(void **)&real = dlsym(RTLD_NEXT, "fclose");
+    const int result = real(stream);
+    return has_fault() ? EOF : result;
+}
+
+static void a_late_failure_leaves_the_old_file(void **state)
+{
+    (void)state;
+    const lm_mat m = noise(4);
+    put_file("old", BYTES("whole"));
+    for (int format = 0; format < FORMATS; format++) {
+        for (int call = 1; call <= CALLS_TO_REPLACE; call++) {
+            calls_to_fault = call;
+            assert_fails(write_as(format, "old", m), LM_ERR_FILE, "No space left on device");
+            assert_file_is("old", BYTES("whole"));
+            assert_int_equal(count_files("."), 1);
+        }
+    }
+    lm_free(m);
+}
+
+static void a_late_kill_leaves_the_old_model_or_the_new(void **state)
+{
+    (void)state;
+    const lm_mat m = noise(4);
+    size_t size;
+    assert_ok(write_as(MODEL, "new", m));
+    char *new = get_file("new", &size);
+    put_file("old", BYTES("whole"));
+    for (int call = 1; call <= CALLS_TO_REPLACE + 1; call++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            calls_to_fault = call;
+            fault_kills = true;
+            _exit(write_as(MODEL, "old", m));
+        }
+        int outcome;
+        assert_int_equal(waitpid(child, &outcome, 0), child);
+        assert_true(WIFSIGNALED(outcome) && WTERMSIG(outcome) == SIGKILL);
+        if (call <= CALLS_TO_REPLACE)
+            assert_file_is("old", BYTES("whole"));
+    }
+    assert_file_is("old", new, size);
+    free(new);
+    lm_free(m);
 }
 
 static void die(int number)
@@ -227,6 +323,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FILE_TEST(a_full_disk_leaves_the_old_file),
+        FILE_TEST(a_model_is_replaced_only_if_its_last_byte_fits),
+        FILE_TEST(a_late_failure_leaves_the_old_file),
+        FILE_TEST(a_late_kill_leaves_the_old_model_or_the_new),
         FILE_TEST(a_kill_leaves_the_old_file),
         FILE_TEST(links_are_followed_and_kept),
         FILE_TEST(permissions_follow_the_umask_or_the_old_file),
