@@ -31,6 +31,7 @@ static _Thread_local bool (*policy)(void);
 
 /* Only one thread at a time has a part in a sweep. It still frees while it ends. */
 static _Thread_local bool has_watched;
+static bool watches_only_ours;
 static void *live[MOST_LIVE];
 static int live_count;
 
@@ -70,7 +71,12 @@ void watch_allocations(bool (*refuses)(void))
 void stop_watching_allocations(void) { policy = NULL; }
 
 static bool refuse_none(void) { return false; }
-void count_our_allocations(void) { watch_allocations(refuse_none); }
+
+void count_allocations(bool only_ours)
+{
+    watches_only_ours = only_ours;
+    watch_allocations(refuse_none);
+}
 
 EARLY bool is_our_code(const void *address)
 {
@@ -101,7 +107,7 @@ typedef enum { UNWATCHED, GRANTED, REFUSED } verdict;
 EARLY static verdict judge(const void *caller, bool is_realloc)
 {
     bool (*const refuses)(void) = policy;
-    if (!refuses || (refuses == refuse_none && !is_our_code(caller)))
+    if (!refuses || (watches_only_ours && !is_our_code(caller)))
         return UNWATCHED;
     for (int s = 0; s < spared_count; s++)
         if ((uintptr_t)caller - spared[s].start < spared[s].size &&

@@ -10,8 +10,8 @@
 void watch_allocations(bool (*refuses)(void));
 void stop_watching_allocations(void);
 
-/* Watches those alone that the test and lazymat make themselves, and fails none. */
-void count_our_allocations(void);
+/* Fails none, and watches all, or only those that the test and lazymat make themselves. */
+void count_allocations(bool only_ours);
 
 /* Watched allocations that are not yet freed. take_leaks also forgets them. */
 int live_allocations(void);

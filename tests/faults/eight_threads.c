@@ -11,9 +11,11 @@
 
 enum { THREADS = 8, USUAL_ROUNDS = 6, N = 66, LARGE = 400, FEATURES = 6, SAMPLES = 20 };
 
-/* cmocka's assertions belong to the main thread. */
+/* cmocka's assertions belong to the main thread. The yield lets others run between two calls: a
+ * race shows only if this thread has not taken the library's lock since. */
 #define CHECK(condition)                                                               \
     do {                                                                               \
+        sched_yield();                                                                 \
         if (!(condition)) {                                                            \
             fprintf(stderr, "line %d: not %s; last error: %s\n", __LINE__, #condition, \
                     lm_last_error());                                                  \
@@ -99,8 +101,9 @@ static void read_on_host(int t)
     CHECK(is_mapped && load(precision, lent.data, t * lent.col_stride) == 1);
     CHECK(lm_get(shared.large, t, LARGE - t) == 1);
     CHECK(lm_unmap(shared.ones) == LM_OK);
-    CHECK(lm_get_stats().bytes_in_use < 64 * MIB && lm_info("threads") &&
-          lm_release_memory() == LM_OK);
+    CHECK(lm_get_stats().bytes_in_use < 64 * MIB);
+    CHECK(lm_info("threads"));
+    CHECK(lm_release_memory() == LM_OK);
 }
 
 static void record_and_replay(int t)
@@ -138,7 +141,6 @@ static void fail_in_turn(int t)
     snprintf(wanted, sizeof wanted, "from 0 to %d", t);
     CHECK(lm_assign(m, lm_take_cols(few, t)) == LM_OK && holds_only(m, 1));
     const lm_status status = lm_assign(m, lm_take_cols(few, t + 1));
-    sched_yield();
     CHECK(synced(status) == LM_ERR_INDEX && strstr(lm_last_error(), wanted));
     harness_count_errors();
     CHECK(lm_free(m) == LM_OK);

@@ -174,7 +174,7 @@ TEST_IN(LM_F32, memory_stays_flat)
     const int64_t count = asked ? strtoll(asked, NULL, 10) : USUAL_STATEMENTS;
     lm_rng *rng = kept_rng(1);
     assert_true(count > WARM_UP);
-    count_our_allocations();
+    count_allocations(on_real_gpu()); /* a driver keeps what it likes */
     issue_until(WARM_UP, rng);
     const footprint warm = measure();
     issue_until(count, rng);

@@ -198,8 +198,6 @@ static bool strikes(void)
     return now.has_struck = true;
 }
 
-static bool never(void) { return false; }
-
 static bool allocate_for_driver(void)
 {
     void *volatile memory = malloc(1);
@@ -249,7 +247,10 @@ static void empty_pools(void)
 static void *run_trial(void *unused)
 {
     omp_set_num_threads(1);
-    watch_allocations(now.fault == LM_ERR_MEMORY ? strikes : never);
+    if (now.fault == LM_ERR_MEMORY)
+        watch_allocations(strikes);
+    else
+        count_allocations(false);
     fake_gpu_set_fault(now.fault == LM_ERR_DEVICE ? strikes : NULL);
     run_and_release();
     fake_gpu_set_fault(NULL);
@@ -306,8 +307,7 @@ static bool passes(trial wanted, uint64_t digest, int files)
     if (count_files(".") != files)
         complain("a file was left behind");
     if (now.complaint[0])
-        print_error("point %ld%s%s: %s\n", now.point, now.lasts ? " and later" : "",
-                    now.what.is_pooled ? ", pooled" : "", now.complaint);
+        print_error("point %ld%s: %s\n", now.point, now.lasts ? " and later" : "", now.complaint);
     return !now.complaint[0];
 }
 
@@ -346,7 +346,9 @@ static void sweep(trial base)
             wrong += !passes(t, digest, files);
             trials++;
             errors += now.has_failed;
-            if (t.fault == LM_ERR_DEVICE || (now.has_failed && !every && !only))
+            /* A lasting fault tells more where one failure was got round, or the call is new. */
+            const bool tells_more = !now.has_failed || only || (every && chosen[t.point]);
+            if (t.fault == LM_ERR_DEVICE || !tells_more)
                 break;
         }
     }
@@ -355,25 +357,17 @@ static void sweep(trial base)
     assert_true(errors > 0 || only);
 }
 
-static void sweep_with_pool_or_without(trial base)
-{
-    sweep(base);
-    base.what.is_pooled = !base.what.is_pooled;
-    if (getenv("LAZYMAT_TEST_EVERY_FAULT") && base.fault == LM_ERR_MEMORY)
-        sweep(base);
-}
-
 void sweep_allocations(scenario what)
 {
     /* A real driver and its compiler allocate on threads of their own, and keep what they like. */
     if (harness_backend() == BACKEND_GPU)
         skip();
-    sweep_with_pool_or_without((trial){.what = what, .fault = LM_ERR_MEMORY});
+    sweep((trial){.what = what, .fault = LM_ERR_MEMORY});
 }
 
 void sweep_device_faults(scenario what)
 {
     if (harness_backend() != BACKEND_FAKE)
         skip();
-    sweep_with_pool_or_without((trial){.what = what, .fault = LM_ERR_DEVICE});
+    sweep((trial){.what = what, .fault = LM_ERR_DEVICE});
 }

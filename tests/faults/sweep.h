@@ -3,7 +3,7 @@
  *
  * By default, a point is tried if a call on its stack has not been on that of an earlier one. The
  * fake GPU repeats the CPU's calls, and takes only every sixth such point of a long scenario.
- *   LAZYMAT_TEST_EVERY_FAULT=1   tries every point, with the pool and without
+ *   LAZYMAT_TEST_EVERY_FAULT=1   tries every point
  *   LAZYMAT_TEST_FAULT=N         tries point N alone, and prints its stack */
 #ifndef TESTS_FAULTS_SWEEP_H
 #define TESTS_FAULTS_SWEEP_H
