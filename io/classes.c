@@ -52,7 +52,7 @@ static lm_status label_at(labels *from, int64_t k, const char **label)
     *label = lmio_spell_number(value, from->vector.type, from->buffer);
     if (isfinite(value))
         return LM_OK;
-    return LMIO_FAIL(LM_ERR_ARGUMENT, "labels", "label %" PRId64 " is %s", k + 1, *label);
+    return LMIO_FAIL(LM_ERR_NOT_FINITE, "labels", "label %" PRId64 " is %s", k + 1, *label);
 }
 
 /* ---- Making --------------------------------------------------------------------------------- */

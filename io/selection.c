@@ -121,7 +121,7 @@ static lm_status fill_tickets(ticket *tickets, lm_mat both)
     for (int64_t j = 0; j < window.cols && !status; j++) {
         tickets[j] = (ticket){lmio_window_at(&window, 0, j), lmio_window_at(&window, 1, j), j};
         if (isnan(tickets[j].label))
-            status = LMIO_FAIL(LM_ERR_ARGUMENT, "labels", "label %" PRId64 " is nan", j + 1);
+            status = LMIO_FAIL(LM_ERR_NOT_FINITE, "labels", "label %" PRId64 " is nan", j + 1);
     }
     lm_unmap(both);
     return status;

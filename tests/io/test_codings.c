@@ -142,7 +142,7 @@ static void labels_become_classes(void **state)
     assert_int_equal(lm_classes_find(classes, "1.0e+01"), 2);
     lm_classes_free(classes);
     assert_ok(lm_set(numbers, 1, 0, NAN));
-    assert_fails(status_of_pointer(lm_classes_of_numbers(numbers, NULL)), LM_ERR_ARGUMENT,
+    assert_fails(status_of_pointer(lm_classes_of_numbers(numbers, NULL)), LM_ERR_NOT_FINITE,
                  "label 2");
     assert_ok(lm_free(numbers));
 

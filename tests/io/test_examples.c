@@ -1,4 +1,5 @@
 /* Examples and their preprocessing. */
+#include <math.h>
 #include <sys/stat.h>
 
 #include <lazymat/examples.h>
@@ -158,13 +159,71 @@ static void descriptors_stay_with_their_file(void **state)
     lm_examples_free(all);
 }
 
+#define assert_null_with(call, status, text) assert_fails(status_of_pointer(call), status, text)
+
+static void assert_labels_refused(const char *data, const char *labels, const char *column,
+                                  lm_status status, const char *text)
+{
+    lm_examples_options options = lm_examples_defaults();
+    options.labels_path = labels, options.label_column = column;
+    assert_null_with(lm_examples_read(data, &options), status, text);
+}
+
+static void labels_and_maps_of_the_wrong_form_are_refused(void **state)
+{
+    (void)state;
+    const char *array = put_npy("a.npy", "<f8", false, "(2, 2)", VALUES(1, 2, 3, 4), 32);
+    assert_labels_refused(array, array, NULL, LM_ERR_SHAPE, "2 values for each sample");
+    assert_labels_refused(array, put_text("b.csv", "a,b\nc,d\n"), NULL, LM_ERR_SHAPE, "one column");
+    assert_labels_refused(array, NULL, "1", LM_ERR_ARGUMENT, "needs a table");
+
+    const lm_mat square = lm_new(LM_F64, 2, 2), nan = LM_MATRIX(LM_F64, 1, 2, 0, NAN);
+    int64_t fold_of[4];
+    assert_null_with(lm_classes_of_numbers(square, NULL), LM_ERR_SHAPE, "2 x 2");
+    assert_null_with(lm_classes_of_numbers(lm_block(square, 0, 0, 1, 0), NULL), LM_ERR_SHAPE,
+                     "none");
+    assert_fails(lm_stratified_folds(square, 2, 0, fold_of), LM_ERR_SHAPE, "not a vector");
+    assert_fails(lm_stratified_folds(nan, 2, 0, fold_of), LM_ERR_NOT_FINITE, "label 2");
+    lm_free(square), lm_free(nan);
+    assert_null_with(lm_classes_new((const char *[]){"caf\xe9"}, 1), LM_ERR_ARGUMENT, "not UTF-8");
+
+    lm_examples *all = read_pets();
+    assert_null_with(lm_examples_classes(all, "none.csv"), LM_ERR_FILE, "none.csv");
+    assert_null_with(lm_examples_classes(all, put_text("map", "dog pet\ncat\n")), LM_ERR_FORMAT,
+                     "'cat' has no class");
+    assert_null_with(lm_examples_cap_per_label(all, 0, 0), LM_ERR_ARGUMENT, "at least 1");
+    assert_null_with(lm_examples_select(all, fold_of, -1), LM_ERR_ARGUMENT, "negative");
+    lm_examples_free(all);
+}
+
+static void numbers_that_cannot_be_standardised_are_refused(void **state)
+{
+    (void)state;
+    lm_coding_options options = lm_coding_defaults();
+    options.numbers = LM_NUMBERS_STANDARDIZED;
+    lm_table *wide = table_of("x\n1e200\n-1e200\n"), *narrow = table_of("x\n1\n3\n");
+    assert_null_with(lm_coding_learn(wide, -1, &options), LM_ERR_TYPE, "too large or too small");
+    lm_coding *coding = lm_coding_learn(narrow, -1, &options);
+    assert_fails(status_of_matrix(lm_coding_apply(coding, wide, LM_F32)), LM_ERR_TYPE, "too far");
+    take_matrix(lm_coding_apply(coding, wide, LM_F64), LM_F64, 1, 2, VALUES(1e200, -1e200));
+    options.max_bits = 0;
+    assert_null_with(lm_coding_learn(narrow, -1, &options), LM_ERR_ARGUMENT, "at least 1 bit");
+    lm_coding_free(coding);
+    lm_table_free(wide), lm_table_free(narrow);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
     const struct CMUnitTest tests[] = {
-        FILE_TEST(parts_outlive_the_whole),           FILE_TEST(a_cap_draws_from_each_label),
-        FILE_TEST(a_part_teaches_only_what_it_holds), FILE_TEST(a_list_of_labels_may_have_a_header),
-        FILE_TEST(an_uncoded_table_is_its_numbers),   FILE_TEST(descriptors_stay_with_their_file),
+        FILE_TEST(parts_outlive_the_whole),
+        FILE_TEST(a_cap_draws_from_each_label),
+        FILE_TEST(a_part_teaches_only_what_it_holds),
+        FILE_TEST(a_list_of_labels_may_have_a_header),
+        FILE_TEST(an_uncoded_table_is_its_numbers),
+        FILE_TEST(descriptors_stay_with_their_file),
+        FILE_TEST(labels_and_maps_of_the_wrong_form_are_refused),
+        FILE_TEST(numbers_that_cannot_be_standardised_are_refused),
     };
     return HARNESS_RUN(argv, tests);
 }

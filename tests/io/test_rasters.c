@@ -131,7 +131,7 @@ static void half_floats_are_read(void **state)
                 VALUES(1, -2, 1365.0 / 4096, 65504, 0x1p-14, 0x1p-24, NAN, NAN));
 }
 
-static double orange(int band, int y, int x) { return 200 - 70 * band + (y + x) / 8; }
+static double orange(int band, int y, int x) { return 200 - 70 * band + (y + x) / 8.0; }
 
 static void as_ycbcr(TIFF *tiff)
 {
