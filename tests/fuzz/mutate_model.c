@@ -197,8 +197,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigne
         body_size = change_tensor(header, old, body_size, body, room, &seed);
     }
     char *text = json_dumps(header, JSON_COMPACT);
-    length = text ? strlen(text) : room;
-    if (LENGTH_BYTES + length + body_size <= room) {
+    length = text ? strlen(text) : 0;
+    if (text && LENGTH_BYTES + length + body_size <= room) {
         memcpy(bytes, &length, LENGTH_BYTES);
         memcpy(bytes + LENGTH_BYTES, text, length);
         memcpy(bytes + LENGTH_BYTES + length, body, body_size);
