@@ -17,7 +17,7 @@ predicts() {
     agree 1e-4 "$(sed -n '2s/,/ /gp' out)" "$4"
 }
 predicts autoencoder-1 numbers.csv x0,x1 '43.482005 -0.7853978'
-predicts rbm-1 flows.csv h0,h1,h2 '0.9851275 0.05075913 0.02071626'
+predicts rbm-1 flows.csv code0,code1,code2 '0.9851275 0.05075913 0.02071626'
 predicts dbn-1 flows.csv label,p_attack,p_normal 'normal 0.01344203 0.986558'
 predicts codebook-1 bars.idx label,p_0,p_1,p_2,p_3 '0 0.9908688 0.003832579 0.00000305 0.005295646'
 predicts cnn-1 bars.idx label,p_0,p_1,p_2,p_3 '0 0.9925569 0.005087288 0.0002691 0.002086694'
