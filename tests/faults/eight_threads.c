@@ -84,7 +84,8 @@ static void multiply(int t)
     const lm_mat m = lm_eval(lm_add(lm_matmul(lm_mul(t, shared.ones), shared.ones), 1));
     CHECK(holds_only(m, N * t + 1));
     CHECK(lm_assign(m, lm_mul(t * t, lm_identity(N))) == LM_OK && lm_cholesky(m) == LM_OK);
-    CHECK(holds_only(lm_diagonal(m), t));
+    /* cuSOLVER does not promise that the root of a square is exact. */
+    CHECK(lm_value(lm_max(lm_abs(lm_sub(lm_diagonal(m), t)))) < 1e-5);
     CHECK(lm_free(m) == LM_OK);
 }
 
