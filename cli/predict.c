@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/stat.h>
 
 #include "arguments.h"
 #include "files.h"
@@ -19,6 +20,12 @@ static const struct {
 
 static predictor predictor_for(const char *path)
 {
+    struct stat facts;
+    /* The predictor opens the model again, and would find a pipe empty. */
+    if (path && stat(path, &facts) == 0 && S_ISFIFO(facts.st_mode)) {
+        lm_raise(LM_ERR_FILE, "%s: the model must be a file, and not a pipe", path);
+        return NULL;
+    }
     lm_model_file *file = lm_model_file_open(path, NULL, 0);
     if (!file)
         return NULL;

@@ -117,6 +117,7 @@ refuses 1 'test.idx' "${train[@]}" --pictures test.idx
 refuses 1 'needs images' train autoencoder table.idx --pictures pictures
 refuses 1 'a sample has 2 values, but 24 in the training data' predict new/model table.idx
 refuses 1 'test.idx' predict test.idx new/model
+refuses 1 'not a pipe' predict <(cat new/model) test.idx
 refuses 1 'replace an input' predict new/model test.idx -o new/model
 refuses 1 '.net. has no --codes' predict "$models/net-1.safetensors" table.idx --codes
 refuses 1 'test.idx: a sample has 24 values, but 2 in' predict "$models/net-1.safetensors" test.idx
