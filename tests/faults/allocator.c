@@ -25,6 +25,9 @@ DECLARE_REAL(void *, realloc, void *, size_t);
 DECLARE_REAL(void *, memalign, size_t, size_t);
 DECLARE_REAL(void, free, void *);
 
+/* LeakSanitizer excuses what the dynamic loader keeps, but only if that calls it directly. */
+REPLACEMENT const char *__lsan_default_suppressions(void) { return "leak:ld-linux\n"; }
+
 enum { MOST_LIVE = 1 << 14, MOST_SPARED = 32 };
 
 static _Thread_local bool (*policy)(void);
