@@ -271,9 +271,12 @@ static int first_free_descriptor(void)
     return descriptor;
 }
 
+static char last_words[64];
+static size_t last_words_size;
+
 static void name_the_crash(int number)
 {
-    dprintf(STDERR_FILENO, "crashed with a fault at point %ld\n", now.point);
+    (void)!write(STDERR_FILENO, last_words, last_words_size);
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -283,6 +286,7 @@ static void run(trial wanted)
     const int descriptor = first_free_descriptor();
     pthread_t thread;
     now = wanted;
+    last_words_size = (size_t)sprintf(last_words, "crashed with a fault at point %ld\n", now.point);
     assert_int_equal(pthread_create(&thread, NULL, run_trial, NULL), 0);
     assert_int_equal(pthread_join(thread, NULL), 0);
     if (first_free_descriptor() != descriptor)
