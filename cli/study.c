@@ -77,8 +77,8 @@ static bool read_test(run *r)
     const cli_job *job = &r->study->job;
     const lm_preprocessing *preprocessing = r->whole.preprocessing;
     lm_examples_options options = lm_examples_defaults();
-    options.labelled = r->data.classes && (!job->labels || job->test_labels ||
-                                           lm_data_kind_of(job->test) != LM_DATA_TABLE);
+    options.labeled = r->data.classes && (!job->labels || job->test_labels ||
+                                          lm_data_kind_of(job->test) != LM_DATA_TABLE);
     options.labels_path = job->test_labels;
     options.table = &job->table;
     if (!cli_part_make(&r->test, cli_read_examples(job->test, &options, r->learner, preprocessing),

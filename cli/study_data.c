@@ -140,7 +140,7 @@ lm_examples *cli_read_training(const cli_study *study, const cli_learner *learne
     images.width = study->width;
     lm_examples_options options = lm_examples_defaults();
     options.type = job->type;
-    options.labelled = !learner->plain && !study->no_labels;
+    options.labeled = !learner->plain && !study->no_labels;
     options.labels_path = job->labels;
     options.label_column = study->job.target;
     options.table = &job->table;

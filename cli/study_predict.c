@@ -109,7 +109,7 @@ bool cli_predict_study(const cli_request *request, const cli_learner *learner)
     if (ok) {
         lm_examples_options options = lm_examples_defaults();
         options.type = learner->type ? learner->type(bundle.model) : LM_UNTYPED;
-        options.labelled = false;
+        options.labeled = false;
         options.table = &request->table;
         lm_examples *examples =
             cli_read_examples(request->data, &options, learner, bundle.preprocessing);

@@ -8,7 +8,7 @@
 #include "formats.h"
 #include "window.h"
 
-static const lm_examples_options defaults = {.type = LM_UNTYPED, .labelled = true};
+static const lm_examples_options defaults = {.type = LM_UNTYPED, .labeled = true};
 
 void lm_examples_options_init(lm_examples_options *options, size_t size)
 {
@@ -215,7 +215,7 @@ static lm_status read_labels(lmio_corpus *c, const lm_examples_options *o,
     const bool is_known = c->table && known && (known->coding || known->column >= 0);
     if (is_known) /* even if it is not read, so that it is not taken for an input */
         c->label_column = find_label(c->table, known);
-    if (!o->labelled)
+    if (!o->labeled)
         return LM_OK;
     if (o->label_column && (!c->table || o->labels_path))
         return LMIO_FAIL(LM_ERR_ARGUMENT, c->path,

@@ -22,7 +22,7 @@ typedef struct {
 
     /* true: labels come from labels_path, else from a table's column or from the folders' names.
      * An array without labels_path has none, which is not an error. */
-    bool labelled;
+    bool labeled;
     const char *labels_path;  /* NULL; an array, or a table, with a label for each example */
     const char *label_column; /* NULL for the last; as lm_table_column takes it */
 

@@ -65,7 +65,7 @@ static void run_examples(void)
     const lm_coding_options coding = lm_coding_defaults();
     int64_t fold_of[8];
     lm_mat labels;
-    options.labelled = true;
+    options.labeled = true;
     options.labels_path = source.labels;
     STEP(made(own.read = lm_examples_read(source.path, &options)));
     if (source.is_coded)
