@@ -38,9 +38,13 @@ static const struct {
                 {"the text columns option", "--text-columns"},
                 {"give a size to resize them to", "resize them, or train with --image-size"}};
 
+/* A figure that failed for want of memory or of a device is NaN, like one that has no value. */
+static bool machine_failed;
+
 static void print_error(lm_status status, const char *message, void *context)
 {
     (void)context;
+    machine_failed |= status == LM_ERR_MEMORY || status == LM_ERR_DEVICE;
     cli_progress_break();
     int function_name = 0; /* which means nothing at the shell */
     sscanf(message, "lm_%*[a-z0-9_]:%*[ ]%n", &function_name);
@@ -62,7 +66,7 @@ int main(int argc, char **argv)
     argp_err_exit_status = 2;
     argp_program_version_hook = print_version;
     lm_on_error(print_error, NULL);
-    if (!cli_dispatch(&menu, argc, argv))
+    if (!cli_dispatch(&menu, argc, argv) || machine_failed)
         return EXIT_FAILURE;
     if (fflush(stdout) == 0 && !ferror(stdout))
         return EXIT_SUCCESS;
