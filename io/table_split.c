@@ -111,7 +111,7 @@ static lm_status split(lm_table *table, const char *from, uint32_t line, bool tr
     struct csv_parser parser;
     csv_init(&parser, CSV_REPALL_NL | (trial ? 0 : CSV_STRICT | CSV_STRICT_FINI));
     csv_set_delim(&parser, (unsigned char)cells->separator);
-    csv_set_blk_size(&parser, FIELD_BUFFER_STEP);
+    csv_set_blk_size(&parser, strnlen(from, FIELD_BUFFER_STEP) + 1);
 
     splitter s = {.table = table};
     uint32_t began = line;
