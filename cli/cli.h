@@ -37,6 +37,7 @@ bool cli_train_rbm(int argc, char **argv);
 bool cli_predict_rbm(const cli_request *request);
 bool cli_train_scene(int argc, char **argv);
 bool cli_predict_scene(const cli_request *request);
+bool cli_predict_logistic(const cli_request *request);
 bool cli_predict_net(const cli_request *request);
 
 /* Whether a kind of model, which has codes and errors or not, has what the request asks for. */

@@ -12,6 +12,7 @@ cli_lazymat_SOURCES = \
     cli/gp.c cli/gp_data.c cli/gp_data.h cli/gp_plot.c cli/gp_plot.h \
     cli/info.c \
     cli/job.c cli/job.h \
+    cli/logistic.c \
     cli/main.c cli/cli.h \
     cli/net.c \
     cli/pictures.c cli/pictures.h \

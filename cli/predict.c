@@ -14,6 +14,7 @@ static const struct {
              {"codebook", cli_predict_codebook},
              {"dbn", cli_predict_dbn},
              {"gp", cli_predict_gp},
+             {"logistic", cli_predict_logistic},
              {"net", cli_predict_net},
              {"rbm", cli_predict_rbm},
              {"scene", cli_predict_scene}};

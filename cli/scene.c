@@ -61,7 +61,7 @@ static void check_arguments(struct argp_state *state, settings *s)
     cli_note_shape(&s->study,
                    "--window %" PRId64 " --levels %d --hidden %" PRId64 " --cap-per-label %" PRId64
                    " --precision f%d --net %s",
-                   model->window, model->levels, model->hidden, model->cap_per_class,
+                   model->window, model->levels, model->hidden, model->cap_per_label,
                    model->type == LM_F32 ? 32 : 64, model->net);
 }
 
@@ -89,7 +89,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         s->texture_flag = "--hidden";
         break;
     case CAP:
-        s->model.cap_per_class = cli_count(state, "--cap-per-label", text);
+        s->model.cap_per_label = cli_count(state, "--cap-per-label", text);
         break;
     case ARGP_KEY_END:
         check_arguments(state, s);
@@ -149,7 +149,7 @@ static bool open_raster(lm_raster **raster, const char *path)
 /* Labels are often saved with their type's greatest value for none, without saying so. */
 static void warn_of_filler(const lm_scene *model, const char *labels)
 {
-    const int32_t code = lm_scene_legend(model)[lm_scene_classes(model) - 1].code;
+    const int32_t code = lm_scene_legend(model)[lm_scene_class_count(model) - 1].code;
     if (code == UINT8_MAX || code == UINT16_MAX)
         fprintf(stderr,
                 "lazymat: warning: %d is taken for a class of %s; if it means no label, declare it "
@@ -189,7 +189,7 @@ static bool train(run *r)
     const cli_study *study = &r->settings->study;
     lm_scene *model = r->bundle.model;
     lm_train_options training =
-        cli_train_options(&study->job, r->settings->descent, lm_scene_samples(model));
+        cli_train_options(&study->job, r->settings->descent, lm_scene_sample_count(model));
     training.resume = study->resume;
     const double start = cli_now();
     const lm_status status = lm_scene_train(model, r->scene, r->labels, &training);
@@ -206,17 +206,17 @@ static lm_classes *classes_of(const lm_scene *model)
 {
     char codes[LM_MAX_LEGEND][12];
     const char *names[LM_MAX_LEGEND];
-    for (int64_t k = 0; k < lm_scene_classes(model); k++) {
+    for (int64_t k = 0; k < lm_scene_class_count(model); k++) {
         snprintf(codes[k], sizeof codes[k], "%d", lm_scene_legend(model)[k].code);
         names[k] = codes[k];
     }
-    return lm_classes_new(names, lm_scene_classes(model));
+    return lm_classes_new(names, lm_scene_class_count(model));
 }
 
 static void print_scores(const run *r, const lm_classes *classes, lm_mat of_train, lm_mat of_test)
 {
     const lm_scene *model = r->bundle.model;
-    cli_print_sizes(lm_scene_samples(model), lm_net_inputs(lm_scene_net(model)));
+    cli_print_sizes(lm_scene_sample_count(model), lm_net_inputs(lm_scene_net(model)));
     printf("bands: %" PRId64 "\n", lm_raster_bands(r->scene));
     printf("train_accuracy: %.6f\ntrain_kappa: %.6f\n", lm_accuracy(of_train), lm_kappa(of_train));
     if (r->test_labels)

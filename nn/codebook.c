@@ -133,7 +133,7 @@ const lm_rbm *lm_codebook_rbm(const lm_codebook *codebook)
 {
     return codebook ? codebook->rbm : NULL;
 }
-int64_t lm_codebook_classes(const lm_codebook *codebook)
+int64_t lm_codebook_class_count(const lm_codebook *codebook)
 {
     return codebook ? codebook->classes : 0;
 }

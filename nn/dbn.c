@@ -87,7 +87,7 @@ const char *lm_dbn_classifier_name(lm_dbn_classifier classifier)
 
 int lm_dbn_depth(const lm_dbn *dbn) { return dbn ? dbn->depth : 0; }
 int64_t lm_dbn_inputs(const lm_dbn *dbn) { return dbn ? lmn_rbm_inputs(dbn->layers[0]) : 0; }
-int64_t lm_dbn_classes(const lm_dbn *dbn) { return dbn ? dbn->classes : 0; }
+int64_t lm_dbn_class_count(const lm_dbn *dbn) { return dbn ? dbn->classes : 0; }
 bool lm_dbn_has_label_units(const lm_dbn *dbn) { return dbn && lmn_top(dbn)->labels > 0; }
 bool lm_dbn_unfinished(const lm_dbn *dbn) { return dbn && lmn_has_checkpoint(&dbn->checkpoint); }
 

@@ -49,6 +49,9 @@ lm_status lm_net_add_dropout(lm_net *net, double probability)
 static lm_status check_distortion(const char *caller, lm_distortion d, lm_status failure)
 {
     enum { FARTHEST = 1 << 16, SMOOTHEST = 100 };
+    for (size_t k = 0; k < sizeof d.reserved / sizeof *d.reserved; k++)
+        if (d.reserved[k] != 0)
+            return lm_raise(failure, "%s: a distortion's reserved fields must be 0", caller);
     if (d.shift >= 0 && d.shift <= FARTHEST && d.elastic >= 0 && d.elastic <= FARTHEST &&
         d.smoothness >= 0 && d.smoothness <= SMOOTHEST)
         return LM_OK;

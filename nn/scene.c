@@ -67,7 +67,7 @@ static int64_t pixels_of(const lm_scene *model, const census *c, int64_t class)
 static int64_t quota(const lm_scene *model, const census *c, int64_t class)
 {
     const int64_t pixels = pixels_of(model, c, class);
-    return pixels < model->cap_per_class ? pixels : model->cap_per_class;
+    return pixels < model->cap_per_label ? pixels : model->cap_per_label;
 }
 
 static int64_t total_quota(const lm_scene *model, const census *c)
@@ -152,17 +152,17 @@ static lm_status build(lm_scene *model, lm_raster *scene, lm_raster *labels,
                         .bands = lm_raster_bands(scene),
                         .patches = o.net && strcmp(o.net, "mlp") != 0,
                         .textures = {o.levels, o.window, true},
-                        .cap_per_class = o.cap_per_class};
+                        .cap_per_label = o.cap_per_label};
     LMN_TRY(lmn_check_texture_kind(caller, model->textures));
-    if (o.cap_per_class < 0)
-        return lm_raise(LM_ERR_ARGUMENT, "%s: cap_per_class must not be negative", caller);
+    if (o.cap_per_label < 0)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: cap_per_label must not be negative", caller);
     LMN_TRY(add_layers(model, &o));
 
     census *c = take_census(caller, model, scene, labels);
     lm_status status = c ? learn_legend(model, c, labels) : lm_last_status();
     if (c && status == LM_OK) {
-        if (model->cap_per_class == 0)
-            model->cap_per_class = SHARED_VALUES / lmn_scene_inputs(model) / model->classes + 1;
+        if (model->cap_per_label == 0)
+            model->cap_per_label = SHARED_VALUES / lmn_scene_inputs(model) / model->classes + 1;
         model->samples = total_quota(model, c);
         status = learn_band_scale(model, c);
     }
@@ -189,8 +189,8 @@ void lm_scene_free(lm_scene *model)
     free(model);
 }
 
-int64_t lm_scene_classes(const lm_scene *model) { return model ? model->classes : 0; }
-int64_t lm_scene_samples(const lm_scene *model) { return model ? model->samples : 0; }
+int64_t lm_scene_class_count(const lm_scene *model) { return model ? model->classes : 0; }
+int64_t lm_scene_sample_count(const lm_scene *model) { return model ? model->samples : 0; }
 const lm_net *lm_scene_net(const lm_scene *model) { return model ? model->net : NULL; }
 
 const lm_legend_entry *lm_scene_legend(const lm_scene *model)

@@ -13,7 +13,7 @@ struct lm_scene {
     int64_t bands;
     bool patches;              /* as inputs, and not textures */
     lmn_texture_kind textures; /* its window is also the patch */
-    int64_t cap_per_class, samples, classes;
+    int64_t cap_per_label, samples, classes;
     lm_legend_entry legend[LM_MAX_LEGEND];
     lm_mat band_scale;   /* f64, 1 x bands: it keeps fourth powers within f32's range */
     lmn_scaling scaling; /* invalid until the first training */

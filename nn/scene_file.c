@@ -17,7 +17,7 @@ lm_status lm_model_file_add_scene(lm_model_file *file, const char *prefix, const
     LMN_TRY(lmn_put_text(file, prefix, "inputs", inputs_name(model->patches)));
     LMN_TRY(lmn_put_integer(file, prefix, "window", model->textures.window));
     LMN_TRY(lmn_put_integer(file, prefix, "levels", model->textures.levels));
-    LMN_TRY(lmn_put_integer(file, prefix, "cap_per_class", model->cap_per_class));
+    LMN_TRY(lmn_put_integer(file, prefix, "cap_per_class", model->cap_per_label));
     LMN_TRY(lmn_put_integer(file, prefix, "samples", model->samples));
     for (int k = 0; k < model->classes; k++) {
         const lmn_key class = lmn_join_item(prefix, "class", k);
@@ -58,7 +58,7 @@ static lm_status get_model(const lm_model_file *file, const char *prefix, lm_sce
     LMN_TRY(lmn_get_choice(file, prefix, "inputs", inputs_name, &patches));
     LMN_TRY(lmn_get_integer(file, prefix, "window", 3, LMN_MAX_WINDOW, &window));
     LMN_TRY(lmn_get_integer(file, prefix, "levels", 0, LMN_MAX_SUBBAND_LEVELS, &levels));
-    LMN_TRY(lmn_get_integer(file, prefix, "cap_per_class", 1, most, &model->cap_per_class));
+    LMN_TRY(lmn_get_integer(file, prefix, "cap_per_class", 1, most, &model->cap_per_label));
     LMN_TRY(lmn_get_integer(file, prefix, "samples", 1, most, &model->samples));
     model->band_scale = lmn_get_matrix(file, prefix, "band.scale", LM_F64, 1, 0);
     LMN_TRY(lmn_made(model->band_scale));

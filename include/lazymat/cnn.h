@@ -14,9 +14,10 @@ extern "C" {
 
 /* Random changes that leave an image's class alone. All are in pixels, and all zero is none. */
 typedef struct {
-    int64_t shift;     /* the image moves by up to this many whole pixels, down and across */
-    double elastic;    /* the deviation of each pixel's own move along each axis */
-    double smoothness; /* the deviation of the Gaussian that smooths those moves; 0 means 4 */
+    int64_t shift;      /* the image moves by up to this many whole pixels, down and across */
+    double elastic;     /* the deviation of each pixel's own move along each axis */
+    double smoothness;  /* the deviation of the Gaussian that smooths those moves; 0 means 4 */
+    double reserved[5]; /* must be 0: room for more kinds */
 } lm_distortion;
 
 /* Each image distorted afresh, by bilinear interpolation. Past the border, the edge is repeated. */

@@ -110,7 +110,7 @@ LM_API const lm_rbm *lm_codebook_rbm(const lm_codebook *codebook);
 LM_API bool lm_codebook_patch_layout(const lm_codebook *codebook, lm_image_layout *layout);
 
 /* As it was made. */
-LM_API int64_t lm_codebook_classes(const lm_codebook *codebook);
+LM_API int64_t lm_codebook_class_count(const lm_codebook *codebook);
 
 /* LM_CODEBOOK_NO_CLASSIFIER until a run has reached its classifier. */
 LM_API lm_codebook_classifier lm_codebook_classifier_of(const lm_codebook *codebook);

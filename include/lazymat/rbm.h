@@ -215,7 +215,7 @@ LM_API bool lm_dbn_unfinished(const lm_dbn *dbn);
 /* Its number of RBMs, the values in a sample, and its classes as it was made. */
 LM_API int lm_dbn_depth(const lm_dbn *dbn);
 LM_API int64_t lm_dbn_inputs(const lm_dbn *dbn);
-LM_API int64_t lm_dbn_classes(const lm_dbn *dbn);
+LM_API int64_t lm_dbn_class_count(const lm_dbn *dbn);
 LM_API bool lm_dbn_has_label_units(const lm_dbn *dbn);
 
 /* LM_DBN_NO_CLASSIFIER until a run has reached its classifier. */

@@ -29,7 +29,7 @@ typedef struct {
     int64_t hidden; /* 64; the small network's ReLU units */
     /* The most pixels of a class to learn from, which are evenly spaced among its pixels. With 0,
      * the default, the classes share 2^27 input values. */
-    int64_t cap_per_class;
+    int64_t cap_per_label;
     int levels;   /* 3; of the textures' wavelet, from 0 to 6 */
     lm_type type; /* LM_F32 */
 } lm_scene_options;
@@ -55,12 +55,12 @@ LM_API lm_status lm_scene_train(lm_scene *model, lm_raster *scene, lm_raster *la
                                 const lm_train_options *options);
 
 /* The classes, in ascending order of code. Both pointers belong to the model. */
-LM_API int64_t lm_scene_classes(const lm_scene *model);
+LM_API int64_t lm_scene_class_count(const lm_scene *model);
 LM_API const lm_legend_entry *lm_scene_legend(const lm_scene *model);
 LM_API const lm_net *lm_scene_net(const lm_scene *model);
 
 /* How many pixels training takes from the labels that the model was made or last trained with. */
-LM_API int64_t lm_scene_samples(const lm_scene *model);
+LM_API int64_t lm_scene_sample_count(const lm_scene *model);
 
 /* Whether the scene has the model's bands and, unless `labels` is NULL, whether those are sound
  * labels on its grid, with a class of the model's. The functions here check that themselves; this

@@ -22,6 +22,8 @@ predicts dbn-1 flows.csv label,p_attack,p_normal 'normal 0.01344203 0.986558'
 predicts codebook-1 bars.idx label,p_0,p_1,p_2,p_3 '0 0.9908688 0.003832579 0.00000305 0.005295646'
 predicts cnn-1 bars.idx label,p_0,p_1,p_2,p_3 '0 0.9925569 0.005087288 0.0002691 0.002086694'
 predicts gp-1 numbers.csv mean,variance '172.108 65229.43'
+echo 1,0,1,0,1 >row.csv
+predicts ../../nn/models/logistic-1 row.csv label,p_0,p_1 '0 0.5665204 0.4334796'
 
 echo "the scene's map, taken for labels, agrees with the labels that it learned"
 exits 0 predict "$models/scene-1.safetensors" scene.tif -o map.tif
@@ -38,7 +40,7 @@ exits 0 train dbn flows.csv --hidden 2 --epochs 3 --classifier-epochs 3000 --res
 has out '^train_accuracy: 1.0+$'
 
 echo "a newer version of any kind is refused"
-for model in "$models"/*.safetensors "$srcdir"/tests/nn/models/net-1.safetensors; do
+for model in "$models"/*.safetensors "$srcdir"/tests/nn/models/{net,logistic}-1.safetensors; do
     LC_ALL=C sed 's/"lazymat.version":"[1-8]"/"lazymat.version":"9"/' "$model" >newer
     output=out.csv
     [[ $model != */scene-* ]] || output=out.tif

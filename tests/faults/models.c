@@ -206,7 +206,7 @@ static void *make_scene(void)
     lm_scene_options options = lm_scene_defaults();
     options.window = options.hidden = 3;
     options.levels = 1;
-    options.cap_per_class = SAMPLES / CLASSES;
+    options.cap_per_label = SAMPLES / CLASSES;
     return lm_scene_new(own.scene, own.truth, &options);
 }
 

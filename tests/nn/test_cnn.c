@@ -103,6 +103,8 @@ static void layers_that_make_no_sense_are_refused(void **state)
                  "lm_net_add_max_pool: a window of 0 x 0");
     assert_fails(lm_net_add_filters(net, half, two), LM_ERR_SHAPE, "filter of 2 x 2");
     assert_fails(lm_net_add_dropout(net, NAN), LM_ERR_ARGUMENT, "probability");
+    assert_fails(lm_net_add_distortion(net, (lm_distortion){.reserved[4] = 1}), LM_ERR_ARGUMENT,
+                 "reserved");
     assert_fails(lm_net_add_distortion(net, (lm_distortion){.elastic = -1}), LM_ERR_ARGUMENT,
                  "elastic");
     assert_ok(lm_net_add_mean_pool(net, two));

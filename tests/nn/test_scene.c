@@ -46,7 +46,7 @@ static lm_scene *trained(lm_raster *scene, const char *net, int64_t cap)
     lm_raster *labels = raster_of("train.tif", file_of(train_label, 1));
     lm_scene_options options = lm_scene_defaults();
     options.net = net, options.window = 5, options.levels = 1, options.hidden = 6;
-    options.cap_per_class = cap;
+    options.cap_per_label = cap;
     lm_train_options training = lm_train_defaults();
     training.epochs = 25, training.batch = 50, training.rate = 0.03;
     lm_scene *model = lm_scene_new(scene, labels, &options);
@@ -96,7 +96,7 @@ static void a_model_learns_and_maps_alike_in_any_tiles(void **state)
     lm_raster *scene = raster_of("scene.tif", file_of(scene_value, 2));
     for (int patches = 0; patches < 2; patches++) {
         lm_scene *model = trained(scene, patches ? patch_net : NULL, 200);
-        assert_int_equal(lm_scene_samples(model), 200 + 165 + 200);
+        assert_int_equal(lm_scene_sample_count(model), 200 + 165 + 200);
         assert_int_equal(lm_scene_legend(model)[2].code, 300);
         assert_maps_well(model, scene);
         assert_ok(lm_scene_save(model, "model"));
