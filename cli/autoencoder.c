@@ -26,6 +26,8 @@ static const struct argp_option options[] = {
     {"layerwise", LAYERWISE, NULL, 0, "Train one layer after another, each for --epochs", 0},
     {"finetune-epochs", FINETUNE_EPOCHS, "N", 0,
      "After --layerwise, train all layers together for N epochs", 0},
+    {"labels", CLI_LABELS, "FILE", OPTION_HIDDEN, NULL, 0},
+    {"test-labels", CLI_TEST_LABELS, "FILE", OPTION_HIDDEN, NULL, 0},
     {0}};
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -51,6 +53,10 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case FINETUNE_EPOCHS:
         s->finetune_epochs = cli_count(state, "--finetune-epochs", text);
+        break;
+    case CLI_LABELS: /* every kind takes these */
+    case CLI_TEST_LABELS:
+        fprintf(stderr, "lazymat: warning: an autoencoder does not use the labels in %s\n", text);
         break;
     case ARGP_KEY_END:
         if (s->finetune_epochs && !s->layerwise)

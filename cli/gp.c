@@ -28,6 +28,7 @@ enum {
     RESTARTS,
     SUBSET,
     NO_STANDARDIZE,
+    FLOAT32,
     PLOT
 };
 
@@ -58,6 +59,8 @@ static const struct argp_option options[] = {
     {"no-standardize", NO_STANDARDIZE, NULL, 0,
      "Take inputs and targets as they are, not scaled to mean 0 and deviation 1", 0},
     {"precision", CLI_PRECISION, "f32|f64", 0, "The model's numbers (default: f64)", 0},
+    {"float32", FLOAT32, NULL, 0, "The same as --precision f32", 0},
+    {"epochs", CLI_EPOCHS, "N", OPTION_HIDDEN, NULL, 0},
     {"plot", PLOT, "FILE.svg", 0,
      "Draw the data, the mean and a 95% band; for several inputs, predicted against actual", 0},
     {0}};
@@ -132,6 +135,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
         break;
     case NO_STANDARDIZE:
         s->model.standardize = false;
+        break;
+    case FLOAT32:
+        s->job.type = LM_F32;
+        break;
+    case CLI_EPOCHS: /* every kind takes it */
+        fputs("lazymat: warning: a Gaussian process has --iterations, not --epochs\n", stderr);
         break;
     case PLOT:
         if (cli_named(text, "*.@(png|jpg|jpeg|pdf|eps|gz|svgz)"))

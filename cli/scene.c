@@ -220,8 +220,8 @@ static void print_scores(const run *r, const lm_classes *classes, lm_mat of_trai
     printf("bands: %" PRId64 "\n", lm_raster_bands(r->scene));
     printf("train_accuracy: %.6f\ntrain_kappa: %.6f\n", lm_accuracy(of_train), lm_kappa(of_train));
     if (r->test_labels)
-        printf("test_samples: %.0f\ntest_accuracy: %.6f\ntest_kappa: %.6f\n",
-               lm_value(lm_sum(of_test)), lm_accuracy(of_test), lm_kappa(of_test));
+        printf("test_samples: %.0f\ntest_accuracy: %.6f\nkappa: %.6f\n", lm_value(lm_sum(of_test)),
+               lm_accuracy(of_test), lm_kappa(of_test));
     printf("seconds: %.3f\n", r->seconds);
     cli_print_map_accuracy(r->test_labels ? "test" : "train", classes,
                            r->test_labels ? of_test : of_train);

@@ -55,7 +55,8 @@ exits 0 "${train[@]}" --hidden 16,10 --epochs 40 --layerwise --finetune-epochs 6
 holds "$(result train_mse) < $layerwise_mse && $layerwise_mse < 0.04"
 
 echo "a tiny unscaled table, with the default epochs"
-exits 0 train autoencoder table.idx --hidden 4
+exits 0 train autoencoder table.idx --hidden 4 --labels unread.idx
+has err 'warning: .*not use the labels in unread.idx'
 has err '^epoch 2000/2000'
 holds "$(result train_mse) < 1e4" # the variance is 1e8
 
@@ -97,7 +98,7 @@ refuses 2 "no kind of model 'forest'" train forest train.gz
 refuses 2 'DATA is missing' train autoencoder
 refuses 2 'second DATA' "${train[@]}" test.idx
 for option in --hidden={,0,8\,,8x4,-8,99999999999} --epochs={0,1.5} --seed={-1,18446744073709551616} \
-    --rate={0,nan,0\,1} --momentum=1 --optimizer=sg --finetune-epochs=1 --{,test-}labels=x --colour; do
+    --rate={0,nan,0\,1} --momentum=1 --optimizer=sg --finetune-epochs=1 --colour; do
     refuses 2 "${option%%=*}" "${train[@]}" "$option"
 done
 refuses 2 'DATA is missing' predict new/model

@@ -118,13 +118,17 @@ refuses 1 'memory' train gp huge.idx
 # No device has a part in the rest, and starting a GPU takes a second each time.
 export LAZYMAT_DEVICE=cpu
 
+exits 0 "${train[@]}" --iterations 0 --float32 --epochs 3 -o narrow
+has narrow '"data":\{"dtype":"F32"'
+has err 'warning: .*--iterations, not --epochs'
+
 echo "bad usage"
 refuses 2 'mean "cubic"' train gp missing.csv --mean cubic
 refuses 2 'covariance "rbf"' "${train[@]}" --cov seiso+rbf
 refuses 2 'inference "laplace"' "${train[@]}" --inference laplace
 refuses 2 'likelihood "t"' "${train[@]}" --likelihood t
 for option in --hyp={,0\,nan\,0\,0,0\,0\,inf\,0,0\,\,0,0\,,1x} --iterations={-1,1.5,} --restarts=x \
-    --subset=0 --plot=fit.png --header=maybe --separator=x --colour --epochs=3 --test-labels=y.csv; do
+    --subset=0 --plot=fit.png --header=maybe --separator=x --colour --test-labels=y.csv; do
     refuses 2 "${option%%=*}" "${train[@]}" "$option"
 done
 refuses 2 'one of --target and --labels' "${train[@]}" --labels y.csv

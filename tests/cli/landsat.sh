@@ -13,7 +13,7 @@ fi
 # Calling everything forest is right for half of the pixels, and has a kappa of 0.
 exits 0 train scene "${nc}_b12345.tif" --labels "${nc}_train_labels.tif" --levels 0 --window 5 \
     --test-labels "${nc}_test_labels.tif" --epochs 20 -o model
-holds "$(result test_accuracy) > 0.65 && $(result test_kappa) > 0.45"
+holds "$(result test_accuracy) > 0.65 && $(result kappa) > 0.45"
 exits 0 predict model "${nc}_b12345.tif" -o map.tif
 
 command -v gdalinfo >/dev/null || exit 0

@@ -10,11 +10,11 @@ field_labels 1 >test.tif
 train=(train scene scene.tif --labels train.tif --window 3 --epochs 150)
 
 exits 0 "${train[@]}" --levels 1 --test-labels test.tif -o model
-[[ $(sed '/^$/q' out | cut -d: -f1 | xargs) == "device samples inputs bands $(echo train_{accuracy,kappa} test_{samples,accuracy,kappa}) seconds" ]] ||
+[[ $(sed '/^$/q' out | cut -d: -f1 | xargs) == "device samples inputs bands $(echo train_{accuracy,kappa} test_{samples,accuracy}) kappa seconds" ]] ||
     fail "the results' names"
 has out '^samples: 72$'
 has out '^test_accuracy: 1.0+$'
-has out '^test_kappa: 1.0+$'
+has out '^kappa: 1.0+$'
 has out '^  40 +0 +48$'
 exits 0 predict model scene.tif -o map.tif
 has out '^megapixels_per_second: '
@@ -39,7 +39,7 @@ has err 'lack the georeferencing of scene.tfw'
 exits 0 "${train[@]}" --net 'conv 8 2 relu' --rate 0.05 --test scene.tif --test-labels mistaken.tif
 has out '^inputs: 9$'
 near "$(result test_accuracy)" '69 / 72'
-near "$(result test_kappa)" '(72 * 69 - (21 * 24 + 50 * 48)) / (72 * 72 - (21 * 24 + 50 * 48))'
+near "$(result kappa)" '(72 * 69 - (21 * 24 + 50 * 48)) / (72 * 72 - (21 * 24 + 50 * 48))'
 has out '^  \(other\) +1 +0$'
 has out "pixels +user's +commission +producer's +omission"
 has out '^  3 +21 +0.8750 +0.1250 +1.0000 +0.0000$'
