@@ -41,12 +41,24 @@ static bool is_ascii(const char *text, size_t size)
     return true;
 }
 
+/* glibc's iconv takes sequences past U+10FFFF for UTF-8, and Jansson does not. */
+static bool is_beyond_unicode(const char *text, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    for (size_t k = 0; k + 1 < size; k++)
+        if (bytes[k] > 0xf4 || (bytes[k] == 0xf4 && bytes[k + 1] > 0x8f))
+            return true;
+    return false;
+}
+
 static lm_status decode(char **text, size_t *size, const char *path)
 {
     if (is_ascii(*text, *size))
         return LM_OK;
     const bool wide = strncmp(*text, "\xff\xfe", 2) == 0 || strncmp(*text, "\xfe\xff", 2) == 0;
-    lm_status status = convert(wide ? "UTF-16" : "UTF-8", text, size, path);
+    lm_status status = LM_ERR_FORMAT;
+    if (wide || !is_beyond_unicode(*text, *size))
+        status = convert(wide ? "UTF-16" : "UTF-8", text, size, path);
     if (status == LM_ERR_FORMAT && !wide)
         status = convert("WINDOWS-1252", text, size, path);
     if (status == LM_ERR_FORMAT)

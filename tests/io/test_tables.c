@@ -237,12 +237,27 @@ static void written_tables_read_back(void **state)
     lm_free(p);
 }
 
+/* As UTF-8 these would be past U+10FFFF, which no label or model file can hold. */
+static void bytes_beyond_unicode_are_windows_1252(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"x,y\n1,\xf6\x9c\x9e\x84\n", "öœž„"},
+                                           {"x,y\n1,\xf4\xbb\xbb\xbb\n", "ô»»»"},
+                                           {"x,y\n1,\xf4\x8f\xbf\xbd\n", "\xf4\x8f\xbf\xbd"}};
+    for (size_t k = 0; k < COUNT(cases); k++) {
+        lm_table *table = table_of(cases[k][0]);
+        assert_string_equal(lm_table_text(table, 0, 1), cases[k][1]);
+        lm_table_free(table);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         FILE_TEST(forms_of_one_table),
         FILE_TEST(faults_are_named),
         FILE_TEST(limits),
+        FILE_TEST(bytes_beyond_unicode_are_windows_1252),
         FILE_TEST(options_settle_doubts),
         FILE_TEST(columns_and_cells),
         FILE_TEST(headers_above_text),
