@@ -105,8 +105,8 @@ bool cli_watch_begin(const char *log_path, const char *earlier_log, bool quiet)
         return false;
     }
     fputs(earlier_log ? earlier_log : header, watch.memory);
+    handle_signals(note_signal); /* before the log shows that the run has begun */
     flush_log();
-    handle_signals(note_signal);
     return !watch.error;
 }
 
