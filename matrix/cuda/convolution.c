@@ -225,6 +225,15 @@ static void coarsen(lmi_slide_axis *axis)
         axis->pixels = coarse(axis->pixels, 1), axis->positions = coarse(axis->positions, 1);
 }
 
+/* Sizes that were within the limits may be past them once they are rounded up. */
+static bool counts_fit(const lmi_conv_shape *shape)
+{
+    const lmi_slide *s = &shape->slide;
+    const double positions = (double)s->y.positions * s->x.positions;
+    return (double)s->y.pixels * s->x.pixels * s->channels <= INT32_MAX &&
+           positions * shape->filter_count <= INT32_MAX && positions * shape->batch <= INT32_MAX;
+}
+
 /* A search takes milliseconds, so the latest are remembered, under the library's lock. */
 static lmi_tiling tiling_for(const lmi_conv_shape *shape, int element_bytes, const lmi_card *card)
 {
@@ -244,6 +253,8 @@ static lmi_tiling tiling_for(const lmi_conv_shape *shape, int element_bytes, con
     lmi_slide *slide = &like.shape.slide;
     like.shape.batch = coarse(shape->batch, 3);
     coarsen(&slide->y), coarsen(&slide->x);
+    if (!counts_fit(&like.shape))
+        like.shape = *shape;
     const question asked = {slide->y,
                             slide->x,
                             (int)shape->kind,
