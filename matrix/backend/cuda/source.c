@@ -154,7 +154,11 @@ static void write_formula(FILE *out, const lmi_variant *variant)
         write_tiles(out, variant);
     fprintf(out, "#define STORES %d\ntypedef %s Value;\n", last.op == LMI_OP_STORE,
             type_name(last.type));
-    fputs("LMI_INLINE auto formula(PARAMETERS, const Site &site)\n", out);
+    fputs("LMI_INLINE auto formula(PARAMETERS, const Site &site", out);
+    for (const lmi_instruction *c = variant->code; c < variant->code + variant->length; c++)
+        if (c->op == LMI_OP_RESULT) /* the kernel computes one instruction for it */
+            fprintf(out, ", Pack<%s> result", type_name(c->type));
+    fputs(")\n", out);
     begin_body(out, variant);
     write_code(out, variant, false);
     if (last.op != LMI_OP_STORE)
