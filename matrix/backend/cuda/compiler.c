@@ -79,7 +79,7 @@ static lm_status describe_compiler(void)
     return LM_OK;
 }
 
-lm_status lmi_compiler_open(int capability)
+static lm_status aim_at(int capability, bool wants_ptx)
 {
     static const char *const names[] = {FUNCTIONS(LMI_FUNCTION_NAME)};
     int count = 0, known[MOST_ARCHITECTURES], best = 0;
@@ -100,11 +100,14 @@ lm_status lmi_compiler_open(int capability)
     if (!best)
         return lmi_fail(LM_ERR_DEVICE, "compute capability %d.%d is too old for CUDA %d",
                         capability / 10, capability % 10, CUDA_VERSION / 1000);
-    makes_ptx = best != capability; /* the driver finishes it, for a GPU newer than NVRTC */
+    makes_ptx = wants_ptx || best != capability; /* the GPU may be newer than NVRTC */
     snprintf(architecture, sizeof architecture, "-arch=%s_%d%s", makes_ptx ? "compute" : "sm", best,
              capability == 90 && !makes_ptx ? "a" : ""); /* which has the warpgroup instructions */
     return describe_compiler();
 }
+
+lm_status lmi_compiler_open(int capability) { return aim_at(capability, false); }
+lm_status lmi_compiler_open_for_ptx(int capability) { return aim_at(capability, true); }
 
 static lm_status fail_with_log(nvrtcProgram program, nvrtcResult result)
 {

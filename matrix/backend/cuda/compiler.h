@@ -11,6 +11,9 @@ extern const int lmi_kernel_file_count;
 /* Opens NVRTC, and aims it at a compute capability, such as 90 for 9.0. */
 lm_status lmi_compiler_open(int capability);
 
+/* The same, but the code is left for the driver to finish, and so runs on any newer card too. */
+lm_status lmi_compiler_open_for_ptx(int capability);
+
 /* Gives code that the driver can load, to be freed. */
 lm_status lmi_compile(const char *source, char **code, size_t *size);
 

@@ -58,6 +58,45 @@ static lm_status fail_to_open(void)
     return check_version() ? LM_ERR_DEVICE : lmi_fail(LM_ERR_DEVICE, "%s", reason);
 }
 
+/* LAZYMAT_GPU_KERNELS makes the card pass for an older one, so that the paths for those can be
+ * tested and timed. Returns whether it has. */
+static bool pass_for_older(lmi_card *card)
+{
+    static const struct {
+        const char *name;
+        int capability, shared_kib, f64_slowdown;
+    } older[] = {{"7.0", 70, 96, 2},
+                 {"7.5", 75, 64, 32},
+                 {"8.0", 80, 163, 2},
+                 {"8.6", 86, 99, 64},
+                 {"8.9", 89, 99, 64}};
+    const char *wanted = getenv("LAZYMAT_GPU_KERNELS");
+    for (size_t o = 0; wanted && o < sizeof older / sizeof *older; o++) {
+        if (strcmp(wanted, older[o].name) != 0 || older[o].capability >= card->capability)
+            continue;
+        card->capability = older[o].capability;
+        if (card->shared_bytes > older[o].shared_kib << 10)
+            card->shared_bytes = older[o].shared_kib << 10;
+        if (card->f64_slowdown < older[o].f64_slowdown)
+            card->f64_slowdown = older[o].f64_slowdown;
+        return true;
+    }
+    return false;
+}
+
+static lm_status open_compiler(void)
+{
+    lmi_card *card = &lmi_cuda.card;
+    const bool is_disguised = pass_for_older(card);
+    lmi_cuda.starts_early &= card->capability >= 90;
+    if (!is_disguised)
+        return lmi_compiler_open(card->capability);
+    const size_t length = strlen(lmi_cuda.name);
+    snprintf(lmi_cuda.name + length, sizeof lmi_cuda.name - length, " with the kernels for %d.%d",
+             card->capability / 10, card->capability % 10);
+    return lmi_compiler_open_for_ptx(card->capability);
+}
+
 static lm_status describe(CUdevice device)
 {
     char model[256] = "";
@@ -71,7 +110,6 @@ static lm_status describe(CUdevice device)
                            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)))
         return status;
     lmi_cuda.card.capability = 10 * major + minor;
-    lmi_cuda.starts_early &= major >= 9;
     snprintf(lmi_cuda.name, sizeof lmi_cuda.name, "%s (%zu GiB, compute capability %d.%d)", model,
              lmi_cuda.memory >> 30, major, minor);
     if ((status = LMI_CUDA(cuDeviceGetAttribute, &lmi_cuda.card.shared_bytes,
@@ -99,7 +137,7 @@ lm_status lmi_driver_open(void)
         return fail_to_open();
     if ((status = LMI_CUDA(cuInit, 0)) || (status = check_version()) ||
         (status = LMI_CUDA(cuDeviceGet, &device, 0)) || (status = describe(device)) ||
-        (status = lmi_compiler_open(lmi_cuda.card.capability)) ||
+        (status = open_compiler()) ||
         (status = LMI_CUDA(cuDevicePrimaryCtxRetain, &lmi_cuda.context, device)) ||
         (status = lmi_cuda_enter()) ||
         (status = LMI_CUDA(cuStreamCreate, &lmi_cuda.stream, CU_STREAM_DEFAULT)) ||
