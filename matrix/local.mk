@@ -35,6 +35,7 @@ matrix_libcore_la_SOURCES = \
     matrix/run/outcome.c matrix/run/outcome.h matrix/run/program.c matrix/run/program.h \
     matrix/run/run.c matrix/run/run.h matrix/run/statement.c matrix/run/statement.h \
     matrix/run/undo.c matrix/run/undo.h \
+    matrix/backend/cascade.h \
     matrix/backend/formula.h matrix/backend/gpu.h matrix/backend/own_kernels.h \
     matrix/backend/systems.h matrix/backend/task.h matrix/backend/triangles.h \
     $(SHARED_WITH_KERNELS)

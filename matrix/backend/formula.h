@@ -40,6 +40,7 @@ enum {
     X(CAST,     cast,     1, 0)                                /* of a, which has another type */  \
     X(STORE,    store,    1, LMI_B_IS_INPUT | LMI_USES_MEMORY) /* B[0] = a; only on GPUs */        \
     X(RESULT,   result,   0, 0)        /* in an epilogue, what the task computed for (i, j) */     \
+    X(REDUCE,   reduce,   1, 0)        /* in a cascade, the lmi_reduction b of a's values */       \
     X(NUMBER,   number,   0, LMI_A_IS_NUMBER)                                                      \
     X(LOAD,     load,     0, LMI_A_IS_INPUT | LMI_USES_MEMORY) /* A[0] */                          \
     X(POSITION, position, 0, LMI_A_IS_INPUT)  /* A's position */                                   \

@@ -81,7 +81,8 @@ typedef enum {
     LMI_GENERAL,
     LMI_CALL,
     LMI_CONVOLUTION,
-    LMI_DRAWS /* only for a GPU, and of no step */
+    LMI_CASCADE, /* only for a GPU: reductions and maps in one formula; see cascade.h */
+    LMI_DRAWS    /* only for a GPU, and of no step */
 } lmi_task_kind;
 
 typedef struct {
@@ -117,7 +118,7 @@ typedef struct {
 
 static inline bool lmi_has_formula(lmi_task_kind kind)
 {
-    return kind == LMI_MAP || kind == LMI_REDUCE;
+    return kind == LMI_MAP || kind == LMI_REDUCE || kind == LMI_CASCADE;
 }
 
 static inline bool lmi_may_take_epilogue(lmi_task_kind kind)
