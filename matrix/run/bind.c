@@ -183,7 +183,8 @@ static void bind_general(const lmi_plan *plan, const lmi_step *step, lmi_task *t
     lmi_general *all = &task->general;
     int count = step->operands.count;
     task->kernel = step->kernel;
-    *all = (lmi_general){.out = matrix_of(plan, operands, device)};
+    *all = (lmi_general){
+        .out = matrix_of(plan, operands, device), .alpha = step->alpha, .beta = step->beta};
     task->out = (lmi_array){all->out.data, all->out.di, all->out.dj, (lm_type)all->out.type};
     memcpy(all->parameters, step->parameters, sizeof step->parameters);
     if (lmi_has_workspace(step->kernel))

@@ -149,8 +149,10 @@ static void check_sort(lm_type type, pattern how, const int shape[3], int64_t ke
     const lmi_matrix x = patterned(any_stack(type, shape[0], shape[1], shape[2]), how);
     const lmi_matrix order = any_stack(LM_F32 + random_below(4), kept, x.cols, x.count);
     const lmi_matrix sorted = any_stack(type, kept, x.cols, x.count), wanted = copy_of(&sorted);
-    run(lmi_cpu_sort, lmi_cpu_sort_workspace, (lmi_general){order, {x}, {1, descends}, 0}, LM_OK);
-    run(lmi_cpu_sort, lmi_cpu_sort_workspace, (lmi_general){sorted, {x}, {0, descends}, 0}, LM_OK);
+    run(lmi_cpu_sort, lmi_cpu_sort_workspace,
+        (lmi_general){order, {x}, {1, descends}, .workspace = NULL}, LM_OK);
+    run(lmi_cpu_sort, lmi_cpu_sort_workspace,
+        (lmi_general){sorted, {x}, {0, descends}, .workspace = NULL}, LM_OK);
     FOR_EACH_COLUMN(c, x)
     {
         assert_true(is_in_order(&x, &order, c, descends));
@@ -240,7 +242,7 @@ static void check_scan(lm_type type, lmi_scan kind, const int shape[4])
         set(&x, i, c,
             (random_below(2) ? 1 : -1) *
                 (lmi_is_integer(type) ? 1 : exp(random_between(-0.01, 0.01))));
-    run(lmi_cpu_scan, NULL, (lmi_general){out, {x}, {kind}, NULL}, LM_OK);
+    run(lmi_cpu_scan, NULL, (lmi_general){out, {x}, {kind}, .workspace = NULL}, LM_OK);
     FOR_EACH_COLUMN(c, x)
     {
         long double total = value_at(&x, 0, c);
@@ -297,7 +299,8 @@ static void check_scatter(lm_type type, lmi_scatter kind, const int shape[5], bo
             *to = (kind == LMI_SCATTER_PUT ? 0 : *to) + value_at(&x, i, c);
         }
     }
-    run(lmi_cpu_scatter, lmi_cpu_scatter_workspace, (lmi_general){out, {x, labels}, {kind}, NULL},
+    run(lmi_cpu_scatter, lmi_cpu_scatter_workspace,
+        (lmi_general){out, {x, labels}, {kind}, .workspace = NULL},
         has_bad_label ? LM_ERR_INDEX : LM_OK);
     FOR_EACH_COLUMN(c, out)
     for (int i = 0; i < rows; i++)
@@ -339,7 +342,7 @@ static void adding_keeps_the_bits_of_other_columns(void **state)
         }
         const lmi_matrix label = filled(any_stack(LM_I32, 1, 1, 1), 5, 5);
         run(lmi_cpu_scatter, lmi_cpu_scatter_workspace,
-            (lmi_general){out, {twos, label}, {LMI_SCATTER_ADD}, NULL}, LM_OK);
+            (lmi_general){out, {twos, label}, {LMI_SCATTER_ADD}, .workspace = NULL}, LM_OK);
         assert_true(same_bits(&out, &wanted));
     }
     free_arrays();

@@ -49,10 +49,10 @@ static int64_t lay_out(top_job *job, const lmi_general *all)
     const lmi_matrix chosen = claim_like(all, &used, LM_I32, k);
     const lmi_matrix candidates = claim_like(all, &used, type, k * block + rows % block);
     void *rest = lmi_claim(all->workspace, &used, 0);
-    job->best_blocks = (lmi_general){best, {maxima}, {true, true}, rest};
-    job->blocks_in_order = (lmi_general){chosen, {best}, {false, false}, rest};
-    job->best_candidates =
-        (lmi_general){gives_indices ? best : all->out, {candidates}, {gives_indices, true}, rest};
+    job->best_blocks = (lmi_general){best, {maxima}, {true, true}, .workspace = rest};
+    job->blocks_in_order = (lmi_general){chosen, {best}, {false, false}, .workspace = rest};
+    job->best_candidates = (lmi_general){
+        gives_indices ? best : all->out, {candidates}, {gives_indices, true}, .workspace = rest};
     const lmi_general *sorts[] = {&job->best_blocks, &job->blocks_in_order, &job->best_candidates};
     for (int s = 0; s < 3; s++)
         most = lmi_clamp(lmi_sort_columns_workspace(sorts[s]), most, INT64_MAX);

@@ -4,7 +4,8 @@
 
 #include "matrix/backend/shared/input.h"
 
-enum { LMI_MAX_OPERANDS = 3, LMI_MAX_PARAMETERS = 4 };
+/* A node has few operands, but a kernel may also be given those of a bundle among them. */
+enum { LMI_MAX_OPERANDS = 3, LMI_MAX_GIVEN = 7, LMI_MAX_PARAMETERS = 4 };
 
 /* Element (i, j) of the first layer is data[i * di + j * dj]. A dimension of 1 has the stride 0,
  * and a single matrix serves for every layer, so both broadcast by themselves. */
@@ -16,9 +17,10 @@ typedef struct {
 } lmi_matrix;
 
 typedef struct {
-    lmi_matrix out, in[LMI_MAX_OPERANDS];
+    lmi_matrix out, in[LMI_MAX_GIVEN];
     int64_t parameters[LMI_MAX_PARAMETERS];
-    void *workspace; /* of the size that the kernel asked for; it holds anything */
+    double alpha, beta; /* unlike parameters, these may differ between the runs of one plan */
+    void *workspace;    /* of the size that the kernel asked for; it holds anything */
 } lmi_general;
 
 LMI_INLINE lmi_matrix lmi_layer_of(lmi_matrix m, int64_t layer)
@@ -33,7 +35,7 @@ LMI_INLINE lmi_matrix lmi_layer_of(lmi_matrix m, int64_t layer)
 LMI_INLINE lmi_general lmi_general_for_layer(lmi_general all, int64_t layer)
 {
     all.out = lmi_layer_of(all.out, layer);
-    for (int k = 0; k < LMI_MAX_OPERANDS; k++)
+    for (int k = 0; k < LMI_MAX_GIVEN; k++)
         all.in[k] = lmi_layer_of(all.in[k], layer);
     return all;
 }
