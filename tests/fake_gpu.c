@@ -333,6 +333,15 @@ static void freeze(lmi_formula *f, frozen_formula *frozen)
     f->inputs = memcpy(frozen->inputs, f->inputs, (size_t)f->input_count * sizeof *f->inputs);
 }
 
+static void freeze_task(frozen_task *frozen, const lmi_task *task)
+{
+    frozen->task = *task;
+    if (task->kind == LMI_MAP || task->kind == LMI_REDUCE)
+        freeze(&frozen->task.formula, &frozen->formula);
+    if (task->epilogue.length)
+        freeze(&frozen->task.epilogue, &frozen->epilogue);
+}
+
 static lm_status build_graph(const lmi_task *tasks, int count, lmi_gpu_graph **graph)
 {
     int tails[LMI_LANES];
@@ -345,15 +354,23 @@ static lm_status build_graph(const lmi_task *tasks, int count, lmi_gpu_graph **g
     (*graph)->count = count;
     for (int t = 0; t < count; t++) {
         frozen_task *frozen = &(*graph)->tasks[t];
-        frozen->task = tasks[t];
+        freeze_task(frozen, &tasks[t]);
         frozen->follows = tails[tasks[t].lane];
         tails[tasks[t].lane] = t;
-        if (tasks[t].kind == LMI_MAP || tasks[t].kind == LMI_REDUCE)
-            freeze(&frozen->task.formula, &frozen->formula);
-        if (tasks[t].epilogue.length)
-            freeze(&frozen->task.epilogue, &frozen->epilogue);
     }
     return LM_OK;
+}
+
+/* What has no epilogue and could have one stands for a library's work, as do calls. */
+static bool patch_graph(lmi_gpu_graph *graph, int index, lmi_task *task)
+{
+    frozen_task *frozen = &graph->tasks[index];
+    if (task->kind == LMI_CALL || (task->kind == LMI_PRODUCT && !task->epilogue.length))
+        return false;
+    task->lane = frozen->task.lane;
+    memcpy(task->after, frozen->task.after, sizeof task->after);
+    freeze_task(frozen, task);
+    return true;
 }
 
 static bool is_ready(const lmi_gpu_graph *graph, const frozen_task *frozen)
@@ -397,6 +414,7 @@ void fake_gpu_install(void)
                                  .run = run,
                                  .finish = finish,
                                  .build_graph = build_graph,
+                                 .patch_graph = patch_graph,
                                  .run_graph = run_graph,
                                  .free_graph = free_graph,
                                  .check_address = check_address,

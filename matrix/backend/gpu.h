@@ -28,6 +28,9 @@ typedef struct {
 
     /* A graph keeps what it needs of the tasks, which are prepared. None is a factorisation. */
     lm_status (*build_graph)(const lmi_task *tasks, int count, lmi_gpu_graph **graph);
+    /* Puts a task in the place of the graph's task `index`, for later runs. False if their kernels
+     * differ too much, or are a library's, and the graph must then be freed. */
+    bool (*patch_graph)(lmi_gpu_graph *graph, int index, lmi_task *task);
     lm_status (*run_graph)(lmi_gpu_graph *graph);
     void (*free_graph)(lmi_gpu_graph *graph);
 

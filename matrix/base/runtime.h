@@ -10,6 +10,11 @@ typedef struct {
     lm_matmul_mode matmul_mode;
     uint64_t kernels, compiles, graph_builds, plans;
     uint64_t scratch_moves; /* of the back end's own memory, which graphs point into */
+
+    /* Of the statements that wait in run/queue.c. */
+    lm_status (*flush)(void); /* runs them; NULL while there are none */
+    bool is_flushing, queue_checks_data;
+    size_t freed_in_queue; /* bytes of freed matrices that they still use */
 } lmi_runtime_state;
 
 extern lmi_runtime_state lmi_runtime;

@@ -90,7 +90,7 @@ bool lmi_windows_may_overlap(const lmi_window *a, const lmi_buffer *of_a, const 
     if (of_a != of_b) /* the caller may have wrapped the same memory twice */
         return of_a->is_wrapped && of_b->is_wrapped && start_of(of_a) < end_of(of_b) &&
                start_of(of_b) < end_of(of_a);
-    if (a->row == b->row && a->col == b->col && !a->first && !b->first)
+    if (a->drift != b->drift || (a->row == b->row && a->col == b->col && !a->first && !b->first))
         return true;
     return may_meet(touched(a, true), touched(b, true)) &&
            may_meet(touched(a, false), touched(b, false));
@@ -142,8 +142,8 @@ static bool are_same(lmi_frame a, lmi_frame b) { return a.row == b.row && a.col 
 bool lmi_windows_coincide(const lmi_window *a, lmi_frame frame, const lmi_window *b)
 {
     frame = lmi_frame_within(a->frame, frame);
-    return a->row == b->row && a->col == b->col && are_same(frame, b->frame) &&
-           (frame.row == LMI_NEITHER || a->row_step == b->row_step) &&
+    return a->row == b->row && a->col == b->col && a->drift == b->drift &&
+           are_same(frame, b->frame) && (frame.row == LMI_NEITHER || a->row_step == b->row_step) &&
            (frame.col == LMI_NEITHER || a->col_step == b->col_step) &&
            are_same(a->tiling, b->tiling) && a->row_jump == b->row_jump &&
            a->col_jump == b->col_jump && a->down == b->down && a->first == b->first;

@@ -53,6 +53,9 @@ typedef struct {
     uint8_t status; /* likewise */
     uint8_t type;
     bool is_owner;
+    /* In a plan that is run again with other starts, windows that move together have the same
+     * number here. Of two that do not, only their storages say whether they overlap. */
+    uint16_t drift;
 } lmi_window;
 
 _Static_assert(sizeof(lmi_window) == sizeof(lm_mat), "an lm_mat is a window");

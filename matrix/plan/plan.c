@@ -64,7 +64,8 @@ void lmi_plan_clear(lmi_plan *plan)
 {
     plan->steps.count = plan->operands.count = plan->code.count = plan->numbers.count = 0;
     plan->temporaries.count = plan->generators.count = plan->number_uses.count = 0;
-    plan->is_bound = false;
+    plan->is_bound = plan->has_run_on_gpu = false;
+    plan->pattern = 0;
 }
 
 void lmi_plan_free(lmi_plan *plan)

@@ -22,6 +22,7 @@ typedef struct {
     lmi_window window;
     lmi_storage *storage; /* NULL for a temporary, and for what has no memory */
     int index;            /* of the temporary, the generator, or the matrix's vertex */
+    int argument;         /* in a plan of queued statements: 1 + the place of its start, or 0 */
     lmi_frame frame;      /* from the step's (i, j) to the window's */
     uint8_t role, access;
     bool is_last_use;             /* of a temporary */
@@ -55,6 +56,7 @@ typedef struct {
     /* How many steps from this one on must all be ready before it runs. That is all the rest of the
      * statement if this step is the first to change a matrix, so that errors leave it unchanged. */
     int batch;
+    bool has_new_arguments; /* since a GPU graph last ran it */
     bool hands_over_lu; /* it copies a result of lm_lu, and runs even if the matrix was singular */
 } lmi_step;
 
@@ -103,6 +105,9 @@ typedef struct {
     LMI_LIST(lmi_temporary) temporaries;
     LMI_LIST(lmi_number_use) number_uses;
     LMI_LIST(lmi_generator_use) generators;
+
+    bool has_run_on_gpu; /* so its kernels are known to compile, and its steps to fit */
+    uint64_t pattern;    /* the serial number of its copy in run/patterns.c, or 0 */
 
     bool has_had_effect; /* the present run has changed a matrix, or reached an outcome */
     bool has_homes;      /* the present run is a GPU graph; see run/homes.h */

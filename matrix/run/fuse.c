@@ -183,7 +183,7 @@ static bool join_earlier(const lmi_plan *plan, const lmi_group *lone)
 static bool make_room(lmi_plan *plan, int steps)
 {
     plan->groups.count = 0;
-    plan->merged_code.count = plan->merged_inputs.count = plan->merged_numbers.count = 0;
+    lmi_forget_merged(plan);
     return LMI_MAKE_ROOM(plan->groups, steps) &&
            LMI_MAKE_ROOM(plan->merged_code, plan->code.count + steps * LMI_MERGE_CODE) &&
            LMI_MAKE_ROOM(plan->merged_inputs, plan->operands.count + steps * LMI_MERGE_INPUTS) &&
@@ -203,18 +203,22 @@ lm_status lmi_group_steps(lmi_plan *plan, lmi_span steps, const lm_rng_state *dr
     return LM_OK;
 }
 
+lmi_task lmi_task_of_group(lmi_plan *plan, const lmi_group *group, const lm_rng_state *draws)
+{
+    const lmi_step *first = &plan->steps.items[group->members[0].step];
+    lmi_task task = plan->tasks.items[group->members[0].step];
+    if (group->is_open && (group->count > 1 || group->head >= 0))
+        return lmi_merge(plan, group, draws);
+    if (first->count > 1 && lmi_may_take_epilogue(first->kind) &&
+        lmi_runtime.gpu->takes_epilogue(&task))
+        lmi_add_plain_epilogue(plan, &task, &lmi_operands_of(plan, first)->window);
+    return task;
+}
+
 /* No step's index is less than its group's, so this overwrites no task that is still wanted. */
 void lmi_make_tasks(lmi_plan *plan, const lm_rng_state *draws)
 {
-    for (int g = 0; g < plan->groups.count; g++) {
-        const lmi_group *group = &plan->groups.items[g];
-        const lmi_step *first = &plan->steps.items[group->members[0].step];
-        lmi_task task = plan->tasks.items[group->members[0].step];
-        if (group->is_open && (group->count > 1 || group->head >= 0))
-            task = lmi_merge(plan, group, draws);
-        else if (first->count > 1 && lmi_may_take_epilogue(first->kind) &&
-                 lmi_runtime.gpu->takes_epilogue(&task))
-            lmi_add_plain_epilogue(plan, &task, &lmi_operands_of(plan, first)->window);
-        plan->tasks.items[g] = task;
-    }
+    lmi_forget_merged(plan);
+    for (int g = 0; g < plan->groups.count; g++)
+        plan->tasks.items[g] = lmi_task_of_group(plan, &plan->groups.items[g], draws);
 }

@@ -15,6 +15,14 @@ bool lmi_may_fuse(const lmi_plan *plan, int step);
  * in which they can run. */
 lm_status lmi_group_steps(lmi_plan *plan, lmi_span steps, const lm_rng_state *draws);
 
+/* The task of a group whose steps are bound. Its formulas take room until lmi_forget_merged. */
+lmi_task lmi_task_of_group(lmi_plan *plan, const lmi_group *group, const lm_rng_state *draws);
+
+static inline void lmi_forget_merged(lmi_plan *plan)
+{
+    plan->merged_code.count = plan->merged_inputs.count = plan->merged_numbers.count = 0;
+}
+
 /* Turns the tasks of the bound steps into those of the groups: task g is then that of group g. */
 void lmi_make_tasks(lmi_plan *plan, const lm_rng_state *draws);
 

@@ -53,6 +53,7 @@ const lmi_gpu *lmi_cuda_open(void)
                           .run = run,
                           .finish = finish,
                           .build_graph = lmi_cuda_build_graph,
+                          .patch_graph = lmi_cuda_patch_graph,
                           .run_graph = lmi_cuda_run_graph,
                           .free_graph = lmi_cuda_free_graph,
                           .check_address = lmi_cuda_check_address,

@@ -10,44 +10,46 @@
 #include "matrix/backend/gpu.h"
 #include "matrix/base/error.h"
 
-#define LMI_DRIVER_FUNCTIONS(X) \
-    X(cuInit)                   \
-    X(cuGetErrorString)         \
-    X(cuDriverGetVersion)       \
-    X(cuDeviceGet)              \
-    X(cuDeviceGetName)          \
-    X(cuDeviceGetAttribute)     \
-    X(cuDeviceTotalMem)         \
-    X(cuDevicePrimaryCtxRetain) \
-    X(cuCtxGetCurrent)          \
-    X(cuCtxSetCurrent)          \
-    X(cuMemAlloc)               \
-    X(cuMemFree)                \
-    X(cuMemHostAlloc)           \
-    X(cuPointerGetAttribute)    \
-    X(cuMemcpyHtoDAsync)        \
-    X(cuMemcpyDtoHAsync)        \
-    X(cuMemcpy2DAsync)          \
-    X(cuMemsetD8Async)          \
-    X(cuMemsetD2D8Async)        \
-    X(cuStreamCreate)           \
-    X(cuStreamSynchronize)      \
-    X(cuStreamWaitEvent)        \
-    X(cuStreamBeginCapture)     \
-    X(cuStreamEndCapture)       \
-    X(cuEventCreate)            \
-    X(cuEventDestroy)           \
-    X(cuEventRecord)            \
-    X(cuEventSynchronize)       \
-    X(cuModuleLoadData)         \
-    X(cuModuleGetFunction)      \
-    X(cuFuncSetAttribute)       \
-    X(cuLaunchKernel)           \
-    X(cuLaunchKernelEx)         \
-    X(cuGraphInstantiate)       \
-    X(cuTensorMapEncodeTiled)   \
-    X(cuGraphLaunch)            \
-    X(cuGraphDestroy)           \
+#define LMI_DRIVER_FUNCTIONS(X)       \
+    X(cuInit)                         \
+    X(cuGetErrorString)               \
+    X(cuDriverGetVersion)             \
+    X(cuDeviceGet)                    \
+    X(cuDeviceGetName)                \
+    X(cuDeviceGetAttribute)           \
+    X(cuDeviceTotalMem)               \
+    X(cuDevicePrimaryCtxRetain)       \
+    X(cuCtxGetCurrent)                \
+    X(cuCtxSetCurrent)                \
+    X(cuMemAlloc)                     \
+    X(cuMemFree)                      \
+    X(cuMemHostAlloc)                 \
+    X(cuPointerGetAttribute)          \
+    X(cuMemcpyHtoDAsync)              \
+    X(cuMemcpyDtoHAsync)              \
+    X(cuMemcpy2DAsync)                \
+    X(cuMemsetD8Async)                \
+    X(cuMemsetD2D8Async)              \
+    X(cuStreamCreate)                 \
+    X(cuStreamSynchronize)            \
+    X(cuStreamWaitEvent)              \
+    X(cuStreamBeginCapture)           \
+    X(cuStreamGetCaptureInfo)         \
+    X(cuStreamEndCapture)             \
+    X(cuEventCreate)                  \
+    X(cuEventDestroy)                 \
+    X(cuEventRecord)                  \
+    X(cuEventSynchronize)             \
+    X(cuModuleLoadData)               \
+    X(cuModuleGetFunction)            \
+    X(cuFuncSetAttribute)             \
+    X(cuLaunchKernel)                 \
+    X(cuLaunchKernelEx)               \
+    X(cuGraphInstantiate)             \
+    X(cuTensorMapEncodeTiled)         \
+    X(cuGraphExecKernelNodeSetParams) \
+    X(cuGraphLaunch)                  \
+    X(cuGraphDestroy)                 \
     X(cuGraphExecDestroy)
 
 typedef struct {
@@ -117,8 +119,18 @@ lm_status lmi_launch_system(const lmi_call *call);
 lm_status lmi_cuda_prepare(const lmi_task *tasks, int count);
 lm_status lmi_launch_task(const lmi_task *task, CUstream stream);
 
+/* What receives the launches of a task, in place of the driver. */
+typedef lm_status lmi_outlet(void *context, const CUlaunchConfig *config, CUfunction function,
+                             void **parameters);
+
+/* False, with nothing done, if the task is a library's. Otherwise it sets *status, which is an
+ * error too if the task needs a kernel or scratch that has not been prepared. */
+bool lmi_launch_through(lmi_outlet *outlet, void *context, const lmi_task *task, CUstream stream,
+                        lm_status *status);
+
 /* capture.c */
 lm_status lmi_cuda_build_graph(const lmi_task *tasks, int count, lmi_gpu_graph **graph);
+bool lmi_cuda_patch_graph(lmi_gpu_graph *graph, int index, lmi_task *task);
 lm_status lmi_cuda_run_graph(lmi_gpu_graph *graph);
 void lmi_cuda_free_graph(lmi_gpu_graph *graph);
 

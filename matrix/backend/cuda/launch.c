@@ -193,11 +193,20 @@ static void pack_epilogue(const lmi_launcher *launcher, epilogue_argument *packe
 
 static unsigned at_least_1(unsigned n) { return n ? n : 1; }
 
+typedef struct {
+    lmi_launcher launcher;
+    lmi_outlet *outlet;
+    void *context;
+    bool has_used_epilogue;
+} starter;
+
 static lm_status start(lmi_launcher *launcher, const lmi_kernel *k, const void *arguments)
 {
     const lmi_task *task = launcher->task;
-    lmi_module *module = lmi_find_module(task, k);
-    if (!module)
+    lmi_module *module = k->pack && !task->epilogue.length ? NULL : lmi_find_module(task, k);
+    starter *own = (starter *)launcher;
+    own->has_used_epilogue |= k->pack > 0;
+    if (!module || launcher->scratch_bytes > lanes[task->lane].bytes)
         return lmi_fail(LM_ERR_DEVICE, "%s was not prepared", k->file);
     if (k->shared_bytes > module->shared_bytes) {
         const lm_status status =
@@ -238,16 +247,35 @@ static lm_status start(lmi_launcher *launcher, const lmi_kernel *k, const void *
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                 .value.programmaticStreamSerializationAllowed = 1};
-    return LMI_CUDA(cuLaunchKernelEx, &config, module->function, (void **)parameters, NULL);
+    return own->outlet(own->context, &config, module->function, (void **)parameters);
+}
+
+bool lmi_launch_through(lmi_outlet *outlet, void *context, const lmi_task *task, CUstream stream,
+                        lm_status *status)
+{
+    starter own = {launcher_for(task, stream, start), outlet, context, false};
+    if (!lmi_offer(&own.launcher))
+        return false;
+    *status = own.launcher.status;
+    if (!*status && task->epilogue.length && !own.has_used_epilogue)
+        *status = lmi_fail(LM_ERR_DEVICE, "no kernel took the task's epilogue");
+    return true;
+}
+
+static lm_status launch_kernel(void *context, const CUlaunchConfig *config, CUfunction function,
+                               void **parameters)
+{
+    (void)context;
+    return LMI_CUDA(cuLaunchKernelEx, config, function, parameters, NULL);
 }
 
 lm_status lmi_launch_task(const lmi_task *task, CUstream stream)
 {
-    lmi_launcher launcher = launcher_for(task, stream, start);
+    lm_status status = LM_OK;
     if (task->kind == LMI_CALL && lmi_factorises(task->call.how.kind))
-        launcher.status =
+        status =
             lmi_cuda_fill(lmi_one_run(task->call.scratch, sizeof(lmi_report_of_call)), 0, stream);
-    if (launcher.status)
-        return launcher.status;
-    return lmi_offer(&launcher) ? launcher.status : launch_library(task, stream);
+    if (status || lmi_launch_through(launch_kernel, NULL, task, stream, &status))
+        return status;
+    return launch_library(task, stream);
 }
