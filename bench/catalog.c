@@ -1,5 +1,7 @@
 #include "catalog.h"
 
+#include "shapes/sweep.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -64,7 +66,7 @@ const workload *find_workload(const char *name, int64_t numbers[MAX_NAME_NUMBERS
         for (const workload *kind = tables[t]; kind->pattern; kind++)
             if (match_name(kind->pattern, name, numbers))
                 return kind;
-    return NULL;
+    return find_shape_workload(name, numbers);
 }
 
 static bool for_each_member(const char *members, void (*visit)(const char *, void *), void *context)
@@ -129,6 +131,8 @@ bool for_each_workload(const char *request, void (*visit)(const char *name, void
         return for_each_choice(request, brace, visit, context);
     if (dots)
         return for_each_in_range(request, dots, visit, context);
+    if (for_each_shape(request, visit, context))
+        return true;
 
     int64_t numbers[MAX_NAME_NUMBERS];
     if (!find_workload(request, numbers))
@@ -148,4 +152,5 @@ void print_catalog(FILE *stream)
     fputs("\nGroups:\n", stream);
     for (size_t g = 0; g < COUNT_OF(groups); g++)
         fprintf(stream, "  %-23s %s\n", groups[g].name, groups[g].summary);
+    print_shape_operations(stream);
 }

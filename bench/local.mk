@@ -5,6 +5,13 @@ bench_lazymat_bench_SOURCES = \
     bench/main.c \
     bench/measure.c bench/measure.h \
     bench/report.c bench/report.h \
+    bench/shapes/images.c \
+    bench/shapes/known.c bench/shapes/known.h \
+    bench/shapes/maps.c \
+    bench/shapes/operation.h \
+    bench/shapes/products.c \
+    bench/shapes/reductions.c \
+    bench/shapes/sweep.c bench/shapes/sweep.h \
     bench/workload.c bench/workload.h \
     bench/workloads/arrays.c \
     bench/workloads/autoencoder.c \
@@ -21,6 +28,7 @@ bench_lazymat_bench_SOURCES = \
     bench/workloads/temporaries.c
 bench_lazymat_bench_LDADD = bench/libcommon.a liblazymat-gp.la liblazymat-nn.la liblazymat-io.la \
     liblazymat.la -lm
+bench_lazymat_bench_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 bench_lazymat_bench_LDFLAGS = $(OPENMP_CFLAGS)
 
 # The clock and the checks, which use no lazymat and so can serve the peers too.

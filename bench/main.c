@@ -12,7 +12,7 @@
 enum { EXIT_USAGE = 2 };
 
 typedef struct {
-    bool csv, no_limits, list, info, help;
+    bool csv, no_limits, cliffs, list, info, help;
     const char *device, *plot;
     chart times;
     int failures;
@@ -30,6 +30,7 @@ static void print_help(void)
          "  --csv             print CSV instead of a table\n"
          "  --device cpu|gpu  default: LAZYMAT_DEVICE, else the GPU if there is one\n"
          "  --no-limits       do not measure the machine's limits, or give shares of them\n"
+         "  --cliffs          print only what takes over 50 us and is 5 times off its limit\n"
          "  --plot FILE       draw a sweep as SVG; without --device, on the GPU and then the CPU\n"
          "  --list            print the workloads' names instead of running them\n"
          "  --info            print the device, the BLAS and versions\n"
@@ -49,10 +50,15 @@ static int bad_usage(const char *problem, const char *word)
 static bool parse_options(int argc, char **argv, command *options)
 {
     static const struct option known[] = {
-        {"csv", no_argument, NULL, 'c'},       {"device", required_argument, NULL, 'd'},
-        {"no-limits", no_argument, NULL, 'n'}, {"plot", required_argument, NULL, 'p'},
-        {"list", no_argument, NULL, 'l'},      {"info", no_argument, NULL, 'i'},
-        {"help", no_argument, NULL, 'h'},      {0},
+        {"csv", no_argument, NULL, 'c'},
+        {"device", required_argument, NULL, 'd'},
+        {"no-limits", no_argument, NULL, 'n'},
+        {"plot", required_argument, NULL, 'p'},
+        {"list", no_argument, NULL, 'l'},
+        {"info", no_argument, NULL, 'i'},
+        {"help", no_argument, NULL, 'h'},
+        {"cliffs", no_argument, NULL, 'f'},
+        {0},
     };
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (option == '?')
@@ -63,6 +69,7 @@ static bool parse_options(int argc, char **argv, command *options)
             options->plot = optarg;
         options->csv |= option == 'c';
         options->no_limits |= option == 'n';
+        options->cliffs |= option == 'f';
         options->list |= option == 'l';
         options->info |= option == 'i';
         options->help |= option == 'h';
@@ -98,7 +105,7 @@ static void run_workload(const char *name, void *context)
         return;
     }
     const bool measured = measure(name, !options->no_limits && !options->plot, &result);
-    if (measured)
+    if (measured && (!options->cliffs || is_cliff(&result)))
         report_row(options->csv, name, &result);
     if (!measured || (options->plot && !chart_add(&options->times, name, result.microseconds))) {
         fprintf(stderr, "lazymat-bench: %s: %s\n", name, failure());
@@ -138,6 +145,9 @@ int main(int argc, char **argv)
         return bad_usage(NULL, NULL);
     if (options.device && strcmp(options.device, "cpu") != 0 && strcmp(options.device, "gpu") != 0)
         return bad_usage("--device takes cpu or gpu, not", options.device);
+    if (options.cliffs && (options.no_limits || options.plot))
+        return bad_usage("--cliffs needs the limits, and so cannot go with",
+                         options.plot ? "--plot" : "--no-limits");
     if (options.plot && optind == argc)
         return bad_usage("--plot needs a sweep, such as", "sweep_lenet5");
     for (int r = optind; r < argc; r++)

@@ -12,6 +12,7 @@ const char *limit_workload(limit_kind limit)
     static const char *const names[LIMIT_COUNT][2] = {
         [MEMORY_LIMIT] = {[LM_CPU] = "copy_8192", [LM_GPU] = "copy_8192"},
         [F32_LIMIT] = {[LM_CPU] = "gemm_f32_2048", [LM_GPU] = "gemm_f32_4096"},
+        [SGEMM_LIMIT] = {[LM_CPU] = "gemm_sgemm_2048", [LM_GPU] = "gemm_sgemm_4096"},
         [TF32_LIMIT] = {[LM_CPU] = "gemm_tf32_2048", [LM_GPU] = "gemm_tf32_4096"},
         [BF16_LIMIT] = {[LM_CPU] = "gemm_bf16_2048", [LM_GPU] = "gemm_bf16_4096"},
         [F64_LIMIT] = {[LM_CPU] = "gemm_f64_2048", [LM_GPU] = "gemm_f64_4096"},
@@ -77,6 +78,23 @@ static void run_job(running *active, measurement *result)
     lm_release_memory();
 }
 
+/* The speed at a limit, or NaN. It is measured once, and `result` may be that measurement. */
+static double speed_at(limit_kind limit, const char *name, const measurement *result)
+{
+    if (limits[limit].value == 0) {
+        measurement best = *result;
+        if (strcmp(name, limit_workload(limit)) != 0 &&
+            !measure(limit_workload(limit), false, &best)) {
+            /* The workload's own figures stand, without their share. */
+            fprintf(stderr, "lazymat-bench: no limit, since %s failed: %s\n", limit_workload(limit),
+                    failure());
+            best.value = NAN;
+        }
+        limits[limit] = best;
+    }
+    return limits[limit].value;
+}
+
 bool measure(const char *name, bool with_limit, measurement *result)
 {
     clear_failure();
@@ -91,17 +109,16 @@ bool measure(const char *name, bool with_limit, measurement *result)
     if (failure() || !with_limit || limit == NO_LIMIT)
         return !failure();
 
-    if (limits[limit].value == 0) {
-        measurement best = *result;
-        if (strcmp(name, limit_workload(limit)) != 0 &&
-            !measure(limit_workload(limit), false, &best)) {
-            /* The workload's own figures stand, without their share. */
-            fprintf(stderr, "lazymat-bench: no limit, since %s failed: %s\n", limit_workload(limit),
-                    failure());
-            best.value = NAN;
-        }
-        limits[limit] = best;
+    double share = result->value / speed_at(limit, name, result);
+    if (active.run.flops > 0) {
+        const double gigaflops = 1e-3 * active.run.flops / result->microseconds;
+        share = fmax(share, gigaflops / speed_at(active.run.flops_limit, name, result));
     }
-    result->percent_of_limit = 100 * result->value / limits[limit].value;
+    result->percent_of_limit = 100 * share;
     return true;
+}
+
+bool is_cliff(const measurement *result)
+{
+    return result->microseconds > 50 && result->percent_of_limit < 20;
 }

@@ -16,6 +16,9 @@ typedef struct {
 /* False, with the reason in failure(), if the workload could not run or its result is wrong. */
 bool measure(const char *name, bool with_limit, measurement *result);
 
+/* Whether it took over 50 us, and over 5 times as long as its limit allows. */
+bool is_cliff(const measurement *result);
+
 /* The workload whose speed is taken as the present device's limit, and that speed: 0 until a
  * measurement has needed it. */
 const char *limit_workload(limit_kind limit);

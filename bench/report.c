@@ -8,7 +8,7 @@ static const struct {
     const char *csv_name, *heading;
     int width; /* in the table: negative is flush left, and 0 is left out */
 } columns[COLUMNS] = {
-    {"workload", "workload", -31},
+    {"workload", "workload", -47},
     {"device", "", 0},
     {"microseconds", "microseconds", 12},
     {"value", "value", 8},

@@ -12,6 +12,7 @@ typedef enum {
     NO_LIMIT,
     MEMORY_LIMIT,
     F32_LIMIT,
+    SGEMM_LIMIT, /* f32 without tensor cores */
     TF32_LIMIT,
     BF16_LIMIT,
     F64_LIMIT,
@@ -27,7 +28,9 @@ typedef struct {
     lm_mat a, b, c; /* freed after the run */
     void *state;    /* anything else, for release to free */
     double work;    /* bytes or flops in a step */
-    double value;   /* a figure other than a speed, if unit is set; check may set it too */
+    double flops;   /* in a step, if they may bound it before its bytes do; and their limit */
+    limit_kind flops_limit;
+    double value; /* a figure other than a speed, if unit is set; check may set it too */
     const char *unit;
     double microseconds; /* if there is no step, and prepare did its own timing */
 } job;

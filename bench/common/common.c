@@ -80,19 +80,20 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-enum { VERY_SLOW = 4 }; /* seconds */
-
-void warm_up(const timed_work *work)
-{
-    if (time_loop(work, 1) < VERY_SLOW)
-        time_loop(work, 1);
-}
-
 static double loop_seconds(void)
 {
     const char *text = getenv("LAZYMAT_BENCH_MS");
-    const int64_t milliseconds = text ? read_number(&text) : 0;
-    return milliseconds ? 1e-3 * (double)milliseconds : 0.05;
+    const double milliseconds = text ? strtod(text, NULL) : 0;
+    return milliseconds > 0 ? 1e-3 * milliseconds : 0.05;
+}
+
+static bool is_slow(double step_seconds) { return step_seconds > 5 * loop_seconds(); }
+static bool is_very_slow(double step_seconds) { return step_seconds > 80 * loop_seconds(); }
+
+void warm_up(const timed_work *work)
+{
+    if (!is_very_slow(time_loop(work, 1)))
+        time_loop(work, 1);
 }
 
 double time_step(const timed_work *work) { return time_step_within(work, loop_seconds()); }
@@ -100,9 +101,9 @@ double time_step(const timed_work *work) { return time_step_within(work, loop_se
 double time_step_within(const timed_work *work, double longest_loop)
 {
     double seconds[5] = {time_loop(work, 1)};
-    bool slow = seconds[0] > 0.25;
+    bool slow = is_slow(seconds[0]);
     int steps = slow ? 1 : (int)fmax(1, fmin(2000, longest_loop / time_loop(work, 2)));
-    size_t loops = seconds[0] > VERY_SLOW ? 1 : slow ? 3 : 5;
+    size_t loops = is_very_slow(seconds[0]) ? 1 : slow ? 3 : 5;
     for (size_t i = slow ? 1 : 0; i < loops; i++)
         seconds[i] = time_loop(work, steps);
     qsort(seconds, loops, sizeof *seconds, ascending);

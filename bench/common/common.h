@@ -38,7 +38,7 @@ void warm_up(const timed_work *work);
 
 /* Seconds per step: the median of five loops of up to 50 ms or 2000 steps, each ending in a sync.
  * A step of over a quarter of a second is timed three times, and one of over 4 s once.
- * LAZYMAT_BENCH_MS replaces the 50. */
+ * LAZYMAT_BENCH_MS replaces the 50, and scales those two times with it. */
 double time_step(const timed_work *work);
 double time_step_within(const timed_work *work, double longest_loop); /* in seconds */
 

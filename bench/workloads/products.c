@@ -20,7 +20,13 @@ static void prepare_tf32(job *run)
     prepare(run, LM_F32);
 }
 
-static void release_tf32(job *run)
+static void prepare_sgemm(job *run)
+{
+    lm_set_matmul_mode(LM_MATMUL_SGEMM);
+    prepare(run, LM_F32);
+}
+
+static void restore_mode(job *run)
 {
     (void)run;
     lm_set_matmul_mode(LM_MATMUL_DEFAULT);
@@ -97,7 +103,9 @@ const workload product_workloads[] = {
     {"gemm_error_positive_N", "the same with positive entries", NO_LIMIT, prepare_positive, NULL,
      compare_errors, NULL},
     {"gemm_tf32_N", "C = A B with TF32 allowed; the CPU runs f32", TF32_LIMIT, prepare_tf32, gemm,
-     verify_tf32, release_tf32},
+     verify_tf32, restore_mode},
+    {"gemm_sgemm_N", "C = A B without tensor cores", SGEMM_LIMIT, prepare_sgemm, gemm, verify_gemm,
+     restore_mode},
     {"gemm_bf16_N", "C = A B, all three in bf16", BF16_LIMIT, prepare_bf16, gemm, verify_bf16,
      NULL},
     {"gemm_f64_N", "C = A B in f64", F64_LIMIT, prepare_f64, gemm, verify_gemm, NULL},

@@ -59,6 +59,18 @@ run 0 "$bench" --csv gp_nll_60 gp_nll_grad_60 gp_predict_60_m7 gp_nll_60_mb50
 lines out 5
 has out "^gp_nll_grad_60,[cg]pu,$number,$number,peak MB,"
 
+# The sweep over shapes checks each of its rows.
+run 0 env LAZYMAT_BENCH_MS=0.001 "$bench" --csv --no-limits --device cpu shapes_20
+lines out $(($("$bench" --list shapes_20 | wc -l) + 1))
+has out "^shape_rowsoftmax_3x3x44_f32,cpu,$number,$number,GB/s,"
+has out '^shape_sqdist1_400x1_f64_strided,'
+run 0 "$bench" --list shapes_20_{scans,copy}
+[[ $(cut -d_ -f2 out | uniq | xargs) == "colcumsum rowcumsum copy" ]] || fail "parts of the sweep"
+run 0 "$bench" --cliffs --csv shape_colsum_5x3_f32
+awk -F, 'NR > 1 && ($3 <= 50 || $6 >= 20) { exit 1 }' out || fail "that row is no cliff"
+run 2 "$bench" --cliffs --no-limits copy_4
+has err 'needs the limits'
+
 run 0 "$bench" --device cpu gemm_f32_4..8
 has out '^device: cpu .*BLAS core: '
 has out '^workload +microseconds +value +% of limit +transfers +allocations +compiles$'
@@ -96,6 +108,7 @@ has out '^device: cpu$'
 # Bad usage is refused before anything runs.
 for name in chain chain_ chain_0 chain_-4 chain_4x chain_08 chain_12345678901234567890 chain_8..4 \
     chain_..4 chain_4.. chain_1..2..4 gemm_f16_8 autoencoder_8 stack_solve_8 stack_solve_0x8 \
+    shapes_3 shapes_20_nothing shape_sum_5x0_f32 shape_sum_5x3 shape_sum_5x3_f32_bent \
     '' "chain_$(printf '4%.0s' {1..300})"; do
     run 2 "$bench" copy_4 "$name"
     has err "no workload or group is named '$name'"
