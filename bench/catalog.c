@@ -7,11 +7,12 @@
 
 enum { MAX_NAME = 128 };
 
-static const workload *const tables[] = {array_workloads,       product_workloads, stack_workloads,
-                                         ordering_workloads,    indexed_workloads, dense_workloads,
-                                         autoencoder_workloads, rbm_workloads,     cnn_workloads,
-                                         sequence_workloads,    gp_workloads,      pool_workloads,
-                                         temporary_workloads};
+static const workload *const tables[] = {
+    array_workloads,     product_workloads,  stack_workloads,       ordering_workloads,
+    indexed_workloads,   dense_workloads,    autoencoder_workloads, rbm_workloads,
+    cnn_workloads,       sequence_workloads, gp_workloads,          pool_workloads,
+    temporary_workloads, linear_workloads,   stencil_workloads,     loop_workloads,
+    everyday_workloads,  factor_workloads};
 
 static const struct {
     const char *name, *summary, *members;
@@ -33,6 +34,21 @@ static const struct {
      "histogram_16777216_in_256 sums_4000000_in_{2,200000} kmeans_sums_1000000 "
      "add_to_4096_of_50257_cols spmv_2000000_skewed"},
     {"training", "steps of Adam on a GPT and an LSTM", "gpt_train lstm_train"},
+    {"npbench", "21 kernels of NPBench, as plain statements",
+     "atax_18000x22000 bicg_22000x18000 gesummv_11200 k2mm_3200 covariance_4000x3200 "
+     "jacobi_1d_32000_t2000 jacobi_2d_2800_t200 cavity_flow_201_t50_s20 softmax_512x524288 "
+     "mandelbrot_1000_t200 floyd_warshall_850 "
+     "heat_3d_120_t100 fdtd_2d_1000x1200_t150 hdiff_256_l160 gemver_10000 syr2k_1200x1000 "
+     "go_fast_12500 mlp_30000x10000x1000 nbody_1000_t100 lu_700 trisolv_5000"},
+    {"npbench_cpu", "the first 11 of those, at sizes for a CPU",
+     "atax_4000x5000 bicg_5000x4000 gesummv_4000 k2mm_800 covariance_1400x1200 "
+     "jacobi_1d_32000_t500 jacobi_2d_700_t100 cavity_flow_201_t25_s20 softmax_512x32768 "
+     "mandelbrot_500_t100 floyd_warshall_400"},
+    {"everyday", "products, norms, distances, factorisations and small loops, as plain statements",
+     "matvec_8192 matvec_of_map_8192 gram_32x1000000 trace_ab_4096 {softmax,layernorm}_1024x65536 "
+     "kmeans_{assign,sums}_1000000 kernel_matvec_32768 sqdist_8192_d256 "
+     "{cholesky,solve,qr,eigh,svd}_2048 solve_one_16 cg_1024_t25 cd_step_784x500_b128 "
+     "read_a_sum_784"},
     {"sweep_sizes", "maps, reductions and products from 4 x 4 to 4096 x 4096",
      "chain_4..4096 sqerr_4..4096 colsum_4..4096 rowsum_4..4096 addt_4..4096 block_8..4096 "
      "gemm_f32_4..4096 gemm_f64_4..4096"},

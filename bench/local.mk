@@ -2,13 +2,19 @@ bin_PROGRAMS += bench/lazymat-bench
 bench_lazymat_bench_SOURCES = \
     bench/catalog.c bench/catalog.h \
     bench/chart.c bench/chart.h \
+    bench/known.c bench/known.h \
     bench/main.c \
     bench/measure.c bench/measure.h \
+    bench/outside/everyday.c \
+    bench/outside/factors.c \
+    bench/outside/kernel.c bench/outside/kernel.h \
+    bench/outside/linear.c \
+    bench/outside/loops.c \
+    bench/outside/stencils.c \
     bench/report.c bench/report.h \
     bench/shapes/images.c \
-    bench/shapes/known.c bench/shapes/known.h \
     bench/shapes/maps.c \
-    bench/shapes/operation.h \
+    bench/shapes/operation.c bench/shapes/operation.h \
     bench/shapes/products.c \
     bench/shapes/reductions.c \
     bench/shapes/sweep.c bench/shapes/sweep.h \

@@ -27,29 +27,15 @@ typedef struct {
     job run;
 } running;
 
-static void step(void *context)
+static void note_times(const running *active, measurement *result)
 {
-    running *active = context;
-    active->kind->step(&active->run);
-}
-
-static void sync_device(void) { lm_sync(); }
-
-static void time_steps(running *active, measurement *result)
-{
-    timed_work work = {step, sync_device, active};
-    warm_up(&work);
-    if (failure())
-        return;
-    lm_reset_stats();
-    double seconds = time_step(&work);
-    lm_stats stats = lm_get_stats();
-    result->microseconds = 1e6 * seconds;
-    result->transfers = (double)(stats.uploads + stats.downloads);
-    result->allocations = (double)stats.system_allocations;
-    result->compiles = (double)stats.compiles;
+    const job *run = &active->run;
+    result->microseconds = 1e6 * run->watch.seconds;
+    result->transfers = (double)(run->counts.uploads + run->counts.downloads);
+    result->allocations = (double)run->counts.system_allocations;
+    result->compiles = (double)run->counts.compiles;
     if (active->kind->limit != NO_LIMIT) {
-        result->value = 1e-9 * active->run.work / seconds;
+        result->value = 1e-9 * run->work / run->watch.seconds;
         result->unit = active->kind->limit == MEMORY_LIMIT ? "GB/s" : "GFLOP/s";
     }
 }
@@ -60,9 +46,11 @@ static void run_job(running *active, measurement *result)
     run->rng = lm_rng_new(1);
     active->kind->prepare(run);
     *result = (measurement){NAN, NAN, run->unit ? run->unit : "", NAN, NAN, NAN, NAN};
-    if (!failure() && active->kind->step)
-        time_steps(active, result);
-    if (!failure())
+    while (active->kind->step && wants_repeat(run))
+        active->kind->step(run);
+    if (run->watch.seconds > 0)
+        note_times(active, result);
+    if (!failure() && active->kind->check)
         active->kind->check(run);
     if (run->unit)
         result->value = run->value;

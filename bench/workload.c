@@ -4,6 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void sync_device(void) { lm_sync(); }
+
+bool wants_repeat(job *run)
+{
+    const bool warming_up = run->watch.stage < TRYING;
+    run->watch.sync = sync_device;
+    if (failure() || !wants_step(&run->watch)) {
+        run->counts = lm_get_stats();
+        return false;
+    }
+    if (warming_up && run->watch.stage == TRYING)
+        lm_reset_stats();
+    return true;
+}
+
 lm_mat random_square(const job *run, lm_type type)
 {
     return lm_eval(lm_cast(lm_normal(run->rng, run->numbers[0], run->numbers[0]), type));

@@ -33,7 +33,15 @@ typedef struct {
     double value; /* a figure other than a speed, if unit is set; check may set it too */
     const char *unit;
     double microseconds; /* if there is no step, and prepare did its own timing */
+
+    /* Set by wants_repeat: */
+    stopwatch watch;
+    lm_stats counts; /* of the timed steps */
 } job;
+
+/* `while (wants_repeat(run))` times its body. So a workload whose matrices are best kept in local
+ * variables can do all in its `prepare`, and have neither `step` nor `check`. */
+bool wants_repeat(job *run);
 
 typedef struct {
     const char *pattern; /* see match_name; NULL ends a table */
@@ -48,7 +56,8 @@ typedef struct {
 extern const workload array_workloads[], product_workloads[], dense_workloads[],
     autoencoder_workloads[], rbm_workloads[], cnn_workloads[], gp_workloads[], pool_workloads[],
     stack_workloads[], ordering_workloads[], indexed_workloads[], temporary_workloads[],
-    sequence_workloads[];
+    sequence_workloads[], linear_workloads[], stencil_workloads[], loop_workloads[],
+    everyday_workloads[], factor_workloads[];
 
 /* An N x N matrix of normal values, for the first number in the name. */
 lm_mat random_square(const job *run, lm_type type);

@@ -64,16 +64,6 @@ static double now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-static double time_loop(const timed_work *work, int steps)
-{
-    double start = now();
-    for (int i = 0; i < steps; i++)
-        work->step(work->context);
-    if (work->sync)
-        work->sync();
-    return (now() - start) / steps;
-}
-
 static int ascending(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
@@ -90,22 +80,70 @@ static double loop_seconds(void)
 static bool is_slow(double step_seconds) { return step_seconds > 5 * loop_seconds(); }
 static bool is_very_slow(double step_seconds) { return step_seconds > 80 * loop_seconds(); }
 
+static bool finish(stopwatch *watch, size_t loops)
+{
+    qsort(watch->loops, loops, sizeof *watch->loops, ascending);
+    watch->seconds = watch->loops[loops / 2];
+    return false;
+}
+
+/* Notes the seconds per step of the loop that has ended. Gives whether another is due. */
+static bool plan_loop(stopwatch *watch, double seconds)
+{
+    switch (watch->stage) {
+    case COLD:
+        watch->stage = is_very_slow(seconds) ? TRYING : WARM;
+        return true;
+    case WARM:
+        watch->stage = TRYING;
+        return true;
+    case TRYING:
+        watch->stage = is_slow(seconds) ? TIMING : SIZING;
+        watch->loops_wanted = is_very_slow(seconds) ? 1 : is_slow(seconds) ? 3 : 5;
+        if (is_slow(seconds))
+            break;
+        watch->steps = 2;
+        return true;
+    case SIZING:
+        watch->stage = TIMING;
+        watch->steps = (int)fmax(1, fmin(2000, watch->longest_loop / seconds));
+        return true;
+    case TIMING:
+        break;
+    }
+    watch->loops[watch->loops_done++] = seconds;
+    return watch->loops_done < watch->loops_wanted || finish(watch, watch->loops_done);
+}
+
+bool wants_step(stopwatch *watch)
+{
+    if (watch->steps_left-- > 0)
+        return true;
+    if (watch->sync)
+        watch->sync();
+    if (watch->steps == 0) {
+        watch->steps = 1;
+        watch->longest_loop = watch->longest_loop > 0 ? watch->longest_loop : loop_seconds();
+    } else if (!plan_loop(watch, (now() - watch->start) / watch->steps)) {
+        return false;
+    }
+    watch->steps_left = watch->steps - 1;
+    watch->start = now();
+    return true;
+}
+
 void warm_up(const timed_work *work)
 {
-    if (!is_very_slow(time_loop(work, 1)))
-        time_loop(work, 1);
+    for (stopwatch watch = {.sync = work->sync}; wants_step(&watch) && watch.stage < TRYING;)
+        work->step(work->context);
 }
 
 double time_step(const timed_work *work) { return time_step_within(work, loop_seconds()); }
 
 double time_step_within(const timed_work *work, double longest_loop)
 {
-    double seconds[5] = {time_loop(work, 1)};
-    bool slow = is_slow(seconds[0]);
-    int steps = slow ? 1 : (int)fmax(1, fmin(2000, longest_loop / time_loop(work, 2)));
-    size_t loops = is_very_slow(seconds[0]) ? 1 : slow ? 3 : 5;
-    for (size_t i = slow ? 1 : 0; i < loops; i++)
-        seconds[i] = time_loop(work, steps);
-    qsort(seconds, loops, sizeof *seconds, ascending);
-    return seconds[loops / 2];
+    stopwatch watch = {.sync = work->sync, .longest_loop = longest_loop, .stage = TRYING};
+    while (wants_step(&watch))
+        work->step(work->context);
+    return watch.seconds;
 }

@@ -42,4 +42,17 @@ void warm_up(const timed_work *work);
 double time_step(const timed_work *work);
 double time_step_within(const timed_work *work, double longest_loop); /* in seconds */
 
+/* Both of those as a loop, `while (wants_step(&watch)) step();`, after which `seconds` is set. */
+typedef struct {
+    void (*sync)(void);
+    double seconds;
+
+    enum { COLD, WARM, TRYING, SIZING, TIMING } stage;
+    int steps, steps_left; /* of the present loop */
+    size_t loops_done, loops_wanted;
+    double longest_loop, start, loops[5];
+} stopwatch;
+
+bool wants_step(stopwatch *watch);
+
 #endif

@@ -2,7 +2,18 @@
 #ifndef BENCH_SHAPES_OPERATION_H
 #define BENCH_SHAPES_OPERATION_H
 
-#include "known.h"
+#include "../known.h"
+
+/* One layer of each operand. */
+typedef struct {
+    known a, b;
+    int64_t layers;
+} operands;
+
+/* The sum, or the greatest, of term(x, i, j, k) for k from 0 to count - 1. */
+typedef double term_function(const operands *x, int64_t i, int64_t j, int64_t k);
+double sum_of(term_function *term, const operands *x, int64_t i, int64_t j, int64_t count);
+double greatest_of(term_function *term, const operands *x, int64_t i, int64_t j, int64_t count);
 
 /* A side of the second operand, b, is a number or one of these. */
 enum { ROWS_OF_A = -1, COLS_OF_A = -2 };

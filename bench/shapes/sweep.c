@@ -50,10 +50,12 @@ static int64_t side(int64_t rule, shape s)
 
 static operands operands_of(const operation *op, shape s, int64_t layer)
 {
-    const int64_t rows = side(op->b_rows, s), cols = side(op->b_cols, s), apart = INT64_C(1) << 40;
-    return (operands){{s.rows, s.cols, 1 + layer * s.rows * s.cols, 0, false},
-                      {rows, cols, apart + layer * rows * cols, side(op->b_indexes, s), false},
-                      s.layers};
+    operands x = {known_between(0, 1, s.rows, s.cols, 1),
+                  known_between(0, 1, side(op->b_rows, s), side(op->b_cols, s), 2), s.layers};
+    x.a.first += layer * x.a.rows * x.a.cols;
+    x.b.first += layer * x.b.rows * x.b.cols;
+    x.b.indices_below = side(op->b_indexes, s);
+    return x;
 }
 
 /* Makes a stack that is large enough in *storage, and gives a view of it. */
@@ -129,11 +131,6 @@ static void prepare(job *run)
 
 static void step(job *run) { lm_assign(((views *)run->state)->result, expression(run)); }
 
-static known transpose_of(known m)
-{
-    return (known){m.cols, m.rows, m.first, m.indices_below, true};
-}
-
 static void check(job *run)
 {
     const operation *op = operation_of(run);
@@ -150,7 +147,7 @@ static void check(job *run)
         const readable got = readable_of(&layer);
         operands x = operands_of(op, s, k);
         if (op->by_rows)
-            x = (operands){transpose_of(x.a), transpose_of(x.b), x.layers};
+            x = (operands){known_transpose(x.a), known_transpose(x.b), x.layers};
         int64_t i, j;
         sampled_place(&got, (index + 3) % 8, &i, &j);
         const double wanted = op->element(&x, op->by_rows ? j : i, op->by_rows ? i : j);

@@ -59,6 +59,14 @@ run 0 "$bench" --csv gp_nll_60 gp_nll_grad_60 gp_predict_60_m7 gp_nll_60_mb50
 lines out 5
 has out "^gp_nll_grad_60,[cg]pu,$number,$number,peak MB,"
 
+run 0 env LAZYMAT_BENCH_MS=0.001 "$bench" --csv "${outside[@]}"
+for name in "${outside[@]}"; do
+    has out "^$name,[cg]pu,$number,$number,checksum,"
+done
+run 1 "$bench" --csv jacobi_2d_1_t1 cavity_flow_1_t1_s1 atax_999999999x999999999
+lines out 1
+lines err 3
+
 # The sweep over shapes checks each of its rows.
 run 0 env LAZYMAT_BENCH_MS=0.001 "$bench" --csv --no-limits --device cpu shapes_20
 lines out $(($("$bench" --list shapes_20 | wc -l) + 1))
