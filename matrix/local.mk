@@ -34,6 +34,8 @@ matrix_libcore_la_SOURCES = \
     matrix/run/merge.c matrix/run/merge.h matrix/run/orient.c matrix/run/orient.h \
     matrix/run/outcome.c matrix/run/outcome.h matrix/run/program.c matrix/run/program.h \
     matrix/run/run.c matrix/run/run.h matrix/run/statement.c matrix/run/statement.h \
+    matrix/run/forms.c matrix/run/forms.h matrix/run/lanes.c matrix/run/lanes.h \
+    matrix/run/patterns.c matrix/run/patterns.h matrix/run/queue.c matrix/run/queue.h \
     matrix/run/undo.c matrix/run/undo.h \
     matrix/backend/cascade.h \
     matrix/backend/formula.h matrix/backend/gpu.h matrix/backend/own_kernels.h \

@@ -9,6 +9,7 @@
 #include "matrix/base/error.h"
 #include "matrix/base/recording.h"
 #include "matrix/base/runtime.h"
+#include "matrix/base/sync.h"
 
 static struct {
     bool has_chosen;
@@ -57,8 +58,8 @@ static void apply_memory_limit(void)
 
 static lm_status choose(lm_device device)
 {
-    const lm_status status = lmi_need_device(device);
-    if (!status) {
+    lm_status status = lmi_need_device(device);
+    if (!status && !(status = lmi_flush())) {
         state.device = device;
         state.has_chosen = true;
         apply_memory_limit();
@@ -109,8 +110,8 @@ lm_status lm_set_memory_limit(size_t bytes)
 {
     lm_device device;
     lmi_lock();
-    const lm_status status = lmi_current_device(&device);
-    if (!status) {
+    lm_status status = lmi_current_device(&device);
+    if (!status && !(status = lmi_flush())) {
         state.memory_limit = bytes;
         apply_memory_limit();
     }
@@ -137,6 +138,7 @@ static void before_fork(void)
     if (is_inner_fork)
         return;
     lmi_lock();
+    lmi_flush_quietly();
     lmi_cpu_before_fork();
 }
 
@@ -153,6 +155,7 @@ static void lose_gpu(void)
 {
     static const lmi_link lost_link = {.pin = lost_pin};
     lmi_runtime.gpu = NULL;
+    lmi_flush(); /* what still waits is lost with the GPU */
     lmi_memory.pools[LM_GPU].system.give_back = keep_memory;
     lmi_memory.bus.link = &lost_link;
     lmi_memory.bus.staging = NULL; /* so that every transfer stops at lost_pin */

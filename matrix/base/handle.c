@@ -28,8 +28,13 @@ void *lmi_object_new(lmi_object_kind kind, size_t size, uint64_t *handle)
 
 void lmi_object_free(uint64_t handle)
 {
+    free(lmi_handles.items[handle >> 32].object);
+    lmi_object_disown(handle);
+}
+
+void lmi_object_disown(uint64_t handle)
+{
     lmi_handle_slot *freed = &lmi_handles.items[handle >> 32];
-    free(freed->object);
     freed->object = NULL;
     if (++freed->generation == 0) /* it has run out of names, and retires */
         return;

@@ -36,6 +36,9 @@ static inline void *lmi_object(lmi_object_kind kind, uint64_t handle)
 
 void lmi_object_free(uint64_t handle);
 
+/* Ends the handle alone, and leaves the object to be passed to free(). */
+void lmi_object_disown(uint64_t handle);
+
 /* The public lm_rng *, lm_program * and lm_sparse * are handles in disguise. */
 static inline void *lmi_pointer_of(uint64_t handle)
 {

@@ -43,7 +43,7 @@ lm_status lm_set_matmul_mode(lm_matmul_mode mode)
     lm_status status = lmi_refuse_while_recording();
     if (!status && (unsigned)mode > LM_MATMUL_SGEMM)
         status = lmi_fail(LM_ERR_ARGUMENT, "%d is not an lm_matmul_mode", (int)mode);
-    if (!status)
+    if (!status && !(status = lmi_flush()))
         lmi_runtime.matmul_mode = mode;
     return lmi_leave(__func__, status);
 }

@@ -21,12 +21,22 @@ extern lmi_runtime_state lmi_runtime;
 
 void lmi_lock(void);
 
+/* Hands the waiting statements to the GPU. Those that lack memory or a kernel go on waiting. */
+static inline lm_status lmi_flush(void) { return lmi_runtime.flush ? lmi_runtime.flush() : LM_OK; }
+
 /* Unlocks, and then reports the error if status is one. */
 lm_status lmi_leave(const char *operation, lm_status status);
 
 /* Takes what CPU tasks and transfers would take at their first use. Work that writes in several
  * steps calls this first, so that it cannot run out of memory between them. */
 lm_status lmi_reserve_working_memory(void);
+
+/* Whether the GPU could take that many more bytes and still be far from full. */
+static inline bool lmi_has_ample_room(size_t bytes)
+{
+    const lmi_pool *pool = &lmi_memory.pools[LM_GPU];
+    return pool->in_use + bytes <= lmi_pool_ceiling(pool) / 4 * 3;
+}
 
 /* The error of a buffer that found no room on `device`, with the figures. */
 lm_status lmi_no_room(const lmi_buffer *buffer, lm_device device);

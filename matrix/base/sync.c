@@ -39,7 +39,9 @@ static void leave_errors(void)
 
 static lm_status collect(bool always_wait)
 {
-    const lm_status status = lmi_runtime.gpu->finish(always_wait);
+    lm_status status = always_wait || lmi_runtime.queue_checks_data ? lmi_flush() : LM_OK;
+    if (!status)
+        status = lmi_runtime.gpu->finish(always_wait);
     if (!lmi_is_fault(status))
         return status;
     keep(checker, status, lmi_recorded_message());
@@ -48,12 +50,20 @@ static lm_status collect(bool always_wait)
 
 lm_status lmi_claim_faults(void)
 {
+    if (lmi_runtime.is_flushing) /* they were claimed when their statements were issued */
+        return LM_OK;
     const lm_status status = checker == &own ? LM_OK : collect(false);
     if (!status) {
         lmi_at_thread_end(&cleanup, leave_errors);
         checker = cleanup.run ? &own : &unclaimed;
     }
     return status;
+}
+
+void lmi_flush_quietly(void)
+{
+    if (lmi_flush() == LM_ERR_DEVICE)
+        keep(&unclaimed, LM_ERR_DEVICE, lmi_recorded_message());
 }
 
 lm_status lmi_finish(bool always_wait)

@@ -8,6 +8,9 @@
  * it waits for that. */
 lm_status lmi_claim_faults(void);
 
+/* lmi_flush for a caller that cannot fail. If statements are lost, lmi_finish tells of it. */
+void lmi_flush_quietly(void);
+
 /* Returns a fault of the GPU, or an error of the data that is this thread's; see lmi_gpu.finish. */
 lm_status lmi_finish(bool always_wait);
 

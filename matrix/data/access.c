@@ -21,7 +21,9 @@ static lm_status open_window(const lmi_window *window, lm_access access, lmi_sto
     if ((status = lmi_refuse_while_recording()) || (status = lmi_find_storage(window, storage)) ||
         (status = lmi_check_single(window->rows, window->cols, window->count)))
         return status;
-    return lmi_check_unmapped(*storage, access);
+    if ((status = lmi_check_unmapped(*storage, access)))
+        return status;
+    return (*storage)->place_in_queue ? lmi_flush() : LM_OK;
 }
 
 static lmi_extent extent_of(const lmi_window *window)

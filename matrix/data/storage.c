@@ -7,6 +7,10 @@
 #include "matrix/base/host_copy.h"
 #include "matrix/base/recording.h"
 #include "matrix/base/runtime.h"
+#include "matrix/base/sync.h"
+
+/* Waiting statements may keep this much of freed matrices alive. */
+enum { MOST_FREED_IN_QUEUE = 16 << 20 };
 
 static lm_status fail_invalid(const lmi_window *window)
 {
@@ -86,7 +90,12 @@ lm_status lmi_new_matrix(lm_type type, int64_t rows, int64_t cols, int64_t count
 {
     lmi_storage *storage;
     lm_status status = new_storage(type, rows, cols, count, window, &storage);
-    if (!status && (status = lmi_reserve(&storage->buffer, device)))
+    if (status)
+        return status;
+    if (lmi_runtime.freed_in_queue &&
+        !lmi_has_ample_room(lmi_buffer_bytes(&storage->buffer, LM_GPU)))
+        lmi_flush_quietly();
+    if ((status = lmi_reserve(&storage->buffer, device)))
         lmi_object_free(window->handle);
     return status;
 }
@@ -94,8 +103,22 @@ lm_status lmi_new_matrix(lm_type type, int64_t rows, int64_t cols, int64_t count
 void lmi_free_matrix(const lmi_window *window)
 {
     lmi_storage *storage = lmi_object(LMI_STORAGE, window->handle);
+    lmi_object_disown(window->handle);
+    storage->is_freed = true;
+    if (!storage->place_in_queue)
+        lmi_leave_queue(storage);
+    else if ((lmi_runtime.freed_in_queue += lmi_buffer_bytes(&storage->buffer, LM_GPU)) >
+             MOST_FREED_IN_QUEUE)
+        lmi_flush_quietly();
+}
+
+void lmi_leave_queue(lmi_storage *storage)
+{
+    storage->place_in_queue = 0;
+    if (!storage->is_freed)
+        return;
     lmi_buffer_release(&storage->buffer);
-    lmi_object_free(window->handle);
+    free(storage);
 }
 
 static lm_mat leave_with(const char *operation, lm_status status, const lmi_window *window)

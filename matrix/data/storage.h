@@ -13,6 +13,10 @@ typedef struct {
     bool is_held_for_mapping; /* from the first mapping on the GPU until the last of any ends */
     lm_device mapped_on;      /* by the mapping that writes */
 
+    int place_in_queue; /* 1 + its place among the matrices of waiting statements, or 0 */
+    bool is_freed;      /* it has no handle, and lasts until those have run */
+    int listed_at;      /* for a list of a plan's matrices, while that is made */
+
     /* For the plan cache: the statement that last named it, and the last vertex there that did. */
     uint64_t seen_in;
     int seen_at;
@@ -33,5 +37,8 @@ lm_status lmi_check_value(lm_type type, double value);
 lm_status lmi_new_matrix(lm_type type, int64_t rows, int64_t cols, int64_t count, lm_device device,
                          lmi_window *window);
 void lmi_free_matrix(const lmi_window *window);
+
+/* Once no waiting statement uses it. This may end it. */
+void lmi_leave_queue(lmi_storage *storage);
 
 #endif

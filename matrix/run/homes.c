@@ -7,6 +7,8 @@
  * and independent tasks can still run side by side: a few, or more if they are small. */
 enum { IDLE_HOMES = 2, IDLE_BYTES = 1 << 20 };
 
+enum { ALIGNMENT = 256 };
+
 typedef struct {
     int last_group;    /* that uses the temporary; groups count from 1 here */
     bool needs_memory; /* it is not only handed on within a kernel */
@@ -14,9 +16,10 @@ typedef struct {
 
 typedef struct {
     lmi_plan *plan;
-    lmi_homes *homes;
     lifetime *lifetimes;
     int *busy_until; /* for each home, the last group that uses it so far */
+    int64_t *sizes;
+    int count;
 } housing;
 
 static int64_t bytes_of(const lmi_buffer *buffer)
@@ -28,8 +31,8 @@ static int64_t bytes_of(const lmi_buffer *buffer)
 static int find_home(const housing *h, int64_t bytes, int group)
 {
     int best = -1, idle = 0;
-    for (int k = 0; k < h->homes->count; k++) {
-        const int64_t room = h->homes->items[k].extent.size;
+    for (int k = 0; k < h->count; k++) {
+        const int64_t room = h->sizes[k];
         if (h->busy_until[k] >= group || room > 2 * bytes || 2 * room < bytes)
             continue;
         idle++;
@@ -38,21 +41,19 @@ static int find_home(const housing *h, int64_t bytes, int group)
     return idle >= IDLE_HOMES && idle * bytes >= IDLE_BYTES ? best : -1;
 }
 
-/* A home is one element, of any size. */
-static void house(const housing *h, int temporary, int group)
+static void house(housing *h, int temporary, int group)
 {
     lmi_temporary *t = &h->plan->temporaries.items[temporary];
     const int64_t bytes = bytes_of(&t->buffer);
     int home = find_home(h, bytes, group);
     if (home < 0)
-        h->homes->items[home = h->homes->count++] = (lmi_buffer){.extent = {1, 1, 0}};
-    int64_t *room = &h->homes->items[home].extent.size;
-    *room = bytes > *room ? bytes : *room;
+        h->sizes[home = h->count++] = 0;
+    h->sizes[home] = bytes > h->sizes[home] ? bytes : h->sizes[home];
     h->busy_until[home] = h->lifetimes[temporary].last_group;
     t->home = 1 + home;
 }
 
-static void visit(const housing *h, int g, bool assigns)
+static void visit(housing *h, int g, bool assigns)
 {
     const lmi_plan *plan = h->plan;
     const lmi_group *group = &plan->groups.items[g];
@@ -75,52 +76,46 @@ static void visit(const housing *h, int g, bool assigns)
     }
 }
 
+/* Turns the homes' sizes into their starts. Their memory is one element, of any size. */
+static void lay_out(lmi_homes *homes)
+{
+    int64_t end = 0;
+    for (int k = 0; k < homes->starts.count; k++) {
+        const int64_t size = homes->starts.items[k];
+        homes->starts.items[k] = end;
+        end += (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    }
+    lmi_buffer_release(&homes->memory);
+    homes->memory.extent = (lmi_extent){1, 1, end};
+}
+
 lm_status lmi_assign_homes(lmi_plan *plan, lmi_homes *homes)
 {
     const size_t count = (size_t)plan->temporaries.count + 1;
-    const housing h = {plan, homes, calloc(count, sizeof *h.lifetimes),
-                       calloc(count, sizeof *h.busy_until)};
-    lmi_release_homes(homes);
-    const bool has_room = h.lifetimes && h.busy_until && LMI_MAKE_ROOM(*homes, (int)count);
+    housing h = {.plan = plan,
+ .lifetimes = calloc(count, sizeof *h.lifetimes),
+ .busy_until = calloc(count, sizeof *h.busy_until)};
+    homes->starts.count = 0;
+    const bool has_room = h.lifetimes && h.busy_until && LMI_MAKE_ROOM(homes->starts, (int)count);
+    h.sizes = homes->starts.items;
     for (int g = 0; has_room && g < plan->groups.count; g++)
         visit(&h, g, false);
     for (int g = 0; has_room && g < plan->groups.count; g++)
         visit(&h, g, true);
+    homes->starts.count = h.count;
+    lay_out(homes);
     free(h.lifetimes);
     free(h.busy_until);
     return has_room ? LM_OK : lmi_out_of_host_memory();
 }
 
-void lmi_let_go_of_homes(const lmi_homes *homes)
-{
-    for (int k = 0; k < homes->count; k++)
-        homes->items[k].holds--;
-}
-
-lm_status lmi_hold_homes(const lmi_homes *homes)
-{
-    lm_status status = LM_OK;
-    for (int k = 0; k < homes->count; k++)
-        homes->items[k].holds++;
-    for (int k = 0; k < homes->count && !status; k++)
-        status = lmi_reserve(&homes->items[k], LM_GPU);
-    if (status)
-        lmi_let_go_of_homes(homes);
-    return status;
-}
-
 void lmi_move_in(const lmi_plan *plan, const lmi_homes *homes)
 {
     static _Alignas(1024) char nowhere[1];
+    char *memory = homes->memory.copies[LM_GPU].data;
     for (lmi_temporary *t = plan->temporaries.items;
          t < plan->temporaries.items + plan->temporaries.count; t++)
-        t->buffer.copies[LM_GPU] =
-            (lmi_copy){.data = t->home ? homes->items[t->home - 1].copies[LM_GPU].data : nowhere,
-                       .stride = lmi_padded(t->buffer.extent.rows, LM_GPU)};
-}
-
-void lmi_release_homes(lmi_homes *homes)
-{
-    while (homes->count)
-        lmi_buffer_release(&homes->items[--homes->count]);
+        t->buffer.copies[LM_GPU] = (lmi_copy){
+            .data = t->home && memory ? memory + homes->starts.items[t->home - 1] : nowhere,
+            .stride = lmi_padded(t->buffer.extent.rows, LM_GPU)};
 }

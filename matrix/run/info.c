@@ -6,7 +6,9 @@
 #include "matrix/base/device.h"
 #include "matrix/base/error.h"
 #include "matrix/base/runtime.h"
+#include "matrix/base/sync.h"
 #include "matrix/expr/node.h"
+#include "matrix/run/queue.h"
 
 void lm_fill_stats(lm_stats *stats, size_t size)
 {
@@ -15,6 +17,7 @@ void lm_fill_stats(lm_stats *stats, size_t size)
         return;
     lmi_lock();
     lmi_current_device(&device);
+    lmi_flush_quietly();
     const lmi_pool *pools = lmi_memory.pools;
     const size_t limit = pools[device].limit, capacity = pools[device].system.capacity;
     const lm_stats now = {
@@ -41,6 +44,7 @@ void lm_fill_stats(lm_stats *stats, size_t size)
 void lm_reset_stats(void)
 {
     lmi_lock();
+    lmi_flush_quietly();
     lmi_runtime.kernels = lmi_runtime.compiles = lmi_runtime.graph_builds = lmi_runtime.plans = 0;
     for (int device = LM_CPU; device <= LM_GPU; device++) {
         lmi_pool *pool = &lmi_memory.pools[device];
@@ -55,9 +59,10 @@ lm_status lm_release_memory(void)
 {
     lmi_trim_arena();
     lmi_lock();
+    const lm_status status = lmi_release_queue();
     lmi_pool_trim(&lmi_memory.pools[LM_CPU], 0);
     lmi_pool_trim(&lmi_memory.pools[LM_GPU], 0);
-    return lmi_leave(__func__, LM_OK);
+    return lmi_leave(__func__, status);
 }
 
 static _Thread_local char text[LMI_MESSAGE_SIZE];

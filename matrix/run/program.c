@@ -17,7 +17,7 @@ typedef LMI_LIST(lmi_kept_graph *) statement_list;
 typedef struct {
     statement_list statements;
     lmi_plan plan;
-    lmi_gpu_graph_cache cache;
+    lmi_graph_runner runner; /* its plan is empty until a GPU replays the program */
     bool is_running;
 } program;
 
@@ -122,6 +122,21 @@ static lm_status find_program(const lm_program *pointer, program **found)
                                 : LM_OK;
 }
 
+/* False, with nothing run, if the steps must go one at a time. */
+static bool replay_as_graph(program *p, lm_status *status)
+{
+    lmi_plan *own = &p->runner.plan;
+    if (!own->steps.count && (lmi_plan_append(own, &p->plan) || lmi_adopt_plan(&p->runner))) {
+        lmi_plan_clear(own);
+        return false;
+    }
+    for (int g = 0; g < own->generators.count; g++)
+        own->generators.items[g].start =
+            p->plan.generators.items[lmi_plan_generator(&p->plan, own->generators.items[g].handle)]
+                .start;
+    return lmi_run_as_graph(&p->runner, status);
+}
+
 static lm_status replay(program *p)
 {
     lm_device device;
@@ -130,10 +145,10 @@ static lm_status replay(program *p)
         return status;
     if (lmi_is_recording)
         return record_again(&p->statements);
-    if ((status = lmi_open_plan(&p->plan)))
+    if ((status = lmi_flush()) || (status = lmi_open_plan(&p->plan)))
         return status;
     p->is_running = true;
-    if (device != LM_GPU || !lmi_run_as_graph(&p->plan, &p->cache, &status))
+    if (device != LM_GPU || !replay_as_graph(p, &status))
         status = lmi_run_steps(&p->plan, device);
     p->is_running = false;
     return lmi_close_plan(&p->plan, status);
@@ -155,7 +170,7 @@ void lm_program_free(lm_program *pointer)
     lmi_lock();
     const lm_status status = find_program(pointer, &p);
     if (!status) {
-        lmi_gpu_graph_cache_free(&p->cache);
+        lmi_graph_runner_free(&p->runner);
         lmi_release_temporaries(&p->plan);
         lmi_plan_free(&p->plan);
         release_statements(&p->statements);

@@ -34,9 +34,7 @@ lm_status lmi_open_plan(lmi_plan *plan)
         status = lmi_find_generator(plan->generators.items[g].handle, &state);
     if (status || (plan->steps.count > 1 && (status = lmi_reserve_working_memory())))
         return status;
-    if (!LMI_MAKE_ROOM(plan->tasks, plan->steps.count) ||
-        !LMI_MAKE_ROOM(plan->inputs, plan->operands.count) ||
-        !LMI_MAKE_ROOM(plan->layerings, plan->operands.count))
+    if (!lmi_make_room_to_bind(plan))
         return lmi_out_of_host_memory();
 
     count_as_using(plan, 1);
@@ -72,17 +70,11 @@ static lmi_span operands_of(const lmi_plan *plan, lmi_span steps)
     return (lmi_span){first.first, last.first + last.count - first.first};
 }
 
-/* In a GPU graph, a temporary's memory is that of its home. */
-static bool needs_own_memory(const lmi_plan *plan, const lmi_operand *operand)
-{
-    return operand->storage || (lmi_has_memory(operand) && !plan->has_homes);
-}
-
-void lmi_let_go(const lmi_plan *plan, lmi_span steps)
+static void let_go(const lmi_plan *plan, lmi_span steps)
 {
     const lmi_span span = operands_of(plan, steps);
     for (int o = span.first; o < span.first + span.count; o++)
-        if (needs_own_memory(plan, &plan->operands.items[o]))
+        if (lmi_has_memory(&plan->operands.items[o]))
             lmi_buffer_of(plan, &plan->operands.items[o])->holds--;
 }
 
@@ -92,7 +84,7 @@ static size_t take_hold(const lmi_plan *plan, lmi_span steps, lm_device device)
     const lmi_span span = operands_of(plan, steps);
     size_t bytes = 0;
     for (int o = span.first; o < span.first + span.count; o++) {
-        if (!needs_own_memory(plan, &plan->operands.items[o]))
+        if (!lmi_has_memory(&plan->operands.items[o]))
             continue;
         lmi_buffer *buffer = lmi_buffer_of(plan, &plan->operands.items[o]);
         if (!buffer->holds++ && device == LM_GPU && !(buffer->is_wrapped && buffer->home == LM_GPU))
@@ -114,15 +106,16 @@ static lm_status check_fit(size_t bytes)
                     is_limit ? pool->limit : pool->system.capacity);
 }
 
-lm_status lmi_hold(const lmi_plan *plan, lmi_span steps, lm_device device)
+/* Gives the operands of some steps memory on `device` and keeps it there, or holds nothing. */
+static lm_status hold(const lmi_plan *plan, lmi_span steps, lm_device device)
 {
     const lmi_span span = operands_of(plan, steps);
     lm_status status = check_fit(take_hold(plan, steps, device));
     for (int o = span.first; o < span.first + span.count && !status; o++)
-        if (needs_own_memory(plan, &plan->operands.items[o]))
+        if (lmi_has_memory(&plan->operands.items[o]))
             status = lmi_reserve(lmi_buffer_of(plan, &plan->operands.items[o]), device);
     if (status)
-        lmi_let_go(plan, steps);
+        let_go(plan, steps);
     return status;
 }
 
@@ -145,27 +138,27 @@ static bool is_written_by(const lmi_plan *plan, const lmi_operand *operand,
     return false;
 }
 
-lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_member *members, int count,
-                             lm_device device)
+static lm_status fetch_operands(const lmi_plan *plan, const lmi_member *members, int count,
+                                lm_device device)
 {
     lm_status status = LM_OK;
     for (int m = 0; m < count; m++) {
         const lmi_step *step = &plan->steps.items[members[m].step];
         const lmi_operand *operands = lmi_operands_of(plan, step);
         for (const lmi_operand *o = operands; o < operands + step->operands.count && !status; o++)
-            if (needs_own_memory(plan, o) && !is_written_by(plan, o, members, m))
+            if (lmi_has_memory(o) && !is_written_by(plan, o, members, m))
                 status = fetch(plan, o, device);
     }
     return status;
 }
 
-lm_status lmi_mark_written(lmi_plan *plan, const lmi_step *step, lm_device device)
+static lm_status mark_written(lmi_plan *plan, const lmi_step *step, lm_device device)
 {
     const lmi_operand *out = lmi_operands_of(plan, step), *end = out + step->operands.count;
     lm_status status = LM_OK;
     plan->has_had_effect |= out->storage != NULL;
     for (; out < end && out->access & LM_WRITE && !status; out++)
-        if (needs_own_memory(plan, out))
+        if (lmi_has_memory(out))
             status = lmi_buffer_wrote(lmi_buffer_of(plan, out), device);
     return status;
 }
@@ -213,7 +206,7 @@ typedef struct {
 static lm_status run_task(lmi_plan *plan, const lmi_task *task, const lmi_member *members,
                           int count, lm_device device, fault *noted)
 {
-    lm_status status = lmi_fetch_operands(plan, members, count, device);
+    lm_status status = fetch_operands(plan, members, count, device);
     if (!status && device == LM_GPU && lmi_checks_data(task))
         status = lmi_claim_faults();
     if (status)
@@ -233,7 +226,7 @@ static lm_status run_task(lmi_plan *plan, const lmi_task *task, const lmi_member
     if (outcome && lmi_operands_of(plan, first)->access == LM_WRITE)
         return outcome;
     for (int m = 0; m < count && !status; m++)
-        status = lmi_mark_written(plan, &plan->steps.items[members[m].step], device);
+        status = mark_written(plan, &plan->steps.items[members[m].step], device);
     return status ? status : outcome;
 }
 
@@ -259,7 +252,7 @@ static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, faul
     for (int s = batch.first; device == LM_CPU && s < batch.first + batch.count && !status; s++)
         status = run_task(plan, lmi_bind(plan, s, LM_CPU, NULL), &(lmi_member){.step = s}, 1,
                           LM_CPU, noted);
-    lmi_let_go(plan, batch);
+    let_go(plan, batch);
     if (plan->temporaries.count && !status)
         release_finished(plan, batch);
     return status;
@@ -268,7 +261,7 @@ static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, faul
 static size_t gpu_bytes_of(const lmi_plan *plan, lmi_span steps)
 {
     const size_t bytes = take_hold(plan, steps, LM_GPU);
-    lmi_let_go(plan, steps);
+    let_go(plan, steps);
     return bytes;
 }
 
@@ -277,12 +270,12 @@ static size_t gpu_bytes_of(const lmi_plan *plan, lmi_span steps)
 static lm_status hold_alone(const lmi_plan *plan, lmi_span step)
 {
     lmi_pool *pool = &lmi_memory.pools[LM_GPU];
-    lm_status status = lmi_hold(plan, step, LM_GPU);
+    lm_status status = hold(plan, step, LM_GPU);
     if (status != LM_ERR_MEMORY || !lmi_pool_could_hold(pool, gpu_bytes_of(plan, step)))
         return status;
     lmi_spill_all();
     pool->is_tight = true;
-    status = lmi_hold(plan, step, LM_GPU);
+    status = hold(plan, step, LM_GPU);
     pool->is_tight = false;
     return status;
 }
@@ -300,7 +293,7 @@ static lm_status run_in_turns(lmi_plan *plan, lmi_span batch, fault *noted)
             largest = step;
     lm_status status = hold_alone(plan, largest);
     if (!status)
-        lmi_let_go(plan, largest);
+        let_go(plan, largest);
     if (!status && !(status = lmi_save_targets(&undo, plan, batch))) {
         for (lmi_span step = {batch.first, 1}; step.first < end && !status; step.first++)
             if (!(status = hold_alone(plan, step)))
@@ -316,7 +309,7 @@ static lm_status run_in_turns(lmi_plan *plan, lmi_span batch, fault *noted)
 
 static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, fault *noted)
 {
-    const lm_status status = lmi_hold(plan, batch, device);
+    const lm_status status = hold(plan, batch, device);
     if (status == LM_ERR_MEMORY && device == LM_GPU)
         return run_in_turns(plan, batch, noted);
     return status ? status : run_held(plan, batch, device, noted);

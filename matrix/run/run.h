@@ -12,14 +12,13 @@ lm_status lmi_close_plan(lmi_plan *plan, lm_status status);
 /* Runs an open plan, one step at a time. */
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device);
 
-/* Gives the operands of some steps memory on `device` and keeps it there, or holds nothing. */
-lm_status lmi_hold(const lmi_plan *plan, lmi_span steps, lm_device device);
-void lmi_let_go(const lmi_plan *plan, lmi_span steps);
-
-/* Before held steps run as one task, and after each. */
-lm_status lmi_fetch_operands(const lmi_plan *plan, const lmi_member *members, int count,
-                             lm_device device);
-lm_status lmi_mark_written(lmi_plan *plan, const lmi_step *step, lm_device device);
+/* With a task to spare for each generator. */
+static inline bool lmi_make_room_to_bind(lmi_plan *plan)
+{
+    return LMI_MAKE_ROOM(plan->tasks, plan->steps.count + plan->generators.count) &&
+           LMI_MAKE_ROOM(plan->inputs, plan->operands.count) &&
+           LMI_MAKE_ROOM(plan->layerings, plan->operands.count);
+}
 
 void lmi_release_temporaries(const lmi_plan *plan);
 

@@ -7,6 +7,7 @@
 #include "matrix/plan/plan_cache.h"
 #include "matrix/plan/planner.h"
 #include "matrix/run/program.h"
+#include "matrix/run/queue.h"
 #include "matrix/run/run.h"
 
 static lm_status carry_out(void)
@@ -21,7 +22,7 @@ static lm_status carry_out(void)
         return lmi_record_statement(graph);
     if ((status = lmi_current_device(&device)) || (status = lmi_open_plan(plan)))
         return status;
-    return lmi_close_plan(plan, lmi_run_steps(plan, device));
+    return lmi_close_plan(plan, device == LM_GPU ? lmi_queue(plan) : lmi_run_steps(plan, device));
 }
 
 /* The error handler may issue statements of its own, so this one must be over by then. */
