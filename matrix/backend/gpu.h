@@ -18,9 +18,14 @@ typedef struct {
     /* Whether the task, which is of a kind that may take an epilogue, must be given one. */
     bool (*takes_epilogue)(const lmi_task *task);
 
-    /* Does all that can fail for want of memory or of a kernel, so that `run` need not. */
+    /* Does all that can fail for want of memory or of a kernel, so that `run` need not. While
+     * kernels compile, this and `workspace_bytes` let go of the lock, except in a flush. */
     lm_status (*prepare)(const lmi_task *tasks, int count);
     lm_status (*run)(const lmi_task *task);
+
+    /* Whether other threads might wait for the compiler if a flush prepared the tasks now. If so,
+     * their kernels are on their way. It may be NULL. */
+    bool (*would_stall)(const lmi_task *tasks, int count);
 
     /* Returns an error that queued work met. Unless `always_wait`, it waits for that work only if
      * some of it checks its data. */

@@ -20,14 +20,21 @@ enum { SECONDS_HELD = 5 };
 static atomic_bool is_exiting, has_cuda;
 static _Thread_local bool is_the_exiting_thread, was_held;
 static bool is_overtaken;
+static void (*_Atomic last_work)(void);
+
+void lmi_set_last_work(void (*work)(void)) { last_work = work; }
 
 static void stop_other_threads(void)
 {
     is_the_exiting_thread = true;
-    if (atomic_exchange(&is_exiting, true) || holds_lock || !has_cuda)
+    if (atomic_exchange(&is_exiting, true) || !has_cuda)
         return;
-    pthread_mutex_lock(&lock);
-    pthread_mutex_unlock(&lock);
+    if (!holds_lock)
+        pthread_mutex_lock(&lock);
+    if (last_work)
+        last_work();
+    if (!holds_lock)
+        pthread_mutex_unlock(&lock);
 }
 
 /* Has the lock before and after. */
@@ -56,10 +63,12 @@ lm_status lmi_expect_exit_handlers(void)
 }
 
 /* Handlers run from the newest to the oldest. */
+void lmi_go_first_at_exit(void) { atexit(stop_other_threads); }
+
 static void go_first(void *nothing)
 {
     (void)nothing;
-    atexit(stop_other_threads);
+    lmi_go_first_at_exit();
 }
 
 /* The main thread's own destructors run before any handler, so that even the handlers of a library
@@ -76,8 +85,16 @@ __attribute__((constructor)) static void watch_main_thread(void)
 
 /* ---- Taking and giving back ----------------------------------------------------------------- */
 
+static atomic_int takers;
+static _Thread_local bool is_a_taker;
+
+bool lmi_lock_is_shared(void) { return takers > 1; }
+
 void lmi_take_lock(void)
 {
+    if (!is_a_taker && takers < 2)
+        takers++;
+    is_a_taker = true;
     pthread_mutex_lock(&lock);
     wait_if_exiting();
     holds_lock = true;
@@ -86,7 +103,7 @@ void lmi_take_lock(void)
 void lmi_unlock(void)
 {
     if (is_overtaken)
-        go_first(NULL);
+        lmi_go_first_at_exit();
     is_overtaken = holds_lock = false;
     pthread_mutex_unlock(&lock);
 }

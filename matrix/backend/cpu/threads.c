@@ -13,6 +13,7 @@
 
 #include "matrix/backend/cpu/container.h"
 #include "matrix/backend/cpu/cpu.h"
+#include "matrix/base/signals.h"
 
 #if __has_include(<sys/single_threaded.h>)
 #include <sys/single_threaded.h>
@@ -24,26 +25,6 @@
 enum { MOST_THREADS = 1024, MILLISECOND = 1000000 };
 
 static int least(int a, int b) { return a < b ? a : b; }
-
-/* The program's signals are for its own threads, so ours start with them blocked. */
-static sigset_t block_signals(void)
-{
-    const int of_the_thread[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    for (size_t s = 0; s < sizeof of_the_thread / sizeof *of_the_thread; s++)
-        sigdelset(&blocked, of_the_thread[s]);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    return before;
-}
-
-static bool start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-    const sigset_t before = block_signals();
-    const bool has_started = pthread_create(thread, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return has_started;
-}
 
 static void await(sem_t *semaphore)
 {
@@ -76,7 +57,7 @@ static int startable(int wanted)
     sem_t may_end;
     int started = 0;
     sem_init(&may_end, 0, 0);
-    while (started < wanted - 1 && start_thread(&threads[started], stand_by, &may_end))
+    while (started < wanted - 1 && lmi_start_thread(&threads[started], stand_by, &may_end))
         started++;
     for (int t = 0; t < started; t++)
         sem_post(&may_end);
@@ -132,7 +113,7 @@ static bool can_lead_threads(void)
         sem_init(&stand_in.asked, 0, 0);
         sem_init(&stand_in.done, 0, 0);
         stand_in.has_started =
-            start_thread(&thread, stand_in_for_ever, NULL) && pthread_detach(thread) == 0;
+            lmi_start_thread(&thread, stand_in_for_ever, NULL) && pthread_detach(thread) == 0;
     }
     return !needs_stand_in || stand_in.has_started;
 }
@@ -143,7 +124,7 @@ static void start_pool(void)
     if (has_started)
         return;
     has_started = true;
-    const sigset_t before = block_signals();
+    const sigset_t before = lmi_block_signals();
 #pragma omp parallel num_threads(lmi_cpu_threads())
     sched_yield();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -194,7 +175,7 @@ static void stop_spinning(int threads)
     if (count < 2 || startable(count + 1) <= count ||
         !atomic_compare_exchange_strong(&idlers, &(int){0}, count))
         return;
-    if (start_thread(&thread, keep_idlers, NULL))
+    if (lmi_start_thread(&thread, keep_idlers, NULL))
         pthread_detach(thread);
     else
         idlers = 0;
@@ -238,7 +219,7 @@ void lmi_watch_library(int threads, atomic_int *calls)
     pthread_t thread;
     if (!atomic_compare_exchange_strong(&watched_threads, &(int){0}, threads))
         return;
-    if (start_thread(&thread, watch, calls))
+    if (lmi_start_thread(&thread, watch, calls))
         pthread_detach(thread);
     else
         watched_threads = 0;

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <nvrtc.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,10 +40,23 @@ static char architecture[32];
 static bool makes_ptx;
 
 /* Without contraction, a * b + c rounds as it does on the CPU, however a statement is fused. The
- * last, from CUDA 12.4 on, spares each compile the declarations of textures and of the runtime. */
-static const char *const options[] = {architecture, "--std=c++17", "--fmad=false", "-w",
-                                      "--minimal"};
+ * last two come with CUDA 12.4 and 12.9. One spares each compile the declarations of textures and
+ * of the runtime, and the other keeps NVRTC from storing a second copy of each kernel. */
+static const char *const options[] = {architecture, "--std=c++17", "--fmad=false",
+                                      "-w",         "--minimal",   "--no-cache"};
 static int option_count;
+
+/* It comes with CUDA 12.8. */
+static nvrtcResult (*set_flow_callback)(nvrtcProgram, int (*)(void *, void *), void *);
+static atomic_bool is_cancelled;
+
+void lmi_cancel_compiles(bool cancels) { is_cancelled = cancels; }
+
+static int should_cancel(void *payload, void *reserved)
+{
+    (void)payload, (void)reserved;
+    return is_cancelled;
+}
 
 /* All that decides the code, other than the source and what that includes. */
 static char identity[160];
@@ -70,7 +84,11 @@ static lm_status describe_compiler(void)
         stat(library.dli_fname, &file) != 0)
         return lmi_fail(LM_ERR_DEVICE, "NVRTC does not say which version it is");
     open_builtins(library.dli_fname, major, minor);
-    option_count = (int)(sizeof options / sizeof *options) - (100 * major + minor < 1204);
+    const int version = 100 * major + minor;
+    option_count = (int)(sizeof options / sizeof *options) - (version < 1204) - (version < 1209);
+    if (version >= 1208)
+        lmi_open_library("nvrtc", major, &(const char *){"nvrtcSetFlowCallback"},
+                         &set_flow_callback, sizeof set_flow_callback);
     for (int o = 0; o < option_count; o++)
         hash = lmi_hash(hash, options[o], strlen(options[o]) + 1);
     snprintf(identity, sizeof identity,
@@ -169,6 +187,8 @@ static lm_status run_nvrtc(const char *source, const included *files, char **cod
     nvrtcProgram program = NULL;
     nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source, "lazymat.cu", files->count,
                                                   files->texts, files->names);
+    if (!result && set_flow_callback)
+        result = set_flow_callback(program, should_cancel, NULL);
     if (!result && !(result = nvrtc.nvrtcCompileProgram(program, option_count, options)))
         result = copy_code(program, code, size);
     const lm_status status = result ? fail_with_log(program, result) : LM_OK;
@@ -177,13 +197,30 @@ static lm_status run_nvrtc(const char *source, const included *files, char **cod
     return status;
 }
 
-lm_status lmi_compile(const char *source, char **code, size_t *size)
+/* To be freed; NULL if there is no memory. */
+static char *key_of(const char *source, included *files)
 {
     char *key;
+    *files = (included){.hash = LMI_HASH_START};
+    add_includes(files, source);
+    return asprintf(&key, "%s, files %016" PRIx64 "\n%s", identity, files->hash, source) < 0 ? NULL
+                                                                                             : key;
+}
+
+char *lmi_recall_code(const char *source, size_t *size)
+{
+    included files;
+    char *key = key_of(source, &files), *code = key ? lmi_cache_read(key, size) : NULL;
+    free(key);
+    return code;
+}
+
+lm_status lmi_compile(const char *source, char **code, size_t *size)
+{
     lm_status status = LM_OK;
-    included files = {.hash = LMI_HASH_START};
-    add_includes(&files, source);
-    if (asprintf(&key, "%s, files %016" PRIx64 "\n%s", identity, files.hash, source) < 0)
+    included files;
+    char *key = key_of(source, &files);
+    if (!key)
         return lmi_out_of_host_memory();
     if (!(*code = lmi_cache_read(key, size)) && !(status = run_nvrtc(source, &files, code, size)))
         lmi_cache_write(key, *code, *size);

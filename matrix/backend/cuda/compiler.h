@@ -17,6 +17,12 @@ lm_status lmi_compiler_open_for_ptx(int capability);
 /* Gives code that the driver can load, to be freed. */
 lm_status lmi_compile(const char *source, char **code, size_t *size);
 
+/* The same if the disk cache has it, and else NULL. */
+char *lmi_recall_code(const char *source, size_t *size);
+
+/* While this is set, compiles on other threads fail as soon as NVRTC lets them. */
+void lmi_cancel_compiles(bool cancels);
+
 /* The cache holds `code` for `key`, or it does not: none of its troubles is an error. */
 char *lmi_cache_read(const char *key, size_t *size);
 void lmi_cache_write(const char *key, const char *code, size_t size);

@@ -44,6 +44,10 @@ struct lmi_launcher {
     size_t scratch_bytes;
     int64_t workspace_bytes; /* see own_kernels.h */
     lm_status (*visit)(lmi_launcher *launcher, const lmi_kernel *kernel, const void *arguments);
+
+    /* This is set once a kernel of the task has had to be compiled, if cores are spare. The family
+     * may then name kernels that the same statement would take at other sizes. */
+    void (*guess)(const lmi_launcher *launcher, const lmi_kernel *kernel);
 };
 
 typedef bool lmi_family(const lmi_task *task, lmi_launcher *launcher);

@@ -30,6 +30,7 @@ matrix_backend_cuda_libbackend_la_SOURCES = \
     matrix/backend/cuda/convolution.c matrix/backend/cuda/disk_cache.c \
     matrix/backend/cuda/driver.c matrix/backend/cuda/driver.h matrix/backend/cuda/families.c \
     matrix/backend/cuda/formula_kernels.c matrix/backend/cuda/launch.c \
+    matrix/backend/cuda/jobs.c matrix/backend/cuda/jobs.h \
     matrix/backend/cuda/launcher.h matrix/backend/cuda/layer_calls.c matrix/backend/cuda/library.c \
     matrix/backend/cuda/library.h matrix/backend/cuda/memory.c matrix/backend/cuda/modules.c \
     matrix/backend/cuda/modules.h matrix/backend/cuda/own_kernels.c \
