@@ -21,7 +21,7 @@ from pathlib import Path
 
 from headline import chart
 from results import TIME, Record, Results, read_records
-from sides import Side, all_sides, machine_facts, output_of, run_side, why_absent
+from sides import Side, all_sides, machine_facts, output_of, runs_in_turn, why_absent
 from tables import report
 
 
@@ -135,15 +135,18 @@ def measure(
     runs: list[tuple[Side, list[str]]], options: argparse.Namespace
 ) -> Iterator[Record]:
     yield from machine_facts(options.build.resolve())
-    for side, workloads in runs:
-        start = time.monotonic()
-        for record in run_side(side, workloads, options.timeout):
+    start = time.monotonic()
+    for run in runs_in_turn(runs, options.timeout):
+        print(
+            f"{run.side.peer} starts at {time.monotonic() - start:.0f} s",
+            file=sys.stderr,
+        )
+        for record in run.records():
             if record.metric == TIME:
                 print(
                     f"{record.peer}: {record.workload} {record.value}", file=sys.stderr
                 )
             yield record
-        print(f"{side.peer} took {time.monotonic() - start:.0f} s", file=sys.stderr)
 
 
 def run_and_save(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from goals import ARRAYS, AUTOENCODERS, RBMS
 from results import TIME
-from sides import Side, all_sides, machine_facts, run_side, why_absent
+from sides import Run, Side, all_sides, machine_facts, why_absent
 from tables import markdown, rounded
 
 SIZES = (64, 128, 256, 512, 1024, 2048)
@@ -40,7 +40,7 @@ def measure(sides: dict[str, Side], rows: dict[str, list[str]], rounds: int) -> 
     for row, workloads in list(rows.items()) * rounds:
         turns = [s for t in THREADS for s in (eigen_for(row, t), f"lazymat-{t}")]
         for side in dict.fromkeys(turns):
-            for record in run_side(sides[side], workloads, 300):
+            for record in Run(sides[side], workloads, 300).records():
                 if record.value.startswith("failed"):
                     raise ValueError(f"{side}, {record.workload}: {record.value}")
                 if record.metric == TIME:

@@ -43,6 +43,37 @@ ORDERING = (
 )
 ARGSORTS = tuple(f"argsort_{size}" for size in LONG_AND_MANY)
 
+# Work from outside the project, as plain statements.
+GRAPHED, JAX_2 = "torch.compile + graph", "JAX 2 threads"
+NPBENCH = (
+    *("atax_18000x22000", "bicg_22000x18000", "gesummv_11200", "k2mm_3200"),
+    *("covariance_4000x3200", "jacobi_1d_32000_t2000", "jacobi_2d_2800_t200"),
+    *("cavity_flow_201_t50_s20", "softmax_512x524288", "mandelbrot_1000_t200"),
+    *("floyd_warshall_850", "heat_3d_120_t100", "fdtd_2d_1000x1200_t150"),
+    *("hdiff_256_l160", "gemver_10000", "syr2k_1200x1000", "go_fast_12500"),
+    *("mlp_30000x10000x1000", "nbody_1000_t100", "lu_700", "trisolv_5000"),
+)
+NPBENCH_CPU = (
+    *("atax_4000x5000", "bicg_5000x4000", "gesummv_4000", "k2mm_800"),
+    *("covariance_1400x1200", "jacobi_1d_32000_t500", "jacobi_2d_700_t100"),
+    *("cavity_flow_201_t25_s20", "softmax_512x32768", "mandelbrot_500_t100"),
+    "floyd_warshall_400",
+)
+SQDIST, SOLVE = "sqdist_8192_d256", "solve_2048"
+# These wait for the host, so no graph can hold them.
+UNGRAPHED = (
+    *(f"{kind}_2048" for kind in ("cholesky", "qr", "eigh", "svd")),
+    *("solve_one_16", "read_a_sum_784"),
+)
+EVERYDAY = (
+    *("matvec_8192", "matvec_of_map_8192", "gram_32x1000000", "trace_ab_4096"),
+    *("softmax_1024x65536", "layernorm_1024x65536", "kmeans_assign_1000000", KMEANS),
+    *("kernel_matvec_32768", SQDIST, "cg_1024_t25", "cd_step_784x500_b128", SOLVE),
+    *UNGRAPHED,
+)
+# Two of the everyday workloads are in other groups too, whose scripts time their peers.
+OUTSIDE = tuple(name for name in NPBENCH + EVERYDAY if name not in (KMEANS, SOLVE))
+
 
 class Race(NamedTuple):
     """lazymat against the fastest of some peers. The ratio is the peer's time over ours."""
@@ -66,12 +97,11 @@ class Bound(NamedTuple):
 
 
 class Mean(NamedTuple):
-    """The geometric mean of the ratios of some races."""
+    """The geometric mean of the ratios of some workloads' races."""
 
     name: str
     workloads: tuple[str, ...]
     ours: str
-    peer: str
     least_ratio: float
 
 
@@ -83,7 +113,14 @@ def times(ratio: float) -> tuple[str, float]:
     return ("no slower" if ratio == 1 else f"{ratio:g} times"), ratio
 
 
+def outside_race(name: str) -> Race:
+    peers = (EAGER, JAX, CUPY) if name in UNGRAPHED else (EAGER, GRAPHED, JAX, CUPY)
+    return Race(name, GPU, peers, *times(0.7 if name == SQDIST else 0.9))
+
+
 RACES = (
+    *map(outside_race, OUTSIDE),
+    *(Race(name, CPU_2, (NUMPY, JAX_2)) for name in NPBENCH_CPU),
     *(Race(f"{kind}_8192", GPU, ARRAY_PEERS, *times(1)) for kind in ARRAYS),
     Race("copy_8192", GPU, (CUDA, EAGER)),
     Race("chain_256", GPU, (EAGER,), *times(10)),
@@ -130,7 +167,7 @@ RACES = (
     *(Race(name, GPU, (EAGER,), *times(2)) for name in SMALL_STACKS),
     *(Race(name, GPU, (EAGER,), *times(0.95)) for name in LARGE_STACKS),
     Race("gemm_bf16_4096", GPU, (EAGER,), *times(0.95)),
-    Race("solve_2048", GPU, (EAGER,), *within(15)),
+    Race(SOLVE, GPU, (EAGER,), *times(0.9)),
     *(Race(name, CPU_2, (EIGEN_1,), *times(2)) for name in SMALL_STACKS),
     *(Race(name, CPU_1, (EIGEN_1,)) for name in SMALL_STACKS + LARGE_STACKS),
     *(
@@ -146,7 +183,12 @@ RACES = (
     *(Race(name, CPU_2, (LOOP,)) for name in SUMS),
 )
 
-MEANS = (Mean("ordering", ORDERING, GPU, EAGER, 1.3),)
+MEANS = (
+    Mean("npbench", NPBENCH, GPU, 1.2),
+    Mean("everyday", EVERYDAY, GPU, 1.4),
+    Mean("npbench_cpu", NPBENCH_CPU, CPU_2, 1.8),
+    Mean("ordering", ORDERING, GPU, 1.3),
+)
 
 COUNTS = ("transfers", "allocations", "compiles")
 BOUNDS = (
@@ -176,6 +218,10 @@ BOUNDS = (
         for ours in (GPU, CPU_2)
     ),
 )
+
+
+def peers_of(workload: str, ours: str) -> tuple[str, ...]:
+    return next(race.peers for race in RACES if race[:2] == (workload, ours))
 
 
 def workloads_of(peer: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Raw results of compare.py, and the CSV file that keeps them."""
 
 import csv
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +45,22 @@ class Results:
                 self.figures[workload, peer] = {metric: value}
             else:
                 self.figures.setdefault((workload, peer), {})[metric] = value
+        self.compare_checksums()
+
+    def compare_checksums(self) -> None:
+        """A peer's time counts only if its result is lazymat's, which plain loops have checked."""
+        sums = {
+            key: float(figures["value"])
+            for key, figures in self.figures.items()
+            if figures.get("unit") == "checksum" and "value" in figures
+        }
+        ours = {
+            name: x for (name, peer), x in sums.items() if peer.startswith("lazymat")
+        }
+        for (name, peer), x in sums.items():
+            if not math.isclose(x, ours.get(name, x), rel_tol=0.01):
+                why = f"failed: its checksum is {x:g}, and lazymat's {ours.get(name, x):g}"
+                self.figures[name, peer] = {TIME: why}
 
     def text(self, workload: str, peer: str, metric: str = TIME) -> str:
         return self.figures.get((workload, peer), {}).get(metric, "")

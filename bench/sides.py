@@ -2,6 +2,7 @@
 
 import csv
 import importlib.util
+import itertools
 import os
 import platform
 import re
@@ -20,7 +21,8 @@ from results import TIME, Record
 CORES = len(os.sched_getaffinity(0))
 CNNS = "lenet5|wide|simard"
 SEQUENCES = "gpt_train|lstm_train"
-ORDERING = "sort|argsort|top|cumsum|gather|histogram|sums|kmeans|add_to|spmv"
+ORDERING = "sort|argsort|top|cumsum|gather|histogram|sums|kmeans_sums|add_to|spmv"
+OUTSIDE = "|".join(f"{name}$" for name in goals.OUTSIDE + goals.NPBENCH_CPU)
 LAZYMAT_METRICS = ("value", "unit", "percent_of_limit", *goals.COUNTS)
 LAZYMAT_FACTS = {
     "version": "lazymat",
@@ -40,6 +42,7 @@ class Side(NamedTuple):
     module: str = ""  # the Python package that it needs
     takes: str = ""  # a regular expression for the start of its workloads' names
     data: Path = Path()  # the folder that it reads
+    processes: int = 0  # that share its workloads, if they wait for their turn
 
     @property
     def ours(self) -> bool:
@@ -56,27 +59,30 @@ class Side(NamedTuple):
         return [w for w in goals.workloads_of(self.peer) if re.match(self.takes, w)]
 
 
+def peer_script(name: str) -> tuple[str, ...]:
+    return sys.executable, "-B", str(Path(__file__).resolve().parent / "peers" / name)
+
+
 def all_sides(build: Path, mnist: Path) -> dict[str, Side]:
     lazymat = (str(build / "bench/lazymat-bench"), "--csv", "--device")
     eigen = (str(build / "bench/peer-eigen"),)
-    script = (
-        sys.executable,
-        str(Path(__file__).resolve().parent / "peers/gpu_peers.py"),
+    script, gp, rbm, cnn, ordering, sequence, outside = (
+        peer_script(f"{kind}_peers.py")
+        for kind in ("gpu", "gp", "rbm", "cnn", "ordering", "sequence", "outside")
     )
-    gp = (sys.executable, "-B", str(Path(script[1]).with_name("gp_peers.py")))
-    rbm = (sys.executable, "-B", str(Path(script[1]).with_name("rbm_peers.py")))
-    cnn = (sys.executable, "-B", str(Path(script[1]).with_name("cnn_peers.py")))
-    ordering = (
-        sys.executable,
-        "-B",
-        str(Path(script[1]).with_name("ordering_peers.py")),
-    )
-    sequence = (
-        sys.executable,
-        "-B",
-        str(Path(script[1]).with_name("sequence_peers.py")),
-    )
-    dbn = (sys.executable, str(Path(script[1]).with_name("dbn_race.py")), str(mnist))
+    dbn = (*peer_script("dbn_race.py"), str(mnist))
+
+    def outside_side(peer: str, library: str, processes: int) -> Side:
+        module = library.removesuffix("-compiled")
+        command = (*outside, library)
+        return Side(
+            peer, command, gpu=True, module=module, takes=OUTSIDE, processes=processes
+        )
+
+    def outside_cpu_side(peer: str, library: str) -> Side:
+        command = (*outside, library, "--cpu", peer)
+        return Side(peer, command, threads=2, module=library, takes=OUTSIDE)
+
     return {
         "lazymat-gpu": Side(goals.GPU, (*lazymat, "gpu"), gpu=True),
         "cublas": Side(goals.CUDA, (str(build / "bench/peer-cublas"),), gpu=True),
@@ -85,12 +91,29 @@ def all_sides(build: Path, mnist: Path) -> dict[str, Side]:
             (*script, "torch"),
             gpu=True,
             module="torch",
-            takes=f"(?!rbm|{CNNS}|{SEQUENCES}|{ORDERING})",
+            takes=f"(?!rbm|{CNNS}|{SEQUENCES}|{ORDERING}|{OUTSIDE})",
+            processes=1,
         ),
         "jax": Side(
-            goals.JAX, (*script, "jax"), gpu=True, module="jax", takes="(?!rbm)"
+            goals.JAX,
+            (*script, "jax"),
+            gpu=True,
+            module="jax",
+            takes=f"(?!rbm|{OUTSIDE})",
         ),
-        "cupy": Side(goals.CUPY, (*script, "cupy"), gpu=True, module="cupy"),
+        "cupy": Side(
+            goals.CUPY,
+            (*script, "cupy"),
+            gpu=True,
+            module="cupy",
+            takes=f"(?!{OUTSIDE})",
+        ),
+        "outside-torch": outside_side(goals.EAGER, "torch", 1),
+        "outside-compiled": outside_side(goals.GRAPHED, "torch-compiled", 6),
+        "outside-jax": outside_side(goals.JAX, "jax", 3),
+        "outside-cupy": outside_side(goals.CUPY, "cupy", 2),
+        "outside-numpy": outside_cpu_side(goals.NUMPY, "numpy"),
+        "outside-jax-2": outside_cpu_side(goals.JAX_2, "jax"),
         "rbm-torch": Side(
             goals.EAGER, (*rbm, "torch"), gpu=True, module="torch", takes="rbm"
         ),
@@ -99,7 +122,12 @@ def all_sides(build: Path, mnist: Path) -> dict[str, Side]:
             goals.NUMPY, (*rbm, "numpy"), threads=2, module="numpy", takes="rbm"
         ),
         "ordering-torch": Side(
-            goals.EAGER, (*ordering, "torch"), gpu=True, module="torch", takes=ORDERING
+            goals.EAGER,
+            (*ordering, "torch"),
+            gpu=True,
+            module="torch",
+            takes=ORDERING,
+            processes=1,
         ),
         "ordering-numpy": Side(
             goals.NUMPY, (*ordering, "numpy"), threads=2, module="scipy", takes=ORDERING
@@ -119,7 +147,12 @@ def all_sides(build: Path, mnist: Path) -> dict[str, Side]:
             goals.TORCH_ALL, (*cnn, "--cpu", goals.TORCH_ALL), module="torch"
         ),
         "sequence-torch": Side(
-            goals.EAGER, sequence, gpu=True, module="torch", takes=SEQUENCES
+            goals.EAGER,
+            sequence,
+            gpu=True,
+            module="torch",
+            takes=SEQUENCES,
+            processes=4,
         ),
         "gp-torch": Side(goals.BY_HAND, (*gp, "torch"), gpu=True, module="torch"),
         "gpytorch": Side(
@@ -202,53 +235,99 @@ def parse(
             )
 
 
-def run_side(side: Side, workloads: Sequence[str], timeout: float) -> Iterator[Record]:
-    """Records as they come. A workload that gets no row has failed, and stderr says why."""
-    threads = dict.fromkeys(
-        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(side.threads)
-    )
-    unanswered = dict.fromkeys(workloads)
-    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+class Run:
+    """One process of a side. A workload that gets no row has failed, and stderr says why."""
+
+    def __init__(
+        self, side: Side, workloads: Sequence[str], timeout: float, **settings: str
+    ) -> None:
+        self.side, self.workloads, self.timeout = side, workloads, timeout
+        self.early_lines: list[str] = []
+        self.ending = ""
+        self.errors = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        threads = dict.fromkeys(
+            ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(side.threads)
+        )
+        self.process: subprocess.Popen[str] | None = None
         try:
-            process = subprocess.Popen(
+            self.process = subprocess.Popen(
                 [*side.command, *workloads],
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=errors,
-                env=os.environ | threads,
+                stderr=self.errors,
+                env=os.environ | threads | settings,
                 text=True,
             )
         except OSError as error:
-            yield from (
-                Record(name, side.peer, TIME, f"failed: {error}") for name in workloads
-            )
+            self.ending = str(error)
+
+    def lines_until(self, last: str) -> Iterator[str]:
+        if not (process := self.process) or not process.stdout:
             return
-        timer = threading.Timer(timeout, process.kill)
+
+        def stop() -> None:
+            self.ending = f"stopped after {self.timeout:g} s"
+            process.kill()
+
+        timer = threading.Timer(self.timeout, stop)
         timer.daemon = True
         timer.start()
-        with process:
-            for record in parse(side, process.stdout or (), workloads):
-                unanswered.pop(record.workload, None)
-                yield record
-        timed_out = timer.finished.is_set()
+        yield from itertools.takewhile(last.__ne__, process.stdout)
         timer.cancel()
-        errors.seek(0)
-        complaints = errors.read().strip().splitlines()
 
-    sys.stderr.writelines(f"  {line}\n" for line in complaints[-20:])
-    if timed_out:
-        ending = f"stopped after {timeout:g} s"
-    elif process.returncode < 0:
-        ending = f"killed by signal {-process.returncode}"
-    else:
-        ending = (
-            complaints[-1]
-            if complaints
-            else f"no result; exit status {process.returncode}"
-        )
-    for name in unanswered:
-        own = [
-            line.partition(f" {name}: ")[2]
-            for line in complaints
-            if f" {name}: " in line
-        ]
-        yield Record(name, side.peer, TIME, f"failed: {own[0] if own else ending}")
+    def await_ready(self) -> None:
+        self.early_lines += self.lines_until("ready\n")
+
+    def records(self) -> Iterator[Record]:
+        """As they come."""
+        unanswered = dict.fromkeys(self.workloads)
+        if self.process and self.process.stdin:
+            with self.process:
+                self.process.stdin.close()
+                lines = itertools.chain(self.early_lines, self.lines_until(""))
+                for record in parse(self.side, lines, self.workloads):
+                    unanswered.pop(record.workload, None)
+                    yield record
+        with self.errors:
+            self.errors.seek(0)
+            complaints = self.errors.read().strip().splitlines()
+        sys.stderr.writelines(f"  {line}\n" for line in complaints[-20:])
+        for name in unanswered:
+            why = self.why_no_row(name, complaints)
+            yield Record(name, self.side.peer, TIME, f"failed: {why}")
+
+    def why_no_row(self, name: str, complaints: list[str]) -> str:
+        for line in complaints:
+            if f" {name}: " in line:
+                return line.partition(f" {name}: ")[2]
+        if self.ending or not self.process:
+            return self.ending
+        if (status := self.process.returncode) < 0:
+            return f"killed by signal {-status}"
+        return complaints[-1] if complaints else f"no result; exit status {status}"
+
+
+def shares(workloads: Sequence[str], count: int) -> list[Sequence[str]]:
+    return [workloads[k::count] for k in range(min(count, len(workloads)))]
+
+
+def runs_in_turn(plan: list[tuple[Side, list[str]]], timeout: float) -> Iterator[Run]:
+    """Compiling takes longer than timing, so sides with `processes` do it all at once, while
+    lazymat fills its own cache. Nothing is timed until they have all finished."""
+    waiting = [
+        Run(side, share, timeout, LAZYMAT_BENCH_WAIT="1")
+        for side, workloads in plan
+        for share in shares(workloads, min(side.processes, CORES // 2 or 1))
+    ]
+    rehearsals = [
+        Run(side._replace(threads=2), share, timeout, LAZYMAT_BENCH_MS="0.001")
+        for side, workloads in plan
+        if side.peer == goals.GPU and waiting
+        for share in shares([w for w in workloads if w in goals.OUTSIDE], 2)
+    ]
+    for run in rehearsals:
+        list(run.records())
+    for run in waiting:
+        run.await_ready()
+    yield from waiting
+    yield from (Run(side, names, timeout) for side, names in plan if not side.processes)

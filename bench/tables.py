@@ -14,6 +14,7 @@ from goals import (
     Bound,
     Mean,
     Race,
+    peers_of,
     workloads_of,
 )
 from results import TIME, Results
@@ -69,13 +70,15 @@ def race_row(results: Results, race: Race) -> list[str]:
     ]
 
 
+def ratio_of(results: Results, name: str, ours: str) -> float | None:
+    """The fastest peer's time over ours, if every peer has one."""
+    times = [results.number(name, peer) or 0 for peer in peers_of(name, ours)]
+    time = results.number(name, ours)
+    return min(times) / time if time and all(times) else None
+
+
 def mean_row(results: Results, mean: Mean) -> list[str]:
-    ratios = [
-        theirs / ours
-        for name in mean.workloads
-        if (ours := results.number(name, mean.ours))
-        and (theirs := results.number(name, mean.peer))
-    ]
+    ratios = [x for name in mean.workloads if (x := ratio_of(results, name, mean.ours))]
     ratio, verdict = "", "not measured"
     if len(ratios) == len(mean.workloads):
         value = statistics.geometric_mean(ratios)
@@ -85,7 +88,7 @@ def mean_row(results: Results, mean: Mean) -> list[str]:
         f"{mean.name} (geometric mean of {len(mean.workloads)})",
         mean.ours.removeprefix("lazymat "),
         "",
-        mean.peer,
+        "the fastest for each",
         "",
         ratio,
         f"{mean.least_ratio:g} times",
@@ -125,7 +128,7 @@ def gpu_row(results: Results, name: str, peers: Sequence[str]) -> list[str]:
     return [
         name,
         *cells,
-        f"{rounded(speed)} {unit}" if speed else "",
+        f"{rounded(speed)} {unit}" if speed and unit != "checksum" else "",
         f"{share:.0f}%" if share else "",
     ]
 

@@ -189,13 +189,15 @@ class Torch:
         self.sync()
         self.version = f"PyTorch: {self.torch.__version__}"
 
-    def graphed(self, step: Callable[[], Array]) -> tuple[Callable[[], object], Array]:
+    def graphed(
+        self, step: Callable[[], Array], warm_up: int = 3
+    ) -> tuple[Callable[[], object], Array]:
         """A replay of the step as a CUDA graph, and the tensor that it writes."""
         cuda = self.torch.cuda
         side = cuda.Stream()
         side.wait_stream(cuda.current_stream())
         with cuda.stream(side):
-            for _ in range(3):
+            for _ in range(warm_up):
                 step()
         cuda.current_stream().wait_stream(side)
         graph = cuda.CUDAGraph()

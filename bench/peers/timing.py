@@ -1,6 +1,7 @@
 """What the peers' scripts share: timing a step, and printing a row of results."""
 
 import csv
+import os
 import statistics
 import sys
 import time
@@ -18,7 +19,17 @@ class Runner:
     result: Callable[[], list[Array]]  # on the host, for the check
 
 
+def wait_for_turn() -> None:
+    """compare.py starts several peers, so that they compile side by side. Each says when it is
+    ready to time something, and goes on when its input is closed."""
+    if os.environ.pop("LAZYMAT_BENCH_WAIT", None):
+        print("ready", flush=True)
+        sys.stdin.read()
+
+
 def microseconds(runner: Runner) -> float:
+    """By the rule of time_step in common/common.h."""
+
     def loop(count: int) -> float:
         step = runner.step
         start = time.perf_counter()
@@ -27,10 +38,15 @@ def microseconds(runner: Runner) -> float:
         runner.sync()
         return (time.perf_counter() - start) / count
 
-    loop(2)
-    if (first := loop(1)) > 0.25:
+    longest = float(os.environ.get("LAZYMAT_BENCH_MS", "50")) / 1000
+    loop(1)
+    wait_for_turn()
+    loop(1)
+    if (first := loop(1)) > 80 * longest:
+        return 1e6 * first
+    if first > 5 * longest:
         return 1e6 * statistics.median((first, loop(1), loop(1)))
-    count = max(1, min(2000, int(0.05 / loop(2))))
+    count = max(1, min(2000, int(longest / loop(2))))
     return 1e6 * statistics.median(loop(count) for _ in range(5))
 
 

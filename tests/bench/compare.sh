@@ -49,7 +49,7 @@ has out '^\| addt_8192 \| JAX \| failed: a, b \|$'
 has out '^\| stack_solve_100000x8 \| GPU .* 1.90 \| 2 times .*not met'
 has out '^\| stack_solve_100000x8 \| 2 threads .* Eigen 1 thread .* 2.10 \| 2 times \| met'
 has out '^\| gemm_bf16_4096 .* 0.96 \| 0.95 times \| met'
-has out '^\| solve_2048 .* within 15% .*not met'
+has out '^\| solve_2048 .* 0.9 times .*not met'
 has out '^\| peak_sum_200 \| GPU \| 12.5 \| extra MB '
 
 # The chart has a bar for each headline that was measured, a loss too, against all of its peers.
@@ -142,6 +142,42 @@ echo spmv_2000000_skewed,PyTorch eager,microseconds,256 >>ordering.csv
 run 0 "${compare[@]}" --from ordering.csv
 has out '^\| ordering .* 2.00 \| 1.3 times \| met'
 
+# Outside work races the fastest of all its peers, and a peer counts only with lazymat's checksum.
+{
+    echo workload,peer,metric,value
+    for name in $("$builddir/bench/lazymat-bench" --list npbench everyday); do
+        printf "$name,%s,microseconds,%s\n" 'lazymat GPU' 10 'PyTorch eager' 40 \
+            'torch.compile + graph' 30 JAX 13 CuPy 50
+    done
+    for name in $("$builddir/bench/lazymat-bench" --list npbench_cpu); do
+        printf "$name,%s,microseconds,%s\n" 'lazymat 2 threads' 10 NumPy 20 'JAX 2 threads' 30
+    done
+} >outside.csv
+run 0 "${compare[@]}" --from outside.csv
+has out '^\| npbench \(geometric mean of 21\) .* 1.30 \| 1.2 times \| met'
+has out '^\| everyday \(geometric mean of 19\) .* 1.46 \| 1.4 times \| met'
+has out '^\| npbench_cpu \(geometric mean of 11\) .* 2.00 \| 1.8 times \| met'
+printf 'lu_700,%s,value,%s\nlu_700,%s,unit,checksum\n' JAX 7 JAX CuPy 8.01 CuPy \
+    'lazymat GPU' 8 'lazymat GPU' >>outside.csv
+run 0 "${compare[@]}" --from outside.csv
+has out "^\| lu_700 \| JAX \| failed: its checksum is 7, and lazymat's 8 \|$"
+has out '^\| lu_700 .* 3.00 .* open: no figure for JAX \|$'
+has out '^\| npbench \(.* not measured'
+
+# Peers that compile side by side time nothing until all are ready, and then take turns.
+cat >turns.py <<END
+import sys
+sys.path.append("$srcdir/bench")
+from sides import Side, runs_in_turn
+script = """echo compiled >>log; echo ready; read -r _; echo starts >>log; sleep 0.1
+echo ends >>log; echo workload,microseconds; echo \$0,1"""
+plan = [(Side(name, ("sh", "-c", script), processes=1), [name]) for name in "ab"]
+print(*(record.workload + record.value for run in runs_in_turn(plan, 60) for record in run.records()))
+END
+run 0 python3 -B turns.py
+has out '^a1 b1$'
+[[ $(xargs <log) == "compiled compiled starts ends starts ends" ]] || fail "the peers overlapped"
+
 # The real peers check their own results, where this machine has them.
 stacks=(stack_{matmul,cholesky,solve}_37x8)
 indexed=(gather_99_of_7 {histogram,sums}_999_in_20)
@@ -149,6 +185,13 @@ ordering=({sort,argsort,cumsum,top3}_67x{1,9} "${indexed[@]}" kmeans_sums_300 ad
     spmv_99_skewed)
 run 0 "$builddir/bench/peer-loops" "${indexed[@]}"
 lines out 4
+if python3 -c 'import numpy' 2>/dev/null; then
+    export LAZYMAT_BENCH_MS=0.001
+    "$builddir/bench/lazymat-bench" --csv "${outside[@]:?}" >ours.csv
+    run 0 python3 -B "$srcdir/bench/peers/outside_peers.py" numpy --cpu NumPy "${outside[@]}"
+    awk -F, 'NR == FNR { ours[$1] = $4; next } FNR > 2 && ($4 / ours[$1] - 1) ^ 2 > 1e-6 { exit 1 }' \
+        ours.csv out || fail "a checksum of NumPy's differs"
+fi
 if python3 -c 'import scipy' 2>/dev/null; then
     run 0 python3 -B "$srcdir/bench/peers/ordering_peers.py" numpy "${ordering[@]}"
 fi
