@@ -29,18 +29,32 @@ typedef enum {
 /* BLAS counts in int, and a product may run at its padded sizes. */
 enum { LMI_LARGEST_BLAS_SIZE = INT32_MAX - 63 };
 
+/* Where a matrix of halves meets a vector of f32, which factor that is. */
+typedef enum { LMI_NONE_IS_WIDE, LMI_A_IS_WIDE, LMI_B_IS_WIDE } lmi_wide_factor;
+
+/* A second product of a product's matrix, taken the other way round, with a vector of its own. A
+ * GPU finds both in one pass. The elements of the vector, and of the results, lie evenly spaced. */
+typedef struct {
+    const void *vector; /* NULL if there is no such product */
+    void *out;
+    int vector_step, out_step;
+    double alpha, beta;
+} lmi_twin_product;
+
 /* out = alpha op(a) op(b) + beta out, as BLAS takes it: out.di is 1 and out.dj is ldc. With
  * beta == 0, out may hold NaN. Each element's terms are summed in full before alpha and beta
  * apply, which BLAS does not promise. */
 typedef struct {
     const void *a, *b;
-    lm_type halves; /* the type of both factors, if it is for storage; `out` has that or f32 */
+    lm_type halves; /* the type of the factors, if it is for storage; `out` has that or f32 */
+    lmi_wide_factor wide_factor;
     int m, n, k, lda, ldb;
     bool transpose_a, transpose_b, tf32;
     bool may_split; /* f32 operands, into parts that tensor cores multiply with f32 accuracy */
     bool needs_blas;
     double alpha, beta;
     int padded_m, padded_n, padded_k; /* at least m, n and k; see lmi_product_fringe */
+    lmi_twin_product twin;
 } lmi_product;
 
 struct lmi_kernels;
@@ -135,6 +149,13 @@ static inline bool lmi_is_plain(const lmi_product *p)
 static inline lm_type lmi_factor_type(const lmi_task *product)
 {
     return product->product.halves ? product->product.halves : product->out.type;
+}
+
+/* Of factor 0 (a) or 1 (b). */
+static inline lm_type lmi_type_of_factor(const lmi_task *product, int k)
+{
+    const bool is_wide = product->product.wide_factor == (k ? LMI_B_IS_WIDE : LMI_A_IS_WIDE);
+    return is_wide ? LM_F32 : lmi_factor_type(product);
 }
 
 /* ---- Layers --------------------------------------------------------------------------------- */

@@ -40,10 +40,12 @@ static lmi_weight own_weight(const lmi_value *value)
     return weight;
 }
 
-/* There is room left for a last cast, and for what a reduction or a sum in place adds. */
+/* There is room left for a last cast, and for what a pairing, a reduction or a sum in place adds.
+ */
 static bool fits(const lmi_planner *planner, lmi_weight w)
 {
-    w = plus(w, (lmi_weight){1 + LMI_REDUCTION_CODE, 1, LMI_REDUCTION_NUMBERS, 0});
+    w = plus(w,
+             (lmi_weight){1 + LMI_PAIRING_CODE + LMI_REDUCTION_CODE, 1, LMI_REDUCTION_NUMBERS, 0});
     return w.code <= LMI_MAX_CODE && w.numbers <= LMI_MAX_NUMBERS &&
            w.temporaries <= LMI_MOST_AWAITED &&
            w.inputs <= (planner->has_stacks ? LMI_MAX_STACKED_INPUTS : LMI_MAX_INPUTS);

@@ -187,6 +187,7 @@ static void survey(lmi_value *value)
 {
     if (value->node->type == LM_UNTYPED)
         lmi_trace_untyped(value);
+    lmi_survey_pairings(value);
     lmi_find_linear(value);
     weigh_recomputing(value);
     value->is_pointwise = lmi_has(value, LMI_IS_MATRIX) ? value->place.window.down == 1
@@ -230,6 +231,7 @@ static lm_status decide(const lmi_planner *planner, lmi_value *value)
         lmi_has(value, LMI_IS_MATRIX | LMI_IS_NUMBER | LMI_IS_FRAME) || value->light_sources;
     value->is_stored |= value->op->store || (value->owner == LMI_SHARED && !is_free) ||
                         (value->uses > 1 && lmi_has(value, LMI_IS_COSTLY));
+    lmi_weigh_pairings(value);
     if (value->is_linear)
         lmi_share_out_sum(value);
     const int itself = 1 + planner->root_count + (int)(value - planner->values);

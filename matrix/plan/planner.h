@@ -61,6 +61,11 @@ struct lmi_value {
     int stamp;   /* the formula to which `instructions` belongs */
     uint8_t instructions[3][3]; /* for each frame, 1 + the instruction that gives it */
 
+    /* Products and distances in formulas; see pairings.c. */
+    lmi_value *pairing; /* the long one in its formula */
+    bool has_product;   /* its formula reads one */
+    bool is_spread;     /* a formula over a larger domain computes it */
+
     /* Sums of products; see sums.c. */
     bool is_linear; /* a term or a chain */
     bool is_pure;   /* it has no rest other than products */
@@ -178,7 +183,16 @@ uint8_t lmi_add_stored(lmi_plan *plan, const lmi_value *value, int k, lmi_role r
 void lmi_add_map(lmi_planner *planner, lmi_operand out, lmi_value *value);
 void lmi_store_formula(lmi_planner *planner, lmi_value *value);
 
+/* pairings.c: the first goes up from operands, and may change a value's row. The second goes down.
+ */
+void lmi_survey_pairings(lmi_value *value);
+void lmi_weigh_pairings(lmi_value *value);
+
+/* What a pairing that is done as a reduction adds to the formula of its matrix. */
+enum { LMI_PAIRING_CODE = 5 };
+
 /* sums.c */
+lmi_value *lmi_factor_of(const lmi_value *product, int k); /* within transposes and negations */
 bool lmi_can_fold_number(const lmi_literal *number);
 void lmi_find_linear(lmi_value *value);
 bool lmi_sum_suits_target(const lmi_planner *planner, lmi_value *sum, int root);

@@ -90,7 +90,7 @@ static int added_term(const lmi_value *sum)
     return k;
 }
 
-static lmi_value *factor_of(const lmi_value *product, int k)
+lmi_value *lmi_factor_of(const lmi_value *product, int k)
 {
     return stripped(product->operands[k], false).inner;
 }
@@ -99,8 +99,8 @@ void lmi_find_linear(lmi_value *value)
 {
     if (lmi_has(value, LMI_IS_PRODUCT)) {
         value->is_linear = value->is_pure = true;
-        value->awaited =
-            lmi_would_be_large(factor_of(value, 0)) + lmi_would_be_large(factor_of(value, 1));
+        value->awaited = lmi_would_be_large(lmi_factor_of(value, 0)) +
+                         lmi_would_be_large(lmi_factor_of(value, 1));
     } else if (is_sum(value)) {
         const int k = value->count == 1 ? added_term(value) : -1;
         if (k < 0)
@@ -131,16 +131,16 @@ static const lmi_value *product_in(const lmi_value *term)
 static bool reads(const lmi_planner *planner, const lmi_value *term, const lmi_operand *target)
 {
     const lmi_value *product = product_in(term);
-    return lmi_may_share_elements(planner, &factor_of(product, 0)->place, target) ||
-           lmi_may_share_elements(planner, &factor_of(product, 1)->place, target);
+    return lmi_may_share_elements(planner, &lmi_factor_of(product, 0)->place, target) ||
+           lmi_may_share_elements(planner, &lmi_factor_of(product, 1)->place, target);
 }
 
 /* The type of both factors, if it is one for storage. */
 static int halves_of(const lmi_value *product)
 {
-    const int type = factor_of(product, 0)->node->type;
-    return lmi_is_for_storage(type) && factor_of(product, 1)->node->type == type ? type
-                                                                                 : LM_UNTYPED;
+    const int type = lmi_factor_of(product, 0)->node->type;
+    return lmi_is_for_storage(type) && lmi_factor_of(product, 1)->node->type == type ? type
+                                                                                     : LM_UNTYPED;
 }
 
 /* Libraries take layers that lie evenly spaced, and in order. */
@@ -185,7 +185,7 @@ static void list_term(lmi_value *sum, lmi_value *term, double sign, double kept)
     term->next_product = sum->products;
     sum->products = term;
     for (int k = 0; k < 2; k++)
-        factor_of(term, k)->is_stored = true;
+        lmi_factor_of(term, k)->is_stored = true;
 }
 
 /* Called on each linear value, users first. One that is neither stored nor made of products alone,

@@ -112,24 +112,28 @@ static void bind_product(const lmi_plan *plan, const lmi_step *step, lmi_task *t
                          lm_device device)
 {
     const lmi_operand *out = lmi_operands_of(plan, step), *a = out + 1, *b = out + 2;
-    const bool pads = device == LM_GPU && step->count == 1 && ends_in_padding(plan, out) &&
+    const lmi_wide_factor wide = a->window.type == b->window.type ? LMI_NONE_IS_WIDE
+                                 : a->window.type == LM_F32       ? LMI_A_IS_WIDE
+                                                                  : LMI_B_IS_WIDE;
+    const lm_type type = (lm_type)(wide == LMI_A_IS_WIDE ? b : a)->window.type;
+    const bool pads = device == LM_GPU && step->count == 1 && !wide && ends_in_padding(plan, out) &&
                       ends_in_padding(plan, a) && ends_in_padding(plan, b);
     const lm_device padded_as = pads ? LM_GPU : LM_CPU;
     lmi_product *p = &task->product;
-    *p = (lmi_product){
-        .halves = lmi_is_for_storage(a->window.type) ? (lm_type)a->window.type : LM_UNTYPED,
-        .m = (int)a->window.rows,
-        .n = (int)b->window.cols,
-        .k = (int)a->window.cols,
-        .transpose_a = step->transposes[0],
-        .transpose_b = step->transposes[1],
-        .tf32 = lmi_runtime.matmul_mode == LM_MATMUL_TF32 && a->window.type == LM_F32,
-        .alpha = step->alpha,
-        .beta = step->beta,
-        .padded_m = (int)lmi_padded(a->window.rows, padded_as),
-        .padded_n = (int)lmi_padded(b->window.cols, padded_as),
-        .padded_k = (int)lmi_padded(a->window.cols, padded_as)};
-    p->may_split = may_split((lm_type)a->window.type) && !p->tf32;
+    *p = (lmi_product){.halves = lmi_is_for_storage(type) ? type : LM_UNTYPED,
+                       .wide_factor = wide,
+                       .m = (int)a->window.rows,
+                       .n = (int)b->window.cols,
+                       .k = (int)a->window.cols,
+                       .transpose_a = step->transposes[0],
+                       .transpose_b = step->transposes[1],
+                       .tf32 = lmi_runtime.matmul_mode == LM_MATMUL_TF32 && type == LM_F32,
+                       .alpha = step->alpha,
+                       .beta = step->beta,
+                       .padded_m = (int)lmi_padded(a->window.rows, padded_as),
+                       .padded_n = (int)lmi_padded(b->window.cols, padded_as),
+                       .padded_k = (int)lmi_padded(a->window.cols, padded_as)};
+    p->may_split = may_split(type) && !p->tf32;
     p->lda = bind_factor(plan, a, p->transpose_a, device, &p->a);
     p->ldb = bind_factor(plan, b, p->transpose_b, device, &p->b);
     p->needs_blas = lmi_runtime.matmul_mode == LM_MATMUL_SGEMM;

@@ -34,8 +34,10 @@ static const void *moved(const void *data, lm_type type, int64_t row, int64_t co
 /* The block from (i, l) of op(a), and from (l, j) of op(b). */
 static lmi_product block_at(lmi_product p, lm_type type, int64_t i, int64_t j, int64_t l)
 {
-    p.a = p.transpose_a ? moved(p.a, type, l, i, p.lda) : moved(p.a, type, i, l, p.lda);
-    p.b = p.transpose_b ? moved(p.b, type, j, l, p.ldb) : moved(p.b, type, l, j, p.ldb);
+    const lm_type a = p.wide_factor == LMI_A_IS_WIDE ? LM_F32 : type;
+    const lm_type b = p.wide_factor == LMI_B_IS_WIDE ? LM_F32 : type;
+    p.a = p.transpose_a ? moved(p.a, a, l, i, p.lda) : moved(p.a, a, i, l, p.lda);
+    p.b = p.transpose_b ? moved(p.b, b, j, l, p.ldb) : moved(p.b, b, l, j, p.ldb);
     return p;
 }
 
@@ -58,10 +60,12 @@ static void multiply_halves(const lmi_kernels *kernels, const lmi_product *whole
         p.k = (int)lmi_least(DEPTH, whole->k - l);
         p.alpha = rounds ? whole->alpha : 1; /* which is then 1 or -1 */
         p.beta = l > 0;
-        widen(kernels, p.halves, w->a, &p.a, &p.lda, p.transpose_a ? p.k : p.m,
-              p.transpose_a ? p.m : p.k);
-        widen(kernels, p.halves, w->b, &p.b, &p.ldb, p.transpose_b ? p.n : p.k,
-              p.transpose_b ? p.k : p.n);
+        if (p.wide_factor != LMI_A_IS_WIDE)
+            widen(kernels, p.halves, w->a, &p.a, &p.lda, p.transpose_a ? p.k : p.m,
+                  p.transpose_a ? p.m : p.k);
+        if (p.wide_factor != LMI_B_IS_WIDE)
+            widen(kernels, p.halves, w->b, &p.b, &p.ldb, p.transpose_b ? p.n : p.k,
+                  p.transpose_b ? p.k : p.n);
         multiply_tile(f32, &p, &(lmi_array){w->sums, 1, p.m, LM_F32}, w->panel);
     }
     if (!rounds)
