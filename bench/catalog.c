@@ -8,11 +8,11 @@
 enum { MAX_NAME = 128 };
 
 static const workload *const tables[] = {
-    array_workloads,     product_workloads,  stack_workloads,       ordering_workloads,
-    indexed_workloads,   dense_workloads,    autoencoder_workloads, rbm_workloads,
-    cnn_workloads,       sequence_workloads, gp_workloads,          pool_workloads,
-    temporary_workloads, linear_workloads,   stencil_workloads,     loop_workloads,
-    everyday_workloads,  factor_workloads};
+    array_workloads,   product_workloads,   stack_workloads,       ordering_workloads,
+    indexed_workloads, dense_workloads,     autoencoder_workloads, rbm_workloads,
+    cnn_workloads,     sequence_workloads,  decoding_workloads,    gp_workloads,
+    pool_workloads,    temporary_workloads, linear_workloads,      stencil_workloads,
+    loop_workloads,    everyday_workloads,  factor_workloads};
 
 static const struct {
     const char *name, *summary, *members;
@@ -34,6 +34,8 @@ static const struct {
      "histogram_16777216_in_256 sums_4000000_in_{2,200000} kmeans_sums_1000000 "
      "add_to_4096_of_50257_cols spmv_2000000_skewed"},
     {"training", "steps of Adam on a GPT and an LSTM", "gpt_train lstm_train"},
+    {"training_plain", "the same as plain statements", "gpt_train_plain lstm_train_plain"},
+    {"decoding", "a token of GPT-2, as plain statements", "gpt2_decode_{f32,bf16}"},
     {"npbench", "21 kernels of NPBench, as plain statements",
      "atax_18000x22000 bicg_22000x18000 gesummv_11200 k2mm_3200 covariance_4000x3200 "
      "jacobi_1d_32000_t2000 jacobi_2d_2800_t200 cavity_flow_201_t50_s20 softmax_512x524288 "

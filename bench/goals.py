@@ -22,7 +22,9 @@ GEMM_SIZES = (1001, 4001, 4096)
 AUTOENCODERS = ("autoencoder_1000_b128", "autoencoder_4000_b128")
 RBMS = ("rbm_784x500_b128", "rbm_12800x6144_b512")
 LENET5, WIDE = "lenet5_train_b128", "wide_train_b128"
-SEQUENCES = ("gpt_train", "lstm_train")
+GPTS, LSTMS = ("gpt_train", "gpt_train_plain"), ("lstm_train", "lstm_train_plain")
+DECODING = ("gpt2_decode_f32", "gpt2_decode_bf16")
+SEQUENCES = (*GPTS, *LSTMS, *DECODING)
 SIMARDS = ("simard_infer_b1", "simard_infer_b10000")
 CPU_PRODUCTS = ("gemm_f32_1500", "gemm_f32_4096", "gemm_f64_1500")
 LARGE_GPS = ("gp_nll_grad_8000", "gp_nll_grad_20000")
@@ -154,7 +156,9 @@ RACES = (
     *(Race(name, GPU, (CPU_1,)) for name in SIMARDS),
     Race(LENET5, CPU_2, (TORCH_2,), *times(1)),
     Race(LENET5, CPU_ALL, (TORCH_ALL,), *times(1)),
-    *(Race(name, GPU, TORCH_TRAINING) for name in SEQUENCES),
+    *(Race(name, GPU, TORCH_TRAINING, *times(1.5)) for name in GPTS),
+    *(Race(name, GPU, TORCH_TRAINING, *times(1)) for name in LSTMS),
+    *(Race(name, GPU, TORCH_TRAINING, *times(1.2)) for name in DECODING),
     Race("gp_nll_grad_2000", GPU, (BY_HAND,), *times(1.5)),
     Race("gp_nll_grad_2000", GPU, (GPYTORCH,)),
     *(Race(name, GPU, (BY_HAND,), *times(2.2)) for name in LARGE_GPS),

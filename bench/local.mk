@@ -30,6 +30,7 @@ bench_lazymat_bench_SOURCES = \
     bench/workloads/products.c \
     bench/workloads/rbm.c \
     bench/workloads/sequences.c \
+    bench/workloads/decoding.c \
     bench/workloads/stacks.c \
     bench/workloads/temporaries.c
 bench_lazymat_bench_LDADD = bench/libcommon.a liblazymat-gp.la liblazymat-nn.la liblazymat-io.la \

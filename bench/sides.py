@@ -20,7 +20,7 @@ from results import TIME, Record
 
 CORES = len(os.sched_getaffinity(0))
 CNNS = "lenet5|wide|simard"
-SEQUENCES = "gpt_train|lstm_train"
+SEQUENCES = "gpt_train|lstm_train|gpt2_decode"
 ORDERING = "sort|argsort|top|cumsum|gather|histogram|sums|kmeans_sums|add_to|spmv"
 OUTSIDE = "|".join(f"{name}$" for name in goals.OUTSIDE + goals.NPBENCH_CPU)
 LAZYMAT_METRICS = ("value", "unit", "percent_of_limit", *goals.COUNTS)

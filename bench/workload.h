@@ -56,8 +56,8 @@ typedef struct {
 extern const workload array_workloads[], product_workloads[], dense_workloads[],
     autoencoder_workloads[], rbm_workloads[], cnn_workloads[], gp_workloads[], pool_workloads[],
     stack_workloads[], ordering_workloads[], indexed_workloads[], temporary_workloads[],
-    sequence_workloads[], linear_workloads[], stencil_workloads[], loop_workloads[],
-    everyday_workloads[], factor_workloads[];
+    sequence_workloads[], decoding_workloads[], linear_workloads[], stencil_workloads[],
+    loop_workloads[], everyday_workloads[], factor_workloads[];
 
 /* An N x N matrix of normal values, for the first number in the name. */
 lm_mat random_square(const job *run, lm_type type);

@@ -1,6 +1,6 @@
 /* Continues a text with GPT-2 (Radford et al., "Language Models are Unsupervised Multitask
  * Learners", 2019). FOLDER has config.json, model.safetensors, vocab.json and merges.txt, as
- * published for openai-community/gpt2 and distilbert/distilgpt2. A token is a column throughout. */
+ * published for openai-community/gpt2 and distilbert/distilgpt2. */
 #include <err.h>
 #include <lazymat/io.h>
 #include <math.h>
@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gpt2_model.h"
 #include "gpt2_tokenizer.h"
 
 static const char usage[] =
@@ -17,73 +18,6 @@ static const char usage[] =
     "  -s SEED   of the draws (1)\n"
     "  -b        keep the large matrices in bf16, not f32\n"
     "  -o FILE   save the tokens, and the logits of each draw, as safetensors";
-
-/* ---- The model ------------------------------------------------------------------------------ */
-
-typedef struct {
-    lm_mat weight, bias;
-} affine;
-
-typedef struct {
-    affine norm1, qkv, out, norm2, up, down;
-    lm_mat keys, values; /* the cache: width x context */
-} block;
-
-static struct {
-    int64_t layers, heads, width, context, vocabulary;
-    double epsilon;
-    lm_mat words, places; /* width x vocabulary, and width x context */
-    block *blocks;
-    affine norm;
-} model;
-
-/* W' x, with x in the type of W, so that a product of halves can use tensor cores. */
-static lm_expr project(lm_mat weight, lm_expr x)
-{
-    return lm_matmul(lm_transpose(weight), lm_cast(x, lm_type_of(weight)));
-}
-
-static lm_expr linear(affine f, lm_expr x) { return lm_add(project(f.weight, x), f.bias); }
-
-static lm_expr layer_norm(affine f, lm_mat x)
-{
-    lm_expr deviation = lm_sqrt(lm_add(lm_colwise_variance(x), model.epsilon));
-    return lm_add(lm_mul(f.weight, lm_div(lm_sub(x, lm_colwise_mean(x)), deviation)), f.bias);
-}
-
-static lm_expr gelu(lm_expr x)
-{
-    lm_expr inner = lm_mul(sqrt(2 / M_PI), lm_add(x, lm_mul(0.044715, lm_mul(x, lm_square(x)))));
-    return lm_mul(lm_mul(0.5, x), lm_add(1, lm_tanh(inner)));
-}
-
-/* V softmax(K' Q / sqrt d), with a layer for each head. The n queries are the last of T tokens. */
-static lm_expr attention(lm_mat q, lm_mat k, lm_mat v)
-{
-    const int64_t d = model.width / model.heads, n = lm_cols(q), T = lm_cols(k);
-    lm_mat Q = lm_tiles(q, d, n), K = lm_tiles(k, d, T), V = lm_tiles(v, d, T);
-    lm_expr scores = lm_div(lm_matmul(lm_transpose(K), Q), sqrt((double)d));
-    lm_expr seen = lm_le(lm_row_index(T, n), lm_add(lm_col_index(T, n), T - n));
-    lm_expr shares = lm_colwise_softmax(lm_where(seen, scores, -INFINITY));
-    return lm_untile(lm_matmul(V, shares), model.width, n);
-}
-
-/* The logits of what follows a row of tokens, when the cache holds the `past` ones before them. */
-static void predict(lm_mat logits, lm_mat tokens, int64_t past)
-{
-    const int64_t w = model.width, n = lm_cols(tokens);
-    LM_AUTO lm_mat x = lm_new(LM_F32, w, n), qkv = lm_new(LM_F32, 3 * w, n);
-    lm_assign(x, lm_add(lm_take_cols(model.words, tokens), lm_block(model.places, 0, past, w, n)));
-    for (const block *b = model.blocks; b < model.blocks + model.layers; b++) {
-        lm_mat k = lm_block(b->keys, 0, 0, w, past + n), v = lm_block(b->values, 0, 0, w, past + n);
-        lm_assign(qkv, linear(b->qkv, layer_norm(b->norm1, x)));
-        lm_assign(lm_block(k, 0, past, w, n), lm_block(qkv, w, 0, w, n));
-        lm_assign(lm_block(v, 0, past, w, n), lm_block(qkv, 2 * w, 0, w, n));
-        lm_add_assign(x, linear(b->out, attention(lm_block(qkv, 0, 0, w, n), k, v)));
-        lm_add_assign(x, linear(b->down, gelu(linear(b->up, layer_norm(b->norm2, x)))));
-    }
-    lm_assign(logits, project(model.words, layer_norm(model.norm, lm_col(x, n - 1))));
-}
 
 /* Draws from the fewest likeliest tokens whose probabilities add up to at least top_p. */
 static int32_t draw(lm_mat logits, double top_p, lm_rng *rng)
@@ -142,6 +76,7 @@ static void read_model(const char *folder, lm_type type)
     model.norm = read_affine(file, -1, "ln_f", LM_F32);
     model.layers = layers, model.heads = heads, model.width = lm_rows(model.words);
     model.vocabulary = lm_cols(model.words), model.context = lm_cols(model.places);
+    model.states = lm_new(LM_F32, model.width, model.context);
     if (model.width % heads)
         errx(1, "config.json: %d heads do not divide the model's width", heads);
     if (!(model.blocks = calloc((size_t)layers, sizeof *model.blocks)))
@@ -153,8 +88,7 @@ static void read_model(const char *folder, lm_type type)
                                   .norm2 = read_affine(file, k, "ln_2", LM_F32),
                                   .up = read_affine(file, k, "mlp.c_fc", type),
                                   .down = read_affine(file, k, "mlp.c_proj", type),
-                                  .keys = lm_new(LM_F32, model.width, model.context),
-                                  .values = lm_new(LM_F32, model.width, model.context)};
+                                  .cache = lm_new(LM_F32, 3 * model.width, model.context)};
     lm_model_file_free(file);
 }
 

@@ -24,7 +24,8 @@ examples_char_gpt_LDADD = liblazymat-nn.la liblazymat.la -lm
 examples_classify_LDADD = liblazymat-nn.la liblazymat-io.la liblazymat.la
 examples_conjugate_gradients_LDADD = liblazymat.la
 examples_gaussian_mixture_LDADD = liblazymat-io.la liblazymat.la -lm
-examples_gpt2_SOURCES = examples/gpt2.c examples/gpt2_tokenizer.c examples/gpt2_tokenizer.h
+examples_gpt2_SOURCES = \
+    examples/gpt2.c examples/gpt2_model.h examples/gpt2_tokenizer.c examples/gpt2_tokenizer.h
 examples_gpt2_CPPFLAGS = $(AM_CPPFLAGS) $(IO_CFLAGS)
 examples_gpt2_LDADD = liblazymat-io.la liblazymat.la $(IO_LIBS) -lm
 examples_heat_LDADD = liblazymat.la

@@ -31,6 +31,11 @@ static double dot(const double *a, const double *b, int64_t n)
 
 static void clear(double *x, int64_t count) { memset(x, 0, (size_t)count * sizeof *x); }
 
+static double *read_all(const readable *m)
+{
+    return read_window(m, (window){0, 0, m->rows, m->cols});
+}
+
 /* ---- The GPT -------------------------------------------------------------------------------- */
 
 static void normalise(double *y, double *const *f, const double *x, int64_t width, int64_t n)
@@ -108,6 +113,64 @@ double gpt_loss(sequence_shape s, double *const *p, const double *tokens)
     return loss / (double)n;
 }
 
+/* ---- Decoding ------------------------------------------------------------------------------- */
+
+/* y += W' x + b */
+static void add_projection(double *y, const readable *f, const double *x)
+{
+    double *weights = read_all(&f[0]), *bias = read_all(&f[1]);
+    for (int64_t i = 0; weights && bias && i < f->cols; i++)
+        y[i] += dot(weights + i * f->rows, x, f->rows) + bias[i];
+    free(weights), free(bias);
+}
+
+static void normalise_one(double *y, const readable *f, const double *x)
+{
+    double *both[] = {read_all(&f[0]), read_all(&f[1])};
+    if (both[0] && both[1])
+        normalise(y, both, x, f->rows, 1);
+    free(both[0]), free(both[1]);
+}
+
+void decode_block(double *x, sequence_shape s, const readable p[PER_BLOCK], const readable *cache)
+{
+    const int64_t w = s.width, last = s.length - 1;
+    double *qkv = read_window(cache, (window){0, 0, 3 * w, s.length});
+    double *y = allocate((s.length + 4) * w, sizeof *y);
+    if (qkv && y) {
+        double *wide = y + s.length * w;
+        normalise_one(y, p + NORM1, x);
+        clear(qkv + 3 * w * last, 3 * w);
+        add_projection(qkv + 3 * w * last, p + QKV, y);
+        attend(y, qkv, s);
+        add_projection(x, p + OUT, y + w * last);
+        normalise_one(y, p + NORM2, x);
+        add_projection(wide, p + UP, y);
+        for (int64_t k = 0; k < 4 * w; k++)
+            wide[k] = gelu(wide[k]);
+        add_projection(x, p + DOWN, wide);
+    }
+    free(qkv), free(y);
+}
+
+void check_logits(const double *x, const readable norm[2], const readable *words,
+                  const readable *logits, double tolerance)
+{
+    const int64_t w = words->rows;
+    double *y = allocate(w, sizeof *y), *table = read_all(words), *got = read_all(logits);
+    double errors = 0, squares = 0;
+    if (y)
+        normalise_one(y, norm, x);
+    for (int64_t word = 0; !failure() && y && table && got && word < words->cols; word++) {
+        const double wanted = dot(table + word * w, y, w);
+        errors += (got[word] - wanted) * (got[word] - wanted);
+        squares += wanted * wanted;
+    }
+    if (!(sqrt(errors / squares) <= tolerance))
+        note_failure("wrong result: the logits' relative error is %.2g", sqrt(errors / squares));
+    free(y), free(table), free(got);
+}
+
 /* ---- The LSTM ------------------------------------------------------------------------------- */
 
 static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
@@ -136,11 +199,6 @@ double lstm_loss(sequence_shape s, double *const *p, const double *inputs)
 /* ---- The check ------------------------------------------------------------------------------ */
 
 static const double nudge = 1e-9;
-
-static double *read_all(const readable *m)
-{
-    return read_window(m, (window){0, 0, m->rows, m->cols});
-}
 
 /* Checks the step against the probe's gradient, and returns that gradient's slope along a random
  * direction, in which `ahead` and `behind` lie. The direction's length makes the slope about 1, so

@@ -20,6 +20,14 @@ enum { WORDS, PLACES, LAST_NORM, FIRST_BLOCK = LAST_NORM + 2 };
 enum { NORM1 = 0, QKV = 2, OUT = 4, NORM2 = 6, UP = 8, DOWN = 10, PER_BLOCK = 12 };
 sequence_loss gpt_loss;
 
+/* A token of GPT-2 that is the last of shape.length, where each weight matrix has a column for each
+ * output. A column of the cache has a token's query, key and value. The first function takes x
+ * through a block, and the second checks the logits that x then gives. */
+void decode_block(double *x, sequence_shape shape, const readable parameters[PER_BLOCK],
+                  const readable *cache);
+void check_logits(const double *x, const readable norm[2], const readable *words,
+                  const readable *logits, double tolerance);
+
 /* PyTorch's LSTM, whose gates come in the order input, forget, cell and output. A sample is the
  * inputs of one time after another, and the loss the mean square of all outputs. */
 enum { FROM_INPUT = 0, FROM_STATE = 2, LSTM_PARAMETERS = 4 };

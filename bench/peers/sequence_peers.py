@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Time a step of Adam on lazymat-bench's GPT and LSTM in PyTorch.
+"""Time lazymat-bench's GPT and LSTM in PyTorch: a step of Adam, and a token of GPT-2.
 
 The output and the timing are those of gpu_peers.py, and float32 is true float32. After it is timed,
-each form's gradients are checked against the same model in float64.
+each form's gradients or logits are checked against the same model in float64.
 """
 
 import argparse
@@ -15,17 +15,19 @@ from typing import Any
 
 from gpu_peers import Torch
 from timing import Array, Runner, checked_figure, print_row
-from torch_gpt import gpt_loss, make_gpt, torch
+from torch_gpt import gpt_loss, make_gpt, next_logits, torch
 
 RATE, WORDS = 1e-4, 65
 FULL_NAMES = {
     "gpt_train": "gpt_train_384_t256_b64_l6_h6",
     "lstm_train": "lstm_train_512_t64_b128_i64",
+    "gpt2_decode_f32": "gpt2_decode_f32_768_t256_l12_h12_v50257",
+    "gpt2_decode_bf16": "gpt2_decode_bf16_768_t256_l12_h12_v50257",
 }
 
 # A name, whether it is compiled, and whether it is replayed as a CUDA graph. An LSTM is cuDNN's.
 EAGER = ("PyTorch eager", False, False)
-GPT_FORMS = (EAGER, ("torch.compile + graph", True, True))
+GPT_FORMS = (("torch.compile + graph", True, True), EAGER)
 LSTM_FORMS = (EAGER, ("PyTorch eager + graph", False, True))
 
 
@@ -33,9 +35,8 @@ def lstm_loss(lstm: Any, inputs: Array) -> Array:
     return lstm(inputs)[0].square().mean()
 
 
-class Problem:
+class Training:
     def __init__(self, library: Torch, name: str) -> None:
-        name = FULL_NAMES.get(name, name)
         form = re.sub(r"\d+", "N", name)
         numbers = [int(number) for number in re.findall(r"\d+", name)]
         self.library = library
@@ -92,6 +93,68 @@ class Problem:
                 raise ValueError(f"wrong result: relative error {error:.2g}")
 
 
+class Decoding:
+    forms = GPT_FORMS
+
+    def __init__(self, library: Torch, name: str) -> None:
+        match = re.fullmatch(
+            r"gpt2_decode_(f32|bf16)_(\d+)_t(\d+)_l(\d+)_h(\d+)_v(\d+)", name
+        )
+        if not match:
+            raise ValueError("no such workload")
+        width, length, layers, heads, words = map(int, match.groups()[1:])
+        kind = torch.float32 if match[1] == "f32" else torch.bfloat16
+        self.library, self.tolerance = library, 1e-5 if match[1] == "f32" else 5e-2
+        torch.manual_seed(0)
+        self.model = make_gpt(layers, width, heads, max(length, 1024), words)
+        self.model.requires_grad_(False).to(library.device, kind)
+        shape = (1, heads, length, width // heads)
+        self.caches = [
+            [torch.randn(shape).to(library.device, kind) for _ in range(2)]
+            for _ in range(layers)
+        ]
+        self.token = torch.tensor([[1]], device=library.device)
+        self.at = torch.tensor([length - 1], device=library.device)
+
+    def runner(self, compiled: bool, graph: bool) -> Runner:
+        def decode() -> Array:
+            logits = next_logits(self.model, self.token, self.at, self.caches)
+            self.token.copy_(logits.argmax(2))
+            return logits
+
+        torch.compiler.reset()
+        tuning = {"coordinate_descent_tuning": True}
+        step: Callable[[], object] = (
+            torch.compile(decode, dynamic=False, fullgraph=True, options=tuning)
+            if compiled
+            else decode
+        )
+        if not graph:
+            return Runner(step, self.library.sync, lambda: [step()])
+        replay, logits = self.library.graphed(step)
+
+        def result() -> list[Array]:
+            replay()
+            return [logits]
+
+        return Runner(replay, self.library.sync, result)
+
+    def check(self, runner: Runner) -> None:
+        exact = copy.deepcopy(self.model).double()
+        caches = [[part.double() for part in cache] for cache in self.caches]
+        wanted = next_logits(exact, self.token, self.at, caches)
+        error = float((runner.result()[0] - wanted).norm() / wanted.norm())
+        if not error <= self.tolerance:
+            raise ValueError(f"wrong result: relative error {error:.2g}")
+
+
+def problem_of(library: Torch, name: str) -> Training | Decoding:
+    """PyTorch's forms are the same whether or not lazymat's statements are plain."""
+    name = name.replace("_plain", "")
+    name = FULL_NAMES.get(name, name)
+    return (Decoding if name.startswith("gpt2_decode") else Training)(library, name)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="+", metavar="WORKLOAD")
@@ -102,7 +165,7 @@ def main() -> int:
     print(f"# {library.version}\nworkload,peer,microseconds")
     status = 0
     for name in options.workloads:
-        problem = Problem(library, name)
+        problem = problem_of(library, name)
         forms = [(options.cpu, False, False)] if options.cpu else problem.forms
         for peer, *form in forms:
             make_runner = functools.partial(problem.runner, *form)

@@ -52,3 +52,23 @@ def gpt_loss(gpt: Any, tokens: Any) -> Any:
         x = x + b.down(F.gelu(b.up(b.norm2(x)), approximate="tanh"))
     logits = gpt.norm(x) @ gpt.words.weight.T
     return F.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
+
+
+def next_logits(gpt: Any, token: Any, at: Any, caches: Any) -> Any:
+    """For a 1 x 1 token at the place `at`, with each block's keys and values in `caches`.
+
+    Written as sums, the attention of one query compiles to less than the library's."""
+    x = gpt.words(token) + gpt.places(at)
+    for b, cache in zip(gpt.blocks, caches, strict=True):
+        q, k, v = (
+            part.unflatten(2, (gpt.heads, -1)).transpose(1, 2)
+            for part in b.qkv(b.norm1(x)).chunk(3, 2)
+        )
+        keys, values = cache[0].index_copy_(2, at, k), cache[1].index_copy_(2, at, v)
+        scores = (q * keys).sum(3, keepdim=True) / q.shape[3] ** 0.5
+        later = torch.arange(keys.shape[2], device=x.device)[:, None] > at
+        weights = scores.masked_fill(later, -torch.inf).softmax(2)
+        mixed = (weights * values).sum(2, keepdim=True)
+        x = x + b.out(mixed.transpose(1, 2).flatten(2))
+        x = x + b.down(F.gelu(b.up(b.norm2(x)), approximate="tanh"))
+    return gpt.norm(x) @ gpt.words.weight.T

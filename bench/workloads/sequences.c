@@ -12,9 +12,14 @@ enum { MOST_LAYERS = 48, MOST_PARAMETERS = FIRST_BLOCK + MOST_LAYERS * PER_BLOCK
 typedef struct {
     sequence_shape shape;
     sequence_loss *reference;
+    lm_loss_function loss;
     lm_objective *objective;
     lm_trainer *trainer;
     int count;
+    bool is_plain; /* a step is one plain statement, which needs the next three */
+    lm_train_options options;
+    int64_t steps;
+    lm_mat means[MOST_PARAMETERS], squares[MOST_PARAMETERS];
     lm_mat live[MOST_PARAMETERS], first[MOST_PARAMETERS], stepped[MOST_PARAMETERS];
 } model;
 
@@ -110,19 +115,60 @@ static void add_norm(job *run, int64_t width)
     add_parameter(run, width, 1, 0);
 }
 
+/* Adam as a user writes it, with the graph and its gradients built again for each step. */
+static void take_plain_step(job *run)
+{
+    model *m = run->state;
+    const lm_train_options *o = &m->options;
+    const double t = (double)++m->steps;
+    const double rate = o->rate * sqrt(1 - pow(o->beta2, t)) / (1 - pow(o->momentum, t));
+    const lm_expr loss = m->loss(run->a, LM_NONE, NULL, m);
+    lm_mat targets[3 * MOST_PARAMETERS];
+    lm_expr values[3 * MOST_PARAMETERS];
+    int n = 0;
+    for (int p = 0; p < m->count; p++) {
+        const lm_expr g = lm_grad(loss, m->live[p]);
+        const lm_expr mean = lm_add(lm_mul(o->momentum, m->means[p]), lm_mul(1 - o->momentum, g));
+        const lm_expr square =
+            lm_add(lm_mul(o->beta2, m->squares[p]), lm_mul(1 - o->beta2, lm_square(g)));
+        const lm_expr move = lm_div(lm_mul(rate, mean), lm_add(lm_sqrt(square), o->epsilon));
+        targets[n] = m->means[p], values[n++] = mean;
+        targets[n] = m->squares[p], values[n++] = square;
+        targets[n] = m->live[p], values[n++] = lm_sub(m->live[p], move);
+    }
+    lm_assign_all(n, targets, values);
+}
+
+static void train(job *run)
+{
+    const model *m = run->state;
+    if (m->is_plain)
+        take_plain_step(run);
+    else
+        lm_trainer_step(m->trainer);
+}
+
 /* A fresh trainer, and its first step on the batch that is checked. */
 static void take_first_step(job *run, double rate, double softness)
 {
     model *m = run->state;
-    lm_train_options options = lm_train_defaults();
-    options.rate = rate;
-    options.epsilon = softness * sqrt(1 - options.beta2);
+    m->options = lm_train_defaults();
+    m->options.rate = rate;
+    m->options.epsilon = softness * sqrt(1 - m->options.beta2);
+    m->steps = 0;
     lm_trainer_free(m->trainer);
-    m->trainer = lm_objective_trainer_new(m->objective, run->a, LM_NONE, &options);
-    for (int p = 0; p < m->count; p++)
+    if (!m->is_plain)
+        m->trainer = lm_objective_trainer_new(m->objective, run->a, LM_NONE, &m->options);
+    for (int p = 0; p < m->count; p++) {
         lm_assign(m->live[p], m->first[p]);
+        if (!m->is_plain)
+            continue;
+        lm_free(m->means[p]), lm_free(m->squares[p]);
+        m->means[p] = lm_new(LM_F32, lm_rows(m->live[p]), lm_cols(m->live[p]));
+        m->squares[p] = lm_eval(m->means[p]);
+    }
     lm_assign(run->a, run->b);
-    lm_trainer_step(m->trainer);
+    train(run);
 }
 
 static void start_training(job *run, lm_loss_function loss, lm_expr batch)
@@ -133,6 +179,7 @@ static void start_training(job *run, lm_loss_function loss, lm_expr batch)
     run->b = lm_eval(timed);
     for (int64_t j = 2; j < lm_cols(timed); j++)
         lm_assign(lm_col(run->b, j), lm_col(timed, repeated_sequence(j)));
+    m->loss = loss;
     m->objective = lm_objective_new(loss, m, m->count, m->live);
     take_first_step(run, ADAM_RATE, ADAM_SOFTNESS);
     for (int p = 0; p < m->count; p++)
@@ -141,23 +188,24 @@ static void start_training(job *run, lm_loss_function loss, lm_expr batch)
     lm_free(timed);
 }
 
-static bool make_model(job *run, sequence_shape shape, sequence_loss *reference)
+static bool make_model(job *run, sequence_shape shape, sequence_loss *reference, bool is_plain)
 {
     model *m = run->state = allocate(1, sizeof *m);
     if (m) {
         m->shape = shape;
+        m->is_plain = is_plain;
         m->reference = reference;
     }
     return m;
 }
 
-static void prepare_gpt(job *run)
+static void start_gpt(job *run, bool is_plain)
 {
     const int64_t *n = run->numbers[0] ? run->numbers : (const int64_t[]){384, 256, 64, 6, 6};
     const sequence_shape s = {n[0], n[1], n[2], .layers = n[3], .heads = n[4]};
     if (s.layers > MOST_LAYERS || s.width % s.heads != 0)
         note_failure("a GPT has at most %d layers, and heads that divide its width", MOST_LAYERS);
-    if (failure() || !make_model(run, s, gpt_loss))
+    if (failure() || !make_model(run, s, gpt_loss, is_plain))
         return;
     add_parameter(run, s.width, GPT_WORDS, 0);
     add_parameter(run, s.width, s.length, 0);
@@ -177,18 +225,21 @@ static void prepare_gpt(job *run)
     start_training(run, gpt, lm_cast(lm_floor(lm_mul(GPT_WORDS, u)), LM_I32));
 }
 
-static void prepare_lstm(job *run)
+static void start_lstm(job *run, bool is_plain)
 {
     const int64_t *n = run->numbers[0] ? run->numbers : (const int64_t[]){512, 64, 128, 64};
     const sequence_shape s = {n[0], n[1], n[2], .inputs = n[3]};
-    if (!make_model(run, s, lstm_loss))
+    if (!make_model(run, s, lstm_loss, is_plain))
         return;
     add_affine(run, 4 * s.width, s.inputs, 2);
     add_affine(run, 4 * s.width, s.width, 3);
     start_training(run, lstm, lm_cast(lm_normal(run->rng, s.inputs * s.length, s.batch), LM_F32));
 }
 
-static void train(job *run) { lm_trainer_step(((model *)run->state)->trainer); }
+static void prepare_gpt(job *run) { start_gpt(run, false); }
+static void prepare_plain_gpt(job *run) { start_gpt(run, true); }
+static void prepare_lstm(job *run) { start_lstm(run, false); }
+static void prepare_plain_lstm(job *run) { start_lstm(run, true); }
 
 static void verify(job *run)
 {
@@ -211,8 +262,10 @@ static void release(job *run)
         return;
     lm_trainer_free(m->trainer);
     lm_objective_free(m->objective);
-    for (int p = 0; p < m->count; p++)
+    for (int p = 0; p < m->count; p++) {
         lm_free(m->live[p]), lm_free(m->first[p]), lm_free(m->stepped[p]);
+        lm_free(m->means[p]), lm_free(m->squares[p]);
+    }
     free(m);
 }
 
@@ -225,5 +278,13 @@ const workload sequence_workloads[] = {
      prepare_lstm, train, verify, release},
     {"lstm_train_W_tT_bB_iI", "of W units, on B sequences of T times I inputs", F32_LIMIT,
      prepare_lstm, train, verify, release},
+    {"gpt_train_plain", "gpt_train as one plain statement, with nothing recorded", F32_LIMIT,
+     prepare_plain_gpt, train, verify, release},
+    {"gpt_train_plain_W_tT_bB_lL_hH", "the same at any size", F32_LIMIT, prepare_plain_gpt, train,
+     verify, release},
+    {"lstm_train_plain", "lstm_train as one plain statement, with nothing recorded", F32_LIMIT,
+     prepare_plain_lstm, train, verify, release},
+    {"lstm_train_plain_W_tT_bB_iI", "the same at any size", F32_LIMIT, prepare_plain_lstm, train,
+     verify, release},
     {0},
 };
