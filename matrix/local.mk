@@ -24,6 +24,8 @@ matrix_libcore_la_SOURCES = \
     matrix/ops/algebra/chain.c matrix/ops/algebra/exponential.c matrix/ops/algebra/factorise.c \
     matrix/ops/algebra/least_squares.c matrix/ops/algebra/linear.c matrix/ops/algebra/products.c \
     matrix/ops/algebra/sparse.c matrix/ops/algebra/spectra.c \
+    matrix/ops/attention/attention.c matrix/ops/attention/bands.c matrix/ops/attention/pattern.c \
+    matrix/ops/attention/pattern.h \
     matrix/ops/images/convolution.c matrix/ops/images/image_rules.c matrix/ops/images/images.c \
     matrix/ops/images/sliding.c matrix/ops/images/sliding.h \
     matrix/plan/formula.c matrix/plan/order.c matrix/plan/pairings.c \
@@ -47,6 +49,7 @@ matrix_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 matrix_libcore_la_LIBADD = matrix/backend/cpu/libcpu.la
 
 SHARED_WITH_KERNELS = \
+    matrix/backend/shared/attention.h \
     matrix/backend/shared/accumulator.h matrix/backend/shared/call.h \
     matrix/backend/shared/cholesky.h matrix/backend/shared/convolution.h \
     matrix/backend/shared/general.h matrix/backend/shared/input.h \

@@ -41,4 +41,9 @@ lmi_gpu_passes lmi_gpu_scatter;
 lmi_cpu_kernel lmi_cpu_sparse_product;
 lmi_gpu_passes lmi_gpu_sparse_product;
 
+/* Attention, or its gradients if it is given their slopes; see shared/attention.h. */
+lmi_cpu_kernel lmi_cpu_attention;
+lmi_cpu_workspace lmi_cpu_attention_workspace;
+lmi_gpu_passes lmi_gpu_attention, lmi_gpu_attention_gradients;
+
 #endif

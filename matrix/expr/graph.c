@@ -136,6 +136,34 @@ void lm_discard(lm_expr x)
         lmi_spend_slots(walk(root, NULL, NULL));
 }
 
+/* ---- Parts ---------------------------------------------------------------------------------- */
+
+static double area_of(const lmi_node *node)
+{
+    return (double)(node->rows * node->cols * node->count);
+}
+
+bool lmi_choose_views(const lmi_graph *graph)
+{
+    lmi_vertex *first = graph->vertices.items, *end = first + graph->vertices.count;
+    double *wanted = NULL;
+    for (int pass = 0; pass < 2; pass++) {
+        for (lmi_vertex *v = first; v < end && (pass == 0 || wanted); v++) {
+            if (!lmi_node_has(v->node, LMI_MAY_VIEW))
+                continue;
+            if (!wanted && !(wanted = calloc((size_t)graph->vertices.count, sizeof *wanted)))
+                return false;
+            const int whole = first[v->operands[0]].operands[0];
+            if (pass == 0)
+                wanted[whole] += area_of(v->node);
+            else
+                v->takes_view = wanted[whole] >= 0.75 * area_of(first[whole].node);
+        }
+    }
+    free(wanted);
+    return true;
+}
+
 /* ---- Keeping a graph ------------------------------------------------------------------------ */
 
 lmi_kept_graph *lmi_keep_graph(const lmi_graph *graph)

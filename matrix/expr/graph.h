@@ -9,6 +9,7 @@ typedef struct {
     const lmi_node *node;
     int operands[LMI_MAX_OPERANDS]; /* places in the list */
     bool has_spent_operand;
+    bool takes_view; /* for LMI_MAY_VIEW, after lmi_choose_views */
 } lmi_vertex;
 
 /* The roots are the right sides, and then a matrix for each of them to be assigned to. Those are
@@ -25,6 +26,10 @@ static inline int lmi_target_vertex(const lmi_graph *graph, int root)
 {
     return graph->roots.items[lmi_target_count(graph) + root];
 }
+
+/* Parts of a costly value are computed one by one, unless together they make up most of it. Then
+ * they are views of the whole. False if there is no memory. */
+bool lmi_choose_views(const lmi_graph *graph);
 
 /* ---- The statement that this thread is issuing ---------------------------------------------- */
 

@@ -21,6 +21,7 @@ enum {
     /* The first operand of these is not evaluated. It is spent with them, and takes its streams. */
     LMI_STANDS_IN = 1 << 17, /* its value is that of the second operand */
     LMI_IS_PART_OF_DRAW = 1 << 18,
+    LMI_MAY_VIEW = 1 << 24, /* a stand-in whose first operand, a view, may be taken instead */
 
     LMI_IS_POINTWISE = 1 << 3, /* it fuses with its operands, and reads nothing by position */
     LMI_IS_FRAME = 1 << 4,     /* its value is its operand's, seen in its frame */

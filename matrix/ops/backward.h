@@ -20,6 +20,7 @@ struct lmi_backward {
     lmi_usage usage;
     lm_expr so_far;  /* the operand's gradient, for LMI_ADDS_TO_GRADIENT; it may be none */
     lm_expr *shared; /* between the node's operands; none at first */
+    bool is_piece;   /* the operand's users are views that have each of its elements once */
 };
 
 static inline bool lmi_exists(lm_expr x) { return x.opaque[0] || x.opaque[1]; }
@@ -45,6 +46,10 @@ static inline lm_expr lmi_factor(const lmi_backward *b, int k)
 /* What gradient.c does to a rule's result, unless the rule adds it to the operand's gradient. */
 lm_expr lmi_fitted(lm_expr x, const lmi_node *to);
 
+/* The gradient of the node's operand k, for a rule that goes through several nodes. `usage` is the
+ * node's, and becomes the operand's. */
+lm_expr lmi_passed_to(const lmi_node *node, int k, lm_expr gradient, lmi_usage *usage);
+
 /* A value with a rule of its own. The row has LMI_OWN_RULE, and its rule serves the operands 0 and
  * 2, which are a and b. `b` and `with` may be NULL. */
 lm_expr lmi_with_rule(const lmi_op *row, lm_expr value, lm_expr a, const lm_expr *b,
@@ -66,11 +71,15 @@ lm_expr lmi_spread(lm_expr x, int64_t rows, int64_t cols, int64_t count);
 
 /* A part of x that is stored whole. */
 lm_expr lmi_viewed(const char *name, lm_expr x, lmi_part part);
+const lmi_part *lmi_part_viewed_by(const lmi_node *node); /* NULL for any other node */
 
 /* `window` is on a new stack of the shape `all`. The first is that stack, which starts as `before`
  * or as zeros, with x added in the window. The second is the window on x. */
 lm_expr lmi_added_in_window(lm_expr before, lmi_part all, lmi_window window, lm_expr x);
 lm_expr lmi_window_on(lm_expr x, lmi_window window);
+
+/* As lmi_added_in_window, for one of several windows that together have each element once. */
+lm_expr lmi_put_in_window(lm_expr before, lmi_part all, lmi_window window, lm_expr x);
 
 /* What lm_add_to_cols would make of `before`. */
 lm_expr lmi_added_to_cols(lm_expr before, lm_expr indices, lm_expr x);

@@ -102,7 +102,10 @@ static const lmi_op stand_in = {.name = "stand-in",
                                 .constant_operands = LMI_FIRST,
                                 .derivative = lmi_same_gradient};
 
-bool lmi_only_stands_in(const lmi_node *node) { return node->op == &stand_in; }
+bool lmi_only_stands_in(const lmi_node *node)
+{
+    return node->op == &stand_in || lmi_node_has(node, LMI_MAY_VIEW);
+}
 
 lm_expr lmi_build_stand_in(const char *name, const lmi_op *op, int arity, const lm_expr *operands,
                            const lmi_parameters *with)

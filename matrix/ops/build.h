@@ -75,6 +75,17 @@ lm_expr lmi_diagonal_of(const char *name, lm_expr x);
 lm_expr lmi_mask(const char *name, lmi_opcode comparison, int64_t rows, int64_t cols);
 bool lmi_is_identity(lm_expr x);
 
+/* The product, or attention in its place if it ends one. */
+lm_expr lmi_as_attention(lm_expr product);
+
+/* For finding patterns. An index counts along LMI_I or LMI_J, and any other node along neither. */
+int lmi_axis_of_index(const lmi_node *node);
+bool lmi_is_mask(const lmi_node *node, lmi_opcode *comparison);
+bool lmi_is_softmax(const lmi_node *node, lmi_over over);
+
+/* How many layers of a stack lie in each column of the matrix whose tiles they are; else 1. */
+int64_t lmi_tiles_down(const lmi_node *node);
+
 /* x as a value of a type that may be LM_UNTYPED. */
 lm_expr lmi_converted(const char *name, lm_expr x, lm_type type);
 

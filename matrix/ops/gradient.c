@@ -8,6 +8,8 @@
 /* A tape lasts until its y is spent, or until so many later ones are in use. */
 enum { KEPT_TAPES = 8 };
 
+enum { MOST_PIECES = 16 };
+
 typedef struct {
     int user, operand, next;
 } use;
@@ -79,10 +81,12 @@ static int by_handle(const void *first, const void *second)
     return a->handle != b->handle ? (a->handle > b->handle ? 1 : -1) : b->entry - a->entry;
 }
 
-static bool note_uses(tape *t, int user)
+static bool note_uses(tape *t, const lmi_vertex *vertex, int user)
 {
     const lmi_node *sources[LMI_MOST_SOURCES];
-    const int count = sources_of(t->entries.items[user].node, sources);
+    const int count = sources_of(vertex->node, sources);
+    if (lmi_node_has(vertex->node, LMI_MAY_VIEW))
+        sources[vertex->takes_view] = NULL;
     if (!LMI_MAKE_ROOM(t->uses, count))
         return false;
     for (int k = 0; k < count; k++) {
@@ -100,7 +104,8 @@ static bool note_uses(tape *t, int user)
 static bool fill_tape(tape *t, const lmi_graph *graph)
 {
     const int count = graph->vertices.count;
-    if (count < 1 || !LMI_MAKE_ROOM(t->entries, count) || !LMI_MAKE_ROOM(t->leaves, count))
+    if (count < 1 || !LMI_MAKE_ROOM(t->entries, count) || !LMI_MAKE_ROOM(t->leaves, count) ||
+        !lmi_choose_views(graph))
         return false;
     for (t->entries.count = 0; t->entries.count < count; t->entries.count++)
         t->entries.items[t->entries.count] =
@@ -111,7 +116,7 @@ static bool fill_tape(tape *t, const lmi_graph *graph)
             t->leaves.items[t->leaves.count++] =
                 (leaf){node->with.window.handle, e, lmi_bounds_of(&node->with.window, NULL)};
         if ((e == count - 1 || t->entries.items[e].first_use >= 0) && is_real(node) &&
-            !note_uses(t, e))
+            !note_uses(t, &graph->vertices.items[e], e))
             return false;
     }
     qsort(t->leaves.items, (size_t)t->leaves.count, sizeof(leaf), by_handle);
@@ -232,11 +237,11 @@ static lm_status check_unspent(const lmi_node *node)
     return is_whole ? LM_OK : lmi_fail(LM_ERR_STALE, "a part of y was already spent");
 }
 
-static lm_expr passed_on(tape *t, entry *user, int k, lm_expr so_far)
+static lm_expr passed_on(tape *t, entry *user, int k, lm_expr so_far, bool is_piece)
 {
     const lmi_node *node = user->node;
     const lmi_backward b = {node,   lmi_expr_of(node), user->gradient, user->usage,
-                            so_far, &user->shared};
+                            so_far, &user->shared,     is_piece};
     const lmi_slot *gradient = lmi_find_slot(b.gradient);
     const lm_expr both[] = {b.gradient, so_far};
     if (!gradient || gradient->node.is_bad)
@@ -255,29 +260,93 @@ static lm_expr passed_on(tape *t, entry *user, int k, lm_expr so_far)
                : lmi_standing_in(b.gradient, result);
 }
 
+lm_expr lmi_passed_to(const lmi_node *node, int k, lm_expr gradient, lmi_usage *usage)
+{
+    entry user = {node, .gradient = gradient, .usage = *usage};
+    *usage = usage_of_operand(node, *usage);
+    return lmi_fitted(passed_on(&(tape){0}, &user, k, (lm_expr){{0}}, false), node->operands[k]);
+}
+
 static lm_expr plus(lm_expr sum, lm_expr term)
 {
     return lmi_exists(sum) ? lm_add(sum, term) : term;
 }
 
+static bool are_apart(const lmi_part *a, const lmi_part *b)
+{
+    return a->col + a->cols <= b->col || b->col + b->cols <= a->col || a->row + a->rows <= b->row ||
+           b->row + b->rows <= a->row;
+}
+
+static const entry *user_of(const tape *t, int u)
+{
+    return &t->entries.items[t->uses.items[u].user];
+}
+
+/* Whether all its users are a few blocks, which have each of its elements once. */
+static bool is_cut_into_pieces(const tape *t, const entry *own)
+{
+    const lmi_part *pieces[MOST_PIECES];
+    int64_t left = own->node->rows * own->node->cols;
+    int count = 0;
+    for (int u = own->first_use; u >= 0; u = t->uses.items[u].next) {
+        const lmi_part *part = lmi_part_viewed_by(user_of(t, u)->node);
+        if (!part || count == MOST_PIECES || part->row_step != 1 || part->col_step != 1 ||
+            part->count != own->node->count)
+            return false;
+        for (int n = 0; n < count; n++)
+            if (!are_apart(part, pieces[n]))
+                return false;
+        pieces[count++] = part;
+        left -= part->rows * part->cols;
+    }
+    return left == 0;
+}
+
+/* The value of which the pieces' gradients are the same pieces, if there is one. */
+static const lmi_node *whole_of_pieces(const tape *t, const entry *own)
+{
+    const lmi_node *whole = NULL;
+    for (int u = own->first_use; u >= 0; u = t->uses.items[u].next) {
+        const lmi_node *g = lmi_good_node(user_of(t, u)->gradient);
+        while (g && lmi_node_has(g, LMI_STANDS_IN))
+            g = g->operands[1];
+        const lmi_part *part = g ? lmi_part_viewed_by(g) : NULL;
+        if (!part || memcmp(part, lmi_part_viewed_by(user_of(t, u)->node), sizeof *part) != 0 ||
+            (whole && whole != g->operands[0]))
+            return NULL;
+        whole = g->operands[0];
+    }
+    return whole && whole->rows == own->node->rows && whole->cols == own->node->cols &&
+                   whole->count == own->node->count && whole->type == own->node->type
+               ? whole
+               : NULL;
+}
+
 /* Those that add in place come last, so that each finds the sum in memory. */
 static void add_up(tape *t, entry *own)
 {
+    static const lmi_op in_place_already = {"pieces in place", LMI_OWN_RULE,
+                                            .derivative = lmi_same_gradient};
     lm_expr sum = {{0}};
+    const bool is_cut = is_cut_into_pieces(t, own);
     own->usage = LMI_SOME_REFUSED;
     for (int in_place = 0; in_place < 2; in_place++) {
         for (int u = own->first_use; u >= 0; u = t->uses.items[u].next) {
             entry *user = &t->entries.items[t->uses.items[u].user];
             if (lmi_node_has(user->node, LMI_ADDS_TO_GRADIENT) != in_place)
                 continue;
-            const lm_expr term =
-                passed_on(t, user, t->uses.items[u].operand, in_place ? sum : (lm_expr){{0}});
-            const lmi_usage usage = usage_of_operand(user->node, user->usage);
+            const lm_expr term = passed_on(t, user, t->uses.items[u].operand,
+                                           in_place ? sum : (lm_expr){{0}}, is_cut);
+            const lmi_usage usage =
+                is_cut ? user->usage : usage_of_operand(user->node, user->usage);
             sum = in_place ? term : plus(sum, lmi_fitted(term, own->node));
             own->usage = usage < own->usage ? usage : own->usage;
         }
     }
-    own->gradient = sum;
+    const lmi_node *whole = is_cut ? whole_of_pieces(t, own) : NULL;
+    own->gradient =
+        whole ? lmi_with_rule(&in_place_already, lmi_expr_of(whole), sum, NULL, NULL) : sum;
 }
 
 /* A graph may be of any depth, so this does not recurse. */
@@ -331,12 +400,6 @@ static lmi_window within(lmi_window w, const lmi_part *box)
     w.row -= box->row;
     w.col -= box->col;
     return w;
-}
-
-static bool are_apart(const lmi_part *a, const lmi_part *b)
-{
-    return a->col + a->cols <= b->col || b->col + b->cols <= a->col || a->row + a->rows <= b->row ||
-           b->row + b->rows <= a->row;
 }
 
 /* Gradients of views other than x and its transpose are added up in a matrix that has the place of

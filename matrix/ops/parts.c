@@ -34,9 +34,9 @@ static lm_expr derivative_of_view(const lmi_backward *b, int k)
     const lmi_node *x = b->node->operands[k];
     const lm_type type = lmi_computed_type(x->type);
     const lmi_window all = lmi_whole_stack(type, x->rows, x->cols, x->count);
-    return lmi_added_in_window(b->so_far, lmi_whole_part(x->rows, x->cols, x->count),
-                               lmi_window_part(all, &b->node->with.part),
-                               lmi_meeting("lm_grad", b->gradient, type));
+    return (b->is_piece ? lmi_put_in_window : lmi_added_in_window)(
+        b->so_far, lmi_whole_part(x->rows, x->cols, x->count),
+        lmi_window_part(all, &b->node->with.part), lmi_meeting("lm_grad", b->gradient, type));
 }
 
 static const lmi_op view = {.name = "view",
@@ -54,6 +54,11 @@ lm_expr lmi_viewed(const char *name, lm_expr x, lmi_part part)
     return lmi_build(name, &view, 1, &x, &(lmi_parameters){.part = part});
 }
 
+const lmi_part *lmi_part_viewed_by(const lmi_node *node)
+{
+    return node->op == &view ? &node->with.part : NULL;
+}
+
 /* ---- Passing a part down -------------------------------------------------------------------- */
 
 typedef struct {
@@ -65,6 +70,7 @@ typedef struct {
 typedef struct {
     const char *name;
     int visits, known_count;
+    bool splits_product;
     known_part known[MOST_NODES];
 } descent;
 
@@ -138,6 +144,7 @@ static lm_expr split(descent *d, const lmi_node *node, lmi_part part, int depth)
     if (is_all_of(node, &inner) || !is_worth_splitting(node, &inner))
         return lmi_viewed(d->name, lmi_expr_of(node), part);
 
+    d->splits_product |= lmi_node_has(node, LMI_IS_PRODUCT);
     lm_expr operands[LMI_MAX_OPERANDS];
     for (int k = 0; k < node->arity; k++)
         operands[k] = part_of(d, node->operands[k], part_of_operand(node, k, &inner), depth + 1);
@@ -179,6 +186,8 @@ static lm_expr part_of(descent *d, const lmi_node *node, lmi_part part, int dept
 
 static lm_expr checked_part(const char *name, lm_expr x, lmi_part part)
 {
+    static const lmi_op either = {
+        .name = "part", .traits = LMI_STANDS_IN | LMI_MAY_VIEW, .derivative = lmi_same_gradient};
     const lmi_node *node = lmi_good_node(x);
     const lm_status status =
         node ? lmi_check_part(node->rows, node->cols, node->count, &part) : LM_OK;
@@ -187,9 +196,14 @@ static lm_expr checked_part(const char *name, lm_expr x, lmi_part part)
     descent d;
     d.name = name;
     d.visits = d.known_count = 0;
+    d.splits_product = false;
     const lm_expr result = part_of(&d, node, part, 0);
     const lmi_node *made = lmi_good_node(result);
     const bool has_whole = made == node || (made && made->arity && made->operands[0] == node);
+    /* One large product is quicker than several small ones, as for the gates of an LSTM. */
+    if (d.splits_product)
+        return lmi_build_stand_in(name, &either, 2,
+                                  (const lm_expr[]){lmi_viewed(name, x, part), result}, NULL);
     return has_whole ? result : lmi_standing_in(x, result);
 }
 

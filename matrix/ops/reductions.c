@@ -153,6 +153,12 @@ static lm_expr softmax(const char *name, lmi_over over, bool gives_log, lm_expr 
                          &(lmi_parameters){.numbers = {gives_log, over}});
 }
 
+bool lmi_is_softmax(const lmi_node *node, lmi_over over)
+{
+    return node->op->derivative == derivative_of_softmax && !node->with.numbers[REDUCTION] &&
+           over_of(node) == over;
+}
+
 lm_expr lm_colwise_softmax(lm_expr x) { return softmax(__func__, LMI_OVER_I, false, x); }
 lm_expr lm_rowwise_softmax(lm_expr x) { return softmax(__func__, LMI_OVER_J, false, x); }
 lm_expr lm_colwise_log_softmax(lm_expr x) { return softmax(__func__, LMI_OVER_I, true, x); }

@@ -154,6 +154,11 @@ static const lmi_op index_along = {.name = "index",
                                    .emit = emit_index,
                                    .weight = {.code = 1, .inputs = 1}};
 
+int lmi_axis_of_index(const lmi_node *node)
+{
+    return node->op == &index_along ? (int)node->with.numbers[0] : LMI_NEITHER;
+}
+
 lm_expr lm_row_index(int64_t rows, int64_t cols)
 {
     return source(__func__, &index_along, rows, cols, (lmi_parameters){.numbers = {LMI_I}});
@@ -190,6 +195,13 @@ static const lmi_op mask = {.name = "mask",
 lm_expr lmi_mask(const char *name, lmi_opcode comparison, int64_t rows, int64_t cols)
 {
     return source(name, &mask, rows, cols, (lmi_parameters){.numbers = {comparison}});
+}
+
+bool lmi_is_mask(const lmi_node *node, lmi_opcode *comparison)
+{
+    if (node->op == &mask)
+        *comparison = (lmi_opcode)node->with.numbers[0];
+    return node->op == &mask;
 }
 
 lm_expr lm_identity(int64_t n) { return lmi_mask(__func__, LMI_OP_EQ, n, n); }

@@ -50,6 +50,14 @@ lm_expr lm_tiles(lm_expr x, int64_t rows, int64_t cols)
     return lmi_build(__func__, &tiles, 1, &x, &(lmi_parameters){.numbers = {rows, cols}});
 }
 
+int64_t lmi_tiles_down(const lmi_node *node)
+{
+    const lmi_window *w = &node->with.window;
+    if (node->op == &tiles)
+        return node->operands[0]->rows / node->rows;
+    return !lmi_node_has(node, LMI_IS_MATRIX) ? 1 : w->col_jump == 0 ? w->count : w->down;
+}
+
 static lm_status shape_untile(lmi_node *node)
 {
     const lmi_node *x = node->operands[0];
@@ -101,7 +109,33 @@ static const lmi_op untile = {.name = "untile",
                               .undo_in_target = tile_target,
                               .derivative = derivative_of_untile};
 
+/* The matrix of that shape whose tiles x is computed as, or NULL. */
+static const lmi_node *whole_of(const lmi_node *x, int64_t rows, int64_t cols)
+{
+    bool is_turned = false;
+    for (;;) {
+        const bool turns = lmi_node_has(x, LMI_IS_FRAME) && x->with.frame.row == LMI_J;
+        if (!turns && !lmi_node_has(x, LMI_STANDS_IN))
+            break;
+        is_turned ^= turns;
+        x = x->operands[!turns];
+    }
+    const lmi_node *whole = x->op == &tiles && !is_turned ? x->operands[0] : NULL;
+    return whole && whole->type && whole->rows == rows && whole->cols == cols &&
+                   lmi_slot_of(whole)->serial
+               ? whole
+               : NULL;
+}
+
 lm_expr lm_untile(lm_expr x, int64_t rows, int64_t cols)
 {
+    static const lmi_op as_it_was = {.name = "untile in place",
+                                     .traits = LMI_STANDS_IN | LMI_ONLY_MOVES,
+                                     .constant_operands = LMI_SECOND,
+                                     .derivative = derivative_of_untile};
+    const lmi_node *node = lmi_good_node(x), *whole = node ? whole_of(node, rows, cols) : NULL;
+    if (whole)
+        return lmi_build_stand_in(__func__, &as_it_was, 2, (const lm_expr[]){x, lmi_expr_of(whole)},
+                                  NULL);
     return lmi_build(__func__, &untile, 1, &x, &(lmi_parameters){.numbers = {rows, cols}});
 }

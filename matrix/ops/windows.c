@@ -69,7 +69,7 @@ lm_expr lmi_window_on(lm_expr x, lmi_window window)
 
 /* The operands are what is added and, unless it is all zeros, what was there before. The value
  * takes over that one's memory if it can, so that a chain of these touches each window once. */
-static lm_status store_sum(lmi_planner *planner, lmi_value *value)
+static lm_status store_in_window(lmi_planner *planner, lmi_value *value, bool adds)
 {
     lmi_plan *plan = planner->plan;
     lmi_value *x = value->operands[0], *before = value->operands[1];
@@ -79,7 +79,8 @@ static lm_status store_sum(lmi_planner *planner, lmi_value *value)
                    : lmi_new_temporary(plan, value->type, value->rows, value->cols, value->count);
     if (before && !takes_over) {
         lmi_add_map(planner, value->place, before);
-    } else if (!before && x->rows * x->cols * x->count < value->rows * value->cols * value->count) {
+    } else if (adds && !before &&
+               x->rows * x->cols * x->count < value->rows * value->cols * value->count) {
         lmi_begin_step(planner, LMI_MAP, value->place);
         lmi_emit_number(plan, value->type, 0);
     }
@@ -89,12 +90,22 @@ static lm_status store_sum(lmi_planner *planner, lmi_value *value)
     lmi_begin_formula(planner);
     lmi_begin_step(planner, LMI_MAP, out);
     const uint8_t added = lmi_emit_value(planner, x, LMI_UPRIGHT, value->type);
-    if (before) {
+    if (adds && before) {
         const uint8_t input = lmi_add_operand(plan, out, LMI_ROLE_ELEMENT, LMI_UPRIGHT);
         lmi_emit(plan, LMI_OP_ADD, value->type,
                  lmi_emit(plan, LMI_OP_LOAD, value->type, input, 0, 0), added, 0);
     }
     return LM_OK;
+}
+
+static lm_status store_sum(lmi_planner *planner, lmi_value *value)
+{
+    return store_in_window(planner, value, true);
+}
+
+static lm_status store_piece(lmi_planner *planner, lmi_value *value)
+{
+    return store_in_window(planner, value, false);
 }
 
 static lm_expr derivative_of_sum(const lmi_backward *b, int k)
@@ -105,15 +116,22 @@ static lm_expr derivative_of_sum(const lmi_backward *b, int k)
                          b->node->with.window);
 }
 
-static const lmi_op added_in_window = {.name = "add in window",
-                                       .traits = LMI_PLACES_ITSELF | LMI_ONLY_MOVES,
-                                       .types = LMI_REALS,
-                                       .key = key,
-                                       .store = store_sum,
-                                       .derivative = derivative_of_sum};
+#define WRITING_ROW(its_name, its_store)                                                      \
+    {                                                                                         \
+        .name = (its_name), .traits = LMI_PLACES_ITSELF | LMI_ONLY_MOVES, .types = LMI_REALS, \
+        .key = key, .store = (its_store), .derivative = derivative_of_sum                     \
+    }
+
+static const lmi_op added_in_window = WRITING_ROW("add in window", store_sum);
+static const lmi_op put_in_window = WRITING_ROW("put in window", store_piece);
 
 lm_expr lmi_added_in_window(lm_expr before, lmi_part all, lmi_window window, lm_expr x)
 {
     return built(&added_in_window, 1 + lmi_exists(before), (const lm_expr[]){x, before}, all,
                  window);
+}
+
+lm_expr lmi_put_in_window(lm_expr before, lmi_part all, lmi_window window, lm_expr x)
+{
+    return built(&put_in_window, 1 + lmi_exists(before), (const lm_expr[]){x, before}, all, window);
 }

@@ -111,6 +111,8 @@ static lm_status start_value(lmi_planner *planner, const lmi_vertex *vertex, int
         value->arity = 0;
     for (int k = 0; k < value->arity; k++)
         value->operands[k] = value_at(planner, vertex->operands[k]);
+    if (lmi_has(value, LMI_MAY_VIEW) && vertex->takes_view)
+        value->operands[1] = value->operands[0];
     if (lmi_has(value, LMI_IS_PART_OF_DRAW)) {
         value->arity = 0;
         value->generator = value->operands[0]->generator;
@@ -460,7 +462,8 @@ lm_status lmi_plan_statement(lmi_plan *plan, const lmi_graph *graph)
     if (status)
         return status;
     lmi_at_thread_end(&notes.cleanup, free_notes);
-    if (!LMI_MAKE_ROOM(notes.values, graph->vertices.count) || !LMI_MAKE_ROOM(notes.roots, roots))
+    if (!LMI_MAKE_ROOM(notes.values, graph->vertices.count) || !LMI_MAKE_ROOM(notes.roots, roots) ||
+        !lmi_choose_views(graph))
         return lmi_out_of_host_memory();
     lmi_planner planner = {plan, notes.values.items, notes.roots.items, graph->vertices.count,
                            .root_count = roots};

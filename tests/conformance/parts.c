@@ -46,6 +46,27 @@ TEST(a_loop_over_parts_plans_once)
     assert_filled(total, 204);
 }
 
+TEST(parts_that_make_up_a_product_share_it_and_its_gradient)
+{
+    const lm_mat w = EVAL(lm_cast(lm_row_index(40, 20), precision)), x = filled(20, 30, 2);
+    const lm_mat y = zeros(10, 30), g = zeros(40, 20);
+    for (int64_t parts = 2; parts <= 4; parts += 2) {
+        for (int differentiates = 0; differentiates < 2; differentiates++) {
+            const lm_expr z = lm_matmul(w, x);
+            lm_expr sum = lm_operand(0);
+            for (int64_t p = 0; p < parts; p++)
+                sum = lm_add(sum, lm_mul(p + 1, lm_abs(lm_block(z, 10 * p, 0, 10, 30))));
+            if (differentiates)
+                assert_ok(lm_assign(g, lm_grad(lm_sum(sum), w)));
+            else /* two products of parts or one of the whole, and a map */
+                assert_in_range((lm_reset_stats(), lm_assign(y, sum), lm_get_stats().kernels), 2,
+                                parts == 2 ? 3 : 2);
+        }
+        assert_elements(y, parts == 2 ? 40 * (3 * i + 20) : 40 * (10 * i + 200));
+        assert_elements(g, i > 0 && i < 10 * parts ? 60 * (i / 10 + 1) : 0);
+    }
+}
+
 TEST(a_part_of_a_draw_holds_the_numbers_of_the_whole)
 {
     lm_rng *rng = kept_rng(7), *twin = kept_rng(7);

@@ -1,5 +1,6 @@
 noinst_LTLIBRARIES += matrix/backend/cpu/libcpu.la
 matrix_backend_cpu_libcpu_la_SOURCES = \
+    matrix/backend/cpu/attention.c \
     matrix/backend/cpu/blas.c matrix/backend/cpu/blas.h matrix/backend/cpu/calls.c \
     matrix/backend/cpu/container.c matrix/backend/cpu/container.h matrix/backend/cpu/convolution.c \
     matrix/backend/cpu/convolution.h matrix/backend/cpu/cpu.c matrix/backend/cpu/cpu.h \
