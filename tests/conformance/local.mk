@@ -26,6 +26,7 @@ CONFORMANCE_LIBS = tests/conformance/libsupport.la $(TEST_LIBS)
 CONFORMANCE_TESTS = \
     tests/conformance/trees \
     tests/conformance/fusion \
+    tests/conformance/queue \
     tests/conformance/gradient_rules \
     tests/conformance/gradients \
     tests/conformance/gradient_trees \
@@ -170,6 +171,10 @@ tests_conformance_products_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_reductions_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_reductions_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_reductions_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_queue_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_queue_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_queue_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_replay_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_replay_CFLAGS = $(TEST_CFLAGS)
