@@ -306,7 +306,7 @@ TEST(matrices_that_are_freed_while_statements_wait_do_not_pile_up)
 TEST(a_statement_on_the_callers_memory_never_waits)
 {
     double values[2] = {0};
-    const lm_mat wrapped = kept(lm_wrap(precision, 1, 1, values, 1, LM_CPU)), one = filled(1, 1, 1);
+    const lm_mat wrapped = kept(lm_wrap(precision, 1, 1, (void *)values, 1, LM_CPU)), one = filled(1, 1, 1);
     for (int k = 1; k <= 20; k++) {
         assert_ok(lm_add_assign(one, 1));
         assert_ok(lm_assign(wrapped, one));
