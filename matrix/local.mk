@@ -39,7 +39,7 @@ matrix_libcore_la_SOURCES = \
     matrix/run/run.c matrix/run/run.h matrix/run/statement.c matrix/run/statement.h \
     matrix/run/forms.c matrix/run/forms.h matrix/run/lanes.c matrix/run/lanes.h \
     matrix/run/patterns.c matrix/run/patterns.h matrix/run/queue.c matrix/run/queue.h \
-    matrix/run/undo.c matrix/run/undo.h \
+    matrix/run/undo.c matrix/run/undo.h matrix/run/versions.c matrix/run/versions.h \
     matrix/backend/cascade.h \
     matrix/backend/formula.h matrix/backend/gpu.h matrix/backend/own_kernels.h \
     matrix/backend/systems.h matrix/backend/task.h matrix/backend/triangles.h \
@@ -51,6 +51,7 @@ matrix_libcore_la_LIBADD = matrix/backend/cpu/libcpu.la
 SHARED_WITH_KERNELS = \
     matrix/backend/shared/attention.h \
     matrix/backend/shared/accumulator.h matrix/backend/shared/call.h \
+    matrix/backend/shared/border.h \
     matrix/backend/shared/cholesky.h matrix/backend/shared/convolution.h \
     matrix/backend/shared/general.h matrix/backend/shared/input.h \
     matrix/backend/shared/layer_calls.h matrix/backend/shared/layer_rotations.h \

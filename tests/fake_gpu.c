@@ -258,6 +258,38 @@ static lm_status run_into_epilogue(lmi_task task)
     return compute(task);
 }
 
+static void copy_elements(lmi_array to, lmi_rectangle r, const void *from, int64_t di, int64_t dj)
+{
+    const int64_t size = (int64_t)lmi_type_size(to.type);
+    for (int j = 0; j < r.cols; j++)
+        for (int i = 0; i < r.rows; i++)
+            memcpy((char *)to.data + (r.row + i + (r.col + j) * to.dj) * size,
+                   (const char *)from + (i * di + j * dj) * size, (size_t)size);
+}
+
+static char *element_of(lmi_array a, int row, int col)
+{
+    return (char *)a.data + (row + col * a.dj) * (int64_t)lmi_type_size(a.type);
+}
+
+/* As the statements that it stands for, one after another. */
+static lm_status run_bordered(const lmi_task *task)
+{
+    const lmi_border *b = task->border;
+    const lmi_array out = task->out;
+    copy_elements(out, (lmi_rectangle){0, 0, b->rows, b->cols}, b->old, 1, b->old_stride);
+    const lm_status status = compute_map(
+        task->formula, (lmi_array){element_of(out, b->body.row, b->body.col), 1, out.dj, out.type});
+    for (const lmi_edge *e = b->edges; e < b->edges + b->edge_count; e++) {
+        if (e->number_place >= 0)
+            copy_elements(out, e->to, &e->number, 0, 0);
+        else
+            copy_elements(out, e->to, element_of(out, e->to.row + e->down, e->to.col + e->right), 1,
+                          out.dj);
+    }
+    return status;
+}
+
 static lm_status set_draws(lm_rng_state *state, lmi_draws draws)
 {
     *state =
@@ -270,6 +302,8 @@ static lm_status do_task(const lmi_task *task)
     finish_copies(queued);
     if (task->kind == LMI_DRAWS)
         return set_draws(task->out.data, task->draws);
+    if (task->kind == LMI_BORDERED)
+        return run_bordered(task);
     if (task->epilogue.length)
         return task->count > 1 ? run_into_epilogue(*task) : run_with_epilogue(*task);
     if (task->kind == LMI_MAP && task->formula.code[task->formula.length - 1].op == LMI_OP_STORE)
@@ -313,6 +347,7 @@ typedef struct {
 typedef struct {
     lmi_task task;
     frozen_formula formula, epilogue;
+    lmi_border border;
     int follows; /* the task before it in its lane, or -1 */
     bool has_run;
 } frozen_task;
@@ -336,8 +371,10 @@ static void freeze(lmi_formula *f, frozen_formula *frozen)
 static void freeze_task(frozen_task *frozen, const lmi_task *task)
 {
     frozen->task = *task;
-    if (task->kind == LMI_MAP || task->kind == LMI_REDUCE)
+    if (lmi_has_formula(task->kind))
         freeze(&frozen->task.formula, &frozen->formula);
+    if (task->kind == LMI_BORDERED)
+        frozen->task.border = memcpy(&frozen->border, task->border, sizeof frozen->border);
     if (task->epilogue.length)
         freeze(&frozen->task.epilogue, &frozen->epilogue);
 }

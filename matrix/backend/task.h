@@ -6,6 +6,7 @@
 
 #include "matrix/backend/formula.h"
 #include "matrix/backend/shared/accumulator.h"
+#include "matrix/backend/shared/border.h"
 #include "matrix/backend/shared/call.h"
 #include "matrix/backend/shared/convolution.h"
 #include "matrix/backend/shared/general.h"
@@ -95,8 +96,9 @@ typedef enum {
     LMI_GENERAL,
     LMI_CALL,
     LMI_CONVOLUTION,
-    LMI_CASCADE, /* only for a GPU: reductions and maps in one formula; see cascade.h */
-    LMI_DRAWS    /* only for a GPU, and of no step */
+    LMI_CASCADE,  /* only for a GPU: reductions and maps in one formula; see cascade.h */
+    LMI_BORDERED, /* only for a GPU: a map with its edges; see shared/border.h */
+    LMI_DRAWS     /* only for a GPU, and of no step */
 } lmi_task_kind;
 
 typedef struct {
@@ -111,6 +113,7 @@ typedef struct {
             lmi_formula formula;
             lmi_reduction reduction;
             lmi_over over;
+            const lmi_border *border;
         };
         lmi_product product;
         struct {
@@ -132,7 +135,7 @@ typedef struct {
 
 static inline bool lmi_has_formula(lmi_task_kind kind)
 {
-    return kind == LMI_MAP || kind == LMI_REDUCE || kind == LMI_CASCADE;
+    return kind == LMI_MAP || kind == LMI_REDUCE || kind == LMI_CASCADE || kind == LMI_BORDERED;
 }
 
 static inline bool lmi_may_take_epilogue(lmi_task_kind kind)

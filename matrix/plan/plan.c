@@ -65,6 +65,7 @@ void lmi_plan_clear(lmi_plan *plan)
     plan->steps.count = plan->operands.count = plan->code.count = plan->numbers.count = 0;
     plan->temporaries.count = plan->generators.count = plan->number_uses.count = 0;
     plan->is_bound = plan->has_run_on_gpu = false;
+    plan->borders.count = 0;
     plan->pattern = 0;
 }
 
@@ -76,6 +77,7 @@ void lmi_plan_free(lmi_plan *plan)
     free(plan->numbers.items);
     free(plan->temporaries.items);
     free(plan->generators.items);
+    free(plan->borders.items);
     free(plan->tasks.items);
     free(plan->inputs.items);
     free(plan->layerings.items);

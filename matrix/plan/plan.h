@@ -47,6 +47,7 @@ typedef struct {
     union {
         lmi_call_options call;
         lmi_conv_shape convolution;
+        int border; /* in the plan's list; the step's last operand is then the old matrix */
         struct {
             const lmi_own_kernel *kernel;
             int64_t parameters[LMI_MAX_PARAMETERS];
@@ -105,6 +106,7 @@ typedef struct {
     LMI_LIST(lmi_temporary) temporaries;
     LMI_LIST(lmi_number_use) number_uses;
     LMI_LIST(lmi_generator_use) generators;
+    LMI_LIST(lmi_border) borders; /* only once run/versions.c has rewritten it */
 
     bool has_run_on_gpu; /* so its kernels are known to compile, and its steps to fit */
     uint64_t pattern;    /* the serial number of its copy in run/patterns.c, or 0 */

@@ -53,6 +53,19 @@ lmi_input lmi_input_of(const lmi_plan *plan, const lmi_operand *operand, lm_devi
     return input;
 }
 
+/* The formula's last input is the old matrix, which it does not read itself. */
+static void bind_border(const lmi_plan *plan, const lmi_step *step, lmi_task *task)
+{
+    lmi_border *border = &plan->borders.items[step->border];
+    const lmi_input *old = &task->formula.inputs[--task->formula.input_count];
+    border->old = old->data;
+    border->old_stride = old->dj;
+    for (lmi_edge *edge = border->edges; edge < border->edges + border->edge_count; edge++)
+        if (edge->number_place >= 0)
+            edge->number = plan->numbers.items[edge->number_place];
+    task->border = border;
+}
+
 static void bind_formula(lmi_plan *plan, const lmi_step *step, lmi_task *task, lm_device device,
                          const lm_rng_state *draws)
 {
@@ -76,7 +89,10 @@ static void bind_formula(lmi_plan *plan, const lmi_step *step, lmi_task *task, l
         inputs[n] = lmi_input_of(plan, &operands[n], device, draws);
     for (int n = 0; layers && n < f->input_count; n++)
         layers[n] = lmi_layering_of(plan, &operands[n], device);
-    lmi_orient(task, inputs, layers);
+    if (step->kind == LMI_BORDERED)
+        bind_border(plan, step, task);
+    else
+        lmi_orient(task, inputs, layers);
 }
 
 /* ---- Products ------------------------------------------------------------------------------- */

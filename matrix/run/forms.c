@@ -185,31 +185,47 @@ static void pass_starts(form *f, const lmi_sequence *sequence)
     f->runner.has_new_arguments = true;
 }
 
-static bool replace(void *old, const void *now, size_t bytes)
+/* 0 and -0 differ here. */
+static bool replace(double *old, double now)
 {
-    const bool differs = bytes && memcmp(old, now, bytes) != 0;
-    if (differs)
-        memcpy(old, now, bytes);
+    const bool differs = *old != now || signbit(*old) != signbit(now);
+    *old = now;
     return differs;
+}
+
+static bool numbers_differ(const lmi_plan *plan, const lmi_sequence *sequence, lmi_span span)
+{
+    return span.count &&
+           memcmp(&plan->numbers.items[span.first], &sequence->numbers.items[span.first],
+                  (size_t)span.count * sizeof(lmi_number)) != 0;
+}
+
+static bool has_new_numbers(const lmi_plan *plan, const lmi_step *step,
+                            const lmi_sequence *sequence)
+{
+    const lmi_border *border =
+        step->kind == LMI_BORDERED ? &plan->borders.items[step->border] : NULL;
+    for (int e = 0; border && e < border->edge_count; e++)
+        if (border->edges[e].number_place >= 0 &&
+            numbers_differ(plan, sequence, (lmi_span){border->edges[e].number_place, 1}))
+            return true;
+    return numbers_differ(plan, sequence, step->numbers);
 }
 
 static void pass_numbers(form *f, const lmi_sequence *sequence)
 {
-    const lmi_plan *plan = &f->runner.plan;
+    lmi_plan *plan = &f->runner.plan;
     const double *coefficients = sequence->coefficients.items;
     for (lmi_step *step = plan->steps.items; step < plan->steps.items + plan->steps.count; step++) {
-        const lmi_span own = step->numbers;
-        if (own.count)
-            step->has_new_arguments |=
-                replace(&plan->numbers.items[own.first], &sequence->numbers.items[own.first],
-                        (size_t)own.count * sizeof(lmi_number));
+        step->has_new_arguments |= has_new_numbers(plan, step, sequence);
         if (lmi_has_coefficients(step)) {
-            step->has_new_arguments |= replace(&step->alpha, coefficients++, sizeof(double));
-            step->has_new_arguments |= replace(&step->beta, coefficients++, sizeof(double));
+            step->has_new_arguments |= replace(&step->alpha, *coefficients++);
+            step->has_new_arguments |= replace(&step->beta, *coefficients++);
         }
-        f->runner.has_new_arguments |= step->has_new_arguments;
     }
+    COPY_LIST(plan->numbers, sequence->numbers);
     COPY_LIST(f->coefficients, sequence->coefficients);
+    f->runner.has_new_arguments = true;
 }
 
 static bool pass_arguments(form *f, const lmi_sequence *sequence)

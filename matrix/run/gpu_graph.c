@@ -7,6 +7,7 @@
 #include "matrix/run/lanes.h"
 #include "matrix/run/outcome.h"
 #include "matrix/run/run.h"
+#include "matrix/run/versions.h"
 
 /* A graph costs about as much to build as this many runs save. After a few that did not last so
  * long, the next must wait, and twice as long each time. */
@@ -75,6 +76,10 @@ lm_status lmi_adopt_plan(lmi_graph_runner *runner)
         list_matrices_of(runner, step);
         runner->is_possible &= !lmi_is_factorisation(step);
     }
+    lm_status status;
+    if ((status = lmi_join_borders(plan)) ||
+        (status = lmi_skip_copies(plan, runner->matrices.count)))
+        return status;
     plan->has_homes = true;
     runner->draws.extent =
         (lmi_extent){1, runner->keeps_no_memory ? 0 : plan->generators.count, sizeof(lm_rng_state)};

@@ -107,6 +107,18 @@ static lm_expr every_scalar_op(lm_mat a)
     return y;
 }
 
+static void run_stencil(lm_type type)
+{
+    LM_AUTO lm_mat a = lm_new(type, 68, 68);
+    assert_ok(lm_record_begin());
+    assert_ok(lm_add_assign(lm_block(a, 1, 1, 66, 66), lm_block(a, 0, 1, 66, 66)));
+    assert_ok(lm_assign(lm_row(a, 0), lm_row(a, 1)));
+    assert_ok(lm_assign(lm_col(a, 0), 1));
+    lm_program *program = lm_record_end();
+    assert_ok(lm_replay(program));
+    lm_program_free(program);
+}
+
 static void run_maps_and_reductions(lm_type type)
 {
     lm_rng *rng = lm_rng_new(1);
@@ -256,6 +268,7 @@ static void run_everything_on(lmi_card chosen)
     for (lm_type type = LM_F32; type <= LM_BF16; type++)
         run_orderings(type);
     run_large_product();
+    run_stencil(LM_F64);
     assert_ok(compile_file("factor_checks.cu"));
     assert_ok(compile_file("system.cu"));
     assert_ok(compile_file("set_draws.cu"));

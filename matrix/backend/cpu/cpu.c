@@ -66,6 +66,7 @@ lm_status lmi_cpu_run_with(const lmi_kernels *kernels, const lmi_task *task)
     case LMI_CALL:
         return lmi_cpu_calls(kernels, task);
     case LMI_CASCADE:
+    case LMI_BORDERED:
     case LMI_DRAWS:
         return LM_ERR_ARGUMENT;
     case LMI_GENERAL:

@@ -1,6 +1,7 @@
 # What NVRTC compiles at run time, which the library carries as text.
 KERNEL_FILES = \
     $(SHARED_WITH_KERNELS) \
+    matrix/backend/cuda/kernels/bordered.cu \
     matrix/backend/cuda/kernels/attention.cuh matrix/backend/cuda/kernels/attention.h \
     matrix/backend/cuda/kernels/attention_few.cu matrix/backend/cuda/kernels/attention_plain.cu \
     matrix/backend/cuda/kernels/attention_tiles.cu matrix/backend/cuda/kernels/warp_products.cuh \
@@ -30,6 +31,7 @@ matrix_libcore_la_LIBADD += matrix/backend/cuda/libbackend.la
 matrix_backend_cuda_libbackend_la_SOURCES = \
     matrix/backend/cuda/attention.c \
     matrix/backend/cuda/backend.c matrix/backend/cuda/blas.c matrix/backend/cuda/capture.c \
+    matrix/backend/cuda/borders.c \
     matrix/backend/cuda/compiler.c matrix/backend/cuda/compiler.h \
     matrix/backend/cuda/convolution.c matrix/backend/cuda/disk_cache.c \
     matrix/backend/cuda/driver.c matrix/backend/cuda/driver.h matrix/backend/cuda/families.c \
