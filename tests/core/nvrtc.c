@@ -290,6 +290,7 @@ static void every_kind_of_kernel_compiles(void **state)
     run_products(LM_F32);
     run_products(LM_F64);
     run_large_product();
+    run_stencil(LM_F32);
     run_integers(LM_I32);
     run_halves(LM_BF16);
     run_stacks(LM_F32, 8);
