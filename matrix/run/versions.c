@@ -207,8 +207,8 @@ lm_status lmi_join_borders(lmi_plan *plan)
 /* ---- Copies --------------------------------------------------------------------------------- */
 
 typedef struct {
-    int last_overwritten; /* by this step */
-    int temporary;        /* 1 + the one that stands in for it now, or 0 */
+    bool is_overwritten, is_read; /* by a later step; before that, or by it */
+    int temporary;                /* 1 + the one that stands in for it now, or 0 */
 } version;
 
 static bool overwrites(const lmi_operand *out)
@@ -226,12 +226,27 @@ static bool may_stand_in(const lmi_plan *plan, const lmi_step *step)
            lmi_windows_coincide(&to->window, LMI_UPRIGHT, &whole);
 }
 
-static void skip_copy(lmi_plan *plan, int s, version *versions)
+/* Steps come here from the last to the first. A value that nothing reads is still copied, as a
+ * statement that is timed over and over must do all its work. */
+static bool is_needless_copy(const lmi_plan *plan, const lmi_step *step, version *versions)
 {
-    lmi_step *step = &plan->steps.items[s];
+    const lmi_operand *operands = lmi_operands_of(plan, step);
+    version *renewed = overwrites(operands) ? &versions[operands->index] : NULL;
+    const bool is_needless =
+        renewed && renewed->is_overwritten && renewed->is_read && may_stand_in(plan, step);
+    if (renewed)
+        *renewed = (version){.is_overwritten = true};
+    for (const lmi_operand *o = operands; o < operands + step->operands.count; o++)
+        if (o->storage && o->access & LM_READ)
+            versions[o->index].is_read = true;
+    return is_needless;
+}
+
+static void use_versions(const lmi_plan *plan, lmi_step *step, bool is_skipped, version *versions)
+{
     lmi_operand *operands = lmi_operands_of(plan, step);
     version *renewed = overwrites(operands) ? &versions[operands->index] : NULL;
-    if (renewed && s < renewed->last_overwritten && may_stand_in(plan, step)) {
+    if (renewed && is_skipped) {
         renewed->temporary = 1 + operands[1].index;
         step->operands.count = 0;
         return;
@@ -249,16 +264,14 @@ static void skip_copy(lmi_plan *plan, int s, version *versions)
 lm_status lmi_skip_copies(lmi_plan *plan, int matrix_count)
 {
     version *versions = calloc((size_t)matrix_count + 1, sizeof *versions);
-    if (!versions)
-        return lmi_out_of_host_memory();
-    for (int s = 0; s < plan->steps.count; s++) {
-        const lmi_operand *out = lmi_operands_of(plan, &plan->steps.items[s]);
-        if (overwrites(out))
-            versions[out->index].last_overwritten = s;
-    }
-    for (int s = 0; s < plan->steps.count; s++)
-        skip_copy(plan, s, versions);
+    bool *skips = calloc((size_t)plan->steps.count + 1, sizeof *skips);
+    const bool has_room = versions && skips;
+    for (int s = plan->steps.count - 1; has_room && s >= 0; s--)
+        skips[s] = is_needless_copy(plan, &plan->steps.items[s], versions);
+    for (int s = 0; has_room && s < plan->steps.count; s++)
+        use_versions(plan, &plan->steps.items[s], skips[s], versions);
     free(versions);
+    free(skips);
     close_gaps(plan);
-    return LM_OK;
+    return has_room ? LM_OK : lmi_out_of_host_memory();
 }
