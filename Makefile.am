@@ -38,7 +38,7 @@ cppinclude_HEADERS = \
     include/lazymat/cpp/vectorwise.hpp \
     include/lazymat/cpp/views.hpp
 noinst_HEADERS = include/private/checks.h include/private/fields.h include/private/kinds.h \
-    include/private/store.h
+    include/private/range.h include/private/store.h
 
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include <private/range.h>
+
 lm_status lmn_value(lm_expr x, double *value)
 {
     *value = NAN;
@@ -64,11 +66,12 @@ static lm_expr is_not_finite(lm_mat m) { return lm_cast(lm_ne(lm_sub(m, m), 0), 
 
 lm_status lm_check_finite(lm_mat samples, const char *name)
 {
-    double probe, row, col;
+    double row, col;
+    lmc_range range;
     LMC_TRY(lmc_require(name, __func__, "name"));
     LMC_TRY(lmc_check_matrix(name, "samples", samples));
-    LMC_TRY(lmn_value(lmn_nan_unless_finite(samples), &probe));
-    if (!isnan(probe))
+    LMC_TRY(lmc_range_of(samples, &range));
+    if ((isfinite(range.low) && isfinite(range.high)) || !lm_rows(samples) || !lm_cols(samples))
         return LM_OK;
     LMC_TRY(lmn_value(lm_rowwise_argmax(lm_colwise_max(is_not_finite(samples))), &col));
     LMC_TRY(lmn_value(lm_colwise_argmax(is_not_finite(lm_col(samples, (int64_t)col))), &row));

@@ -86,7 +86,7 @@ static lm_status train(const void *context, void *dbn, const lm_prepared *data,
             cli_enough_epochs(how.classifier_epochs, steps.batch, lm_cols(data->samples));
     if (held_out)
         cd.held_out = held_out->samples;
-    if (held_out && held_out->classes && lm_value(lm_min(held_out->labels)) >= 0)
+    if (held_out && held_out->classes && cli_count_strangers(held_out) == 0)
         how.held_out_labels = held_out->labels;
     return lm_dbn_train(dbn, data->samples, data->labels, &how, &steps);
 }

@@ -1,4 +1,6 @@
 /* A study's data: read as its arguments say, checked, and made ready for a model. */
+#include <private/range.h>
+
 #include "files.h"
 #include "study.h"
 
@@ -66,8 +68,9 @@ static bool suits_options(const cli_job *job, const cli_learner *learner,
 static void point_out_bits(const lm_examples *examples, const char *path)
 {
     const lm_dataset *data = lm_examples_dataset(examples);
+    lmc_range range;
     if (lm_examples_kind(examples) == LM_DATA_ARRAY && lm_dataset_divisor(data) > 1 &&
-        lm_value(lm_max(lm_dataset_samples(data))) < 1.5 / 255)
+        !lmc_range_of(lm_dataset_samples(data), &range) && range.high < 1.5 / 255)
         lm_warn(path, "it holds bytes of 0 and 1, which are divided by 255 as pixels are; save "
                       "bits as booleans or floats");
 }
@@ -180,6 +183,18 @@ const lm_coding_options *cli_coding(const cli_job *job, lm_model_kind kind,
     return kind == LM_MODEL_CNN ? NULL : options; /* whose columns are pixels */
 }
 
+int64_t cli_count_strangers(const lm_prepared *data)
+{
+    lm_mapping labels;
+    int64_t count = 0;
+    if (lm_map(data->labels, LM_CPU, LM_READ, &labels))
+        return lm_cols(data->labels);
+    for (int64_t j = 0, end = lm_cols(data->labels); j < end; j++)
+        count += ((const double *)labels.data)[j * labels.col_stride] < 0;
+    lm_unmap(data->labels);
+    return count;
+}
+
 bool cli_read_training(const cli_job *job, const cli_learner *learner, lm_model *model,
                        lm_prepared *data)
 {
@@ -200,7 +215,7 @@ bool cli_read_training(const cli_job *job, const cli_learner *learner, lm_model 
             lm_preprocessing_learn(examples, cli_coding(job, learner->kind, &coding));
     if (lm_prepare(data, model, examples) != LM_OK)
         return false;
-    if (!job->stack || !learner->classifies || lm_value(lm_min(data->labels)) >= 0)
+    if (!job->stack || !learner->classifies || cli_count_strangers(data) == 0)
         return true;
     const int64_t stranger = (int64_t)lm_value(lm_rowwise_argmin(data->labels));
     return CLI_FAIL(LM_ERR_ARGUMENT, "%s: sample %" PRId64 " is of a class that %s lacks",
@@ -224,7 +239,7 @@ bool cli_read_test(const cli_job *job, const cli_learner *learner, const lm_mode
                         lm_examples_table(training->examples) && !job->labels
                             ? ", or a label column as in the training data, with the same name"
                             : "");
-    return lm_value(lm_max(test->labels)) >= 0 ||
+    return cli_count_strangers(test) < lm_cols(test->labels) ||
            CLI_FAIL(LM_ERR_ARGUMENT, "%s: none of its labels is of a class of the training data",
                     job->test_labels ? job->test_labels : job->test);
 }

@@ -82,12 +82,21 @@ static const char *class_name(const lm_classes *classes, int64_t index)
                                                            : no_class;
 }
 
+static double largest_count(lm_mat counts)
+{
+    double largest = 0;
+    for (int64_t j = 0; j < lm_cols(counts); j++)
+        for (int64_t i = 0; i < lm_rows(counts); i++)
+            largest = fmax(largest, lm_get(counts, i, j));
+    return largest;
+}
+
 static void print_confusion(const char *name, const lm_classes *classes, lm_mat confusion,
                             bool shares)
 {
     const int64_t n = lm_classes_count(classes);
-    const bool has_others = lm_value(lm_sum(lm_row(confusion, n))) > 0;
-    const int digits = snprintf(NULL, 0, "%.0f", lm_value(lm_max(confusion)));
+    const bool has_others = largest_count(lm_row(confusion, n)) > 0;
+    const int digits = snprintf(NULL, 0, "%.0f", largest_count(confusion));
     const int first = -widest_name(classes, width_of(has_others ? no_class : "class"));
 
     printf("\n%s_confusion: a row for each true class, and a column for each predicted one\n",

@@ -32,6 +32,9 @@ lm_examples *cli_read_examples(const char *path, const lm_examples_options *opti
 const lm_coding_options *cli_coding(const cli_job *job, lm_model_kind kind,
                                     lm_coding_options *options);
 
+/* The samples whose label is of no class that the model has. */
+int64_t cli_count_strangers(const lm_prepared *data);
+
 /* The first gives the model its preprocessing and its classes, unless --stack brings them. */
 bool cli_read_training(const cli_job *job, const cli_learner *learner, lm_model *model,
                        lm_prepared *data);

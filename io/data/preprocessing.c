@@ -1,5 +1,7 @@
 #include "preprocessing.h"
 
+#include <private/range.h>
+
 #include "examples.h"
 #include "window.h"
 
@@ -32,14 +34,12 @@ static lm_image_layout layout_of(const lm_dataset *data)
     return images ? layout : (lm_image_layout){0};
 }
 
-/* NaN if a value is, or if there is none. */
 static lm_status measure_range(lm_mat m, lmio_range *range)
 {
-    *range = (lmio_range){NAN, NAN};
-    if (lm_cols(m) == 0)
-        return LM_OK;
-    LM_AUTO const lm_mat both = lm_eval(lm_cast(lm_vcat(lm_min(m), lm_max(m)), LM_F64));
-    return lm_valid(both) ? lm_to_col_major(both, range) : lm_last_status();
+    lmc_range found;
+    const lm_status status = lmc_range_of(m, &found);
+    *range = (lmio_range){found.low, found.high};
+    return status;
 }
 
 static lm_preprocessing *of_coding(lm_coding *coding, lm_type type)

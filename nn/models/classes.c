@@ -3,48 +3,57 @@
 
 static int64_t length_of(lm_mat v) { return lm_rows(v) * lm_cols(v); }
 
-/* A new f64 row of the labels, which must be whole numbers from `least` to classes - 1. */
-static lm_mat checked_labels(const char *caller, const char *name, lm_mat labels, int least,
-                             int64_t classes)
+/* Its elements, to be freed, or NULL. Labels and counts are few, and are mostly on the host. */
+static double *values_of(lm_mat m)
+{
+    const bool is_f64 = lm_type_of(m) == LM_F64;
+    LM_AUTO const lm_mat widened = is_f64 ? LM_NONE : lm_eval(lm_cast(m, LM_F64));
+    double *values =
+        is_f64 || lm_valid(widened) ? lmc_allocate(length_of(m), sizeof *values) : NULL;
+    if (!values || lm_to_col_major(is_f64 ? m : widened, values) == LM_OK)
+        return values;
+    free(values);
+    return NULL;
+}
+
+/* The same for labels, which must be whole numbers from `least` to classes - 1. */
+static double *checked_labels(const char *caller, const char *name, lm_mat labels, int least,
+                              int64_t classes)
 {
     char plural[16];
     snprintf(plural, sizeof plural, "%ss", name);
     if (lmc_check_matrix(caller, plural, labels) || lmn_check_classes(caller, classes))
-        return lm_invalid();
+        return NULL;
     if (lm_rows(labels) != 1 && lm_cols(labels) != 1)
-        return LMC_FAIL_MATRIX(LM_ERR_SHAPE,
-                               "%s: the %s must be a row or a column, not %" PRId64 " x %" PRId64,
-                               caller, plural, lm_rows(labels), lm_cols(labels));
-    const int64_t n = length_of(labels);
-    const lm_mat row =
-        lm_eval(lm_cast(lm_rows(labels) == 1 ? labels : lm_transpose(labels), LM_F64));
-    LMC_AUTO double *values = lm_valid(row) ? lmc_allocate(n, sizeof *values) : NULL;
-    lm_status status = values ? lm_to_col_major(row, values) : lm_last_status();
-    for (int64_t j = 0; values && j < n && status == LM_OK; j++)
-        if (values[j] != floor(values[j]) || values[j] < least || values[j] >= (double)classes)
-            status = lm_raise(LM_ERR_INDEX,
-                              "%s: the %s of sample %" PRId64
-                              " is %g, but classes are whole numbers from 0 to %" PRId64,
-                              caller, name, j, values[j], classes - 1);
-    return lmc_result(row, status);
-}
-
-/* Element (i, j) says whether label j is i. */
-static lm_expr indicators(lm_expr row, int64_t classes, int64_t samples)
-{
-    return lm_eq(lm_row_index(classes, samples), row);
+        return LMC_FAIL_NULL(LM_ERR_SHAPE,
+                             "%s: the %s must be a row or a column, not %" PRId64 " x %" PRId64,
+                             caller, plural, lm_rows(labels), lm_cols(labels));
+    double *values = values_of(labels);
+    for (int64_t j = 0, n = length_of(labels); values && j < n; j++) {
+        if (values[j] == floor(values[j]) && values[j] >= least && values[j] < (double)classes)
+            continue;
+        lm_raise(LM_ERR_INDEX,
+                 "%s: the %s of sample %" PRId64
+                 " is %g, but classes are whole numbers from 0 to %" PRId64,
+                 caller, name, j, values[j], classes - 1);
+        free(values);
+        return NULL;
+    }
+    return values;
 }
 
 lm_mat lmn_one_hot(const char *caller, lm_mat labels, int64_t classes, lm_type type,
                    int64_t samples)
 {
-    LM_AUTO const lm_mat row = checked_labels(caller, "label", labels, 0, classes);
-    if (lm_valid(row) && lm_cols(row) == samples)
-        return lm_eval(lm_cast(indicators(lm_operand(row), classes, samples), type));
-    if (lm_valid(row))
-        lm_raise(LM_ERR_SHAPE, "%s: there are %" PRId64 " samples but %" PRId64 " labels", caller,
-                 samples, lm_cols(row));
-    return lm_invalid();
+    LMC_AUTO double *values = checked_labels(caller, "label", labels, 0, classes);
+    if (!values)
+        return lm_invalid();
+    if (length_of(labels) != samples)
+        return LMC_FAIL_MATRIX(LM_ERR_SHAPE,
+                               "%s: there are %" PRId64 " samples but %" PRId64 " labels", caller,
+                               samples, length_of(labels));
+    const lm_expr row = lm_cast(lm_rows(labels) == 1 ? labels : lm_transpose(labels), LM_F64);
+    return lm_eval(lm_cast(lm_eq(lm_row_index(classes, samples), row), type));
 }
 
 lm_mat lm_one_hot(lm_mat labels, int64_t classes, lm_type type)
@@ -56,18 +65,24 @@ lm_mat lm_one_hot(lm_mat labels, int64_t classes, lm_type type)
 
 lm_mat lm_confusion(lm_mat labels, lm_mat predicted, int64_t classes)
 {
-    LM_AUTO const lm_mat truth = checked_labels(__func__, "label", labels, -1, classes);
-    LM_AUTO const lm_mat taken =
-        lm_valid(truth) ? checked_labels(__func__, "prediction", predicted, 0, classes) : truth;
-    if (!lm_valid(taken))
-        return taken;
-    if (lm_cols(taken) != lm_cols(truth))
+    LMC_AUTO double *truth = checked_labels(__func__, "label", labels, -1, classes);
+    LMC_AUTO double *taken =
+        truth ? checked_labels(__func__, "prediction", predicted, 0, classes) : NULL;
+    if (!taken)
+        return lm_invalid();
+    if (length_of(predicted) != length_of(labels))
         return LMC_FAIL_MATRIX(LM_ERR_SHAPE,
                                "%s: there are %" PRId64 " labels but %" PRId64 " predictions",
-                               __func__, lm_cols(truth), lm_cols(taken));
-    const lm_expr true_row = lm_where(lm_lt(truth, 0), classes, truth);
-    return lm_eval(
-        lm_sum_cols_by(indicators(true_row, classes + 1, lm_cols(truth)), taken, classes));
+                               __func__, length_of(labels), length_of(predicted));
+    const lm_mat confusion = lm_new(LM_F64, classes + (classes < INT64_MAX), classes);
+    lm_mapping counts;
+    if (!lm_valid(confusion) || lm_map(confusion, LM_CPU, LM_READ_WRITE, &counts))
+        return lmc_result(confusion, lm_last_status());
+    for (int64_t k = 0, n = length_of(labels); k < n; k++) {
+        const int64_t row = truth[k] < 0 ? classes : (int64_t)truth[k];
+        ((double *)counts.data)[row * counts.row_stride + (int64_t)taken[k] * counts.col_stride]++;
+    }
+    return lmc_result(confusion, lm_unmap(confusion));
 }
 
 static lm_status check_class(const char *caller, lm_mat confusion, int64_t class_index)
@@ -84,10 +99,19 @@ static lm_status check_class(const char *caller, lm_mat confusion, int64_t class
     return LM_OK;
 }
 
+static double total_of(lm_mat counts)
+{
+    LMC_AUTO double *values = values_of(counts);
+    double total = values ? 0 : NAN;
+    for (int64_t k = 0, n = length_of(counts); values && k < n; k++)
+        total += values[k];
+    return total;
+}
+
 static double share(lm_mat right, lm_mat all)
 {
-    const double total = lm_value(lm_sum(lm_cast(all, LM_F64)));
-    return total > 0 ? lm_value(lm_sum(lm_cast(right, LM_F64))) / total : NAN;
+    const double total = total_of(all);
+    return total > 0 ? total_of(right) / total : NAN;
 }
 
 double lm_accuracy(lm_mat confusion)

@@ -1,6 +1,8 @@
 /* Making an RBM, and using one. */
 #include "rbm.h"
 
+#include <private/range.h>
+
 #include "layers/activation.h"
 #include "models/scaling.h"
 
@@ -108,15 +110,16 @@ lm_status lmn_rbm_check_data(const char *caller, const char *name, const lm_rbm 
 {
     LMC_TRY(lmn_check_samples(caller, name, data, lm_type_of(rbm->W), lmn_rbm_inputs(rbm)));
     LMC_TRY(lmn_check_learnable(caller, name, data));
-    double off_centre = 0;
+    lmc_range range = {0, 1};
     if (!lmn_is_gaussian(rbm))
-        LMC_TRY(lmn_value(lm_max(lm_abs(lm_sub(data, 0.5))), &off_centre));
-    if (off_centre > 0.50001) /* with room for the rounding of a resized image */
+        LMC_TRY(lmc_range_of(data, &range));
+    if (range.low < -1e-5 ||
+        range.high > 1 + 1e-5) /* with room for the rounding of a resized image */
         return lm_raise(
             LM_ERR_ARGUMENT,
             "%s: the %s run from %g to %g, but binary units need 0..1: scale them, or use "
             "Gaussian units",
-            caller, name, lm_value(lm_min(data)), lm_value(lm_max(data)));
+            caller, name, range.low, range.high);
     return LM_OK;
 }
 

@@ -87,45 +87,72 @@ static bool begin_epoch(void *model, int64_t epoch)
     return changed;
 }
 
-static lm_status reconstruction_error(const lm_rbm *rbm, lm_mat v, double *error)
+/* What is measured after an epoch. All go into one column, so that the device is waited for once.
+ */
+enum { ERROR, LARGEST_WEIGHT, ACTIVATION, ENERGY, HELD_OUT_ERROR, HELD_OUT_ENERGY, FIGURES };
+
+static lm_status note(lm_mat figures, int figure, lm_expr value)
+{
+    return lm_assign(lm_row(figures, figure), lm_cast(value, LM_F64));
+}
+
+static lm_status note_error(lm_mat figures, int figure, const lm_rbm *rbm, lm_mat v)
 {
     LM_AUTO const lm_mat v1 = lm_rbm_reconstruct(rbm, v);
     LMC_TRY(lmc_made(v1));
-    return lmn_value(lm_mean(lm_square(lm_cast(lm_sub(v, v1), LM_F64))), error);
+    return note(figures, figure, lm_mean(lm_square(lm_cast(lm_sub(v, v1), LM_F64))));
+}
+
+static lm_status note_figures(const study *s, const lm_rbm *rbm, bool wanted, lm_mat figures)
+{
+    if (wanted || lmn_is_gaussian(rbm))
+        LMC_TRY(note_error(figures, ERROR, rbm, s->watched));
+    if (!lmn_is_gaussian(rbm))
+        LMC_TRY(note(figures, LARGEST_WEIGHT, lm_max(lm_abs(rbm->W))));
+    if (!wanted)
+        return LM_OK;
+    LMC_TRY(note(figures, ACTIVATION, lm_mean(lmn_rbm_up(rbm, s->watched))));
+    LMC_TRY(note(figures, ENERGY, lm_mean(lmn_rbm_free_energy(rbm, s->watched))));
+    if (!lmc_given(s->held_out))
+        return LM_OK;
+    LMC_TRY(note_error(figures, HELD_OUT_ERROR, rbm, s->held_out));
+    return note(figures, HELD_OUT_ENERGY, lm_mean(lmn_rbm_free_energy(rbm, s->held_out)));
+}
+
+/* Those that are not needed are NaN. */
+static lm_status measure(const study *s, const lm_rbm *rbm, bool wanted, double values[FIGURES])
+{
+    LM_AUTO const lm_mat figures = lm_new(LM_F64, FIGURES, 1);
+    LMC_TRY(lmc_made(figures));
+    LMC_TRY(lm_assign(figures, NAN));
+    LMC_TRY(note_figures(s, rbm, wanted, figures));
+    return lm_to_col_major(figures, values);
 }
 
 static lm_status end_epoch(const void *model, bool wanted, lm_progress *p, bool *diverged)
 {
     const study *s = model;
-    const lm_rbm *rbm = s->cd.rbm;
-    if (wanted || lmn_is_gaussian(rbm))
-        LMC_TRY(reconstruction_error(rbm, s->watched, &p->reconstruction_error));
-    if (lmn_is_gaussian(rbm)) {
-        *diverged = !(p->reconstruction_error <= s->error_limit);
-    } else {
-        double largest;
-        LMC_TRY(lmn_value(lm_max(lm_abs(rbm->W)), &largest));
-        *diverged = largest > weight_limit;
-    }
-    if (!wanted)
-        return LM_OK;
-    LMC_TRY(lmn_value(lm_mean(lmn_rbm_up(rbm, s->watched)), &p->mean_activation));
-    LMC_TRY(lmn_value(lm_mean(lmn_rbm_free_energy(rbm, s->watched)), &p->free_energy));
-    if (!lmc_given(s->held_out))
-        return LM_OK;
-    LMC_TRY(reconstruction_error(rbm, s->held_out, &p->held_out_reconstruction_error));
-    return lmn_value(lm_mean(lmn_rbm_free_energy(rbm, s->held_out)), &p->held_out_free_energy);
+    double values[FIGURES];
+    LMC_TRY(measure(s, s->cd.rbm, wanted, values));
+    p->reconstruction_error = values[ERROR];
+    p->mean_activation = values[ACTIVATION];
+    p->free_energy = values[ENERGY];
+    p->held_out_reconstruction_error = values[HELD_OUT_ERROR];
+    p->held_out_free_energy = values[HELD_OUT_ENERGY];
+    *diverged = lmn_is_gaussian(s->cd.rbm) ? !(values[ERROR] <= s->error_limit)
+                                           : values[LARGEST_WEIGHT] > weight_limit;
+    return LM_OK;
 }
 
 /* A hundred times what the data's variance, the units' own noise and the present weights explain.
  */
 static lm_status find_error_limit(study *s, const lm_rbm *rbm)
 {
-    double spread, noise, error;
+    double spread, noise, values[FIGURES];
     LMC_TRY(lmn_spread(s->watched, &spread));
     LMC_TRY(lmn_value(lm_mean(lm_square(lm_cast(rbm->s, LM_F64))), &noise));
-    LMC_TRY(reconstruction_error(rbm, s->watched, &error));
-    s->error_limit = 100 * (spread * spread + noise + error);
+    LMC_TRY(measure(s, rbm, false, values));
+    s->error_limit = 100 * (spread * spread + noise + values[ERROR]);
     return LM_OK;
 }
 
