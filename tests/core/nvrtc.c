@@ -12,6 +12,7 @@
 #include "matrix/backend/cuda/source.h"
 #include "matrix/base/error.h"
 #include "matrix/base/runtime.h"
+#include "matrix/ops/build.h"
 #include "tests/fake_gpu.h"
 #include "tests/harness.h"
 
@@ -226,6 +227,15 @@ static void run_orderings(lm_type type)
     lm_free(x), lm_free(labels), lm_free(table);
 }
 
+/* With several queries, the keys are shared out. */
+static void run_attention(lm_type type, int64_t head, int64_t queries, bool differentiates)
+{
+    LM_AUTO lm_mat q = lm_new(type, head, queries), k = lm_new(type, head, 512);
+    const lm_expr weights = lm_colwise_softmax(lm_matmul(lm_transpose(k), q));
+    const lm_expr mixed = lmi_as_attention(lm_matmul(k, lm_cast(weights, type)));
+    assert_ok(lm_assign(q, differentiates ? lm_grad(lm_sum(mixed), q) : mixed));
+}
+
 /* One factor is aligned and one is not, and the tiles are shared out along k. */
 static void run_large_product(void)
 {
@@ -267,6 +277,12 @@ static void run_everything_on(lmi_card chosen)
     run_halves(LM_F16), run_halves(LM_BF16);
     for (lm_type type = LM_F32; type <= LM_BF16; type++)
         run_orderings(type);
+    for (lm_type type = LM_F32; type <= LM_BF16; type++) {
+        if (lmi_is_integer(type))
+            continue;
+        run_attention(type, 128, 1, false);
+        run_attention(type, 128, 130, true);
+    }
     run_large_product();
     run_stencil(LM_F64);
     assert_ok(compile_file("factor_checks.cu"));
@@ -295,6 +311,8 @@ static void every_kind_of_kernel_compiles(void **state)
     run_halves(LM_BF16);
     run_stacks(LM_F32, 8);
     run_orderings(LM_F32);
+    run_attention(LM_F32, 4, 1, false);
+    run_attention(LM_BF16, 8, 130, false);
     aim_at(cards[T4]);               /* the oldest that CUDA 13 knows */
     run_maps_and_reductions(LM_F64); /* these are the same for all cards, so each has one type */
     run_products(LM_F32);

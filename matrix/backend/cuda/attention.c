@@ -7,6 +7,9 @@
 /* With no more queries than this in a layer, or in all, each gets a block. */
 enum { FEW_IN_LAYER = 4, FEW_IN_ALL = 128 };
 
+/* Where tiles are too few to fill the card, several blocks share out the tokens that each meets. */
+enum { SHORTEST_PART = 256, MOST_PARTS = 128 };
+
 static int64_t size_of(const lmi_matrix *m) { return (int64_t)lmi_type_size(m->type); }
 static int64_t padded_head(const lmi_matrix *m) { return lmi_groups(m->rows, 32) * 32; }
 
@@ -63,22 +66,22 @@ static void launch_few(lmi_launcher *launcher, lmi_attention_launch *a)
     int64_t threads = size_of(out) > 4 || (is_short && jobs > FEW_IN_ALL) ? 128 : 512;
     const int64_t rounds = lmi_groups(keys->cols * lanes, threads * LMI_KEYS_IN_FLIGHT);
     /* Merging takes as long as a round or two. */
-    a->blocks = rounds > 2 ? (int)lmi_between(launcher->card.multiprocessors / jobs, 1, rounds) : 1;
-    if (a->blocks > 1)
-        a->summaries = lmi_claim(launcher, jobs * a->blocks * (4 * lanes + 4) * size_of(out));
+    a->parts = rounds > 2 ? (int)lmi_between(launcher->card.multiprocessors / jobs, 1, rounds) : 1;
+    if (a->parts > 1)
+        a->partials = lmi_claim(launcher, jobs * a->parts * (4 * lanes + 4) * size_of(out));
     a->arrivals = launcher->arrivals;
     lmi_kernel kernel = kernel_of("attention_few.cu", a);
     define(&kernel, "IS_ALIGNED", are_aligned(a));
     define(&kernel, "LANES", lanes);
     define(&kernel, "THREADS", threads);
     kernel.block[0] = (unsigned)threads;
-    lmi_launch_blocks(launcher, kernel, jobs * a->blocks, a);
+    lmi_launch_blocks(launcher, kernel, jobs * a->parts, a);
 }
 
 /* ---- Tiles ---------------------------------------------------------------------------------- */
 
 typedef struct {
-    int pass, warps, step, blocks;
+    int pass, warps, step, stages, parts, blocks;
     int64_t bytes;
 } tiling;
 
@@ -92,21 +95,40 @@ static int64_t shared_bytes(const lmi_attention_launch *a, tiling t)
     const int64_t of_key = bytes_of_token(&a->in[LMI_KEYS]) + bytes_of_token(&a->in[LMI_VALUES]);
     const int64_t own = t.pass == LMI_FOR_KEYS ? of_key : of_query;
     const int64_t other = of_query + of_key - own + LMI_SUMMARY * size_of(&a->out[0]) + 16;
-    return own * t.warps * LMI_WARP_TOKENS + 2 * other * t.step;
+    return own * t.warps * LMI_WARP_TOKENS + other * t.stages * t.step;
 }
 
 static tiling tiling_of(const lmi_attention_launch *a, int pass, const lmi_card *card)
 {
     const bool is_light = pass == LMI_FOR_MIXED && size_of(&a->in[LMI_KEYS]) == 2;
-    tiling t = {pass, .warps = 4, .step = is_light ? 64 : 32};
+    tiling t = {pass, .warps = 4, .step = is_light ? 64 : 32,
+                .stages = card->capability >= 80 ? 2 : 1};
     while (t.step > 16 && 2 * shared_bytes(a, t) > card->shared_bytes)
         t.step /= 2;
     while (t.warps > 1 && shared_bytes(a, t) > card->shared_bytes)
         t.warps /= 2;
+    if (shared_bytes(a, t) > card->shared_bytes) /* the largest heads of f64, on the oldest cards */
+        t.step = 8;
     t.bytes = shared_bytes(a, t);
-    t.blocks = (int)lmi_groups(a->in[pass == LMI_FOR_KEYS ? LMI_KEYS : LMI_QUERIES].cols,
-                               (int64_t)t.warps * LMI_WARP_TOKENS);
+    const int64_t own = a->in[pass == LMI_FOR_KEYS ? LMI_KEYS : LMI_QUERIES].cols;
+    const int64_t others = a->in[pass == LMI_FOR_KEYS ? LMI_QUERIES : LMI_KEYS].cols;
+    const int64_t blocks = lmi_groups(own, (int64_t)t.warps * LMI_WARP_TOKENS);
+    const int64_t room = 3 * (int64_t)card->multiprocessors / (blocks * a->out[0].count);
+    t.parts = (int)lmi_between(room < others / SHORTEST_PART ? room : others / SHORTEST_PART, 1,
+                               MOST_PARTS);
+    t.blocks = (int)blocks * t.parts;
     return t;
+}
+
+static void launch_parts(lmi_launcher *launcher, lmi_attention_launch *a)
+{
+    const lmi_matrix *out = &a->out[0];
+    const int64_t size = out->rows + (a->pass == LMI_FOR_KEYS ? a->out[1].rows : 0);
+    const lmi_kernel kernel = {
+        .file = "attention_parts.cu",
+        .constants = {{"HAS_MASKS", false}, {"ROUNDS", 0}, {"IS_ALIGNED", false}}};
+    a->blocks = (int)lmi_groups(size * out->cols, LMI_BLOCK);
+    lmi_launch_blocks(launcher, kernel, out->count * a->blocks, a);
 }
 
 static void launch_tiles(lmi_launcher *launcher, lmi_attention_launch *a, tiling t)
@@ -128,16 +150,22 @@ static void launch_tiles(lmi_launcher *launcher, lmi_attention_launch *a, tiling
     kernel.block[0] = (unsigned)t.warps * LMI_WARP;
     kernel.shared_bytes = (unsigned)t.bytes;
     a->blocks = t.blocks;
+    a->pass = t.pass;
+    a->parts = t.parts;
+    if (t.parts > 1)
+        a->partials = lmi_claim(launcher, a->out[0].count * t.parts * a->out[0].cols *
+                                              lmi_partial_size(t.pass, a->out) * size_of(a->out));
     lmi_launch_blocks(launcher, kernel, a->out[0].count * t.blocks, a);
+    if (t.parts > 1)
+        launch_parts(launcher, a);
 }
 
 /* Its blocks mostly have nothing to do, so there are only enough to fill the card. */
-static void launch_plain(lmi_launcher *launcher, lmi_attention_launch *a, int pass)
+static void launch_plain(lmi_launcher *launcher, lmi_attention_launch *a)
 {
     const lmi_matrix *out = &a->out[0];
     lmi_kernel kernel = kernel_of("attention_plain.cu", a);
     define(&kernel, "IS_ALIGNED", false);
-    define(&kernel, "PASS", pass);
     a->blocks = (int)lmi_between(4 * (int64_t)launcher->card.multiprocessors / out->count, 1,
                                  lmi_groups(out->cols, LMI_BLOCK / LMI_WARP));
     lmi_launch_blocks(launcher, kernel, out->count * a->blocks, a);
@@ -162,7 +190,7 @@ void lmi_gpu_attention(lmi_launcher *launcher, const lmi_general *all)
     const tiling t = tiling_of(&a, LMI_FOR_MIXED, &launcher->card);
     claim_alarms(launcher, &a, t.blocks);
     launch_tiles(launcher, &a, t);
-    launch_plain(launcher, &a, LMI_FOR_MIXED);
+    launch_plain(launcher, &a);
 }
 
 void lmi_gpu_attention_gradients(lmi_launcher *launcher, const lmi_general *all)
@@ -183,6 +211,6 @@ void lmi_gpu_attention_gradients(lmi_launcher *launcher, const lmi_general *all)
     keys.first_alarm = first.blocks;
     launch_tiles(launcher, &queries, first);
     launch_tiles(launcher, &keys, second);
-    launch_plain(launcher, &queries, LMI_FOR_QUERIES);
-    launch_plain(launcher, &keys, LMI_FOR_KEYS);
+    launch_plain(launcher, &queries);
+    launch_plain(launcher, &keys);
 }

@@ -4,6 +4,7 @@ KERNEL_FILES = \
     matrix/backend/cuda/kernels/bordered.cu \
     matrix/backend/cuda/kernels/attention.cuh matrix/backend/cuda/kernels/attention.h \
     matrix/backend/cuda/kernels/attention_few.cu matrix/backend/cuda/kernels/attention_plain.cu \
+    matrix/backend/cuda/kernels/attention_parts.cu \
     matrix/backend/cuda/kernels/attention_tiles.cu matrix/backend/cuda/kernels/warp_products.cuh \
     matrix/backend/cuda/kernels/clear.cu matrix/backend/cuda/kernels/correlate_few.cu \
     matrix/backend/cuda/kernels/correlate_tiles.cu matrix/backend/cuda/kernels/correlation.h \

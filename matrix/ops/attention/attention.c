@@ -113,21 +113,12 @@ static sizes sizes_of(const pattern *p)
                    product->count};
 }
 
-/* The work is shared out by one kind of token. Where there are few of those and very many of the
- * other, products share it better, and their scores are few too. */
-static bool shares_well(int64_t own, int64_t others, int64_t layers)
-{
-    return own * layers >= 1024 || others <= 2048 || 2 * own >= others;
-}
-
 /* Many layers of a few keys would leave most of every tile empty. */
 static bool is_worth_fusing(sizes s)
 {
     return s.key_size <= LMI_LARGEST_HEAD && s.value_size <= LMI_LARGEST_HEAD &&
            s.keys < LMI_MOST_TOKENS && s.queries < LMI_MOST_TOKENS &&
-           s.value_size * s.queries * s.layers > 0 &&
-           (s.keys > 16 || s.queries * s.layers <= 128) &&
-           (s.queries <= 4 || shares_well(s.queries, s.keys, s.layers));
+           s.value_size * s.queries * s.layers > 0 && (s.keys > 16 || s.queries * s.layers <= 128);
 }
 
 /* How many tiles lie in a column of the matrix that the heads were cut from. Results that lie
@@ -238,10 +229,8 @@ static lm_expr derivative(const lmi_backward *b, int k)
     const lmi_node *shared = lmi_good_node(*b->shared);
     if (!shared)
         return *b->shared;
-    const sizes s = sizes_of(&p);
     lm_expr g = plain_gradient(b, &p, k, lmi_expr_of(shared->operands[0]));
-    if (k != LMI_BIAS && shares_well(s.queries, s.keys, s.layers) &&
-        shares_well(s.keys, s.queries, s.layers))
+    if (k != LMI_BIAS)
         g = lmi_build_stand_in(
             "lm_grad", &computed_at_once, 2,
             (const lm_expr[]){g, gradient_among(lmi_expr_of(shared->operands[1]), &p, k)}, NULL);

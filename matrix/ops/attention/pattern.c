@@ -138,23 +138,23 @@ static bool find_scores(pattern *p, const lmi_node *node)
     return false;
 }
 
-static bool rounds(const lmi_node *node)
+static bool is_cast_for_storage(const lmi_node *node)
 {
-    return lmi_node_has(node, LMI_CONVERTS) && lmi_is_for_storage(node->type) &&
-           node->operands[0]->type == LM_F32;
+    return lmi_node_has(node, LMI_CONVERTS) &&
+           node->operands[0]->type == lmi_computed_type(node->type);
 }
 
 bool lmi_find_attention(const lmi_node *product, pattern *p)
 {
     for (int k = 1; k >= 0; k--) {
         const lmi_node *weights = operand_of(product, k);
-        const lmi_node *softmax = rounds(weights) ? operand_of(weights, 0) : weights;
+        const lmi_node *softmax = is_cast_for_storage(weights) ? operand_of(weights, 0) : weights;
         if (!lmi_is_softmax(softmax, k ? LMI_OVER_I : LMI_OVER_J) || softmax->type != product->type)
             continue;
         *p = (pattern){.has_rows = !k, .band = {-LMI_UNBOUNDED, LMI_UNBOUNDED}, .how.scale = 1};
         follow(p, product, k);
         if (softmax != weights) {
-            p->how.rounds_to = weights->type;
+            p->how.rounds_to = lmi_is_for_storage(weights->type) ? weights->type : LM_UNTYPED;
             follow(p, weights, 0);
         }
         if (!find_scores(p, follow(p, softmax, 0)) || p->pairing->type != product->type)

@@ -10,7 +10,9 @@ template <class A, class B> const bool IS_SAME = false;
 template <class A> const bool IS_SAME<A, A> = true;
 
 LMI_INLINE int lane() { return threadIdx.x % LMI_WARP; }
-LMI_INLINE int warp() { return threadIdx.x / LMI_WARP; }
+
+/* The shuffle tells the compiler that no branch on it can split a warp. */
+LMI_INLINE int warp() { return __shfl_sync(~0U, threadIdx.x / LMI_WARP, 0); }
 
 /* Over each run of COUNT lanes. All of them get the same bits. */
 template <int COUNT> LMI_INLINE Real sum_of_lanes(Real x)
@@ -112,6 +114,15 @@ LMI_INLINE Tokens<Real> summaries_of(const lmi_attention_launch &a, int layer)
     const int queries = a.in[LMI_QUERIES].cols;
     return {(Real *)a.summaries + (int64_t)layer * queries * LMI_SUMMARY, LMI_SUMMARY, LMI_SUMMARY,
             queries};
+}
+
+/* Elements `first` to `first + size - 1` of each token's partial result. */
+LMI_INLINE Tokens<Real> partial_of(const lmi_attention_launch &a, int layer, int part, int first,
+                                   int size)
+{
+    const int whole = lmi_partial_size(a.pass, a.out), tokens = a.out[0].cols;
+    return {(Real *)a.partials + ((int64_t)layer * a.parts + part) * tokens * whole + first, whole,
+            size, tokens};
 }
 
 /* ---- Scores --------------------------------------------------------------------------------- */

@@ -39,7 +39,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     lazymat(const __grid_constant__ lmi_attention_launch a)
 {
     __shared__ Partial of_groups[GROUPS];
-    const int job = blockIdx.x / a.blocks, part = blockIdx.x % a.blocks;
+    const int job = blockIdx.x / a.parts, part = blockIdx.x % a.parts;
     const int queries = a.in[LMI_QUERIES].cols, layer = job / queries, j = job % queries;
     const int group = threadIdx.x / LANES, d = threadIdx.x % LANES * 4;
     const Tokens<In1> keys(a.in[LMI_KEYS], layer);
@@ -51,8 +51,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     await_inputs();
     const auto query = Tokens<In0>(a.in[LMI_QUERIES], layer).run_at<4>(d, j);
     LMI_ROLLED
-    for (int first = part * GROUPS * DEPTH; first < keys.count;
-         first += a.blocks * GROUPS * DEPTH) {
+    for (int first = part * GROUPS * DEPTH; first < keys.count; first += a.parts * GROUPS * DEPTH) {
         Run<In1, 4> k[DEPTH];
         Run<In2, 4> v[DEPTH];
         Real s[DEPTH], greatest = top;
@@ -90,8 +89,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 
     const bool has_element = threadIdx.x < SIZE;
     Real result = has_element ? merged(of_groups, GROUPS, threadIdx.x, top, total) : 0;
-    if (a.blocks > 1) {
-        volatile Partial *of_blocks = (Partial *)a.summaries + (int64_t)job * a.blocks;
+    if (a.parts > 1) {
+        volatile Partial *of_blocks = (Partial *)a.partials + (int64_t)job * a.parts;
         if (has_element)
             of_blocks[part].mean[threadIdx.x] = result;
         if (threadIdx.x == 0) {
@@ -101,11 +100,11 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         __threadfence();
         __syncthreads();
         const bool is_last =
-            threadIdx.x == 0 && atomicInc(&a.arrivals[job], a.blocks - 1) == a.blocks - 1;
+            threadIdx.x == 0 && atomicInc(&a.arrivals[job], a.parts - 1) == a.parts - 1;
         if (!__syncthreads_or(is_last))
             return;
         __threadfence();
-        result = has_element ? merged(of_blocks, a.blocks, threadIdx.x, top, total) : 0;
+        result = has_element ? merged(of_blocks, a.parts, threadIdx.x, top, total) : 0;
     }
     if (has_element)
         Tokens<Real>(a.out[0], layer)

@@ -87,21 +87,21 @@ struct Layer {
             total += weight(i, j, summary.at, is_cut);
         summary.at[LMI_SHARE] = 1 / total;
         LMI_ROLLED
-        for (int i = 0; PASS == LMI_FOR_QUERIES && i < keys; i++) {
+        for (int i = 0; a.pass == LMI_FOR_QUERIES && i < keys; i++) {
             const Real g = slope(i, j);
             summary.at[LMI_MEAN_SLOPE] += guarded(g, g * weight(i, j, summary.at, is_cut));
         }
         LMI_ROLLED
         for (int i = 0; i < keys; i++) {
             const Real p = weight(i, j, summary.at, is_cut);
-            if (PASS == LMI_FOR_MIXED)
+            if (a.pass == LMI_FOR_MIXED)
                 sum.add(rounded(p), read<In2>(LMI_VALUES, i));
             else
                 sum.add(slope_of_score(p, slope(i, j), summary.at, is_cut),
                         read<In1>(LMI_KEYS, i, a.how.cleans_pairing));
         }
         sum.store({a.out[0], index}, j);
-        if (PASS == LMI_FOR_QUERIES && lane() == 0)
+        if (a.pass == LMI_FOR_QUERIES && lane() == 0)
             summaries_of(a, index).put(0, j, summary);
     }
 
@@ -137,7 +137,7 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK)
     LMI_ROLLED
     for (int token = blockIdx.x % a.blocks * WARPS + warp(); token < a.out[0].cols;
          token += a.blocks * WARPS) {
-        if (PASS == LMI_FOR_KEYS)
+        if (a.pass == LMI_FOR_KEYS)
             layer.do_key(token);
         else
             layer.do_query(token);

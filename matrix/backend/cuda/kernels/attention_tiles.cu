@@ -9,6 +9,7 @@
 #include "matrix/backend/cuda/kernels/warp_products.cuh"
 
 const int THREADS = WARPS * LMI_WARP, OWN = WARPS * LMI_WARP_TOKENS, BLOCKS = STEP / 8;
+const int STAGES = HAS_TENSOR_CORES ? 2 : 1; /* older cards cannot copy while they compute */
 const bool OWNS_KEYS = PASS == LMI_FOR_KEYS, IS_FORWARD = PASS == LMI_FOR_MIXED;
 
 template <bool FIRST, class A, class B> struct Either {
@@ -31,7 +32,7 @@ struct Shared {
         Tile<OtherFirst, KEY_SIZE, STEP> first;
         Tile<OtherSecond, VALUE_SIZE, STEP> second;
         Tile<Real, LMI_SUMMARY, STEP> summaries;
-    } others[2];
+    } others[STAGES];
     Tile<OwnFirst, KEY_SIZE, OWN> own_first;
     Tile<OwnSecond, VALUE_SIZE, OWN> own_second;
 };
@@ -43,6 +44,14 @@ extern __shared__ __align__(16) Shared room[];
 
 struct Span {
     int begin, end;
+
+    /* It starts at a multiple of STEP. */
+    LMI_INLINE Span part(int part, int parts) const
+    {
+        const int first = begin / STEP * STEP,
+                  length = (max(end - first - 1, 0) / STEP / parts + 1) * STEP;
+        return {first + part * length, min(first + (part + 1) * length, end)};
+    }
 };
 
 struct Band {
@@ -146,12 +155,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     lazymat(const __grid_constant__ lmi_attention_launch a)
 {
     /* Under a causal mask, the blocks with the most work come first. */
-    const int layer = blockIdx.x / a.blocks, turn = blockIdx.x % a.blocks;
-    const int start = (OWNS_KEYS ? turn : a.blocks - 1 - turn) * OWN;
+    const int layer = blockIdx.x / a.blocks, turn = blockIdx.x % a.blocks, part = turn % a.parts;
+    const int start = (OWNS_KEYS ? turn : a.blocks - 1 - turn) / a.parts * OWN;
     const int first = start + warp() * LMI_WARP_TOKENS;
     const Band band(a);
     const Scoring scoring(a, layer);
-    const Span of_block = band.met_by(start, OWN), of_warp = band.met_by(first, LMI_WARP_TOKENS);
+    const Span of_block = band.met_by(start, OWN).part(part, a.parts);
+    const Span of_warp = band.met_by(first, LMI_WARP_TOKENS);
     const Tokens<OtherFirst> firsts(a.in[OWNS_KEYS ? LMI_QUERIES : LMI_KEYS], layer);
     const Tokens<OtherSecond> seconds(a.in[OWNS_KEYS ? LMI_SLOPES : LMI_VALUES], layer);
     const auto fetch = [&](int stage, int other) {
@@ -165,23 +175,28 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     shared.own_first.fetch<THREADS>({a.in[OWNS_KEYS ? LMI_KEYS : LMI_QUERIES], layer}, start);
     if (!IS_FORWARD)
         shared.own_second.fetch<THREADS>({a.in[OWNS_KEYS ? LMI_VALUES : LMI_SLOPES], layer}, start);
-    int other = of_block.begin / STEP * STEP;
-    fetch(0, other);
+    int other = of_block.begin;
+    if (STAGES > 1)
+        fetch(0, other);
 
     Softmax softmax;
     Mixture<Real, OtherFirst, KEY_SIZE> by_slopes;       /* dQ or dK */
     Mixture<Weight, OtherSecond, VALUE_SIZE> by_weights; /* O or dV */
-    Real mean_slopes[2];
+    Real mean_slopes[2] = {};
     if (PASS == LMI_FOR_QUERIES)
         EACH (row, 2)
             mean_slopes[row] = mean_slope_of({a.in[LMI_SLOPES], layer}, {a.in[LMI_MIXED], layer},
                                              first + group() + 8 * row);
 
 #pragma unroll 1
-    for (int stage = 0; other < of_block.end; other += STEP, stage ^= 1) {
+    for (int stage = 0; other < of_block.end; other += STEP, stage = (stage + 1) % STAGES) {
         const auto &tiles = shared.others[stage];
+        if (STAGES == 1) {
+            __syncthreads();
+            fetch(0, other);
+        }
         await_tiles();
-        if (other + STEP < of_block.end)
+        if (STAGES > 1 && other + STEP < of_block.end)
             fetch(stage ^ 1, other + STEP);
         if (other >= of_warp.end || other + STEP <= of_warp.begin)
             continue;
@@ -215,23 +230,33 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     }
     await_tiles();
 
+    const int size = a.out[0].rows;
+    const bool is_whole = a.parts == 1;
+    const auto summaries =
+        is_whole ? summaries_of(a, layer) : partial_of(a, layer, part, 0, LMI_SUMMARY);
+    const auto out = is_whole ? Tokens<Real>(a.out[0], layer)
+                              : partial_of(a, layer, part, OWNS_KEYS ? 0 : LMI_SUMMARY, size);
     bool is_finite = true;
     Real factors[] = {1, 1};
     EACH (row, OWNS_KEYS ? 0 : 2) {
         const int query = first + group() + 8 * row;
         factors[row] = softmax.share(row);
-        /* A query that sees nothing gets NaN. Forward, that is all that it does. */
-        is_finite &=
-            query >= band.own_count || (IS_FORWARD ? !isnan(factors[row]) : isfinite(factors[row]));
-        if (!IS_FORWARD && member() == 0)
-            summaries_of(a, layer).put<LMI_SUMMARY>(
-                0, query, {{softmax.top[row], factors[row], mean_slopes[row]}});
+        /* A query that sees nothing gets NaN, which only its gradients take any further. */
+        is_finite &= query >= band.own_count ||
+                     (IS_FORWARD || !is_whole ? !isnan(factors[row]) : isfinite(factors[row]));
+        if (member() == 0 && !(IS_FORWARD && is_whole))
+            summaries.put<LMI_SUMMARY>(0, query,
+                                       {{softmax.top[row], factors[row], mean_slopes[row]}});
     }
-    if (PASS != LMI_FOR_QUERIES)
-        is_finite &= by_weights.store({a.out[OWNS_KEYS], layer}, first, factors);
-    if (!IS_FORWARD)
-        is_finite &= by_slopes.store({a.out[0], layer}, first,
-                                     {factors[0] * scoring.scale, factors[1] * scoring.scale});
+    if (IS_FORWARD)
+        is_finite &= by_weights.store(out, first, factors);
+    else
+        is_finite &=
+            by_slopes.store(out, first, {factors[0] * scoring.scale, factors[1] * scoring.scale});
+    if (OWNS_KEYS)
+        is_finite &= by_weights.store(is_whole ? Tokens<Real>(a.out[1], layer)
+                                               : partial_of(a, layer, part, size, a.out[1].rows),
+                                      first, factors);
     const int alarm = __syncthreads_or(!is_finite);
     if (threadIdx.x == 0)
         a.alarms[(int64_t)layer * a.alarms_per_layer + a.first_alarm + turn] = alarm;

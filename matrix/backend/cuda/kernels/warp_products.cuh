@@ -188,7 +188,7 @@ template <bool SWAPS, class A, class B, int SIZE, int OWN, int COUNT>
 LMI_INLINE void pair(Block (&out)[COUNT / 8], const Tile<A, SIZE, OWN> &own,
                      const Tile<B, SIZE, COUNT> &others)
 {
-    const int first = warp() * LMI_WARP_TOKENS;
+    const int first = threadIdx.x / LMI_WARP * LMI_WARP_TOKENS;
     Block small[COUNT / 8] = {};
     EACH (e, COUNT / 2)
         out[e / 4][e % 4] = 0;
