@@ -73,6 +73,19 @@ static lm_status print(lm_mat m)
     return status;
 }
 
+/* A GPU queues these, and from the third round on runs them as a graph with new arguments. */
+static lm_status add_in_loop(lm_mat target, lm_mat a, int round, int statement)
+{
+    const lm_mat inner = lm_block(target, 1, 1, N - 1, N - 1);
+    if (statement == 0)
+        return lm_add_assign(inner, lm_div(lm_block(target, 0, 0, N - 1, N - 1), 2 + round));
+    if (statement == 1)
+        return lm_assign(lm_row(target, 0), lm_row(target, 1));
+    if (statement == 2)
+        return lm_add_assign(lm_col(a, round % N), lm_uniform(own.rng, N, 1));
+    return lm_sync();
+}
+
 static void run_statements(void)
 {
     double values[N * N];
@@ -95,6 +108,8 @@ static void run_statements(void)
     STEP(lm_replay(own.program));
     STEP(lm_set(a, 1, 1, 3));
     STEP(lm_replay(own.program));
+    for (int k = 0; k < 6 * 4; k++)
+        STEP(add_in_loop(target, a, k / 4, k % 4));
     STEP(lm_add_assign(target, lm_take_cols(a, lm_permutation(own.rng, N))));
     STEP(lm_add_assign(target, lm_sum_cols_by(lm_sqdist(a, b), lm_colwise_argmax(a), N)));
     STEP(hold(&factor, lm_eval(lm_add(lm_gram(a), lm_identity(N)))));
