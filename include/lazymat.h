@@ -709,9 +709,9 @@ LM_API lm_status lm_svd(lm_expr a, lm_mat u, lm_mat s, lm_mat v);
  * is an ordinary expression, in f32 if x is of halves. It spends y with itself, so put all
  * gradients of one y in one lm_assign_all, where they share their work.
  *
- * What y reads of x through any view counts. It is an error if y does not read x, or if it does so
- * through lm_resample. Comparisons, indices and random draws are constants. A branch that lm_where
- * does not take gives 0, the first of equal extremes gets all, and lm_abs has the slope 0 at 0. */
+ * What y reads of x through any view counts. It is an error if y does not read x. Comparisons,
+ * indices and random draws are constants. A branch that lm_where does not take gives 0, the first
+ * of equal extremes gets all, and lm_abs has the slope 0 at 0. */
 LM_BUILDER lm_expr lm_grad(lm_expr y, lm_mat x);
 
 /* x as a constant. */

@@ -20,7 +20,15 @@ static lm_expr picks(int64_t rows, int64_t cols, int64_t limit)
                   limit);
 }
 
-static const lm_image_layout PLANES = {4, 5, 2, true}, PIXELS = {4, 5, 2, false};
+/* Places in and around an image of 4 x 5, none of which is whole. */
+static lm_expr places(lm_mat x, int axis)
+{
+    return lm_add(lm_mul(0.3, lm_sin(lm_mul(axis + 1, x))),
+                  lm_mul(axis + 1, picks(lm_rows(x), lm_cols(x), 7)), -1.5);
+}
+
+static const lm_image_layout PLANES = {4, 5, 2, true}, PIXELS = {4, 5, 2, false},
+                             GREY = {4, 5, 1, true};
 static const lm_sliding_window PADDED = {3, 2, 2, 1, .pad_top = 1, .pad_bottom = 2, .pad_right = 1};
 static const lm_sliding_window MIRRORED = {
     2, 3, .dilation_y = 2, .pad_top = 2, .pad_left = 1, .padding = LM_PAD_MIRROR};
@@ -98,6 +106,9 @@ static const lm_sliding_window GROUPED = {2, 2, 2, 2, .groups = 2},
     X(mean_pooling, lm_square(lm_mean_pool(lm_mul(A, B), PIXELS, MIRRORED)), {40, 2, 1}, {1, 2, 1}) \
     X(patches, lm_matmul(lm_transpose(B), lm_add(lm_patches(A, PLANES, PADDED), lm_patches(A, PIXELS, PADDED))), IMAGES) \
     X(channels, lm_mul(lm_per_channel(A, PIXELS), lm_add(lm_per_channel(A, PLANES), lm_per_channel(B, PIXELS))), {2, 3, 1}, {2, 1, 1}) \
+    X(resampling, lm_square(lm_resample(A, places(B, 0), places(B, 1), PLANES, LM_PAD_ZERO)), {40, 2, 1}, {6, 2, 1}) \
+    X(resampling_alike, lm_square(lm_resample(A, places(lm_col(B, 0), 0), places(B, 1), PIXELS, LM_PAD_MIRROR)), {40, 3, 2}, {5, 3, 1}) \
+    X(resampling_one, lm_square(lm_resample(A, places(B, 1), places(lm_col(B, 1), 0), GREY, LM_PAD_MIRROR)), {20, 1, 1}, {5, 2, 2}) \
     X(channel_sums, lm_mul(lm_channelwise_sum(A, PLANES), lm_channelwise_sum(lm_mul(A, B), PIXELS)), {40, 2, 1}, {40, 1, 1})
 /* clang-format on */
 

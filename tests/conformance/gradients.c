@@ -251,8 +251,6 @@ TEST(errors_name_their_cause)
     assert_bad(lm_grad(lm_row(x, 0), lm_row(x, 1)), LM_ERR_ARGUMENT, "y does not read");
     assert_bad(lm_grad(lm_cast(whole, LM_F32), whole), LM_ERR_TYPE, "integers");
     assert_bad(lm_grad(lm_sum(lm_matmul(x, x)), x), LM_ERR_SHAPE, "lm_matmul");
-    assert_bad(lm_grad(lm_sum(lm_resample(lm_exp(x), other, other, layout, LM_PAD_ZERO)), x),
-               LM_ERR_ARGUMENT, "lm_resample has no gradient");
     assert_filled(GRAD(lm_dot(x, lm_resample(other, other, other, layout, LM_PAD_ZERO)), x), 0);
     assert_bad(lm_grad(lm_sum(x), LM_NONE), LM_ERR_ARGUMENT, "invalid");
     const lm_expr y = lm_sum(lm_exp(x));

@@ -59,6 +59,62 @@ static lm_expr sums_of_channels(const lmi_slide *s, lm_expr g)
                           channels);
 }
 
+/* ---- Resampling ----------------------------------------------------------------------------- */
+
+static lm_expr resampled(const lmi_slide *s, lm_expr images, lm_expr y, lm_expr x)
+{
+    return lm_resample(images, y, x, lmi_layout_of(s), lmi_sliding_window_of(s).padding);
+}
+
+/* For each row of the result, the row of y and x that it comes from. */
+static lm_expr places_of_rows(const lmi_slide *s)
+{
+    const lm_expr row = lm_cast(lm_row_index(s->x.positions * s->channels, 1), LM_I64);
+    return s->is_planar ? lm_mod(row, lm_expr_of_integer(s->x.positions))
+                        : lm_div(row, lm_expr_of_integer(s->channels));
+}
+
+/* Each of the four pixels around a place gets its weight's share of the gradient there. */
+static lm_expr to_corners(const lmi_backward *b, const lmi_slide *s)
+{
+    const lmi_node *images = b->node->operands[0];
+    const int64_t rows = b->node->rows, cols = b->node->cols, height = images->rows + 1;
+    const lm_expr y = lmi_given(b, 1), x = lmi_given(b, 2);
+    const lm_expr starts = lm_mul(lm_col_index(1, images->cols), lmi_real((double)height));
+    lm_expr sums = {{0}};
+    for (int corner = 0; corner < 4; corner++) {
+        lm_expr whole[2], weights[2];
+        for (int axis = 0; axis < 2; axis++) {
+            const bool is_after = corner >> axis & 1;
+            const lm_expr place = axis ? x : y, part = lm_sub(place, lm_floor(place));
+            whole[axis] = lm_add(lm_cast(lm_floor(place), LM_F64), lmi_real(is_after));
+            weights[axis] = is_after ? part : lm_sub(lmi_real(1), part);
+        }
+        const lm_expr found = resampled(s, numbered_image(s), whole[0], whole[1]);
+        const lm_expr numbers = lm_stop_grad(lm_where(lm_isnan(found), lmi_real(0), found));
+        const lm_expr shares =
+            lm_mul(b->gradient, lm_take_rows(lm_mul(weights[0], weights[1]), places_of_rows(s)));
+        const lm_expr labels = lm_add(lm_broadcast(numbers, rows, cols), starts);
+        const lm_expr sum =
+            lm_sum_rows_by(as_column(shares), as_column(labels), height * images->cols);
+        sums = corner ? lm_add(sums, sum) : sum;
+    }
+    return lmi_viewed("lm_grad", lm_reshape(sums, height, images->cols),
+                      (lmi_part){1, 0, images->rows, images->cols, 1, 1, 0, lm_count(sums)});
+}
+
+/* Between two whole coordinates the value is a straight line. At one, the slope is that after it.
+ */
+static lm_expr along_axis(const lmi_backward *b, const lmi_slide *s, int k)
+{
+    const lm_expr before = lm_floor(lmi_given(b, k)), other = lmi_given(b, 3 - k);
+    lm_expr ends[] = {before, lm_add(before, lmi_real(1))};
+    for (int e = 0; e < 2; e++)
+        ends[e] = resampled(s, lmi_given(b, 0), k == 1 ? ends[e] : other, k == 1 ? other : ends[e]);
+    const lm_expr slopes = lmi_guarded(b, lm_mul(b->gradient, lm_sub(ends[1], ends[0])));
+    return s->channels == 1 ? slopes : lm_sum_rows_by(slopes, places_of_rows(s), s->x.positions);
+}
+
 lm_expr lmi_derivative_of_images(const lmi_backward *b, int k)
 {
     const lmi_slide *s = &b->node->with.slide;
@@ -77,7 +133,6 @@ lm_expr lmi_derivative_of_images(const lmi_backward *b, int k)
     case LMI_OP_PER_CHANNEL:
         return sums_of_channels(s, g);
     default:
-        return lmi_refuse("lm_grad", lmi_fail(LM_ERR_ARGUMENT, "%s has no gradient", b->node->name),
-                          1, &g);
+        return k == 0 ? to_corners(b, s) : along_axis(b, s, k);
     }
 }
