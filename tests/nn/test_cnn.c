@@ -270,14 +270,14 @@ static void a_warm_epoch_fetches_only_its_loss(void **state)
     lm_mat labels;
     const lm_mat images = bars(LM_F32, true, &labels);
     lm_cnn *model = with_every_kind(images, true);
-    lm_stats stats[4];
+    lm_stats stats[5];
     lm_train_options o = lm_train_defaults();
-    o.epochs = 4;
+    o.epochs = 5;
     o.batch = 5;
     o.progress = note_stats;
     o.context = stats;
     assert_ok(lm_cnn_train(model, images, labels, &o));
-    assert_warm(stats[1], stats[3], 2);
+    assert_warm(stats[2], stats[4], 2); /* what is between epochs becomes a graph as it repeats */
     lm_cnn_free(model);
     lm_free(images), lm_free(labels);
     assert_int_equal(lm_get_stats().bytes_in_use, in_use);

@@ -271,9 +271,10 @@ static void a_warm_epoch_fetches_only_its_loss(void **state)
     diary d = {0};
     lm_train_options o = noting(lm_train_defaults(), &d);
     o.batch = 66;
-    o.epochs = 4;
+    o.epochs = 5;
     assert_ok(lm_net_train(t.net, LM_SQUARED_ERROR, t.inputs, t.inputs, &o));
-    assert_warm(d.stats[1], d.stats[3], 2);
+    assert_warm(d.stats[2], d.stats[4],
+                2); /* what is between epochs becomes a graph as it repeats */
     twin_free(t);
     assert_int_equal(lm_get_stats().bytes_in_use, in_use);
 }
