@@ -1,4 +1,4 @@
-#include "files.h"
+#include "cli.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -15,22 +15,21 @@ static bool same_file(const char *a, const char *b)
 
 const char *cli_input(const char *path) { return strcmp(path, "-") == 0 ? "/dev/stdin" : path; }
 
-static bool is_named(const char *path)
+static void check_named(const char *path)
 {
-    return strcmp(path, "-") != 0 ||
-           CLI_FAIL(LM_ERR_ARGUMENT,
-                    "'-' would be standard output, where the results go: give a name");
+    if (strcmp(path, "-") == 0)
+        CLI_FAIL(LM_ERR_ARGUMENT,
+                 "'-' would be standard output, where the results go: give a name");
 }
 
-bool cli_check_output(const char *path, const char *input, const char *other_input)
+void cli_check_output(const char *path, const char *input, const char *other_input)
 {
     if (!path)
-        return true;
-    if (!is_named(path))
-        return false;
-    if (!same_file(path, input) && !same_file(path, other_input))
-        return lm_check_writable(path) == LM_OK;
-    return CLI_FAIL(LM_ERR_FILE, "%s: the output would replace an input", path);
+        return;
+    check_named(path);
+    if (same_file(path, input) || same_file(path, other_input))
+        CLI_FAIL(LM_ERR_FILE, "%s: the output would replace an input", path);
+    cli_do(lm_check_writable(path));
 }
 
 /* The file's own name; *folder is filled for the folder that it lies in. */
@@ -50,18 +49,16 @@ bool cli_same_place(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-bool cli_make_folder(const char *path)
+void cli_make_folder(const char *path)
 {
-    if (!is_named(path))
-        return false;
+    check_named(path);
     const char *end = path;
     do {
         end = strchrnul(end + (*end != '\0'), '/');
         const char *folder = cli_format("%.*s", (int)(end - path), path);
         if (mkdir(folder, 0777) != 0 && errno != EEXIST)
-            return CLI_FAIL(LM_ERR_FILE, "%s: cannot make the folder: %s", folder, strerror(errno));
+            CLI_FAIL(LM_ERR_FILE, "%s: cannot make the folder: %s", folder, strerror(errno));
     } while (*end);
-    return true;
 }
 
 bool cli_named(const char *path, const char *pattern)
@@ -88,8 +85,8 @@ bool cli_may_be_table(const char *path)
     return kind == LM_DATA_TABLE || kind == LM_DATA_UNKNOWN;
 }
 
-bool cli_check_table_flags(const lm_table_options *table, const char *path, const char *other)
+void cli_check_table_flags(const lm_table_options *table, const char *path, const char *other)
 {
-    return !cli_has_table_flags(table) || cli_may_be_table(path) || cli_may_be_table(other) ||
-           CLI_MISUSED("--header, --separator and --decimal-mark need a CSV or TSV file");
+    if (cli_has_table_flags(table) && !cli_may_be_table(path) && !cli_may_be_table(other))
+        CLI_MISUSED("--header, --separator and --decimal-mark need a CSV or TSV file");
 }

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdarg.h>
 
-#include "files.h"
+#include "cli.h"
 
 enum { MOST_ROWS = 128, FIRST_KEY = 256 };
 
@@ -280,19 +280,19 @@ static error_t find_command(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-bool cli_dispatch(const cli_menu *menu, int argc, char **argv)
+void cli_dispatch(int argc, char **argv, const char *noun, const char *usage, const char *doc,
+                  const cli_command *commands)
 {
     int place = 0;
-    command.argp =
-        (struct argp){.parser = find_command, .args_doc = menu->usage, .doc = menu->help};
+    command.argp = (struct argp){.parser = find_command, .args_doc = usage, .doc = doc};
     run_argp(argc, argv, ARGP_IN_ORDER, &place);
     if (place == 0)
-        cli_refuse("the %s is missing", menu->noun);
-    for (const cli_command *c = menu->commands; c->name; c++) {
-        if (strcmp(c->name, argv[place]) == 0) {
-            argv[place] = cli_format("%s %s", command.name, c->name);
-            return c->run(argc - place, argv + place);
-        }
-    }
-    cli_refuse("there is no %s '%s'", menu->noun, argv[place]);
+        cli_refuse("the %s is missing", noun);
+    const cli_command *c = commands;
+    while (c->name && strcmp(c->name, argv[place]) != 0)
+        c++;
+    if (!c->name)
+        cli_refuse("there is no %s '%s'", noun, argv[place]);
+    argv[place] = cli_format("%s %s", command.name, c->name);
+    c->run(argc - place, argv + place);
 }

@@ -58,16 +58,12 @@ bool cli_has_table_flags(const lm_table_options *table);
 
 typedef struct {
     const char *name;
-    bool (*run)(int argc, char **argv);
+    void (*run)(int argc, char **argv);
 } cli_command;
 
-typedef struct {
-    const char *noun;            /* what the first argument names, for messages */
-    const char *usage, *help;    /* as for cli_parse */
-    const cli_command *commands; /* ends with a NULL name */
-} cli_menu;
-
-/* Runs the command that the first argument names, on the arguments after it. */
-bool cli_dispatch(const cli_menu *menu, int argc, char **argv);
+/* Runs the command that the first argument names, on the arguments after it. `noun` is what
+ * messages call it, `usage` and `doc` are as for cli_parse, and the commands end in {0}. */
+void cli_dispatch(int argc, char **argv, const char *noun, const char *usage, const char *doc,
+                  const cli_command *commands);
 
 #endif

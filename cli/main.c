@@ -5,7 +5,7 @@
 #include "flags.h"
 #include "progress.h"
 
-static bool info(int argc, char **argv)
+static void info(int argc, char **argv)
 {
     static const char doc[] =
         "Show the version, the device that work runs on, the GPU or why there is none, and the "
@@ -18,27 +18,49 @@ static bool info(int argc, char **argv)
         printf("%s: %s\n", lm_info_name(k), lm_info(lm_info_name(k)));
     fflush(stdout);
     /* This fails if LAZYMAT_DEVICE asks for a GPU that is missing. */
-    return lm_set_device(lm_get_device()) == LM_OK;
+    cli_do(lm_set_device(lm_get_device()));
+}
+
+static void train(int argc, char **argv)
+{
+    static const cli_command kinds[] = {{"autoencoder", cli_train_autoencoder},
+                                        {"cnn", cli_train_cnn},
+                                        {"codebook", cli_train_codebook},
+                                        {"dbn", cli_train_dbn},
+                                        {"gp", cli_train_gp},
+                                        {"rbm", cli_train_rbm},
+                                        {"scene", cli_train_scene},
+                                        {0}};
+    static const char doc[] =
+        "Train a model on DATA, a file with one sample per row.\n\n"
+        "Kinds (lazymat train KIND --help lists the options of each):\n"
+        "  autoencoder    a network that learns to give back its input\n"
+        "  rbm            a restricted Boltzmann machine, which learns features\n"
+        "  dbn            a deep belief net: a stack of RBMs with a classifier\n"
+        "  codebook       a bag of visual words from an RBM, which classifies images\n"
+        "  cnn            a convolutional network, which classifies images\n"
+        "  scene          a land-cover classifier, from a scene and some labels\n"
+        "  gp             regression by an exact Gaussian process"
+        "\vExample:\n"
+        "  lazymat train autoencoder train.npy --test test.npy --hidden 1000,500 \\\n"
+        "      --epochs 3 --seed 1 -o model.safetensors";
+    cli_dispatch(argc, argv, "kind of model", "KIND DATA [OPTION...]", doc, kinds);
 }
 
 static const cli_command commands[] = {
-    {"info", info}, {"train", cli_train}, {"predict", cli_predict}, {0}};
+    {"info", info}, {"train", train}, {"predict", cli_predict}, {0}};
 
-static const cli_menu menu = {
-    .noun = "command",
-    .usage = "COMMAND [ARGUMENT...]",
-    .help = "Train and run models, on the CPU or the GPU.\n\n"
-            "Commands, each with a --help of its own:\n"
-            "  info       show the devices, the BLAS, the threads and the versions\n"
-            "  train      train a model on a file of samples\n"
-            "  predict    run a saved model on a file of samples"
-            "\vExample:\n"
-            "  lazymat train autoencoder images.npy -o model.safetensors\n"
-            "  lazymat predict model.safetensors new.npy -o reconstructions.csv\n\n"
-            "The GPU is used if there is one; LAZYMAT_DEVICE=cpu or gpu decides instead.\n"
-            "The exit status is 0, 1 for a failure, or 2 for bad usage.",
-    .commands = commands,
-};
+static const char help[] =
+    "Train and run models, on the CPU or the GPU.\n\n"
+    "Commands, each with a --help of its own:\n"
+    "  info       show the devices, the BLAS, the threads and the versions\n"
+    "  train      train a model on a file of samples\n"
+    "  predict    run a saved model on a file of samples"
+    "\vExample:\n"
+    "  lazymat train autoencoder images.npy -o model.safetensors\n"
+    "  lazymat predict model.safetensors new.npy -o reconstructions.csv\n\n"
+    "The GPU is used if there is one; LAZYMAT_DEVICE=cpu or gpu decides instead.\n"
+    "The exit status is 0, 1 for a failure, or 2 for bad usage.";
 
 static void print_version(FILE *stream, struct argp_state *state)
 {
@@ -60,12 +82,7 @@ static const struct {
                 {"name the field of the classes", "give --label-field"},
                 {"give a size to resize them to", "resize them, or train with --image-size"}};
 
-/* A figure that failed for want of memory or of a device is NaN, like one that has no value. */
-static bool machine_failed;
-
-static bool misused;
-
-void cli_note_misuse(void) { misused = true; }
+bool cli_failed;
 
 static void print_message(const char *kind, const char *message)
 {
@@ -85,12 +102,12 @@ static void print_message(const char *kind, const char *message)
 static void print_error(lm_status status, const char *message, void *context)
 {
     (void)context;
-    machine_failed |= status == LM_ERR_MEMORY || status == LM_ERR_DEVICE;
+    cli_failed = true;
     int function_name = 0; /* which means nothing at the shell */
     sscanf(message, "lm_%*[a-z0-9_]:%*[ ]%n", &function_name);
-    print_message(
-        "",
-        message + (status == LM_ERR_FILE ? 0 : function_name)); /* a file may be named like one */
+    if (status != LM_ERR_FILE) /* a file may be named like one */
+        message += function_name;
+    print_message("", message);
 }
 
 /* Data may be read more than once, but each thing is said once. */
@@ -127,10 +144,8 @@ int main(int argc, char **argv)
     lm_on_error(print_error, NULL);
     lm_on_warning(print_warning, NULL);
     restart_after_signals();
-    if (!cli_dispatch(&menu, argc, argv) || machine_failed)
-        return misused ? argp_err_exit_status : EXIT_FAILURE;
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return EXIT_SUCCESS;
-    lm_raise(LM_ERR_FILE, "cannot write the results: %s", strerror(errno));
-    return EXIT_FAILURE;
+    cli_dispatch(argc, argv, "command", "COMMAND [ARGUMENT...]", help, commands);
+    if (!cli_failed && (fflush(stdout) != 0 || ferror(stdout)))
+        CLI_FAIL(LM_ERR_FILE, "cannot write the results: %s", strerror(errno));
+    return cli_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

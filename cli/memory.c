@@ -13,10 +13,8 @@ void *cli_allocate(int64_t count, size_t size)
 {
     static block *latest;
     block *b = calloc(1, sizeof *b + (size_t)count * size);
-    if (!b) {
-        lm_raise(LM_ERR_MEMORY, "out of memory");
-        exit(EXIT_FAILURE);
-    }
+    if (!b)
+        CLI_FAIL(LM_ERR_MEMORY, "out of memory");
     b->earlier = latest;
     latest = b;
     return b->bytes;
@@ -37,7 +35,24 @@ char *cli_format(const char *format, ...)
 
 double *cli_values(lm_expr x)
 {
-    LM_AUTO const lm_mat m = lm_eval(lm_cast(x, LM_F64));
-    double *values = lm_valid(m) ? cli_allocate(lm_rows(m) * lm_cols(m), sizeof *values) : NULL;
-    return values && lm_to_col_major(m, values) == LM_OK ? values : NULL;
+    LM_AUTO const lm_mat m = cli_mat(lm_eval(lm_cast(x, LM_F64)));
+    double *values = cli_allocate(lm_rows(m) * lm_cols(m), sizeof *values);
+    cli_do(lm_to_col_major(m, values));
+    return values;
+}
+
+void cli_do(lm_status status)
+{
+    if (status != LM_OK)
+        exit(EXIT_FAILURE);
+}
+
+lm_mat cli_mat(lm_mat m) { return cli_do(lmc_made(m)), m; }
+
+/* The chain of blocks holds on to it. */
+void *cli_got(void *object)
+{
+    if (!object)
+        exit(EXIT_FAILURE);
+    return *(void **)cli_allocate(1, sizeof object) = object;
 }

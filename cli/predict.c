@@ -1,7 +1,7 @@
 /* lazymat predict: its arguments, and which code runs the model. */
 #include <sys/stat.h>
 
-#include "files.h"
+#include "cli.h"
 #include "flags.h"
 
 #define FIELD(member) LMC_FIELD(cli_request, member)
@@ -32,19 +32,6 @@ static const char doc[] =
     "\vExample:\n"
     "  lazymat predict digits.safetensors images.npy --codes -o codes.csv";
 
-/* NULL after an error. */
-static const char *kind_of(const char *path)
-{
-    struct stat facts;
-    /* The model is opened again, and a pipe would then be empty. */
-    if (stat(path, &facts) == 0 && S_ISFIFO(facts.st_mode))
-        return LMC_FAIL_NULL(LM_ERR_FILE, "%s: the model must be a file, and not a pipe", path);
-    lm_model_file *file = lm_model_file_open(path, NULL, 0);
-    const char *kind = file ? cli_format("%s", lm_model_file_kind(file)) : NULL;
-    lm_model_file_free(file);
-    return kind;
-}
-
 static void check_for_table(const cli_request *request)
 {
     cli_check_name(request->output, "npy|@(csv|tsv|txt)?(.gz)", "the output is CSV or .npy");
@@ -65,7 +52,7 @@ static void check_for_map(const cli_request *request)
         cli_refuse("--header, --separator and --decimal-mark are for tables, not scenes");
 }
 
-bool cli_predict(int argc, char **argv)
+void cli_predict(int argc, char **argv)
 {
     cli_request r = {.table = lm_table_defaults()};
     r.table.keep_empty_rows = true; /* so that each row gets its own result, or an error */
@@ -81,14 +68,13 @@ bool cli_predict(int argc, char **argv)
     r.data = cli_input(operands[1]);
     r.output = r.output && strcmp(r.output, "-") == 0 ? NULL : r.output;
 
-    const char *kind = kind_of(r.model);
-    if (!kind)
-        return false;
+    struct stat facts; /* the model is opened again, and a pipe would then be empty */
+    if (stat(r.model, &facts) == 0 && S_ISFIFO(facts.st_mode))
+        CLI_FAIL(LM_ERR_FILE, "%s: the model must be a file, and not a pipe", r.model);
+    const char *kind = lm_model_file_kind(cli_got(lm_model_file_open(r.model, NULL, 0)));
     const bool maps = strcmp(kind, "scene") == 0;
     (maps ? check_for_map : check_for_table)(&r);
-    return cli_check_table_flags(&r.table, r.data, NULL) &&
-           cli_check_output(r.output, r.model, r.data) &&
-           (maps                      ? cli_predict_scene
-            : strcmp(kind, "gp") == 0 ? cli_predict_gp
-                                      : cli_predict_network)(&r);
+    cli_check_table_flags(&r.table, r.data, NULL);
+    cli_check_output(r.output, r.model, r.data);
+    (maps ? cli_predict_scene : strcmp(kind, "gp") == 0 ? cli_predict_gp : cli_predict_network)(&r);
 }

@@ -21,8 +21,11 @@ double cli_now(void);
 
 /* From here until cli_watch_end, SIGINT and SIGTERM stop training at its next report. `log_path`
  * may be NULL. `earlier_log` is NULL, or the cli_watch_log of the run that this one resumes. */
-bool cli_watch_begin(const char *log_path, const char *earlier_log, bool quiet);
-bool cli_watch_end(void);
+void cli_watch_begin(const char *log_path, const char *earlier_log, bool quiet);
+
+/* If a signal has stopped the work, this ends the program by it, so that a shell's loop ends too.
+ */
+void cli_watch_end(void);
 
 /* The fold in training, from 1, or 0 for all of the data. */
 void cli_watch_fold(int64_t fold, int64_t folds);
@@ -38,8 +41,5 @@ bool cli_stop_if_signalled(void);
 
 /* The log so far, whether or not a file was asked for. */
 const char *cli_watch_log(void);
-
-/* Ends the program by the signal that stopped it, if any, so that a shell's loop ends too. */
-void cli_pass_signal_on(void);
 
 #endif

@@ -47,12 +47,6 @@ bool cli_stopped(void) { return watch.stopped; }
 
 bool cli_stop_if_signalled(void) { return watch.stopped = caught; }
 
-void cli_pass_signal_on(void)
-{
-    if (watch.stopped)
-        raise(caught);
-}
-
 /* ---- The log -------------------------------------------------------------------------------- */
 
 static const char header[] = "fold,stage,layer,epoch,loss,reconstruction_error,"
@@ -89,33 +83,29 @@ static void log_epoch(const lm_progress *p)
 
 /* ---- Together ------------------------------------------------------------------------------- */
 
-bool cli_watch_begin(const char *log_path, const char *earlier_log, bool quiet)
+void cli_watch_begin(const char *log_path, const char *earlier_log, bool quiet)
 {
     watch.quiet = quiet;
     watch.path = log_path ? log_path : "the log";
-    watch.memory = open_memstream(&watch.text, &watch.size);
-    watch.file = watch.memory && log_path ? fopen(log_path, "we") : NULL;
-    if (!watch.memory || (log_path && !watch.file)) {
-        watch.error = errno;
-        return false;
-    }
+    if (!(watch.memory = open_memstream(&watch.text, &watch.size)) ||
+        (log_path && !(watch.file = fopen(log_path, "we"))))
+        CLI_FAIL(LM_ERR_FILE, "%s: cannot write: %s", watch.path, strerror(errno));
     fputs(earlier_log ? earlier_log : header, watch.memory);
     handle_signals(note_signal); /* before the log shows that the run has begun */
     flush_log();
-    return !watch.error;
+    if (watch.error)
+        CLI_FAIL(LM_ERR_FILE, "%s: cannot write: %s", watch.path, strerror(watch.error));
 }
 
-bool cli_watch_end(void)
+void cli_watch_end(void)
 {
     handle_signals(SIG_DFL);
     if (watch.file && fclose(watch.file) != 0 && !watch.error)
         watch.error = errno;
-    if (watch.memory)
-        fclose(watch.memory);
-    free(watch.text);
     if (watch.error)
         lm_raise(LM_ERR_FILE, "%s: cannot write: %s", watch.path, strerror(watch.error));
-    return !watch.error;
+    if (watch.stopped)
+        raise(caught), exit(EXIT_FAILURE);
 }
 
 void cli_watch_fold(int64_t fold, int64_t folds)

@@ -53,12 +53,6 @@ void lm_warn(const char *subject, const char *format, ...)
     warning_handler(l.text, warning_context);
 }
 
-void lmio_report_errno(int error, const char *subject, const char *action)
-{
-    lmio_report(error == ENOMEM ? LM_ERR_MEMORY : LM_ERR_FILE, subject, "%s: %s", action,
-                strerror(error));
-}
-
 lm_status lmio_check_path(const char *path)
 {
     if (path && *path)
@@ -102,4 +96,26 @@ void *lmio_allocate(int64_t count, size_t size, const char *subject)
 {
     void *memory = calloc((size_t)count + 1, size);
     return memory ? memory : LMIO_FAIL_NULL(LM_ERR_MEMORY, subject, "out of memory");
+}
+
+/* Its capacity is the next power of two. */
+lm_status lmio_grow(void *list, int64_t count, size_t size, const char *subject)
+{
+    void *items;
+    memcpy(&items, list, sizeof items);
+    if ((count & (count - 1)) == 0 &&
+        !(items = realloc(items, (size_t)(count ? 2 * count : 1) * size)))
+        return LMIO_NO_MEMORY(subject);
+    memcpy(list, &items, sizeof items);
+    return LM_OK;
+}
+
+lmio_spelling lmio_spell(double value, bool narrow)
+{
+    LMIO_USE_C_LOCALE;
+    lmio_spelling s;
+    snprintf(s.text, sizeof s, "%.*g", narrow && value != floor(value) ? 6 : 15, value);
+    if ((narrow ? (double)strtof(s.text, NULL) : strtod(s.text, NULL)) != value)
+        snprintf(s.text, sizeof s, "%.*g", narrow ? 9 : 17, isnan(value) ? fabs(value) : value);
+    return s;
 }

@@ -23,26 +23,27 @@ void lmio_report(lm_status status, const char *subject, const char *format, ...)
 #define LMIO_FAIL(status, ...) (lmio_report(status, __VA_ARGS__), (lm_status)(status))
 #define LMIO_FAIL_NULL(...) (lmio_report(__VA_ARGS__), NULL)
 #define LMIO_FAIL_MATRIX(...) (lmio_report(__VA_ARGS__), lm_invalid())
+#define LMIO_BAD(...) LMIO_FAIL(LM_ERR_FORMAT, __VA_ARGS__) /* for a file's contents */
 #define LMIO_NO_MEMORY(subject) LMIO_FAIL(LM_ERR_MEMORY, subject, "out of memory")
 
 /* Zeros, with an item to spare so that none is no special case. NULL after an error. */
 void *lmio_allocate(int64_t count, size_t size, const char *subject);
 
-/* A list of `count` items with room for one more; its capacity is the next power of two. NULL,
- * with the list as it was and nothing reported, if memory ran out. */
-static inline void *lmio_with_room(void *items, size_t count, size_t size)
-{
-    return count & (count - 1) ? items : realloc(items, (count ? 2 * count : 1) * size);
-}
-
-/* Reports "subject: action: " and an errno's text, as LM_ERR_FILE or, for ENOMEM, LM_ERR_MEMORY. */
-void lmio_report_errno(int error, const char *subject, const char *action);
-
+/* Reports "subject: action: " and an errno's text. */
 static inline lm_status lmio_fail_errno(int error, const char *subject, const char *action)
 {
-    lmio_report_errno(error, subject, action);
-    return error == ENOMEM ? LM_ERR_MEMORY : LM_ERR_FILE;
+    return error == ENOMEM ? LMIO_FAIL(LM_ERR_MEMORY, subject, "%s: %s", action, strerror(error))
+                           : LMIO_FAIL(LM_ERR_FILE, subject, "%s: %s", action, strerror(error));
 }
+
+/* Makes room for one more in a list of `count`, given the address of its pointer. */
+lm_status lmio_grow(void *list, int64_t count, size_t size, const char *subject);
+
+/* A number with the fewer digits of two that read back exactly, as an f32 if `narrow`. */
+typedef struct {
+    char text[32];
+} lmio_spelling;
+lmio_spelling lmio_spell(double value, bool narrow);
 
 /* For a NULL or invalid argument that callers need not check: whether memory ran out in making it.
  */
@@ -61,6 +62,9 @@ static inline bool lmio_is_given(const void *pointer, const char *function)
     return pointer;
 }
 
+/* In a public function: a member of an argument, or 0 with an error if that is NULL. */
+#define LMIO_ASK(object, member) (lmio_is_given(object, __func__) ? (object)->member : 0)
+
 /* That 0 <= index < count. `what` is the kind of thing counted, such as "row". */
 lm_status lmio_check_index(int64_t index, int64_t count, const char *what, const char *function);
 
@@ -73,9 +77,10 @@ lm_status lmio_check_memory(double needed, const char *subject);
 /* glibc has this locale built in, so it is never made or freed. */
 static inline locale_t lmio_c_locale(void) { return newlocale(LC_ALL_MASK, "C", (locale_t)0); }
 
-/* Makes this thread print and parse numbers in C's way, until lmio_locale_restore is given the
- * result. */
-static inline locale_t lmio_locale_use_c(void) { return uselocale(lmio_c_locale()); }
-static inline void lmio_locale_restore(locale_t previous) { uselocale(previous); }
+/* Makes this thread print and parse numbers in C's way, until the end of the scope. */
+#define LMIO_USE_C_LOCALE                                                     \
+    __attribute__((cleanup(lmio_restore), unused)) const locale_t previous_ = \
+        uselocale(lmio_c_locale())
+static inline void lmio_restore(const locale_t *previous) { uselocale(*previous); }
 
 #endif

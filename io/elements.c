@@ -1,4 +1,4 @@
-#include "elements.h"
+#include "window.h"
 
 #include <float.h>
 

@@ -81,3 +81,11 @@ void lmio_json_append(json_t **list, json_t *value)
         *list = NULL;
     }
 }
+
+const char *lmio_json_other_than_text(json_t *object)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        if (!json_is_string(json_object_iter_value(at)))
+            return json_object_iter_key(at);
+    return NULL;
+}

@@ -17,6 +17,9 @@ char *lmio_json_print(const json_t *value);
 /* LM_OK, LM_ERR_ARGUMENT if the text is NULL or not UTF-8, or LM_ERR_MEMORY. It reports nothing. */
 lm_status lmio_json_string(const char *text, json_t **string);
 
+/* The first key of an object whose value is not a string, or NULL. */
+const char *lmio_json_other_than_text(json_t *object);
+
 /* Takes over `value`. The list becomes NULL if memory runs out. */
 void lmio_json_append(json_t **list, json_t *value);
 

@@ -4,15 +4,14 @@ pkginclude_HEADERS += include/lazymat/examples.h include/lazymat/io.h include/la
 noinst_LTLIBRARIES += io/libio.la
 io_libio_la_SOURCES = \
     io/common.c io/common.h \
-    io/elements.c io/elements.h \
+    io/elements.c \
     io/file_writer.c \
     io/json.c io/json.h \
-    io/lines.c io/lines.h \
     io/sink.c io/sink.h \
     io/source.c io/source.h \
     io/window.c io/window.h \
     io/arrays/array.c io/arrays/array.h \
-    io/arrays/formats.c io/arrays/formats.h \
+    io/arrays/formats.c \
     io/arrays/idx.c \
     io/arrays/matrix_market.c \
     io/arrays/model_file.c \
@@ -22,7 +21,7 @@ io_libio_la_SOURCES = \
     io/tables/coding.c io/tables/coding.h \
     io/tables/coding_apply.c \
     io/tables/coding_learn.c \
-    io/tables/columns.c io/tables/columns.h \
+    io/tables/columns.c \
     io/tables/csv_write.c \
     io/tables/selection.c \
     io/tables/table.c io/tables/table.h \
@@ -36,7 +35,6 @@ io_libio_la_SOURCES = \
     io/images/jpeg_read.c \
     io/images/png_read.c \
     io/images/png_write.c \
-    io/images/tiff_file.c io/images/tiff_file.h \
     io/images/tiff_read.c \
     io/data/classes.c \
     io/data/dataset.c io/data/dataset.h \
@@ -44,11 +42,9 @@ io_libio_la_SOURCES = \
     io/data/examples_read.c \
     io/data/file_labels.c \
     io/data/folders.c \
-    io/data/label_map.c \
     io/data/labels.c \
     io/data/listing.c \
-    io/data/preprocessing.c io/data/preprocessing.h \
-    io/data/preprocessing_file.c \
+    io/data/preprocessing.c \
     io/data/statistics.c \
     io/plot/plot.c io/plot/plot.h \
     io/plot/plot_axis.c \

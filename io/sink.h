@@ -8,8 +8,8 @@
 
 #include "common.h"
 
-/* It must not be moved while it is open. */
-typedef struct {
+/* It must not be moved while it is open. Callers with formats of their own get one too. */
+typedef struct lm_file_writer {
     const char *path; /* as the caller gave it, for messages */
     FILE *stream;
     int descriptor; /* that `stream` ends in; -1 if that is the caller's own */

@@ -49,11 +49,10 @@ static size_t unpack_some(lmio_source *source, unsigned char *bytes, size_t size
         if (code == Z_MEM_ERROR)
             source->failure = LMIO_NO_MEMORY(source->path);
         else if (code == Z_BUF_ERROR)
-            source->failure =
-                LMIO_FAIL(LM_ERR_FORMAT, source->path, "truncated: the gzip stream ends early");
+            source->failure = LMIO_BAD(source->path, "truncated: the gzip stream ends early");
         else if (code != Z_OK && code != Z_STREAM_END)
-            source->failure = LMIO_FAIL(LM_ERR_FORMAT, source->path, "damaged gzip data: %s",
-                                        flow->msg ? flow->msg : zError(code));
+            source->failure = LMIO_BAD(source->path, "damaged gzip data: %s",
+                                       flow->msg ? flow->msg : zError(code));
     }
     return size - flow->avail_out;
 }
@@ -103,7 +102,7 @@ lm_status lmio_source_open(lmio_source *source, const char *path)
 
     source->header_size = lmio_source_read_on(source, source->magic, LMIO_MAGIC_SIZE);
     if (!source->failure && source->header_size == 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, path, "the file is empty");
+        return LMIO_BAD(path, "the file is empty");
     return source->failure;
 }
 
@@ -111,8 +110,8 @@ lm_status lmio_source_check_magic(const lmio_source *source)
 {
     if (source->header_size >= LMIO_MAGIC_SIZE)
         return LM_OK;
-    return LMIO_FAIL(LM_ERR_FORMAT, source->path,
-                     "truncated: %" PRId64 " bytes are too few for a header", source->header_size);
+    return LMIO_BAD(source->path, "truncated: %" PRId64 " bytes are too few for a header",
+                    source->header_size);
 }
 
 void lmio_source_close(lmio_source *source)
@@ -126,19 +125,18 @@ void lmio_source_close(lmio_source *source)
     free(source->path);
 }
 
-/* Reads up to `most` bytes into *bytes, which grows as they arrive and has one to spare. */
+/* Reads on until *bytes, which has *got, has `most`. It grows as they arrive, and ends in a NUL. */
 static lm_status read_growing(lmio_source *source, int64_t most, unsigned char **bytes,
                               int64_t *got)
 {
-    *got = 0;
     for (int64_t capacity = FIRST_CAPACITY;; capacity *= 2) {
-        if (capacity > most)
-            capacity = most;
+        capacity = lmc_least(capacity, most);
         unsigned char *grown = realloc(*bytes, (size_t)capacity + 1);
         if (!grown)
             return LMIO_NO_MEMORY(source->path);
         *bytes = grown;
         *got += lmio_source_read_on(source, grown + *got, capacity - *got);
+        grown[*got] = '\0';
         if (*got < capacity || *got == most)
             return source->failure;
     }
@@ -147,42 +145,30 @@ static lm_status read_growing(lmio_source *source, int64_t most, unsigned char *
 lm_status lmio_source_read_all(lmio_source *source, int64_t most, unsigned char **bytes,
                                int64_t *size)
 {
-    const size_t magic_size = (size_t)source->header_size;
     *bytes = NULL;
-    *size = !source->zipped && source->file_size > most ? most : 0;
-    if (*size == 0)
-        LMC_TRY(read_growing(source, most, bytes, size));
-    if (*size + source->header_size > most)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path, "too large: the limit is %" PRId64 " MiB",
-                         most >> 20);
-    unsigned char *whole = realloc(*bytes, magic_size + (size_t)*size + 1);
-    if (!whole)
-        return LMIO_NO_MEMORY(source->path);
-    *bytes = whole;
-    memmove(whole + magic_size, whole, (size_t)*size);
-    memcpy(whole, source->magic, magic_size);
-    *size += source->header_size;
-    whole[*size] = '\0';
+    *size = !source->zipped && source->file_size > most ? source->file_size : source->header_size;
+    if (*size <= most)
+        LMC_TRY(read_growing(source, most + 1, bytes, size));
+    if (*size > most)
+        return LMIO_BAD(source->path, "too large: the limit is %" PRId64 " MiB", most >> 20);
+    memcpy(*bytes, source->magic, (size_t)source->header_size);
     return LM_OK;
 }
 
 static lm_status fail_short(const lmio_source *source, const char *part, int64_t size, int64_t got)
 {
-    return LMIO_FAIL(LM_ERR_FORMAT, source->path,
-                     "truncated: %" PRId64 " bytes of %s should follow, but only %" PRId64 " do",
-                     size, part, got);
+    return LMIO_BAD(source->path,
+                    "truncated: %" PRId64 " bytes of %s should follow, but only %" PRId64 " do",
+                    size, part, got);
 }
 
 lm_status lmio_source_read_header(lmio_source *source, int64_t size, unsigned char **bytes)
 {
-    int64_t got;
+    int64_t got = 0;
     *bytes = NULL;
     LMC_TRY(read_growing(source, size, bytes, &got));
-    if (got < size)
-        return fail_short(source, "header", size, got);
-    (*bytes)[size] = '\0';
     source->header_size += size;
-    return LM_OK;
+    return got < size ? fail_short(source, "header", size, got) : LM_OK;
 }
 
 static lm_status check_body_size(const lmio_source *source, int64_t size, int64_t got)
@@ -190,8 +176,8 @@ static lm_status check_body_size(const lmio_source *source, int64_t size, int64_
     if (got < size)
         return fail_short(source, "data", size, got);
     if (got > size)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path,
-                         "more data follows the %" PRId64 " bytes that the header describes", size);
+        return LMIO_BAD(source->path,
+                        "more data follows the %" PRId64 " bytes that the header describes", size);
     return LM_OK;
 }
 
@@ -203,11 +189,11 @@ lm_status lmio_source_begin_body(lmio_source *source, int64_t size, int64_t resu
         return lmio_check_memory((double)result_size, source->path);
     }
     if (size_known && size / LMIO_DEFLATE_BEST_RATIO > source->file_size)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path,
-                         "truncated: the header describes %" PRId64 " bytes of data, which %" PRId64
-                         " gzipped bytes cannot hold",
-                         size, source->file_size);
-    int64_t got;
+        return LMIO_BAD(source->path,
+                        "truncated: the header describes %" PRId64 " bytes of data, which %" PRId64
+                        " gzipped bytes cannot hold",
+                        size, source->file_size);
+    int64_t got = 0;
     LMC_TRY(lmio_check_memory((double)size + (double)result_size, source->path));
     LMC_TRY(read_growing(source, size + 1, &source->body, &got));
     return check_body_size(source, size, got);
@@ -225,7 +211,7 @@ lm_status lmio_source_read_body(const lmio_source *source, int64_t offset, size_
         if (got > 0)
             done += (size_t)got;
         else if (got == 0)
-            return LMIO_FAIL(LM_ERR_FORMAT, source->path, "truncated while it was being read");
+            return LMIO_BAD(source->path, "truncated while it was being read");
         else if (errno != EINTR)
             return lmio_fail_errno(errno, source->path, "cannot read");
     }

@@ -90,9 +90,7 @@ lm_status lmio_write_elements(lmio_sink *sink, lm_mat m, lm_type type)
     const int64_t batch = BATCH_ELEMENTS / (rows * cols) + 1;
     for (int64_t k = 0; k < count && !sink->error; k += batch) {
         const int64_t layers = count - k < batch ? count - k : batch;
-        LM_AUTO const lm_mat copy = lm_new(type, cols, layers * rows);
-        if (!lm_valid(copy))
-            return lm_last_status();
+        LMC_LET(copy, lm_new(type, cols, layers * rows));
         LMC_TRY(lm_assign(lm_tiles(copy, cols, rows), lm_transpose(lm_layers(m, k, layers))));
         LMC_TRY(write_rows(sink, lm_transpose(copy)));
     }

@@ -8,7 +8,7 @@ nn_libkinds_la_SOURCES = nn/kinds/fields.c nn/kinds/kinds.c nn/kinds/options.c
 noinst_LTLIBRARIES += nn/libnn.la
 nn_libnn_la_SOURCES = \
     nn/support.c nn/support.h \
-    nn/layers/activation.c nn/layers/activation.h \
+    nn/layers/activation.c \
     nn/layers/convolution.c \
     nn/layers/dense.c \
     nn/layers/description.c \
@@ -24,24 +24,23 @@ nn_libnn_la_SOURCES = \
     nn/models/linear_start.c nn/models/linear_start.h \
     nn/models/logistic.c nn/models/logistic.h \
     nn/models/model.c \
-    nn/models/scaling.c nn/models/scaling.h \
+    nn/models/scaling.c \
     nn/models/validation.c \
     nn/rbm/bags.c nn/rbm/bags.h \
-    nn/rbm/cd.c nn/rbm/cd.h \
-    nn/rbm/codebook.c nn/rbm/codebook.h \
-    nn/rbm/codebook_train.c \
+    nn/rbm/cd.c \
+    nn/rbm/codebook.c \
     nn/rbm/dbn.c nn/rbm/dbn.h \
     nn/rbm/dbn_train.c \
     nn/rbm/rbm.c nn/rbm/rbm.h \
     nn/rbm/rbm_train.c \
-    nn/train/checkpoint.c nn/train/checkpoint.h \
-    nn/train/descent.c nn/train/descent.h \
-    nn/train/epochs.c nn/train/epochs.h \
+    nn/train/checkpoint.c \
+    nn/train/descent.c \
+    nn/train/epochs.c \
+    nn/train/learner.c nn/train/learner.h \
     nn/train/objective.c \
-    nn/train/optimizer.c nn/train/optimizer.h \
+    nn/train/optimizer.c \
     nn/train/run.c nn/train/run.h \
-    nn/train/train.c nn/train/train.h \
-    nn/train/trainer.c nn/train/trainer.h
+    nn/train/train.c
 nn_libnn_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/nn
 nn_libnn_la_LIBADD = nn/libkinds.la -lm
 

@@ -45,6 +45,14 @@ lm_status lmn_check_not_empty(const char *caller, lm_mat samples)
                     caller, lm_rows(samples), lm_cols(samples));
 }
 
+lm_status lmn_check_paired(const char *caller, lm_mat inputs, lm_mat targets)
+{
+    if (lm_cols(inputs) == lm_cols(targets))
+        return LM_OK;
+    return lm_raise(LM_ERR_SHAPE, "%s: there are %" PRId64 " inputs but %" PRId64 " targets",
+                    caller, lm_cols(inputs), lm_cols(targets));
+}
+
 lm_status lmn_check_learnable(const char *caller, const char *name, lm_mat samples)
 {
     char subject[128];
@@ -92,6 +100,6 @@ lm_mat lmn_apply_by(int64_t size, lmn_function function, const void *model, lm_m
     lm_status status = lmc_made(result);
     for (int64_t j = 0; j < lm_cols(samples) && status == LM_OK; j += size)
         status = lm_assign(lmn_cols_from(result, j, size),
-                           function(model, lmn_cols_from(samples, j, size)));
+                           function(model, lm_operand(lmn_cols_from(samples, j, size))));
     return lmc_result(result, status);
 }

@@ -9,6 +9,16 @@
 extern const lmc_kind lmn_net_kind, lmn_autoencoder_kind, lmn_logistic_kind, lmn_cnn_kind,
     lmn_rbm_kind, lmn_dbn_kind, lmn_codebook_kind;
 
+/* The sizes of a struct's `window` in a table of fields, by a macro that starts a row. */
+/* clang-format off */
+#define LMN_WINDOW_FIELDS(ROW)                                                                \
+    {ROW("window.height", window.height)}, {ROW("window.width", window.width)},               \
+    {ROW("window.stride_y", window.stride_y)}, {ROW("window.stride_x", window.stride_x)},     \
+    {ROW("window.dilation_y", window.dilation_y)}, {ROW("window.dilation_x", window.dilation_x)}, \
+    {ROW("window.pad_top", window.pad_top)}, {ROW("window.pad_bottom", window.pad_bottom)},   \
+    {ROW("window.pad_left", window.pad_left)}, {ROW("window.pad_right", window.pad_right)}
+/* clang-format on */
+
 /* lm_value for results that may be NaN without an error. */
 lm_status lmn_value(lm_expr x, double *value);
 
@@ -25,6 +35,9 @@ lm_rng *lmn_rng_at(lm_rng_state state);
 lm_status lmn_check_samples(const char *caller, const char *name, lm_mat samples, lm_type type,
                             int64_t rows);
 lm_status lmn_check_not_empty(const char *caller, lm_mat samples);
+
+/* Whether there is a column of targets for each one of inputs. */
+lm_status lmn_check_paired(const char *caller, lm_mat inputs, lm_mat targets);
 
 /* Whether they can be learned from: one matrix of reals, not empty, and finite. */
 lm_status lmn_check_learnable(const char *caller, const char *name, lm_mat samples);
@@ -54,7 +67,7 @@ static inline lm_mat lmn_chunk(lm_mat m, int64_t first)
 
 /* A new matrix of `rows` rows that holds function(model, samples), taken `size` samples at a time;
  * and the same chunk by chunk. */
-typedef lm_expr (*lmn_function)(const void *model, lm_mat samples);
+typedef lm_expr (*lmn_function)(const void *model, lm_expr samples);
 lm_mat lmn_apply_by(int64_t size, lmn_function function, const void *model, lm_mat samples,
                     int64_t rows);
 

@@ -68,8 +68,7 @@ lm_status lms_match_bands(const char *caller, const lm_scene *model, const lm_ra
                         scene->path);
     *view = (lms_view){lmc_allocate(model->band_count, sizeof *view->bands), (int)model->band_count,
                        scene->usual.alpha_masks, model->stored};
-    if (!view->bands)
-        return LM_ERR_MEMORY;
+    LMC_NEED(view->bands);
     bool any_found = false;
     for (int k = 0; k < view->count; k++) {
         view->bands[k] = find_named(scene, model->bands[k].name);

@@ -53,12 +53,10 @@ static lm_status cross_validate(lm_scene *trial, lm_raster *scene, lm_raster *la
     LMC_TRY(lms_gather(&s, trial, scene, labels, census, quotas));
     LMC_TRY(lms_scale_inputs(trial, s.inputs));
     const int64_t count = lm_cols(s.classes);
-    LM_AUTO const lm_mat confusion = lm_new(LM_F64, trial->classes + 1, trial->classes);
-    LMC_TRY(lmc_made(confusion));
+    LMC_LET(confusion, lm_new(LM_F64, trial->classes + 1, trial->classes));
     LMC_AUTO int64_t *fold_of = lmc_allocate(count, sizeof *fold_of);
     LMC_AUTO double *order = fold_of ? lmc_allocate(count, sizeof *order) : NULL;
-    if (!order)
-        return LM_ERR_MEMORY;
+    LMC_NEED(order);
     deal_folds(&s, census, scene->width, fold_of);
     for (int64_t fold = 0; fold < FOLDS; fold++) {
         int64_t inside = 0;
@@ -66,8 +64,7 @@ static lm_status cross_validate(lm_scene *trial, lm_raster *scene, lm_raster *la
             order[fold_of[k] == fold ? inside++ : last--] = (double)k;
         if (inside == 0 || inside == count)
             continue;
-        LM_AUTO const lm_mat indices = lm_from_col_major(LM_F64, 1, count, order);
-        LMC_TRY(lmc_made(indices));
+        LMC_LET(indices, lm_from_col_major(LM_F64, 1, count, order));
         LMC_TRY(try_fold(trial, &s, lmc_col_range(indices, inside, count - inside),
                          lmc_col_range(indices, 0, inside), options, confusion));
     }

@@ -1,4 +1,4 @@
-#include "labels.h"
+#include "tiles.h"
 
 static lm_status refuse_code(const lm_raster *labels, double code, int64_t row, int64_t col)
 {
@@ -116,8 +116,7 @@ lm_status lms_visit_labels(const char *caller, const lm_scene *model, lm_raster 
     LMC_TRY(open_source(&s, caller, &tiles, labels));
     const int64_t most = tiles.height * tiles.width;
     LMC_AUTO double *lists = lmc_allocate(2 * most, sizeof *lists);
-    if (!lists)
-        return LM_ERR_MEMORY;
+    LMC_NEED(lists);
     lms_labelled pixels = {.codes = lists, .columns = lists + most};
     LMC_TRY(walk(&tiles, &s, &pixels, visit, context));
     lms_tiles_warn(&tiles);

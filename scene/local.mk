@@ -2,7 +2,7 @@ SCENE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/scene
 
 # The statements of subbands and textures, which both libraries below take in.
 noinst_LTLIBRARIES += scene/libtextures.la
-scene_libtextures_la_SOURCES = scene/wavelet/field.h scene/wavelet/lifting.h \
+scene_libtextures_la_SOURCES = scene/wavelet/field.h \
     scene/wavelet/subbands.c scene/wavelet/subbands.h \
     scene/wavelet/textures.c scene/wavelet/textures.h
 scene_libtextures_la_CPPFLAGS = $(SCENE_CPPFLAGS)
@@ -25,7 +25,7 @@ scene_libmodel_la_SOURCES = \
     scene/census.c \
     scene/choose.c \
     scene/class_map.c \
-    scene/labels.c scene/labels.h \
+    scene/labels.c \
     scene/map.c \
     scene/model.c scene/model.h scene/model_file.c \
     scene/options.c \
@@ -38,7 +38,7 @@ scene_libmodel_la_LIBADD = nn/libkinds.la scene/libtextures.la -lm
 if HAVE_GDAL
 pkginclude_HEADERS += include/lazymat/raster.h include/lazymat/scene.h
 noinst_LTLIBRARIES += scene/libscene.la
-scene_libscene_la_SOURCES = scene/gdal/file.h scene/gdal/labels.c \
+scene_libscene_la_SOURCES = scene/gdal/labels.c \
     scene/gdal/library.c scene/gdal/library.h scene/gdal/open.c scene/gdal/read.c scene/gdal/write.c
 scene_libscene_la_CPPFLAGS = $(SCENE_CPPFLAGS) $(GDAL_CPPFLAGS)
 scene_libscene_la_LIBADD = scene/libmodel.la

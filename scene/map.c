@@ -1,6 +1,6 @@
 /* Using a scene's model: on the labelled pixels for its scores, and on all for a map. */
 
-#include "labels.h"
+#include "tiles.h"
 
 /* x W' + b', for samples that are rows. */
 static lm_expr affine(lm_expr x, const lm_net *net, int layer)
@@ -47,15 +47,12 @@ static lm_status score_tile(void *context, lms_tiles *tiles, lms_labelled *pixel
     const lm_mat *confusion = context;
     for (int64_t k = 0; k < pixels->count; k++)
         pixels->codes[k] = (double)lms_class_of(tiles->model, pixels->codes[k]);
-    LM_AUTO const lm_mat inputs = lms_labelled_inputs(tiles, pixels);
-    LMC_TRY(lmc_made(inputs));
-    LM_AUTO const lm_mat both = lm_new(LM_F64, pixels->count, 2);
-    LMC_TRY(lmc_made(both));
+    LMC_LET(inputs, lms_labelled_inputs(tiles, pixels));
+    LMC_LET(both, lm_new(LM_F64, pixels->count, 2));
     const lm_mat truth = lm_col(both, 0), taken = lm_col(both, 1);
     LMC_TRY(lm_set_col_major(truth, pixels->codes));
     LMC_TRY(classify(tiles, inputs, taken, false));
-    LM_AUTO const lm_mat counts = lm_confusion(truth, taken, tiles->model->classes);
-    LMC_TRY(lmc_made(counts));
+    LMC_LET(counts, lm_confusion(truth, taken, tiles->model->classes));
     return lm_add_assign(*confusion, counts);
 }
 

@@ -1,9 +1,11 @@
 /* Making a scene's model from its labels, and asking about one. */
 
 #include <lazymat/cnn.h>
-#include <private/fields.h>
+#include <private/kinds.h>
 
 #include "train.h"
+
+extern const lmc_kind lms_scene_kind;
 
 enum { SHARED_VALUES = 1 << 27, USUAL_PATCH = 15 };
 
@@ -39,8 +41,8 @@ static lm_status learn_legend(lm_scene *model, const lms_census *c, const lm_ras
             "%.200s: a map needs 2 to %d classes, and these labels have %" PRId64 " on the scene%s",
             labels->path, LM_MAX_LEGEND, count, labels->zero_is_class ? "" : " (0 means no label)");
     model->classes = count;
-    if (labels->classes && !(model->names = lm_classes_new(names, count)))
-        return lm_last_status();
+    if (labels->classes)
+        LMC_NEED(model->names = lm_classes_new(names, count));
     for (int32_t k = 0; model->names && k < count; k++)
         model->legend[k].code = k + 1;
     for (int64_t k = 0; model->names && k < lm_classes_count(labels->classes); k++)
@@ -53,11 +55,9 @@ static lm_status learn_legend(lm_scene *model, const lms_census *c, const lm_ras
 /* The skewness of a band that is constant but for rounding would be noise of full size. */
 static lm_status learn_band(lms_band *band, const lms_band_census *c, int64_t pixels)
 {
-    LM_AUTO const lm_mat values = LM_MATRIX(c->needs_f64 ? LM_F64 : LM_F32, 1, 3, c->low, c->high,
-                                            isnan(c->between) ? c->low : c->between);
-    LMC_TRY(lmc_made(values));
-    LM_AUTO const lm_mat statistics = lm_feature_statistics(values);
-    LMC_TRY(lmc_made(statistics));
+    LMC_LET(values, LM_MATRIX(c->needs_f64 ? LM_F64 : LM_F32, 1, 3, c->low, c->high,
+                              isnan(c->between) ? c->low : c->between));
+    LMC_LET(statistics, lm_feature_statistics(values));
     double found[2];
     LMC_TRY(lm_to_col_major(statistics, found));
     const double size = c->squares > 0 ? sqrt(c->squares / (double)pixels) : fmax(-c->low, c->high);
@@ -67,16 +67,13 @@ static lm_status learn_band(lms_band *band, const lms_band_census *c, int64_t pi
     return LM_OK;
 }
 
-static lm_status learn_bands(lm_scene *model, const lms_census *c)
+lm_status lms_make_bands(lm_scene *model, int64_t count)
 {
-    LMC_TRY(lmc_made(model->band_table = lm_new(LM_F64, 3, model->band_count)));
-    for (int64_t k = 0; k < model->band_count; k++) {
-        lms_band *band = &model->bands[k];
-        LMC_TRY(learn_band(band, &c->bands[k], c->pixels));
-        const double column[] = {band->scale, band->low, band->high};
-        LMC_TRY(lm_set_col_major(lm_col(model->band_table, k), column));
-    }
-    return LM_OK;
+    model->band_count = count;
+    LMC_NEED(model->bands = lmc_allocate(count, sizeof *model->bands));
+    model->band_table =
+        lm_wrap(LM_F64, 3, count, model->bands, sizeof(lms_band) / sizeof(double), LM_CPU);
+    return lmc_made(model->band_table);
 }
 
 /* Without dropout, the small network learns a few thousand labels by heart. */
@@ -85,10 +82,8 @@ lm_status lms_add_net(lm_scene *model, const lm_scene_options *o)
     enum { FEWEST_TO_DROP = 32 };
     const int64_t side = model->textures.window;
     const lm_image_layout patch = {side, side, model->band_count, true};
-    model->net = model->patches ? lm_net_new_for_images(o->type, patch, o->seed)
-                                : lm_net_new(o->type, lms_scene_inputs(model), o->seed);
-    if (!model->net)
-        return lm_last_status();
+    LMC_NEED(model->net = model->patches ? lm_net_new_for_images(o->type, patch, o->seed)
+                                         : lm_net_new(o->type, lms_scene_inputs(model), o->seed));
     LMC_TRY(model->patches ? lm_net_add_layers(model->net, o->net)
                            : lm_net_add_dense(model->net, o->hidden, LM_RELU));
     if (!model->patches && o->hidden >= FEWEST_TO_DROP)
@@ -117,22 +112,19 @@ static lm_status build(lm_scene *model, lm_raster *scene, lm_raster *labels,
     LMC_TRY(lmc_require(scene, caller, "scene"));
     *model = (lm_scene){
         .type = o.type,
-        .band_count = scene->usual.count,
         .patches = o.net && strcmp(o.net, "mlp") != 0,
         .textures = {o.levels == -1 ? 0 : o.levels, o.window ? o.window : USUAL_PATCH, true},
         .cap_per_label = o.cap_per_label};
     LMC_TRY(lms_check_texture_kind(caller, model->textures));
-    model->bands = lmc_allocate(model->band_count, sizeof *model->bands);
-    if (!model->bands)
-        return LM_ERR_MEMORY;
+    LMC_TRY(lms_make_bands(model, scene->usual.count));
     for (int k = 0; k < model->band_count; k++)
         memcpy(model->bands[k].name, scene->names[scene->usual.bands[k]], sizeof(lms_band_name));
 
     LMC_AUTO lms_census *c = lms_take_census(caller, model, scene, labels);
-    if (!c)
-        return lm_last_status();
+    LMC_NEED(c);
     LMC_TRY(learn_legend(model, c, labels));
-    LMC_TRY(learn_bands(model, c));
+    for (int64_t k = 0; k < model->band_count; k++)
+        LMC_TRY(learn_band(&model->bands[k], &c->bands[k], c->pixels));
     if (model->names) { /* whose codes close up if a class lies off the scene */
         free(c);
         c = lms_take_census(caller, model, scene, labels);
@@ -142,11 +134,7 @@ static lm_status build(lm_scene *model, lm_raster *scene, lm_raster *labels,
 
 lm_scene *lm_scene_new(lm_raster *scene, lm_raster *labels, const lm_scene_options *options)
 {
-    lm_scene *model = lmc_allocate(0, sizeof *model);
-    if (model && build(model, scene, labels, options) == LM_OK)
-        return model;
-    lm_scene_free(model);
-    return NULL;
+    LMC_RETURN_NEW(lms_scene_kind, build, scene, labels, options);
 }
 
 void lm_scene_free(lm_scene *model)
@@ -204,8 +192,7 @@ lm_status lm_scene_check(const lm_scene *model, lm_raster *scene, lm_raster *lab
         return status;
     }
     LMC_AUTO lms_census *c = lms_take_census(__func__, model, scene, labels);
-    if (!c)
-        return lm_last_status();
+    LMC_NEED(c);
     const bool known = lms_total_quota(model, c) > 0;
     if (known && model->names && !labels->classes)
         lm_warn(labels->path,

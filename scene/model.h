@@ -24,7 +24,7 @@ struct lm_scene {
     int64_t cap_per_label, samples, classes;
     lm_legend_entry legend[LM_MAX_LEGEND];
     lm_classes *names;  /* or NULL */
-    lm_mat band_table;  /* f64: a column for each band, with its scale, low and high */
+    lm_mat band_table;  /* on `bands`: a column for each, with its scale, low and high */
     lm_mat mean, scale; /* of the inputs; invalid until the first training */
     lm_net *net;
 };
@@ -44,6 +44,9 @@ static inline lm_expr lms_standardize(const lm_scene *model, lm_mat inputs)
     const lm_expr scaled = lm_div(lm_sub(inputs, model->mean), model->scale);
     return lm_minimum(lm_maximum(scaled, -5.0 / 3), 5.0 / 3);
 }
+
+/* Gives a model so many bands, of zeros. */
+lm_status lms_make_bands(lm_scene *model, int64_t count);
 
 lm_status lms_check_trained(const char *caller, const lm_scene *model);
 

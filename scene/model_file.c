@@ -41,8 +41,7 @@ static lm_status keep_legend(lmc_part part, lm_scene *model)
         return LM_OK;
     if (part.out)
         return lm_model_file_add_classes(part.out, LMC_KEY(part, "class.names"), model->names);
-    if (!(model->names = lm_model_file_classes(part.in, LMC_KEY(part, "class.names"))))
-        return lm_last_status();
+    LMC_NEED(model->names = lm_model_file_classes(part.in, LMC_KEY(part, "class.names")));
     return lmc_demand(part, lm_classes_count(model->names) == model->classes,
                       "the list of names does not fit the classes");
 }
@@ -63,19 +62,15 @@ static lm_status read_bands(lmc_part part, lm_scene *model)
 {
     LM_AUTO lm_mat scale = LM_NONE, range = LM_NONE;
     LMC_TRY(lmc_keep_matrix(part, "band.scale", &scale, LM_F64, 1, 0));
-    const int64_t count = model->band_count = lm_cols(scale);
+    const int64_t count = lm_cols(scale);
+    LMC_TRY(lms_make_bands(model, count));
     if (lmc_has(part, "band.range", true))
         LMC_TRY(lmc_keep_matrix(part, "band.range", &range, LM_F64, 2, count));
     else /* version 1 has no ranges, but a band's scale is its usual size */
         LMC_TRY(lmc_made(range = lm_eval(lm_mul(lm_where(lm_row_index(2, count), 5, -5), scale))));
-    LMC_TRY(lmc_made(model->band_table = lm_eval(lm_vcat(scale, range))));
-    if (!(model->bands = lmc_allocate(count, sizeof *model->bands)))
-        return LM_ERR_MEMORY;
+    LMC_TRY(lm_assign(model->band_table, lm_vcat(scale, range)));
     for (int k = 0; k < count; k++) {
-        double column[3];
-        LMC_TRY(lm_to_col_major(lm_col(model->band_table, k), column));
-        LMC_TRY(lmc_demand(part, column[0] >= 0, "a band's scale is negative"));
-        model->bands[k] = (lms_band){column[0], column[1], column[2], ""};
+        LMC_TRY(lmc_demand(part, model->bands[k].scale >= 0, "a band's scale is negative"));
         const lmc_part name = lmc_within(part, "band.%d.name", k);
         if (lm_model_file_has_text(part.in, name.prefix))
             snprintf(model->bands[k].name, LMS_NAME_SIZE, "%s",

@@ -60,13 +60,10 @@ lm_status lms_tiles_init(lms_tiles *t, const char *caller, const lm_scene *model
                         " bands would take over 4 GiB with its "
                         "border; use fewer levels or a smaller window",
                         lm_raster_path(scene), bands);
-    t->values = lmc_allocate((narrow + wide) * bands, sizeof *t->values);
-    t->sources[0] = t->values ? lmc_allocate(2 * wide, sizeof *t->sources[0]) : NULL;
-    t->present = t->sources[0] ? lmc_allocate(area(tile), sizeof *t->present) : NULL;
-    if (!t->present)
-        return LM_ERR_MEMORY;
+    LMC_NEED(t->values = lmc_allocate((narrow + wide) * bands, sizeof *t->values));
+    LMC_NEED(t->sources = lmc_allocate(2 * wide, sizeof *t->sources));
+    LMC_NEED(t->present = lmc_allocate(area(tile), sizeof *t->present));
     t->wide_values = t->values + narrow * bands;
-    t->sources[1] = t->sources[0] + wide;
     return LM_OK;
 }
 
@@ -74,7 +71,7 @@ void lms_tiles_free(lms_tiles *t)
 {
     free(t->view.bands);
     free(t->values);
-    free(t->sources[0]);
+    free(t->sources);
     free(t->present);
     lm_program_free(t->describe);
     lmc_store_free(&t->store);
@@ -119,7 +116,7 @@ static lm_status read_and_fill(lms_tiles *t, lm_raster_window tile)
 {
     const int64_t b = t->border, bands = t->model->band_count;
     const lm_raster_window wide = widened(tile, 3 * b);
-    int32_t *source = t->sources[0], *along_rows = t->sources[1];
+    int32_t *source = t->sources, *along_rows = source + area(wide);
     LMC_TRY(lms_raster_read(t->scene, t->view, wide, t->wide_values));
     for (int64_t band = 0; band < bands; band++)
         for (int32_t k = 0; k < area(wide); k++)
@@ -212,12 +209,12 @@ void lms_tiles_warn(const lms_tiles *t)
 
 /* ---- Describing ----------------------------------------------------------------------------- */
 
-static lm_status issue_inputs(const lms_tiles *t, lms_field field, const lms_texture_work *work)
+static lm_status issue_inputs(const lms_tiles *t, lms_field field, lm_mat scale,
+                              const lms_texture_work *work)
 {
     const lm_scene *model = t->model;
     const int64_t bands = model->band_count, count = (t->height - 1) * t->stride + t->width;
     const lm_mat inputs = lmc_col_range(t->inputs, 0, count);
-    const lm_mat scale = lm_row(model->band_table, 0);
     const lm_expr scaled = lm_where(scale, lm_div(t->pixels, scale), 0);
     LMC_TRY(lm_assign(t->pixels, lm_minimum(lm_maximum(scaled, -1e6), 1e6)));
     if (model->patches) {
@@ -251,9 +248,10 @@ static lm_status record_inputs(lms_tiles *t)
         const lm_mat textures = lmc_store_new(&t->store, model->type, cols + 64, rows);
         t->inputs = lm_transpose(lmc_row_range(textures, 0, cols));
     }
+    const lm_mat scale = lmc_store_adopt(&t->store, lm_eval(lm_row(model->band_table, 0)));
     LMC_TRY(t->store.status);
     LMC_TRY(lm_record_begin());
-    const lm_status status = issue_inputs(t, field, &work);
+    const lm_status status = issue_inputs(t, field, scale, &work);
     t->describe = lm_record_end();
     return status != LM_OK || t->describe ? status : lm_last_status();
 }

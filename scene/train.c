@@ -38,8 +38,7 @@ static lm_status gather_tile(void *context, lms_tiles *tiles, lms_labelled *pixe
     if (kept == 0)
         return LM_OK;
     LMC_TRY(lm_set_col_major(lmc_col_range(g->samples->classes, first, kept), pixels->codes));
-    LM_AUTO const lm_mat inputs = lms_labelled_inputs(tiles, pixels);
-    LMC_TRY(lmc_made(inputs));
+    LMC_LET(inputs, lms_labelled_inputs(tiles, pixels));
     return lm_assign(lmc_col_range(g->samples->inputs, first, kept), inputs);
 }
 
@@ -50,9 +49,7 @@ lm_status lms_gather(lms_samples *samples, const lm_scene *model, lm_raster *sce
     for (int64_t k = 0; k < model->classes; k++)
         count += quotas[k];
     samples->inputs = samples->classes = LM_NONE;
-    samples->places = lmc_allocate(count, sizeof *samples->places);
-    if (!samples->places)
-        return LM_ERR_MEMORY;
+    LMC_NEED(samples->places = lmc_allocate(count, sizeof *samples->places));
     LMC_TRY(lmc_made(samples->inputs = lm_new(model->type, lms_scene_inputs(model), count)));
     LMC_TRY(lmc_made(samples->classes = lm_new(LM_F64, 1, count)));
     gathering g = {
@@ -70,8 +67,7 @@ void lms_samples_free(lms_samples *samples)
 lm_status lms_scale_inputs(lm_scene *model, lm_mat inputs)
 {
     if (!lm_valid(model->scale)) {
-        LM_AUTO const lm_mat statistics = lm_feature_statistics(inputs);
-        LMC_TRY(lmc_made(statistics));
+        LMC_LET(statistics, lm_feature_statistics(inputs));
         const lm_mat deviation = lm_col(statistics, 1);
         lm_free(model->mean);
         LMC_TRY(lmc_made(model->mean = lm_eval(lm_cast(lm_col(statistics, 0), model->type))));
@@ -83,8 +79,7 @@ lm_status lms_scale_inputs(lm_scene *model, lm_mat inputs)
 
 lm_status lms_fit(lm_scene *model, lm_mat inputs, lm_mat classes, const lm_train_options *options)
 {
-    LM_AUTO const lm_mat targets = lm_one_hot(classes, model->classes, model->type);
-    LMC_TRY(lmc_made(targets));
+    LMC_LET(targets, lm_one_hot(classes, model->classes, model->type));
     return lm_net_train(model->net, LM_CROSS_ENTROPY, inputs, targets, options);
 }
 
@@ -92,8 +87,7 @@ lm_status lm_scene_train(lm_scene *model, lm_raster *scene, lm_raster *labels,
                          const lm_train_options *options)
 {
     LMC_AUTO lms_census *census = lms_take_census(__func__, model, scene, labels);
-    if (!census)
-        return lm_last_status();
+    LMC_NEED(census);
     int64_t quotas[LM_MAX_LEGEND];
     for (int64_t k = 0; k < model->classes; k++)
         quotas[k] = lms_quota(model, census, k);

@@ -2,7 +2,7 @@
 #ifndef LMS_TRAIN_H
 #define LMS_TRAIN_H
 
-#include "labels.h"
+#include "tiles.h"
 
 typedef struct {
     double squares;            /* summed over the labelled pixels */

@@ -51,15 +51,14 @@ static lm_status train(const void *context, void *model, const lm_prepared *data
     return lm_autoencoder_train(model, data->samples, &steps);
 }
 
-bool cli_train_autoencoder(int argc, char **argv)
+void cli_train_autoencoder(int argc, char **argv)
 {
     settings s = {cli_job_defaults(), lm_autoencoder_defaults(), .hidden = {{1000}, 1}};
     const cli_group groups[] = {{NULL, flags, &s, NULL},
                                 {NULL, lmc_autoencoder_options.fields, &s.model, NULL},
                                 CLI_NETWORK(&s.job),
                                 CLI_DESCENT("Gradient descent:", &s.job, NULL),
-                                CLI_JOB("Tables:", &s.job, CLI_COLUMN_FLAGS "|text-columns"),
-                                CLI_TABLE_GROUP(&s.job.table),
+                                CLI_TABLES(&s.job, "text-columns"),
                                 {0}};
     cli_parse_job(argc, argv, doc, groups, &s.job);
     if (s.job.labels || s.job.test_labels)
@@ -72,5 +71,5 @@ bool cli_train_autoencoder(int argc, char **argv)
                    s.model.standardize ? " --standardize" : "", s.layerwise ? " --layerwise" : "");
     const cli_learner learner = {LM_MODEL_AUTOENCODER, .make = make, .train = train,
                                  .pictures = "reconstructions.png|receptive_fields.png"};
-    return cli_run_study(&s.job, &learner);
+    cli_run_study(&s.job, &learner);
 }

@@ -1,5 +1,5 @@
 /* lazymat train cnn. */
-#include "files.h"
+#include "cli.h"
 #include "study/study.h"
 
 typedef struct {
@@ -40,46 +40,36 @@ static int64_t side_of(int64_t count)
 }
 
 /* Of three axes that do not end or start in 1 or 3, the shorter outer one has the channels. */
-static bool find_layout(const lm_prepared *data, const char *path, lm_image_layout *layout)
+static lm_image_layout find_layout(const lm_prepared *data, const char *path)
 {
     const lm_dataset *set = lm_examples_dataset(data->examples);
     const int64_t values = lm_rows(data->samples), side = side_of(values);
-    if (set && lm_dataset_image_layout(set, layout))
-        return true;
-    if (set && lm_dataset_rank(set) == 3) {
-        const int64_t first = lm_dataset_extent(set, 0), middle = lm_dataset_extent(set, 1),
-                      last = lm_dataset_extent(set, 2);
-        *layout = first < last ? (lm_image_layout){middle, last, first, true}
-                               : (lm_image_layout){first, middle, last, false};
-        return true;
-    }
-    *layout = (lm_image_layout){side, side, 1, false};
-    return (!set && side > 1) ||
-           CLI_FAIL(LM_ERR_SHAPE,
-                    "%s: samples of %" PRId64 " values are not images: give flattened squares, or "
-                    "an array of N x H x W, with any channels before or after H x W",
-                    path, values);
-}
-
-/* Such moves would leave nothing to learn from. */
-static bool keeps_images(lm_distortion d, lm_image_layout layout)
-{
-    const int64_t side = layout.height > layout.width ? layout.height : layout.width;
-    if (d.shift < side && d.elastic < (double)side)
-        return true;
-    return CLI_FAIL(LM_ERR_ARGUMENT,
-                    "%s is in pixels, and would move all out of an image of %" PRId64 " x %" PRId64
-                    "%s",
-                    d.shift < side ? "--elastic" : "--shift", layout.height, layout.width,
-                    d.shift < side ? "; Simard's alpha of 34 is --elastic 1.4" : "");
+    lm_image_layout layout = {side, side, 1, false};
+    if (set ? lm_dataset_image_layout(set, &layout) : side > 1)
+        return layout;
+    if (!set || lm_dataset_rank(set) != 3)
+        CLI_FAIL(LM_ERR_SHAPE,
+                 "%s: samples of %" PRId64 " values are not images: give flattened squares, or "
+                 "an array of N x H x W, with any channels before or after H x W",
+                 path, values);
+    const int64_t first = lm_dataset_extent(set, 0), middle = lm_dataset_extent(set, 1),
+                  last = lm_dataset_extent(set, 2);
+    return first < last ? (lm_image_layout){middle, last, first, true}
+                        : (lm_image_layout){first, middle, last, false};
 }
 
 static void *make(const void *context, const lm_prepared *data)
 {
     const settings *s = context;
-    lm_image_layout layout;
-    if (!find_layout(data, s->job.data, &layout) || !keeps_images(s->model.distortion, layout))
-        return NULL;
+    const lm_image_layout layout = find_layout(data, s->job.data);
+    const lm_distortion d = s->model.distortion;
+    const int64_t side = layout.height > layout.width ? layout.height : layout.width;
+    if (d.shift >= side || d.elastic >= (double)side)
+        CLI_FAIL(LM_ERR_ARGUMENT,
+                 "%s is in pixels, and would move all out of an image of %" PRId64 " x %" PRId64
+                 "%s",
+                 d.shift < side ? "--elastic" : "--shift", layout.height, layout.width,
+                 d.shift < side ? "; Simard's alpha of 34 is --elastic 1.4" : "");
     return lm_cnn_new(data->samples, layout, lm_classes_count(data->classes), s->net, &s->model);
 }
 
@@ -91,11 +81,10 @@ static lm_status train(const void *context, void *model, const lm_prepared *data
 }
 
 /* The images are mirrored at their border, so that they keep their size. */
-static bool read_filters(settings *s)
+static void read_filters(settings *s)
 {
-    if (!cli_check_output(s->job.output, s->filters, NULL))
-        return false;
-    const lm_mat filters = s->model.filters = lm_read_matrix(s->filters, LM_F64);
+    cli_check_output(s->job.output, s->filters, NULL);
+    const lm_mat filters = s->model.filters = cli_mat(lm_read_matrix(s->filters, LM_F64));
     const int64_t side = side_of(lm_cols(filters));
     s->model.filter_window = (lm_sliding_window){.height = side,
                                                  .width = side,
@@ -104,14 +93,15 @@ static bool read_filters(settings *s)
                                                  .pad_left = (side - 1) / 2,
                                                  .pad_right = side / 2,
                                                  .padding = LM_PAD_MIRROR};
-    return lm_valid(filters) && (side > 1 || CLI_FAIL(LM_ERR_SHAPE,
-                                                      "%s: a row of %" PRId64
-                                                      " values is not a square filter: give each "
-                                                      "filter one row, such as 9 values for 3 x 3",
-                                                      s->filters, lm_cols(filters)));
+    if (side < 2)
+        CLI_FAIL(LM_ERR_SHAPE,
+                 "%s: a row of %" PRId64
+                 " values is not a square filter: give each filter one row, "
+                 "such as 9 values for 3 x 3",
+                 s->filters, lm_cols(filters));
 }
 
-bool cli_train_cnn(int argc, char **argv)
+void cli_train_cnn(int argc, char **argv)
 {
     settings s = {cli_job_defaults(), lm_cnn_defaults(), .net = "lenet5"};
     const cli_group groups[] = {{NULL, flags, &s, NULL},
@@ -119,8 +109,7 @@ bool cli_train_cnn(int argc, char **argv)
                                 CLI_NETWORK(&s.job),
                                 CLI_JOB("Labels:", &s.job, CLI_LABEL_FLAGS "|by-label"),
                                 CLI_DESCENT("Gradient descent:", &s.job, NULL),
-                                CLI_JOB("Tables:", &s.job, CLI_COLUMN_FLAGS "|target"),
-                                CLI_TABLE_GROUP(&s.job.table),
+                                CLI_TABLES(&s.job, "target"),
                                 {0}};
     cli_parse_job(argc, argv, doc, groups, &s.job);
     const lm_distortion d = s.model.distortion;
@@ -136,7 +125,7 @@ bool cli_train_cnn(int argc, char **argv)
                                  .train = train,
                                  .find_layout = find_layout,
                                  .pictures = "filters.png|misread.csv|misread.png"};
-    const bool ok = (!s.filters || read_filters(&s)) && cli_run_study(&s.job, &learner);
-    lm_free(s.model.filters);
-    return ok;
+    if (s.filters)
+        read_filters(&s);
+    cli_run_study(&s.job, &learner);
 }

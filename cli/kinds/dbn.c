@@ -1,9 +1,8 @@
 /* lazymat train dbn. */
-#include "machine.h"
+#include "study/study.h"
 
 typedef struct {
     cli_job job;
-    cli_machine machine;
     lm_dbn_options model;
     lm_dbn_train_options how;
     cli_sizes hidden;
@@ -36,7 +35,7 @@ static void check_stack(const settings *s, bool descends)
         cli_refuse("--stack has its own layers, precision, classes and coding of the data");
     if (cli_given("epochs") || cli_given("rate"))
         cli_refuse("--stack trains no RBM: give --classifier-epochs or --classifier-rate");
-    if (cli_any_given(&s->machine.units) || cli_any_given(&s->machine.cd))
+    if (cli_any_given(&s->job.units) || cli_any_given(&s->job.cd))
         cli_refuse("--stack trains no RBM, so it takes no option of units, CD or sparsity");
     if (!descends && (steps->batch != usual.batch || steps->schedule != usual.schedule ||
                       steps->momentum != usual.momentum))
@@ -49,7 +48,7 @@ static void settle(settings *s)
 {
     const lm_dbn_classifier classifier = s->how.classifier;
     const bool descends = classifier == LM_DBN_FINETUNE || classifier == LM_DBN_LOGISTIC;
-    cli_machine_settle(&s->machine, &s->job, &s->hidden);
+    cli_settle_machine(&s->job, &s->hidden);
     cli_need("classifier-epochs|classifier-rate|optimizer", descends,
              "--classifier finetune or logistic");
     cli_need("label-smoothing", classifier == LM_DBN_FINETUNE, "--classifier finetune");
@@ -59,7 +58,7 @@ static void settle(settings *s)
         cli_refuse("--hidden takes up to 64 sizes");
     if (s->job.stack)
         check_stack(s, descends);
-    s->model.rbm = &s->machine.units;
+    s->model.rbm = &s->job.units;
     s->model.label_units |= classifier == LM_DBN_REGENERATE;
     s->how.pretrain = !s->job.stack;
     s->job.shape =
@@ -78,7 +77,7 @@ static lm_status train(const void *context, void *dbn, const lm_prepared *data,
                        const lm_prepared *held_out, lm_train_options steps)
 {
     const settings *s = context;
-    lm_cd_options cd = s->machine.cd;
+    lm_cd_options cd = s->job.cd;
     lm_dbn_train_options how = s->how;
     how.cd = &cd;
     if (!cli_given("classifier-epochs"))
@@ -91,13 +90,10 @@ static lm_status train(const void *context, void *dbn, const lm_prepared *data,
     return lm_dbn_train(dbn, data->samples, data->labels, &how, &steps);
 }
 
-bool cli_train_dbn(int argc, char **argv)
+void cli_train_dbn(int argc, char **argv)
 {
     /* A checkpoint names the usual sizes by these, whatever the data makes of them. */
-    settings s = {cli_job_defaults(),
-                  {lm_rbm_defaults(), lm_cd_defaults()},
-                  lm_dbn_defaults(),
-                  lm_dbn_train_defaults(),
+    settings s = {cli_job_defaults(), lm_dbn_defaults(), lm_dbn_train_defaults(),
                   .hidden = {{500, 500, 2000}, 3}};
     const cli_group groups[] = {{NULL, flags, &s, NULL},
                                 {NULL, lmc_dbn_options.fields, &s.model, NULL},
@@ -105,7 +101,7 @@ bool cli_train_dbn(int argc, char **argv)
                                 CLI_JOB(NULL, &s.job, "stack|sample-steps"),
                                 CLI_NETWORK(&s.job),
                                 CLI_JOB("Labels:", &s.job, CLI_LABEL_FLAGS "|by-label"),
-                                CLI_MACHINE(&s.job, &s.machine),
+                                CLI_MACHINE(&s.job),
                                 CLI_CODED_TABLES(&s.job),
                                 {0}};
     cli_parse_job(argc, argv, doc, groups, &s.job);
@@ -113,5 +109,5 @@ bool cli_train_dbn(int argc, char **argv)
     const cli_learner learner = {LM_MODEL_DBN,
                                  .classifies = s.how.classifier != LM_DBN_NO_CLASSIFIER,
                                  .make = make, .train = train, .pictures = CLI_MACHINE_PICTURES};
-    return cli_run_study(&s.job, &learner);
+    cli_run_study(&s.job, &learner);
 }

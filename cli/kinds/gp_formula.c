@@ -1,5 +1,5 @@
 /* From the columns that a covariance lists to a model's inputs. */
-#include "files.h"
+#include "cli.h"
 #include "gp_model.h"
 
 /* "3", or "3:5" for the units of a column's categories, which follow each other; or NULL. */
@@ -27,10 +27,9 @@ static const char *without_ranges(const char *list, const lm_table *table)
             const int64_t first = strtoll(item, NULL, 10),
                           last = strtoll(strchr(item, ':') + 1, NULL, 10);
             if (first < 1 || first > last || last > lm_table_cols(table))
-                return LMC_FAIL_NULL(
-                    LM_ERR_ARGUMENT,
-                    "--cov has the range '%.40s', but the columns run from 1 to %" PRId64, item,
-                    lm_table_cols(table));
+                CLI_FAIL(LM_ERR_ARGUMENT,
+                         "--cov has the range '%.40s', but the columns run from 1 to %" PRId64,
+                         item, lm_table_cols(table));
             for (int64_t number = first; number < last; number++)
                 text = cli_format("%s%" PRId64 ",", text, number);
             item = cli_format("%" PRId64, last);
@@ -44,19 +43,18 @@ static const char *list_inputs(const char *list, const lm_table *table,
                                const lm_preprocessing *coding, int64_t inputs)
 {
     int64_t *columns = cli_allocate(lm_table_cols(table), sizeof *columns);
-    list = without_ranges(list, table);
-    const int64_t count = list ? lm_table_columns(table, list, columns) : -1;
+    const int64_t count = lm_table_columns(table, without_ranges(list, table), columns);
+    cli_do(count < 0 ? lm_last_status() : LM_OK);
     const char *text = "";
     for (int64_t k = 0; k < count; k++) {
         const char *name = lm_table_name(table, columns[k]),
                    *own = inputs_of(columns[k], coding, inputs);
         if (!own)
-            return LMC_FAIL_NULL(LM_ERR_ARGUMENT,
-                                 "--cov lists column %" PRId64 "%s%s, which is not an input",
-                                 columns[k] + 1, *name ? ", " : "", name);
+            CLI_FAIL(LM_ERR_ARGUMENT, "--cov lists column %" PRId64 "%s%s, which is not an input",
+                     columns[k] + 1, *name ? ", " : "", name);
         text = cli_format("%s%s%s", text, k > 0 ? "," : "", own);
     }
-    return count > 0 ? cli_format("[%s]", text) : NULL;
+    return cli_format("[%s]", text);
 }
 
 /* The ] that closes the [ at `open`, or NULL. A name may have brackets too, as "mass [kg]" does. */
@@ -75,11 +73,9 @@ const char *cli_gp_formula(const char *formula, const lm_table *table,
     const char *text = "";
     for (const char *open, *end; (open = strchr(formula, '[')); formula = end + 1) {
         if (!(end = end_of_list(open)))
-            return LMC_FAIL_NULL(LM_ERR_ARGUMENT, "--cov needs a ] after '%.60s'", open);
+            cli_refuse("--cov needs a ] after '%.60s'", open);
         const char *columns = cli_format("%.*s", (int)(end - open - 1), open + 1);
         const char *list = table ? list_inputs(columns, table, coding, inputs) : "";
-        if (!list)
-            return NULL;
         text = cli_format("%s%.*s%s", text, (int)(open - formula), formula, list);
     }
     return cli_format("%s%s", text, formula);

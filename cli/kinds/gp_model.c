@@ -1,29 +1,24 @@
 #include "gp_model.h"
 
-#include "study/prediction.h"
+#include "study/study.h"
 
 static const char preprocessing_key[] = "data.preprocessing", origin_key[] = "data.target_origin";
-
-void cli_gp_free(cli_gp *model)
-{
-    lm_gp_free(model->gp);
-    lm_preprocessing_free(model->preprocessing);
-}
 
 /* ---- Data ----------------------------------------------------------------------------------- */
 
 lm_mat cli_gp_points(const cli_gp *model, const lm_examples *examples, const char *path)
 {
-    const lm_mat x = lm_preprocessing_apply(model->preprocessing, examples);
-    return lm_valid(x) ? lmc_result(x, lm_check_finite(x, path)) : x;
+    const lm_mat x = cli_mat(lm_preprocessing_apply(model->preprocessing, examples));
+    cli_do(lm_check_finite(x, path));
+    return x;
 }
 
 static lm_mat less_origin(const cli_gp *model, lm_mat targets, lm_type type)
 {
-    return lm_eval(lm_cast(lm_sub(targets, model->origin), type));
+    return cli_mat(lm_eval(lm_cast(lm_sub(targets, model->origin), type)));
 }
 
-/* Frees the examples, and gives those that have a variance in the column. NULL after an error. */
+/* The examples that have a variance in the column. */
 static lm_examples *with_variances(lm_examples *examples, int64_t column, const char *path,
                                    lm_missing missing)
 {
@@ -37,19 +32,15 @@ static lm_examples *with_variances(lm_examples *examples, int64_t column, const 
         else if (lacking < 0)
             lacking = row;
     }
-    if (count == all)
-        return examples;
-    lm_examples *rest = NULL;
-    if (missing != LM_MISSING_DROP || count == 0)
-        lm_raise(LM_ERR_FORMAT,
+    if (count < all && (missing != LM_MISSING_DROP || count == 0))
+        CLI_FAIL(LM_ERR_FORMAT,
                  "%s: line %" PRId64 ", column %" PRId64 ": every row needs a variance%s", path,
                  lm_table_line(table, lacking), column + 1,
                  count > 0 ? "; --missing drop leaves out those without" : ", and none has one");
-    else if ((rest = lm_examples_select(examples, kept, count)))
+    if (count < all)
         lm_warn(path, "%" PRId64 " of %" PRId64 " samples lack their variance, and are left out",
                 all - count, all);
-    lm_examples_free(examples);
-    return rest;
+    return cli_got(lm_examples_select(examples, kept, count));
 }
 
 /* A new row of the examples' variances, from a column of their table. */
@@ -60,59 +51,52 @@ static lm_mat read_noise(const lm_examples *examples, int64_t column, const char
     int64_t *rows = cli_allocate(count, sizeof *rows);
     for (int64_t k = 0; k < count; k++)
         rows[k] = lm_examples_origin(examples, k);
-    lm_table *table = lm_table_select(lm_examples_table(examples), rows, count);
-    lm_mat noise = table ? lm_table_samples(table, &column, 1, type) : lm_invalid();
-    if (lm_valid(noise) && lm_value(lm_min(noise)) < 0) {
-        const int64_t row = (int64_t)lm_value(lm_cast(lm_rowwise_argmin(noise), LM_F64));
-        lm_raise(LM_ERR_FORMAT,
+    const lm_table *table = cli_got(lm_table_select(lm_examples_table(examples), rows, count));
+    const lm_mat noise = cli_mat(lm_table_samples(table, &column, 1, type));
+    if (lm_value(lm_min(noise)) < 0)
+        CLI_FAIL(LM_ERR_FORMAT,
                  "%s: line %" PRId64 ", column %" PRId64 ": a variance cannot be negative", path,
-                 lm_table_line(table, row), column + 1);
-        lm_free(noise);
-        noise = lm_invalid();
-    }
-    lm_table_free(table);
+                 lm_table_line(table, (int64_t)*cli_values(lm_rowwise_argmin(noise))), column + 1);
     return noise;
 }
 
-/* By its name if both tables have names, and else by its place in one of the same width. The
- * column stays -1 if the table lacks it. */
-static bool find_test_noise(const cli_gp *model, const lm_table *table, const char *path,
-                            int64_t *column)
+static int64_t column_named(const lm_table *table, const char *name)
 {
-    const bool by_name = *model->noise_name && lm_table_has_header(table);
-    if (by_name ? !lm_table_has_column(table, model->noise_name)
-                : lm_table_cols(table) != lm_gp_table_columns(model->gp)) {
-        lm_warn(path,
-                "it lacks the column of --noise, so test_nlpd counts the learned noise alone");
-        return true;
-    }
-    *column = by_name ? lm_table_column(table, model->noise_name) : model->noise_column;
-    return *column >= 0;
+    const int64_t column = lm_table_column(table, name);
+    cli_do(column < 0 ? lm_last_status() : LM_OK);
+    return column;
 }
 
-bool cli_gp_read_test(const cli_gp *model, const cli_job *job, cli_gp_data *test)
+/* By its name if both tables have names, and else by its place in one of the same width; or -1. */
+static int64_t find_test_noise(const cli_gp *model, const lm_table *table, const char *path)
+{
+    const bool by_name = *model->noise_name && lm_table_has_header(table);
+    if (by_name ? lm_table_has_column(table, model->noise_name)
+                : lm_table_cols(table) == lm_gp_table_columns(model->gp))
+        return by_name ? column_named(table, model->noise_name) : model->noise_column;
+    lm_warn(path, "it lacks the column of --noise, so test_nlpd counts the learned noise alone");
+    return -1;
+}
+
+cli_gp_data cli_gp_read_test(const cli_gp *model, const cli_job *job)
 {
     lm_examples_options options = cli_reading_options(job, true);
     options.targets = true;
-    lm_examples *examples = lm_preprocessing_read(model->preprocessing, job->test, &options);
-    int64_t column = -1;
-    bool ok = examples != NULL;
-    if (ok && !lm_examples_has_labels(examples)) {
-        const char *name = lm_preprocessing_source(model->preprocessing, -1).name;
-        ok = CLI_FAIL(LM_ERR_SHAPE, "%s: it needs the training data's columns, with the target%s%s",
-                      job->test, *name ? ", " : "", name);
-    }
-    if (ok && model->noise_name)
-        ok = find_test_noise(model, lm_examples_table(examples), job->test, &column);
-    if (ok && column >= 0)
-        ok = (examples = with_variances(examples, column, job->test, job->missing)) &&
-             lm_valid(test->noise = read_noise(examples, column, job->test, job->type));
-    if (ok && lm_valid(test->x = cli_gp_points(model, examples, job->test))) {
-        LM_AUTO const lm_mat targets = lm_examples_targets(examples);
-        test->y = less_origin(model, targets, job->type);
-    }
-    lm_examples_free(examples);
-    return lm_valid(test->y);
+    lm_examples *examples =
+        cli_got(lm_preprocessing_read(model->preprocessing, job->test, &options));
+    const char *name = lm_preprocessing_source(model->preprocessing, -1).name;
+    if (!lm_examples_has_labels(examples))
+        CLI_FAIL(LM_ERR_SHAPE, "%s: it needs the training data's columns, with the target%s%s",
+                 job->test, *name ? ", " : "", name);
+    const int64_t column =
+        model->noise_name ? find_test_noise(model, lm_examples_table(examples), job->test) : -1;
+    if (column >= 0)
+        examples = with_variances(examples, column, job->test, job->missing);
+    cli_gp_data test = {.noise = column < 0 ? LM_NONE
+                                            : read_noise(examples, column, job->test, job->type)};
+    test.x = cli_gp_points(model, examples, job->test);
+    test.y = less_origin(model, cli_mat(lm_examples_targets(examples)), job->type);
+    return test;
 }
 
 /* ---- A new model ---------------------------------------------------------------------------- */
@@ -123,7 +107,7 @@ static bool may_centre_inputs(const lm_gp_options *options)
 {
     /* Without its lists, since a column may be called "line". */
     const char *bare = cli_gp_formula(options->covariance, NULL, NULL, 0);
-    const bool is_linear = !bare || strcasestr(bare, "lin") || strcasestr(options->mean, "lin");
+    const bool is_linear = strcasestr(bare, "lin") || strcasestr(options->mean, "lin");
     return options->standardize || !is_linear;
 }
 
@@ -154,7 +138,7 @@ static lm_gp *new_process(const cli_gp *model, const lm_examples *examples, cli_
     options.known_noise = data.noise;
     options.covariance = cli_gp_formula(options.covariance, lm_examples_table(examples),
                                         model->preprocessing, inputs);
-    return options.covariance ? lm_gp_new(data.x, data.y, &options) : NULL;
+    return cli_got(lm_gp_new(data.x, data.y, &options));
 }
 
 /* The column of known noise is no input, unless --columns says so. */
@@ -164,48 +148,36 @@ static lm_examples *read_training(cli_gp *model, const cli_job *job, const char 
     reading.targets = true;
     if (noise && !job->columns)
         reading.ignore = job->ignore ? cli_format("%s,%s", job->ignore, noise) : noise;
-    lm_examples *examples = lm_examples_read(job->data, &reading);
-    if (!examples || !noise)
+    lm_examples *examples = cli_got(lm_examples_read(job->data, &reading));
+    if (!noise)
         return examples;
     const lm_table *table = lm_examples_table(examples);
-    if ((model->noise_column = lm_table_column(table, noise)) < 0) {
-        lm_examples_free(examples);
-        return NULL;
-    }
-    model->noise_name = cli_format("%s", lm_table_name(table, model->noise_column));
+    model->noise_column = column_named(table, noise);
+    model->noise_name = lm_table_name(table, model->noise_column);
     return with_variances(examples, model->noise_column, job->data, job->missing);
 }
 
-static bool noise_is_apart(const cli_gp *model, int64_t inputs)
-{
-    const int64_t column = model->noise_column;
-    for (int64_t k = -1; k < inputs; k++)
-        if (lm_preprocessing_source(model->preprocessing, k).column == column)
-            return CLI_FAIL(LM_ERR_ARGUMENT, "column %" PRId64 " cannot be both the noise and %s",
-                            column + 1, k < 0 ? "the target, which --target chooses" : "an input");
-    return true;
-}
-
-bool cli_gp_make(cli_gp *model, const cli_job *job, const char *noise, lm_gp_options options)
+cli_gp cli_gp_make(const cli_job *job, const char *noise, lm_gp_options options)
 {
     const bool narrow = job->type == LM_F32;
     lm_coding_options coding = lm_coding_defaults();
     coding.numbers = narrow && may_centre_inputs(&options) ? LM_NUMBERS_CENTERED : LM_NUMBERS_PLAIN;
-    lm_examples *examples = read_training(model, job, noise);
-    model->preprocessing = examples ? lm_preprocessing_learn(examples, &coding) : NULL;
-    if (model->preprocessing) {
-        LM_AUTO const lm_mat x = cli_gp_points(model, examples, job->data);
-        LM_AUTO const lm_mat targets = lm_valid(x) ? lm_examples_targets(examples) : lm_invalid();
-        model->origin = narrow && options.standardize && lm_valid(targets) ? origin_of(targets) : 0;
-        LM_AUTO const lm_mat y = less_origin(model, targets, job->type);
-        LM_AUTO lm_mat variances = LM_NONE;
-        if (noise && lm_valid(y) && noise_is_apart(model, lm_rows(x)))
-            variances = read_noise(examples, model->noise_column, job->data, job->type);
-        if (lm_valid(noise ? variances : y))
-            model->gp = new_process(model, examples, (cli_gp_data){x, y, variances}, options);
-    }
-    lm_examples_free(examples);
-    return model->gp != NULL;
+    cli_gp model = {0};
+    const lm_examples *examples = read_training(&model, job, noise);
+    model.preprocessing = cli_got(lm_preprocessing_learn(examples, &coding));
+    LM_AUTO const lm_mat x = cli_gp_points(&model, examples, job->data);
+    LM_AUTO const lm_mat targets = cli_mat(lm_examples_targets(examples));
+    model.origin = narrow && options.standardize ? origin_of(targets) : 0;
+    LM_AUTO const lm_mat y = less_origin(&model, targets, job->type);
+    for (int64_t k = -1; noise && k < lm_rows(x); k++)
+        if (lm_preprocessing_source(model.preprocessing, k).column == model.noise_column)
+            CLI_FAIL(LM_ERR_ARGUMENT, "column %" PRId64 " cannot be both the noise and %s",
+                     model.noise_column + 1,
+                     k < 0 ? "the target, which --target chooses" : "an input");
+    LM_AUTO const lm_mat variances =
+        noise ? read_noise(examples, model.noise_column, job->data, job->type) : LM_NONE;
+    model.gp = new_process(&model, examples, (cli_gp_data){x, y, variances}, options);
+    return model;
 }
 
 /* ---- Files ---------------------------------------------------------------------------------- */
@@ -213,18 +185,14 @@ bool cli_gp_make(cli_gp *model, const cli_job *job, const char *noise, lm_gp_opt
 static const char kind[] = "gp";
 enum { VERSION = 2 };
 
-bool cli_gp_save(const cli_gp *model, const char *path)
+void cli_gp_save(const cli_gp *model, const char *path)
 {
-    lm_model_file *file = lm_model_file_new(kind, VERSION);
-    if (lm_model_file_add_gp(file, "", model->gp)) {
-        lm_model_file_free(file);
-        return false;
-    }
+    lm_model_file *file = cli_got(lm_model_file_new(kind, VERSION));
+    if (lm_model_file_add_gp(file, "", model->gp))
+        return;
     lm_model_file_add_preprocessing(file, preprocessing_key, model->preprocessing);
     lm_model_file_add_number(file, origin_key, model->origin);
-    const bool ok = lm_model_file_write(file, path) == LM_OK;
-    lm_model_file_free(file);
-    return ok;
+    lm_model_file_write(file, path);
 }
 
 /* For a process that was saved by itself. If it did not come from a file, its table is taken to
@@ -243,14 +211,14 @@ static lm_preprocessing *coding_of_process(const lm_gp *gp)
         inputs, count, target, from_file ? lm_gp_table_columns(gp) : count + 1, lm_gp_type(gp));
 }
 
-bool cli_gp_load(cli_gp *model, const char *path)
+cli_gp cli_gp_load(const char *path)
 {
-    lm_model_file *file = lm_model_file_open(path, kind, VERSION);
-    model->gp = lm_model_file_gp(file, "");
-    if (model->gp && !lm_model_file_has_text(file, preprocessing_key))
-        model->preprocessing = coding_of_process(model->gp);
-    else if (model->gp && lm_model_file_number(file, origin_key, &model->origin) == LM_OK)
-        model->preprocessing = lm_model_file_preprocessing(file, preprocessing_key);
-    lm_model_file_free(file);
-    return model->preprocessing != NULL;
+    const lm_model_file *file = cli_got(lm_model_file_open(path, kind, VERSION));
+    cli_gp model = {.gp = cli_got(lm_model_file_gp(file, ""))};
+    const bool coded = lm_model_file_has_text(file, preprocessing_key);
+    if (coded)
+        cli_do(lm_model_file_number(file, origin_key, &model.origin));
+    model.preprocessing = cli_got(coded ? lm_model_file_preprocessing(file, preprocessing_key)
+                                        : coding_of_process(model.gp));
+    return model;
 }

@@ -6,7 +6,6 @@
 
 #include "study/job.h"
 
-/* Free it also after a failure. */
 typedef struct {
     lm_gp *gp;
     lm_preprocessing *preprocessing;
@@ -24,23 +23,23 @@ typedef struct {
 
 /* A model of the job's data, and that job's test data, as the process takes it. `noise` names
  * the column of known noise, or is NULL. */
-bool cli_gp_make(cli_gp *model, const cli_job *job, const char *noise, lm_gp_options options);
-bool cli_gp_read_test(const cli_gp *model, const cli_job *job, cli_gp_data *test);
+cli_gp cli_gp_make(const cli_job *job, const char *noise, lm_gp_options options);
+cli_gp_data cli_gp_read_test(const cli_gp *model, const cli_job *job);
 
 /* A new matrix of the points, which are finite. */
 lm_mat cli_gp_points(const cli_gp *model, const lm_examples *examples, const char *path);
 
-bool cli_gp_save(const cli_gp *model, const char *path);
-bool cli_gp_load(cli_gp *model, const char *path);
-void cli_gp_free(cli_gp *model);
+/* A failure in saving is only reported. */
+void cli_gp_save(const cli_gp *model, const char *path);
+cli_gp cli_gp_load(const char *path);
 
 /* For --plot. With one input: the data, the mean and a 95% band. Else predicted against actual
  * targets, of the test data if there is any. */
-bool cli_gp_plot(const cli_gp *model, cli_gp_data test, const char *path);
+void cli_gp_plot(const cli_gp *model, cli_gp_data test, const char *path);
 
 /* In the command, a covariance lists a table's columns, as in "periodic[month] * seard[site, 4]".
  * This gives the library's form, which lists the `inputs` that the coding makes of those columns.
- * With no table it leaves the lists out, so that the rest can be checked. NULL after an error. */
+ * With no table it leaves the lists out, so that the rest can be checked. */
 const char *cli_gp_formula(const char *formula, const lm_table *table,
                            const lm_preprocessing *coding, int64_t inputs);
 

@@ -1,7 +1,6 @@
 /* What `lazymat train gp --plot` draws. */
-#include <lazymat/plot.h>
-
 #include "gp_model.h"
+#include "study/study.h"
 
 enum { BLUE = 0, ORANGE = 1, GREY = 7 };
 enum { FEWEST_STEPS = 500, MOST_STEPS = 4000 };
@@ -11,11 +10,6 @@ static lm_plot_style in_color(int64_t color)
     lm_plot_style style = lm_plot_style_defaults();
     style.color = color;
     return style;
-}
-
-static const char *name_or(const char *name, const char *fallback)
-{
-    return name ? name : fallback;
 }
 
 /* A new row of even steps over the range of a and, if it is valid, of b. */
@@ -55,73 +49,49 @@ static void add_points(lm_plot *plot, const cli_gp *model, cli_gp_data data, con
     lm_plot_points(plot, x, y, label, &style);
 }
 
-static bool draw_curve(const cli_gp *model, cli_gp_data train, cli_gp_data test, const char *path)
+static lm_plot *draw_curve(const cli_gp *model, cli_gp_data train, cli_gp_data test)
 {
-    lm_gp *gp = model->gp;
     const double steps = fmin(fmax(4 * (double)lm_cols(train.x), FEWEST_STEPS), MOST_STEPS);
-    LM_AUTO const lm_mat grid = span(train.x, test.x, (int64_t)steps);
+    const lm_mat grid = span(train.x, test.x, (int64_t)steps);
     lm_mat mean, variance;
-    if (lm_gp_predict(gp, grid, LM_GP_NOISY, &mean, &variance) != LM_OK)
-        return false;
-    LM_AUTO const lm_mat x = shown(grid, lm_preprocessing_source(model->preprocessing, 0)),
-                         middle = targets(model, mean, 0, variance),
-                         low = targets(model, mean, -1.96, variance),
-                         high = targets(model, mean, 1.96, variance);
-
-    lm_plot_options options = lm_plot_defaults();
-    options.title = lm_gp_covariance(gp);
-    options.x_label = name_or(lm_gp_input_name(gp, 0), "input");
-    options.y_label = name_or(lm_gp_target_name(gp), "target");
+    if (lm_gp_predict(model->gp, grid, LM_GP_NOISY, &mean, &variance) != LM_OK)
+        return NULL;
+    const lm_mat x = shown(grid, lm_preprocessing_source(model->preprocessing, 0));
+    const char *input = lm_gp_input_name(model->gp, 0), *target = lm_gp_target_name(model->gp);
     const lm_plot_style blue = in_color(BLUE);
-    lm_plot *plot = lm_plot_new(&options);
-    lm_plot_band(plot, x, low, high, "95% band", &blue);
+    lm_plot *plot = cli_plot(lm_gp_covariance(model->gp), input ? input : "input",
+                             target ? target : "target", 640, 400);
+    lm_plot_band(plot, x, targets(model, mean, -1.96, variance),
+                 targets(model, mean, 1.96, variance), "95% band", &blue);
     add_points(plot, model, train, "data", GREY);
     if (lm_valid(test.x))
         add_points(plot, model, test, "test data", ORANGE);
-    lm_plot_line(plot, x, middle, "mean", &blue);
-    const lm_status status = lm_plot_write(plot, path);
-    lm_plot_free(plot);
-    lm_free(mean), lm_free(variance);
-    return status == LM_OK;
+    lm_plot_line(plot, x, targets(model, mean, 0, variance), "mean", &blue);
+    return plot;
 }
 
-static bool draw_against_actual(const cli_gp *model, cli_gp_data data, const char *label,
-                                const char *path)
+static lm_plot *draw_against_actual(const cli_gp *model, cli_gp_data data, const char *label)
 {
-    lm_gp *gp = model->gp;
     lm_mat mean;
-    if (lm_gp_predict(gp, data.x, LM_GP_NOISY, &mean, NULL) != LM_OK)
-        return false;
-    LM_AUTO const lm_mat actual = targets(model, data.y, 0, LM_NONE),
-                         predicted = targets(model, mean, 0, LM_NONE),
-                         ends = span(actual, predicted, 1);
-
-    lm_plot_options options = lm_plot_defaults();
-    options.title = lm_gp_target_name(gp);
-    options.x_label = "actual";
-    options.y_label = "predicted";
-    options.width = options.height = 480;
+    if (lm_gp_predict(model->gp, data.x, LM_GP_NOISY, &mean, NULL) != LM_OK)
+        return NULL;
+    const lm_mat actual = targets(model, data.y, 0, LM_NONE);
+    const lm_mat predicted = targets(model, mean, 0, LM_NONE), ends = span(actual, predicted, 1);
     lm_plot_style points = in_color(BLUE), diagonal = in_color(GREY);
     diagonal.dashed = true;
-    lm_plot *plot = lm_plot_new(&options);
+    lm_plot *plot = cli_plot(lm_gp_target_name(model->gp), "actual", "predicted", 480, 480);
     lm_plot_line(plot, ends, ends, "predicted = actual", &diagonal);
     lm_plot_points(plot, actual, predicted, label, &points);
-    const lm_status status = lm_plot_write(plot, path);
-    lm_plot_free(plot);
-    lm_free(mean);
-    return status == LM_OK;
+    return plot;
 }
 
-bool cli_gp_plot(const cli_gp *model, cli_gp_data test, const char *path)
+void cli_gp_plot(const cli_gp *model, cli_gp_data test, const char *path)
 {
-    const lm_gp *gp = model->gp;
-    if (lm_gp_inputs(gp) > 1 && lm_valid(test.x))
-        return draw_against_actual(model, test, "test data", path);
-    const cli_gp_data train = {.x = lm_gp_x(gp), .y = lm_gp_y(gp)};
-    const bool ok =
-        lm_valid(train.x) && lm_valid(train.y) &&
-        (lm_gp_inputs(gp) == 1 ? draw_curve(model, train, test, path)
-                               : draw_against_actual(model, train, "training data", path));
-    lm_free(train.x), lm_free(train.y);
-    return ok;
+    LM_AUTO const lm_mat x = cli_mat(lm_gp_x(model->gp)), y = cli_mat(lm_gp_y(model->gp));
+    const cli_gp_data train = {x, .y = y};
+    const lm_plot *plot = lm_rows(x) == 1    ? draw_curve(model, train, test)
+                          : lm_valid(test.x) ? draw_against_actual(model, test, "test data")
+                                             : draw_against_actual(model, train, "training data");
+    if (plot)
+        lm_plot_write(plot, path);
 }

@@ -1,9 +1,8 @@
 /* lazymat train rbm. */
-#include "machine.h"
+#include "study/study.h"
 
 typedef struct {
     cli_job job;
-    cli_machine machine;
     int64_t hidden;
 } settings;
 
@@ -22,31 +21,31 @@ static const char doc[] =
 static void *make(const void *context, const lm_prepared *data)
 {
     const settings *s = context;
-    return lm_rbm_new(data->samples, s->hidden, &s->machine.units);
+    return lm_rbm_new(data->samples, s->hidden, &s->job.units);
 }
 
 static lm_status train(const void *context, void *rbm, const lm_prepared *data,
                        const lm_prepared *held_out, lm_train_options steps)
 {
     const settings *s = context;
-    lm_cd_options cd = s->machine.cd;
+    lm_cd_options cd = s->job.cd;
     cd.held_out = held_out ? held_out->samples : LM_NONE;
     return lm_rbm_train(rbm, data->samples, &cd, &steps);
 }
 
-bool cli_train_rbm(int argc, char **argv)
+void cli_train_rbm(int argc, char **argv)
 {
-    settings s = {cli_job_defaults(), {lm_rbm_defaults(), lm_cd_defaults()}, .hidden = 500};
+    settings s = {cli_job_defaults(), .hidden = 500};
     const cli_group groups[] = {{NULL, flags, &s, NULL},
                                 CLI_JOB(NULL, &s.job, "sample-steps"),
                                 CLI_NETWORK(&s.job),
                                 CLI_JOB("Labels:", &s.job, CLI_LABEL_FLAGS),
-                                CLI_MACHINE(&s.job, &s.machine),
+                                CLI_MACHINE(&s.job),
                                 CLI_CODED_TABLES(&s.job),
                                 {0}};
     cli_parse_job(argc, argv, doc, groups, &s.job);
-    cli_machine_settle(&s.machine, &s.job, &(cli_sizes){{s.hidden}, 1});
+    cli_settle_machine(&s.job, &(cli_sizes){{s.hidden}, 1});
     const cli_learner learner = {LM_MODEL_RBM, .make = make, .train = train,
                                  .pictures = CLI_MACHINE_PICTURES};
-    return cli_run_study(&s.job, &learner);
+    cli_run_study(&s.job, &learner);
 }

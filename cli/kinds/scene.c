@@ -1,11 +1,11 @@
-/* lazymat train scene. */
+/* lazymat train scene, and lazymat predict on what it saves. */
 #include <lazymat/scene.h>
 #include <lazymat/wavelet.h>
 
-#include "files.h"
+#include "cli.h"
 #include "progress.h"
-#include "study/checkpoint.h"
-#include "study/scores.h"
+#include "study/job.h"
+#include "study/study.h"
 
 typedef struct {
     cli_job job;
@@ -76,13 +76,6 @@ static void read_arguments(run *r, int argc, char **argv)
 
 /* ---- Before training ------------------------------------------------------------------------ */
 
-/* The field is for whichever labels are shapes. */
-static bool open_labels(lm_raster **labels, const char *path, const char *field)
-{
-    *labels = path ? lm_raster_open_labels(path, field) : NULL;
-    return *labels || !path;
-}
-
 /* Labels are often saved with their type's greatest value for none, without saying so. */
 static void warn_of_filler(const lm_scene *model, const char *labels)
 {
@@ -94,56 +87,47 @@ static void warn_of_filler(const lm_scene *model, const char *labels)
                 code, code);
 }
 
-static bool prepare(run *r)
+/* The field is for whichever labels are shapes. */
+static void prepare(run *r)
 {
     const cli_job *job = &r->job;
     const char *field = r->label_field;
-    if (!(r->scene = lm_raster_open(job->data)) || !open_labels(&r->labels, job->labels, field) ||
-        (job->test && !(r->test_scene = lm_raster_open(job->test))) ||
-        !open_labels(&r->test_labels, job->test_labels, field))
-        return false;
+    r->scene = cli_got(lm_raster_open(job->data));
+    r->labels = cli_got(lm_raster_open_labels(job->labels, field));
+    r->test_scene = job->test ? cli_got(lm_raster_open(job->test)) : r->scene;
+    if (job->test_labels)
+        r->test_labels = cli_got(lm_raster_open_labels(job->test_labels, field));
     if (field && lm_raster_width(r->labels) > 0 &&
         (!r->test_labels || lm_raster_width(r->test_labels) > 0))
-        return CLI_MISUSED("--label-field is for polygons and points, and %s is a raster",
-                           job->labels);
+        CLI_MISUSED("--label-field is for polygons and points, and %s is a raster", job->labels);
     if (job->test_labels && !job->test && cli_same_place(job->labels, job->test_labels))
         lm_warn(NULL, "the test labels are the training labels");
 
     const double start = cli_now();
-    r->model = job->resume ? lm_model_file_scene(r->place.file, "")
-                           : lm_scene_new(r->scene, r->labels, &r->options);
+    r->model = cli_got(job->resume ? lm_model_file_scene(r->place.file, "")
+                                   : lm_scene_new(r->scene, r->labels, &r->options));
     r->seconds = cli_now() - start;
-    if (!r->model)
-        return false;
     warn_of_filler(r->model, job->labels);
-    return !r->test_labels ||
-           !lm_scene_check(r->model, job->test ? r->test_scene : r->scene, r->test_labels);
+    if (r->test_labels)
+        cli_do(lm_scene_check(r->model, r->test_scene, r->test_labels));
 }
 
 /* ---- Training and its results --------------------------------------------------------------- */
 
-/* NULL after an error. */
-static lm_model_file *file_of(const lm_scene *model)
-{
-    lm_model_file *file = lm_model_file_new("scene", FILE_VERSION);
-    if (lm_model_file_add_scene(file, "", model) == LM_OK)
-        return file;
-    lm_model_file_free(file);
-    return NULL;
-}
-
-static bool train(run *r)
+static void train(run *r)
 {
     lm_train_options steps = cli_train_options(&r->job, lm_scene_sample_count(r->model));
     steps.resume = r->job.resume;
+    cli_watch_begin(r->job.log, r->place.log, r->job.quiet);
     const double start = cli_now();
     const lm_status status = lm_scene_train(r->model, r->scene, r->labels, &steps);
     r->seconds += cli_now() - start;
-    if (status == LM_ERR_DIVERGED)
-        cli_keep_diverged(&r->job, file_of(r->model));
-    if (status == LM_OK && cli_stopped())
-        cli_keep_stopped(&r->job, &r->place, file_of(r->model));
-    return status == LM_OK && !cli_stopped();
+    if (status == LM_ERR_DIVERGED || (status == LM_OK && cli_stopped())) {
+        lm_model_file *file = cli_got(lm_model_file_new("scene", FILE_VERSION));
+        cli_give_up(&r->job, &r->place, lm_model_file_add_scene(file, "", r->model) ? NULL : file);
+    }
+    cli_watch_end();
+    cli_do(status);
 }
 
 /* Their names, or else their codes. */
@@ -157,9 +141,13 @@ static lm_classes *classes_of(const lm_scene *model)
     return lm_classes_new(names, lm_scene_class_count(model));
 }
 
-static void print_scores(const run *r, const lm_classes *classes, lm_mat of_train, lm_mat of_test)
+static void print_scores(const run *r)
 {
     const lm_scene *model = r->model;
+    const lm_mat of_train = cli_mat(lm_scene_confusion(model, r->scene, r->labels));
+    const lm_mat of_test = r->test_labels
+                               ? cli_mat(lm_scene_confusion(model, r->test_scene, r->test_labels))
+                               : of_train;
     cli_print_sizes(lm_scene_sample_count(model), lm_net_inputs(lm_scene_net(model)));
     printf("bands: %" PRId64 "\nwindow: %" PRId64 "\nlevels: %d\n", lm_raster_bands(r->scene),
            lm_scene_window(model), lm_scene_levels(model));
@@ -168,48 +156,54 @@ static void print_scores(const run *r, const lm_classes *classes, lm_mat of_trai
         printf("test_samples: %.0f\ntest_accuracy: %.6f\nkappa: %.6f\n", lm_value(lm_sum(of_test)),
                lm_accuracy(of_test), lm_kappa(of_test));
     printf("seconds: %.3f\n", r->seconds);
-    cli_print_map_accuracy(r->test_labels ? "test" : "train", classes,
-                           r->test_labels ? of_test : of_train);
+    cli_print_map_accuracy(r->test_labels ? "test" : "train", cli_got(classes_of(model)), of_test);
 }
 
-static bool score(const run *r)
-{
-    const lm_scene *model = r->model;
-    lm_classes *classes = classes_of(model);
-    LM_AUTO const lm_mat of_train =
-        classes ? lm_scene_confusion(model, r->scene, r->labels) : LM_NONE;
-    LM_AUTO const lm_mat of_test =
-        r->test_labels && lm_valid(of_train)
-            ? lm_scene_confusion(model, r->test_scene ? r->test_scene : r->scene, r->test_labels)
-            : LM_NONE;
-    const bool ok = lm_valid(r->test_labels ? of_test : of_train);
-    if (ok)
-        print_scores(r, classes, of_train, of_test);
-    lm_classes_free(classes);
-    return ok;
-}
-
-/* One output's failure does not cost the other. */
-static bool finish(const run *r)
-{
-    const bool saved = !r->job.output || lm_scene_save(r->model, r->job.output) == LM_OK;
-    return score(r) && saved;
-}
-
-bool cli_train_scene(int argc, char **argv)
+void cli_train_scene(int argc, char **argv)
 {
     run r = {.job = cli_job_defaults(), .options = lm_scene_defaults()};
     read_arguments(&r, argc, argv);
-    bool ok = cli_place_open(&r.place, &r.job, "scene", FILE_VERSION) && prepare(&r);
-    if (ok) {
-        ok = cli_watch_begin(r.job.log, r.place.log, r.job.quiet) && train(&r);
-        const bool logged = cli_watch_end();
-        ok = ok && finish(&r) && logged;
-    }
-    lm_raster_free(r.scene);
-    lm_raster_free(r.labels);
-    lm_raster_free(r.test_scene);
-    lm_raster_free(r.test_labels);
-    lm_scene_free(r.model);
-    return cli_place_close(&r.place, &r.job, ok);
+    r.place = cli_place_open(&r.job, "scene", FILE_VERSION);
+    prepare(&r);
+    train(&r);
+    if (r.job.output) /* a failure here does not cost the scores */
+        lm_scene_save(r.model, r.job.output);
+    print_scores(&r);
+    cli_place_close(&r.job);
+}
+
+/* ---- Prediction ----------------------------------------------------------------------------- */
+
+static bool show_tiles(const lm_scene_progress *progress, void *context)
+{
+    enum { MOST_LINES = 10 };
+    const int64_t done = progress->tile, tiles = progress->tiles;
+    const cli_request *request = context;
+    if (!request->quiet)
+        cli_show_share((double)done / (double)tiles,
+                       cli_format("tile %" PRId64 "/%" PRId64, done, tiles),
+                       done * MOST_LINES / tiles > (done - 1) * MOST_LINES / tiles);
+    return done == tiles || !cli_stop_if_signalled();
+}
+
+void cli_predict_scene(const cli_request *request)
+{
+    const lm_scene *model = cli_got(lm_scene_load(request->model));
+    lm_raster *scene = cli_got(lm_raster_open(request->data));
+    lm_scene_map_options options = lm_scene_map_defaults();
+    options.tile = request->tile;
+    options.progress = show_tiles;
+    options.context = (void *)request;
+    options.probabilities = request->probabilities;
+
+    const double start = cli_now();
+    cli_watch_begin(NULL, NULL, true);
+    cli_do(lm_scene_map(model, scene, request->output, &options));
+    if (cli_stopped())
+        lm_raise(LM_ERR_FILE, "stopped; %s was not written", request->output);
+    cli_watch_end();
+    const double seconds = cli_now() - start;
+    cli_print_device();
+    printf("seconds: %.3f\nmegapixels_per_second: %.3g\n", seconds,
+           1e-6 * (double)(lm_raster_height(scene) * lm_raster_width(scene)) / seconds);
 }

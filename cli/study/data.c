@@ -1,23 +1,21 @@
 /* A study's data: read as its arguments say, checked, and made ready for a model. */
 #include <private/range.h>
 
-#include "files.h"
 #include "study.h"
 
 /* ---- Reading -------------------------------------------------------------------------------- */
 
 lm_examples *cli_read_examples(const char *path, const lm_examples_options *options,
-                               lm_model_kind kind, const lm_preprocessing *preprocessing)
+                               const lm_model *model)
 {
-    if (kind != LM_MODEL_CODEBOOK && lm_data_kind_of(path) == LM_DATA_DESCRIPTORS)
-        return LMC_FAIL_NULL(LM_ERR_FORMAT, "%s: the folder has no PNG, JPEG or TIFF files", path);
-    lm_examples *examples = preprocessing ? lm_preprocessing_read(preprocessing, path, options)
-                                          : lm_examples_read(path, options);
-    const lm_dataset *set = examples ? lm_examples_dataset(examples) : NULL;
-    if (!set || lm_check_finite(lm_dataset_samples(set), path) == LM_OK)
-        return examples;
-    lm_examples_free(examples);
-    return NULL;
+    if (model->kind != LM_MODEL_CODEBOOK && lm_data_kind_of(path) == LM_DATA_DESCRIPTORS)
+        CLI_FAIL(LM_ERR_FORMAT, "%s: the folder has no PNG, JPEG or TIFF files", path);
+    const lm_preprocessing *known = model->preprocessing;
+    lm_examples *examples = cli_got(known ? lm_preprocessing_read(known, path, options)
+                                          : lm_examples_read(path, options));
+    if (lm_examples_dataset(examples))
+        cli_do(lm_check_finite(lm_dataset_samples(lm_examples_dataset(examples)), path));
+    return examples;
 }
 
 /* One of the options given that only a table has, or NULL. */
@@ -35,34 +33,32 @@ static const char *flag_of_tables(const cli_job *job)
 }
 
 /* An option that does not apply is refused, since it shows that the data is not as was thought. */
-static bool suits_options(const cli_job *job, const cli_learner *learner,
+static void check_options(const cli_job *job, const cli_learner *learner,
                           const lm_examples *examples)
 {
     enum { MOST_PIXELS = 1 << 18 }; /* counting each channel, unless a size is given */
     const char *path = job->data;
     const lm_data_kind kind = lm_examples_kind(examples);
     if (job->image_size.height && kind != LM_DATA_IMAGES)
-        return CLI_MISUSED("%s: --image-size needs a folder of images", path);
+        CLI_MISUSED("%s: --image-size needs a folder of images", path);
     if (kind == LM_DATA_IMAGES && lm_examples_count(examples) == 1)
-        return CLI_FAIL(LM_ERR_ARGUMENT, "%s: one image is one sample: give a folder of them",
-                        path);
+        CLI_FAIL(LM_ERR_ARGUMENT, "%s: one image is one sample: give a folder of them", path);
     if (kind == LM_DATA_IMAGES && !job->image_size.height && learner->kind != LM_MODEL_CODEBOOK &&
         !job->stack && lm_rows(lm_dataset_samples(lm_examples_dataset(examples))) > MOST_PIXELS)
-        return CLI_FAIL(LM_ERR_ARGUMENT,
-                        "%s: each unit would have a weight for every pixel of these large images: "
-                        "choose their size with --image-size",
-                        path);
+        CLI_FAIL(LM_ERR_ARGUMENT,
+                 "%s: each unit would have a weight for every pixel of these large images: "
+                 "choose their size with --image-size",
+                 path);
     const char *flag = flag_of_tables(job);
     if (flag && kind != LM_DATA_TABLE)
-        return CLI_MISUSED("%s: %s needs a table", path, flag);
+        CLI_MISUSED("%s: %s needs a table", path, flag);
     if (job->by_label && !learner->classifies)
-        return CLI_MISUSED("--by-label needs a classifier");
+        CLI_MISUSED("--by-label needs a classifier");
     if ((learner->classifies || job->label_map || job->cap_per_label) &&
         !lm_examples_has_labels(examples))
-        return CLI_FAIL(
-            LM_ERR_ARGUMENT, "%s: the samples need labels: give --labels FILE%s", path,
-            kind == LM_DATA_ARRAY || kind == LM_DATA_TABLE ? "" : ", or a folder for each class");
-    return true;
+        CLI_FAIL(LM_ERR_ARGUMENT, "%s: the samples need labels: give --labels FILE%s", path,
+                 kind == LM_DATA_ARRAY || kind == LM_DATA_TABLE ? ""
+                                                                : ", or a folder for each class");
 }
 
 static void point_out_bits(const lm_examples *examples, const char *path)
@@ -75,15 +71,9 @@ static void point_out_bits(const lm_examples *examples, const char *path)
                       "bits as booleans or floats");
 }
 
-static lm_examples *replace(lm_examples *old, lm_examples *new)
-{
-    lm_examples_free(old);
-    return new;
-}
-
 /* Less any duplicates, and samples past the cap. */
 static lm_examples *read_chosen(const cli_job *job, const cli_learner *learner,
-                                const lm_preprocessing *preprocessing)
+                                const lm_model *model)
 {
     lm_image_options images = lm_image_defaults();
     images.height = job->image_size.height;
@@ -93,49 +83,44 @@ static lm_examples *read_chosen(const cli_job *job, const cli_learner *learner,
     options.labels_optional = !learner->classifies && !job->label_map && !job->cap_per_label;
     options.images = &images;
     if (job->target && !job->labels && !cli_may_be_table(job->data))
-        options.label_column = NULL; /* for suits_options to refuse */
+        options.label_column = NULL; /* for check_options to refuse */
 
-    lm_examples *examples = cli_read_examples(job->data, &options, learner->kind, preprocessing);
-    if (examples && !suits_options(job, learner, examples))
-        return replace(examples, NULL);
-    if (examples)
-        point_out_bits(examples, job->data);
-    if (examples && job->drop_duplicates)
-        examples = replace(examples, lm_examples_drop_duplicates(examples));
-    if (examples && job->cap_per_label)
-        examples =
-            replace(examples, lm_examples_cap_per_label(examples, job->cap_per_label, job->seed));
+    lm_examples *examples = cli_read_examples(job->data, &options, model);
+    check_options(job, learner, examples);
+    point_out_bits(examples, job->data);
+    if (job->drop_duplicates)
+        examples = cli_got(lm_examples_drop_duplicates(examples));
+    if (job->cap_per_label)
+        examples = cli_got(lm_examples_cap_per_label(examples, job->cap_per_label, job->seed));
     return examples;
 }
 
 /* ---- Learning from the training data -------------------------------------------------------- */
 
-static bool are_classes(const cli_job *job, const cli_learner *learner, const lm_examples *training,
-                        int64_t count)
+static void check_classes(const cli_job *job, const cli_learner *learner,
+                          const lm_examples *training, int64_t count)
 {
     enum { FEW = 20 };
     const char *path = job->labels ? job->labels : job->data;
     const bool guessed = lm_examples_table(training) && !job->labels && !job->target;
     if (guessed && count > FEW && 2 * count > lm_examples_count(training))
-        return CLI_FAIL(LM_ERR_ARGUMENT,
-                        "%s: the last column has %" PRId64 " values in %" PRId64
-                        " rows, so it does not look like labels: give --target COL%s",
-                        path, count, lm_examples_count(training),
-                        learner->classifies ? "" : " or --no-labels");
+        CLI_FAIL(LM_ERR_ARGUMENT,
+                 "%s: the last column has %" PRId64 " values in %" PRId64
+                 " rows, so it does not look like labels: give --target COL%s",
+                 path, count, lm_examples_count(training),
+                 learner->classifies ? "" : " or --no-labels");
     if (learner->classifies && count < 2)
-        return CLI_FAIL(LM_ERR_ARGUMENT, "%s: all samples have one class; a classifier needs two",
-                        path);
+        CLI_FAIL(LM_ERR_ARGUMENT, "%s: all samples have one class; a classifier needs two", path);
     if (guessed && !learner->classifies && !job->quiet)
         fputs("the last column is the label, not an input; --no-labels makes it one\n", stderr);
-    return true;
 }
 
 /* In a table, a class of one row is often a slip in typing. */
 static void point_out_strays(lm_mat labels, const lm_classes *classes)
 {
-    LM_AUTO const lm_mat sizes =
-        lm_eval(lm_sum_cols_by(lm_ones(1, lm_cols(labels)), labels, lm_classes_count(classes)));
-    if (lm_valid(sizes) && lm_value(lm_min(sizes)) == 1)
+    LM_AUTO const lm_mat sizes = cli_mat(
+        lm_eval(lm_sum_cols_by(lm_ones(1, lm_cols(labels)), labels, lm_classes_count(classes))));
+    if (lm_value(lm_min(sizes)) == 1)
         lm_warn(NULL,
                 "only one row has the class '%s'; if it is misspelt, correct it "
                 "or use --label-map",
@@ -157,30 +142,29 @@ static void point_out_missing(const lm_examples *training, lm_mat labels, const 
     }
 }
 
-static bool learn_classes(const cli_job *job, const cli_learner *learner,
-                          const lm_examples *training, lm_model *model)
+static lm_classes *learn_classes(const cli_job *job, const cli_learner *learner,
+                                 const lm_examples *training)
 {
-    const lm_classes *classes = model->classes = lm_examples_classes(training, job->label_map);
-    if (!classes || !are_classes(job, learner, training, lm_classes_count(classes)))
-        return false;
-    LM_AUTO const lm_mat labels = lm_examples_labels(training, classes);
+    lm_classes *classes = cli_got(lm_examples_classes(training, job->label_map));
+    check_classes(job, learner, training, lm_classes_count(classes));
+    LM_AUTO const lm_mat labels = cli_mat(lm_examples_labels(training, classes));
     if (learner->classifies && lm_examples_table(training))
         point_out_strays(labels, classes);
     if (learner->classifies)
         point_out_missing(training, labels, classes);
-    return true;
+    return classes;
 }
 
-const lm_coding_options *cli_coding(const cli_job *job, lm_model_kind kind,
-                                    lm_coding_options *options)
+const lm_coding_options *cli_coding(const cli_job *job, lm_model_kind kind)
 {
+    lm_coding_options *options = cli_allocate(1, sizeof *options);
     *options = lm_coding_defaults();
     if (kind == LM_MODEL_AUTOENCODER)
         options->numbers = job->type == LM_F32 ? LM_NUMBERS_CENTERED : LM_NUMBERS_PLAIN;
-    else if (job->standardize)
+    else if (job->units.visible == LM_GAUSSIAN_UNITS)
         options->numbers = LM_NUMBERS_STANDARDIZED;
     options->max_bits = job->bits ? job->bits : options->max_bits;
-    return kind == LM_MODEL_CNN ? NULL : options; /* whose columns are pixels */
+    return kind == LM_MODEL_CNN ? NULL : options;
 }
 
 int64_t cli_count_strangers(const lm_prepared *data)
@@ -195,51 +179,43 @@ int64_t cli_count_strangers(const lm_prepared *data)
     return count;
 }
 
-bool cli_read_training(const cli_job *job, const cli_learner *learner, lm_model *model,
+void cli_read_training(const cli_job *job, const cli_learner *learner, lm_model *model,
                        lm_prepared *data)
 {
-    if (job->stack && lm_model_load(model, job->stack, learner->kind) != LM_OK)
-        return false;
+    if (job->stack)
+        cli_do(lm_model_load(model, job->stack, learner->kind));
     if (model->bare) {
         lm_preprocessing_free(model->preprocessing);
         model->preprocessing = NULL;
         model->bare = false;
     }
-    lm_examples *examples = data->examples = read_chosen(job, learner, model->preprocessing);
-    if (!examples || (lm_examples_has_labels(examples) && !model->classes &&
-                      !learn_classes(job, learner, examples, model)))
-        return false;
-    lm_coding_options coding;
+    lm_examples *examples = read_chosen(job, learner, model);
+    if (lm_examples_has_labels(examples) && !model->classes)
+        model->classes = learn_classes(job, learner, examples);
     if (!model->preprocessing)
-        model->preprocessing =
-            lm_preprocessing_learn(examples, cli_coding(job, learner->kind, &coding));
-    if (lm_prepare(data, model, examples) != LM_OK)
-        return false;
+        model->preprocessing = lm_preprocessing_learn(examples, cli_coding(job, learner->kind));
+    cli_do(lm_prepare(data, model, examples));
     if (!job->stack || !learner->classifies || cli_count_strangers(data) == 0)
-        return true;
+        return;
     const int64_t stranger = (int64_t)lm_value(lm_rowwise_argmin(data->labels));
-    return CLI_FAIL(LM_ERR_ARGUMENT, "%s: sample %" PRId64 " is of a class that %s lacks",
-                    job->data, lm_examples_origin(examples, stranger) + 1, job->stack);
+    CLI_FAIL(LM_ERR_ARGUMENT, "%s: sample %" PRId64 " is of a class that %s lacks", job->data,
+             lm_examples_origin(examples, stranger) + 1, job->stack);
 }
 
-bool cli_read_test(const cli_job *job, const cli_learner *learner, const lm_model *model,
+void cli_read_test(const cli_job *job, const cli_learner *learner, const lm_model *model,
                    const lm_prepared *training, lm_prepared *test)
 {
     lm_examples_options options = cli_reading_options(job, true);
     options.labeled = training->classes && (!job->labels || job->test_labels ||
                                             lm_data_kind_of(job->test) != LM_DATA_TABLE);
-    if (lm_prepare(test, model,
-                   cli_read_examples(job->test, &options, learner->kind, model->preprocessing)))
-        return false;
-    if (!learner->classifies)
-        return true;
-    if (!test->classes)
-        return CLI_FAIL(LM_ERR_ARGUMENT,
-                        "%s: the test samples need labels: give --test-labels FILE%s", job->test,
-                        lm_examples_table(training->examples) && !job->labels
-                            ? ", or a label column as in the training data, with the same name"
-                            : "");
-    return cli_count_strangers(test) < lm_cols(test->labels) ||
-           CLI_FAIL(LM_ERR_ARGUMENT, "%s: none of its labels is of a class of the training data",
-                    job->test_labels ? job->test_labels : job->test);
+    cli_do(lm_prepare(test, model, cli_read_examples(job->test, &options, model)));
+    if (learner->classifies && !test->classes)
+        CLI_FAIL(LM_ERR_ARGUMENT, "%s: the test samples need labels: give --test-labels FILE%s",
+                 job->test,
+                 lm_examples_table(training->examples) && !job->labels
+                     ? ", or a label column as in the training data, with the same name"
+                     : "");
+    if (learner->classifies && cli_count_strangers(test) == lm_cols(test->labels))
+        CLI_FAIL(LM_ERR_ARGUMENT, "%s: none of its labels is of a class of the training data",
+                 job->test_labels ? job->test_labels : job->test);
 }

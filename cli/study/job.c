@@ -1,6 +1,6 @@
 #include "job.h"
 
-#include "files.h"
+#include "cli.h"
 #include "progress.h"
 
 #define FIELD(member) LMC_FIELD(cli_job, member)
@@ -59,8 +59,11 @@ const lmc_field cli_job_flags[] = {
 
 cli_job cli_job_defaults(void)
 {
-    return (cli_job){
-        .table = lm_table_defaults(), .descent = lm_train_defaults(), .sample_steps = 1000};
+    return (cli_job){.table = lm_table_defaults(),
+                     .descent = lm_train_defaults(),
+                     .units = lm_rbm_defaults(),
+                     .cd = lm_cd_defaults(),
+                     .sample_steps = 1000};
 }
 
 void cli_parse_job(int argc, char **argv, const char *doc, const cli_group *groups, cli_job *job)
@@ -85,6 +88,25 @@ void cli_parse_job(int argc, char **argv, const char *doc, const cli_group *grou
     cli_need("sample-steps", job->pictures, "--pictures");
 }
 
+void cli_settle_machine(cli_job *job, const cli_sizes *hidden)
+{
+    const lm_cd_options *cd = &job->cd, usual = lm_cd_defaults();
+    const bool gaussian = job->units.visible == LM_GAUSSIAN_UNITS;
+    cli_need("deviation|learn-deviations", gaussian, "--visible gaussian");
+    cli_need("min-deviation", cd->learn_deviations, "--learn-deviations");
+    cli_need("bits", !gaussian, "binary units: Gaussian ones take standardised numbers");
+    if (cd->sparsity_goal != usual.sparsity_goal || cd->sparsity_cost != usual.sparsity_cost ||
+        cd->sparsity_bias_cost != usual.sparsity_bias_cost ||
+        cd->sparsity_decay != usual.sparsity_decay)
+        cli_need("sparsity-goal|sparsity-cost|sparsity-bias-cost|sparsity-decay",
+                 cd->sparsity != LM_NO_SPARSITY, "--sparsity soft or strict");
+    job->units.seed = job->seed;
+    job->shape = cli_format("%s --visible %s", cli_shape_of_layers(hidden),
+                            gaussian ? "gaussian" : "binary");
+    if (job->units.deviation > 0)
+        job->shape = cli_format("%s --deviation %g", job->shape, job->units.deviation);
+}
+
 lm_examples_options cli_reading_options(const cli_job *job, bool test)
 {
     lm_examples_options options = lm_examples_defaults();
@@ -101,11 +123,11 @@ lm_examples_options cli_reading_options(const cli_job *job, bool test)
     return options;
 }
 
-bool cli_check_job_output(const cli_job *job, const char *path)
+void cli_check_job_output(const cli_job *job, const char *path)
 {
-    return cli_check_output(path, job->data, job->test) &&
-           cli_check_output(path, job->labels, job->test_labels) &&
-           cli_check_output(path, job->label_map, path == job->output ? NULL : job->stack);
+    cli_check_output(path, job->data, job->test);
+    cli_check_output(path, job->labels, job->test_labels);
+    cli_check_output(path, job->label_map, path == job->output ? NULL : job->stack);
 }
 
 int64_t cli_enough_epochs(int64_t usual, int64_t batch, int64_t samples)

@@ -22,6 +22,8 @@ typedef struct {
     bool by_label;
 
     lm_train_options descent;
+    lm_rbm_options units;
+    lm_cd_options cd;
     const char *checkpoint, *log, *pictures;
     bool resume;
     int64_t folds, sample_steps;
@@ -29,7 +31,6 @@ typedef struct {
     const char *stack; /* a saved model to train further, with its preprocessing and classes */
 
     /* From the kind. */
-    bool standardize;  /* a table's numbers, in place of thermometer codes */
     const char *shape; /* the flags that shape the model, as text: a resumed run has the same */
 } cli_job;
 
@@ -48,17 +49,29 @@ extern const lmc_field cli_job_flags[];
 #define CLI_NETWORK(job)               \
     CLI_JOB("For every network:", job, \
             "test|precision|folds|pictures|image-size|seed|output|quiet|checkpoint|resume|log")
+#define CLI_MACHINE(job)                                                     \
+    CLI_DESCENT("Minibatches:", job, "epochs|batch|rate|schedule|momentum"), \
+        {"Visible units:", lmc_rbm_options.fields, &(job)->units, NULL},     \
+    {                                                                        \
+        "Contrastive divergence:", lmc_cd_options.fields, &(job)->cd, NULL   \
+    }
+#define CLI_TABLES(job, more) \
+    CLI_JOB("Tables:", job, "columns|ignore|missing|" more), CLI_TABLE_GROUP(&(job)->table)
+#define CLI_CODED_TABLES(job) CLI_TABLES(job, "text-columns|target|no-labels|bits|drop-duplicates")
+#define CLI_MACHINE_PICTURES "reconstructions.png|receptive_fields.png|samples.png|components.svg"
 #define CLI_LABEL_FLAGS "labels|test-labels|label-map|cap-per-label"
-#define CLI_COLUMN_FLAGS "columns|ignore|missing"
 
 /* cli_parse for a job, whose DATA it finds and whose flags it checks against each other. */
 void cli_parse_job(int argc, char **argv, const char *doc, const cli_group *groups, cli_job *job);
 
+/* After that, for the kinds that train RBMs: checks their flags, and gives the job its shape. */
+void cli_settle_machine(cli_job *job, const cli_sizes *hidden);
+
 /* How to read the job's data, or its test data. */
 lm_examples_options cli_reading_options(const cli_job *job, bool test);
 
-/* Whether a path, which may be NULL, can be written and is none of the job's inputs. */
-bool cli_check_job_output(const cli_job *job, const char *path);
+/* That a path, which may be NULL, can be written and is none of the job's inputs. */
+void cli_check_job_output(const cli_job *job, const char *path);
 
 /* The job's options of descent, with its seed, cli_watch, and the epochs for so many samples. */
 lm_train_options cli_train_options(const cli_job *job, int64_t samples);
@@ -68,5 +81,23 @@ int64_t cli_enough_epochs(int64_t usual, int64_t batch, int64_t samples);
 
 /* "--hidden 500,500", which starts most shapes. */
 const char *cli_shape_of_layers(const cli_sizes *hidden);
+
+/* A run's checkpoint is the file of its unfinished model, with the log and the folds so far. */
+/* Where a run stands. All zero is its start. */
+typedef struct {
+    lm_model_file *file; /* of the checkpoint that it resumes */
+    const char *log;     /* from that */
+    lm_validation folds;
+} cli_place;
+
+/* Checks the job's outputs, names its checkpoint and, with --resume, opens that. */
+cli_place cli_place_open(cli_job *job, const char *kind, int newest_version);
+
+/* Removes the checkpoint of a resumed run that has gone well. */
+void cli_place_close(const cli_job *job);
+
+/* Ends the program after a run that failed or was stopped. It saves the model's file, which may be
+ * NULL: as the checkpoint, or as the last good model of a run that diverged. */
+_Noreturn void cli_give_up(const cli_job *job, const cli_place *place, lm_model_file *file);
 
 #endif

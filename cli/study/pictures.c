@@ -1,10 +1,25 @@
-#include "pictures.h"
+/* The pictures that --pictures asks for. One that does not apply removes an earlier run's. */
 
-#include <lazymat/plot.h>
+#include "study.h"
 
-enum { MOST_ORIGINALS = 16, MOST_FIELDS = 144, CHAINS = 64, POINTS = 4000, TILE_PIXELS = 64 };
+enum { MOST_ORIGINALS = 16, MOST_TILES = 144, CHAINS = 64, POINTS = 4000, TILE_PIXELS = 64 };
 
-lm_png_options cli_tile_options(lm_image_layout layout, lm_picture_range range)
+typedef struct {
+    const cli_job *job;
+    const lm_model *model;
+    const lm_prepared *data;
+    lm_image_layout layout;
+    const char *path;
+} picture;
+
+lm_plot *cli_plot(const char *title, const char *x, const char *y, int64_t width, int64_t height)
+{
+    return cli_got(lm_plot_new(
+        &(lm_plot_options){sizeof(lm_plot_options), title, x, y, width, .height = height}));
+}
+
+/* Options that enlarge small images. */
+static lm_png_options tile_options(lm_image_layout layout, lm_picture_range range)
 {
     const int64_t side = layout.height > layout.width ? layout.height : layout.width;
     lm_png_options options = lm_png_defaults();
@@ -14,72 +29,65 @@ lm_png_options cli_tile_options(lm_image_layout layout, lm_picture_range range)
     return options;
 }
 
-static bool draw_reconstructions(const cli_pictures *p, const char *path)
+static void write_tiles(picture p, lm_expr images, lm_png_options options)
 {
-    const lm_mat x = lmc_spaced_cols(p->data->samples, MOST_ORIGINALS);
+    LM_AUTO const lm_mat tiles = cli_mat(lm_eval(images));
+    cli_do(lm_write_png_tiles(p.path, tiles, p.layout, &options));
+}
+
+/* ---- Of models that reconstruct or encode --------------------------------------------------- */
+
+static void draw_reconstructions(picture p)
+{
+    const lm_mat x = lmc_spaced_cols(p.data->samples, MOST_ORIGINALS);
     LM_AUTO const lm_mat y =
-        lm_model_apply(p->model, LM_RESULT_RECONSTRUCTIONS, &(lm_prepared){.samples = x});
-    if (!lm_valid(y))
-        return false;
-    lm_png_options options = cli_tile_options(p->layout, LM_RANGE_WHOLE);
+        cli_mat(lm_model_apply(p.model, LM_RESULT_RECONSTRUCTIONS, &(lm_prepared){.samples = x}));
+    lm_png_options options = tile_options(p.layout, LM_RANGE_WHOLE);
     options.tiles_per_row = lm_cols(x);
     /* Clipped, so that the originals decide black and white for both rows. */
-    LM_AUTO const lm_mat tiles =
-        lm_eval(lm_hcat(x, lm_minimum(lm_maximum(y, lm_min(x)), lm_max(x))));
-    return lm_valid(tiles) && lm_write_png_tiles(path, tiles, p->layout, &options) == LM_OK;
+    write_tiles(p, lm_hcat(x, lm_minimum(lm_maximum(y, lm_min(x)), lm_max(x))), options);
 }
 
 /* The first rows of the first layer's weights, each as an image. A weight is multiplied by its
  * pixel's deviation, since those of pixels that are seldom lit can be large to no effect. */
-static bool draw_fields(const cli_pictures *p, const char *path)
+static void draw_fields(picture p)
 {
-    const lm_model *m = p->model;
-    lm_image_layout layout = p->layout;
+    const lm_model *m = p.model;
     const bool of_patches = m->kind == LM_MODEL_CODEBOOK;
-    if (of_patches && !lm_codebook_patch_layout(m->codebook, &layout))
-        return true;
+    if (of_patches && !lm_codebook_patch_layout(m->codebook, &p.layout))
+        return;
     const lm_mat W = m->kind == LM_MODEL_AUTOENCODER
                          ? lm_net_weights(lm_autoencoder_net(m->autoencoder), 0)
                          : lm_rbm_weights(of_patches                ? lm_codebook_rbm(m->codebook)
                                           : m->kind == LM_MODEL_DBN ? lm_dbn_layer(m->dbn, 0)
                                                                     : m->rbm);
-    LM_AUTO const lm_mat patches =
-        of_patches ? lm_codebook_descriptors(m->codebook, p->data->bags, 2048, 0) : LM_NONE;
-    const lm_mat x = of_patches ? patches : p->data->samples;
-    LM_AUTO const lm_mat statistics = lm_valid(x) ? lm_feature_statistics(x) : lm_invalid();
-    if (!lm_valid(statistics))
-        return false;
-    const lm_mat first = lm_block(W, 0, 0, lmc_least(lm_rows(W), MOST_FIELDS), lm_rows(x));
-    LM_AUTO const lm_mat fields =
-        lm_eval(lm_mul(lm_cast(lm_transpose(first), LM_F64), lm_col(statistics, 1)));
-    const lm_png_options options = cli_tile_options(layout, LM_RANGE_EACH_CENTERED);
-    return lm_valid(fields) && lm_write_png_tiles(path, fields, layout, &options) == LM_OK;
+    const lm_mat x = of_patches
+                         ? cli_mat(lm_codebook_descriptors(m->codebook, p.data->bags, 2048, 0))
+                         : p.data->samples;
+    LM_AUTO const lm_mat statistics = cli_mat(lm_feature_statistics(x));
+    const lm_mat first = lm_block(W, 0, 0, lmc_least(lm_rows(W), MOST_TILES), lm_rows(x));
+    write_tiles(p, lm_mul(lm_cast(lm_transpose(first), LM_F64), lm_col(statistics, 1)),
+                tile_options(p.layout, LM_RANGE_EACH_CENTERED));
 }
 
-/* A new matrix of the means where Gibbs chains from `start` end. */
-static lm_mat sample(const lm_model *m, lm_mat start, int64_t steps, lm_rng *rng)
+/* The means where Gibbs chains from some of the samples end. */
+static void draw_samples(picture p)
 {
-    if (m->kind == LM_MODEL_DBN)
-        return lm_dbn_sample(m->dbn, start, steps, rng);
-    LM_AUTO const lm_mat chains = lm_eval(start);
-    return lm_valid(chains) && lm_rbm_gibbs(m->rbm, chains, steps, rng) == LM_OK
-               ? lm_rbm_reconstruct(m->rbm, chains)
-               : lm_invalid();
-}
-
-static bool draw_samples(const cli_pictures *p, const char *path)
-{
-    const lm_mat x = p->data->samples;
-    LMC_AUTO_RNG lm_rng *rng = lm_rng_new(p->job->seed);
+    const lm_model *m = p.model;
+    const lm_mat x = p.data->samples;
+    lm_rng *rng = cli_got(lm_rng_new(p.job->seed));
+    LM_AUTO const lm_mat chains = cli_mat(lm_eval(lmc_spaced_cols(x, CHAINS)));
+    if (m->kind == LM_MODEL_RBM)
+        cli_do(lm_rbm_gibbs(m->rbm, chains, p.job->sample_steps, rng));
     LM_AUTO const lm_mat samples =
-        rng ? sample(p->model, lmc_spaced_cols(x, CHAINS), p->job->sample_steps, rng)
-            : lm_invalid();
+        cli_mat(m->kind == LM_MODEL_RBM ? lm_rbm_reconstruct(m->rbm, chains)
+                                        : lm_dbn_sample(m->dbn, chains, p.job->sample_steps, rng));
     const double black = lm_value(lm_min(x)), white = lm_value(lm_max(x));
     lm_png_options options =
-        cli_tile_options(p->layout, black == white ? LM_RANGE_WHOLE : LM_RANGE_FIXED);
+        tile_options(p.layout, black == white ? LM_RANGE_WHOLE : LM_RANGE_FIXED);
     options.black = black;
     options.white = white;
-    return lm_valid(samples) && lm_write_png_tiles(path, samples, p->layout, &options) == LM_OK;
+    write_tiles(p, lm_operand(samples), options);
 }
 
 /* Class -1 is the samples of no known class. */
@@ -90,82 +98,145 @@ static void plot_class(lm_plot *plot, lm_mat points, const lm_prepared *data, in
         return;
     LM_AUTO const lm_mat x =
         lm_eval(lm_where(lm_eq(labels, class), lm_cast(lm_row(points, 0), LM_F64), NAN));
-    lm_plot_points(plot, x, lm_row(points, 1),
-                   class < 0 ? "(other)" : lm_classes_name(data->classes, class), NULL);
+    lm_plot_points(plot, x, lm_row(points, 1), cli_class_name(data->classes, class), NULL);
 }
 
 /* The codes' first two principal components, in a colour for each class if there are any. */
-static bool draw_components(const cli_pictures *p, const char *path)
+static void draw_components(picture p)
 {
-    const lm_prepared *data = p->data;
-    const lm_prepared some = p->model->kind == LM_MODEL_CODEBOOK
+    const lm_prepared *data = p.data;
+    const lm_prepared some = p.model->kind == LM_MODEL_CODEBOOK
                                  ? *data
                                  : (lm_prepared){.samples = lmc_spaced_cols(data->samples, POINTS)};
-    LM_AUTO const lm_mat codes = lm_model_apply(p->model, LM_RESULT_CODES, &some);
-    if (!lm_valid(codes))
-        return false;
-    LM_AUTO const lm_mat found =
-        lm_principal_components(lmc_spaced_cols(codes, POINTS), lmc_least(2, lm_rows(codes)));
-    LM_AUTO const lm_mat points = lm_eval(
-        lm_rows(found) == 1 ? lm_vcat(found, lm_zeros(1, lm_cols(found))) : lm_operand(found));
-    lm_plot_options options = lm_plot_defaults();
-    options.title = "Principal components of the features";
-    options.x_label = "first";
-    options.y_label = "second";
-    options.height = 560;
-    lm_plot *plot = lm_valid(points) ? lm_plot_new(&options) : NULL;
-    if (plot && !data->classes)
+    LM_AUTO const lm_mat codes = cli_mat(lm_model_apply(p.model, LM_RESULT_CODES, &some));
+    LM_AUTO const lm_mat found = cli_mat(
+        lm_principal_components(lmc_spaced_cols(codes, POINTS), lmc_least(2, lm_rows(codes))));
+    LM_AUTO const lm_mat points = cli_mat(lm_eval(
+        lm_rows(found) == 1 ? lm_vcat(found, lm_zeros(1, lm_cols(found))) : lm_operand(found)));
+    lm_plot *plot = cli_plot("Principal components of the features", "first", "second", 640, 560);
+    if (!data->classes)
         lm_plot_points(plot, lm_row(points, 0), lm_row(points, 1), NULL, NULL);
-    for (int64_t n = data->classes ? lm_classes_count(data->classes) : -1, k = 0; plot && k <= n;
-         k++)
+    for (int64_t n = data->classes ? lm_classes_count(data->classes) : -1, k = 0; k <= n; k++)
         plot_class(plot, points, data, k < n ? k : -1);
-    const bool ok = plot && lm_plot_write(plot, path) == LM_OK;
-    lm_plot_free(plot);
-    return ok;
+    cli_do(lm_plot_write(plot, p.path));
 }
+
+/* ---- Of a CNN ------------------------------------------------------------------------------- */
+
+/* Of the first convolution that learns. Those that are not grey or RGB get a tile for each channel.
+ */
+static void draw_filters(picture p)
+{
+    const lm_net *net = lm_cnn_net(p.model->cnn);
+    for (int l = 0; l < lm_net_layers(net); l++) {
+        lm_image_layout in;
+        lm_sliding_window w;
+        cli_do(lm_net_layout(net, l - 1, &in));
+        cli_do(lm_net_window(net, l, &w));
+        const lm_mat W = lm_net_weights(net, l);
+        if (lm_rows(lm_net_bias(net, l)) == 0 || lm_rows(W) != w.height * w.width * in.channels)
+            continue;
+        p.layout = (lm_image_layout){w.height, w.width, in.channels == 3 ? 3 : 1, in.planar};
+        const int64_t size = w.height * w.width * p.layout.channels;
+        LM_AUTO const lm_mat all = lm_eval(lm_reshape(W, size, lm_rows(W) / size * lm_cols(W)));
+        lm_png_options options = tile_options(p.layout, LM_RANGE_EACH_CENTERED);
+        options.gap = options.zoom + 1;
+        write_tiles(p, lm_operand(lmc_spaced_cols(cli_mat(all), MOST_TILES)), options);
+        return;
+    }
+    remove(p.path);
+}
+
+/* A new f64 matrix with a column for each example that was taken for another class: its number,
+ * its class and that other one. They are in the order of the last two. */
+static lm_mat find_misread(picture p)
+{
+    lm_scores scores;
+    cli_do(lm_model_score(p.model, p.data, &scores));
+    LM_AUTO const lm_mat taken = scores.outcomes;
+    const lm_mat labels = p.data->labels;
+    const int64_t count = (int64_t)*cli_values(lm_sum(lm_ne(labels, taken)));
+    if (count == 0)
+        return cli_mat(lm_new(LM_F64, 3, 0));
+    const lm_expr pair = lm_add(lm_mul(labels, lm_classes_count(p.data->classes)), taken);
+    const lm_expr order = lm_rowwise_argsort(lm_where(lm_ne(labels, taken), pair, INFINITY));
+    const lm_expr all = lm_vcat(lm_col_index(1, lm_cols(taken)), lm_vcat(labels, taken));
+    return cli_mat(lm_eval(lm_take_cols(all, lm_block(order, 0, 0, 1, count))));
+}
+
+static void list_misread(picture p)
+{
+    static const char *const text_names[] = {"file", "label", "taken_for"};
+    LM_AUTO const lm_mat misread = find_misread(p);
+    const double *found = cli_values(lm_operand(misread));
+    const int64_t count = lm_cols(misread);
+    const lm_dataset *set = lm_examples_dataset(p.data->examples);
+    const bool files = set && lm_dataset_file_count(set) > 0;
+    const char **text = cli_allocate(3 * count, sizeof *text);
+    double *numbers = cli_allocate(count, sizeof *numbers);
+    lm_csv_options csv = lm_csv_defaults();
+    csv.names = (const char *const[]){"sample"};
+    csv.text_cols = 2 + files;
+    csv.text_names = text_names + !files;
+    csv.texts = text;
+    for (int64_t k = 0; k < count; k++, found += 3) {
+        const int64_t origin = lm_examples_origin(p.data->examples, (int64_t)found[0]);
+        numbers[k] = (double)origin + 1;
+        if (files)
+            *text++ = lm_dataset_file_name(set, origin);
+        *text++ = cli_class_name(p.data->classes, (int64_t)found[1]);
+        *text++ = cli_class_name(p.data->classes, (int64_t)found[2]);
+    }
+    cli_do(lm_write_csv(p.path, cli_mat(lm_from_col_major(LM_F64, count, 1, numbers)), &csv));
+}
+
+/* A spread of that list. */
+static void draw_misread(picture p)
+{
+    LM_AUTO const lm_mat misread = find_misread(p);
+    lm_png_options options = tile_options(p.layout, LM_RANGE_WHOLE);
+    options.tiles_per_row = lmc_least(lm_cols(misread), 12);
+    if (lm_cols(misread) == 0 || (p.layout.channels != 1 && p.layout.channels != 3))
+        remove(p.path);
+    else
+        write_tiles(p,
+                    lm_take_cols(p.data->samples, lmc_spaced_cols(lm_row(misread, 0), MOST_TILES)),
+                    options);
+}
+
+/* ---- All of them ---------------------------------------------------------------------------- */
 
 static const struct {
     const char *name;
-    bool (*draw)(const cli_pictures *pictures, const char *path);
+    void (*draw)(picture p);
 } all[] = {{"reconstructions.png", draw_reconstructions},
            {"receptive_fields.png", draw_fields},
            {"samples.png", draw_samples},
            {"components.svg", draw_components},
-           {"filters.png", cli_draw_filters},
-           {"misread.csv", cli_list_misread},
-           {"misread.png", cli_draw_misread}};
+           {"filters.png", draw_filters},
+           {"misread.csv", list_misread},
+           {"misread.png", draw_misread}};
 
-static bool draw_or_check(const cli_pictures *p)
+void cli_draw(const cli_job *job, const cli_learner *learner, const lm_prepared *training,
+              const lm_model *model, const lm_prepared *data)
 {
-    for (size_t k = 0; k < sizeof all / sizeof *all; k++) {
-        const char *path = cli_format("%s/%s", p->job->pictures, all[k].name);
-        if (lmc_place_of(p->names, all[k].name) >= 0 &&
-            !(p->model ? all[k].draw(p, path) : lm_check_writable(path) == LM_OK))
-            return false;
-    }
-    return true;
-}
-
-bool cli_pictures_prepare(cli_pictures *p, const cli_job *job, const cli_learner *learner,
-                          const lm_prepared *data)
-{
-    *p = (cli_pictures){.job = job, .names = learner->pictures};
-    const lm_dataset *set = lm_examples_dataset(data->examples);
+    if (!job->pictures)
+        return;
+    picture p = {job, model, .data = data};
+    const char *names = learner->pictures;
+    const lm_dataset *set = lm_examples_dataset(training->examples);
     if (learner->find_layout)
-        return learner->find_layout(data, job->data, &p->layout) && draw_or_check(p);
-    if (!set || !lm_dataset_image_layout(set, &p->layout))
-        p->names = "components.svg"; /* the only one that does not need images */
-    if (!strstr(learner->pictures, p->names))
-        return CLI_FAIL(LM_ERR_SHAPE,
-                        "%s: --pictures needs images: arrays of H x W, with 1 or 3 channels, or "
-                        "flattened squares",
-                        job->data);
-    return draw_or_check(p);
-}
-
-bool cli_draw(cli_pictures *pictures, const lm_model *model, const lm_prepared *data)
-{
-    pictures->model = model;
-    pictures->data = data;
-    return draw_or_check(pictures);
+        p.layout = learner->find_layout(training, job->data);
+    else if (!set || !lm_dataset_image_layout(set, &p.layout))
+        names = "components.svg"; /* the only one that does not need images */
+    if (!strstr(learner->pictures, names))
+        CLI_FAIL(LM_ERR_SHAPE,
+                 "%s: --pictures needs images: arrays of H x W, with 1 or 3 channels, or "
+                 "flattened squares",
+                 job->data);
+    for (size_t k = 0; k < sizeof all / sizeof *all; k++) {
+        p.path = cli_format("%s/%s", job->pictures, all[k].name);
+        if (lmc_place_of(names, all[k].name) >= 0)
+            model ? all[k].draw(p) : cli_do(lm_check_writable(p.path));
+    }
 }

@@ -1,28 +1,27 @@
 /* lazymat predict on any kind of network. */
-#include "prediction.h"
 #include "study.h"
 
 /* The columns are the label and p_CLASS. A model that was saved without classes has their numbers.
  */
-static bool write_classes(const cli_request *request, const lm_examples *examples,
+static void write_classes(const cli_request *request, const lm_examples *examples,
                           lm_mat probabilities, const lm_classes *classes)
 {
     const int64_t n = lm_rows(probabilities), count = lm_cols(probabilities);
     if (classes && lm_classes_count(classes) != n)
-        return CLI_FAIL(LM_ERR_FORMAT, "the model is damaged: its classes do not fit its outputs");
+        CLI_FAIL(LM_ERR_FORMAT, "the model is damaged: its classes do not fit its outputs");
     const char **names = cli_allocate(n, sizeof *names);
     const char **labels = cli_allocate(count, sizeof *labels);
     for (int64_t k = 0; k < n; k++)
         names[k] =
             classes ? cli_format("p_%s", lm_classes_name(classes, k)) : cli_format("p_%" PRId64, k);
     const double *best = cli_values(lm_colwise_argmax(probabilities));
-    for (int64_t k = 0; best && k < count; k++)
+    for (int64_t k = 0; k < count; k++)
         labels[k] = names[(int64_t)best[k]] + strlen("p_");
-    return best && cli_write_prediction(request, examples, probabilities, names, "", labels);
+    cli_write_prediction(request, examples, probabilities, names, "", labels);
 }
 
 /* In the table's own units. Numbers alone would not tell which column is which category. */
-static bool write_reconstructions(const cli_request *request, const lm_examples *examples,
+static void write_reconstructions(const cli_request *request, const lm_examples *examples,
                                   lm_mat result, const lm_preprocessing *preprocessing)
 {
     const int64_t inputs = lm_rows(result);
@@ -34,16 +33,21 @@ static bool write_reconstructions(const cli_request *request, const lm_examples 
         centred |= source.origin != 0;
         named |= source.category && *source.name;
     }
-    LM_AUTO const lm_mat column = lm_from_col_major(LM_F64, inputs, 1, origins);
-    LM_AUTO const lm_mat moved =
-        centred ? lm_eval(lm_add(lm_cast(result, LM_F64), column)) : LM_NONE;
-    return cli_write_prediction(request, examples, centred ? moved : result,
-                                named ? cli_input_names(preprocessing, inputs) : NULL, "x", NULL);
+    LM_AUTO const lm_mat column = cli_mat(lm_from_col_major(LM_F64, inputs, 1, origins));
+    cli_write_prediction(request, examples,
+                         centred ? lm_eval(lm_add(lm_cast(result, LM_F64), column)) : result,
+                         named ? cli_input_names(preprocessing, inputs) : NULL, "x", NULL);
 }
 
-static bool predict(const cli_request *request, const lm_model *model, const lm_prepared *data)
+void cli_predict_network(const cli_request *request)
 {
     static const char *const mse[] = {"mse"};
+    const lm_examples_options options = cli_request_options(request);
+    lm_model *model = cli_allocate(1, sizeof *model);
+    lm_prepared *data = cli_allocate(1, sizeof *data);
+    cli_do(lm_model_load(model, request->model, LM_MODEL_ANY));
+    cli_check_result(request, lm_model_kind_name(model->kind), model);
+    cli_do(lm_prepare(data, model, cli_read_examples(request->data, &options, model)));
     const lm_result wanted = request->errors  ? LM_RESULT_ERRORS
                              : request->codes ? LM_RESULT_CODES
                              : lm_model_gives(model, LM_RESULT_PROBABILITIES)
@@ -53,31 +57,14 @@ static bool predict(const cli_request *request, const lm_model *model, const lm_
                                                                    : LM_RESULT_CODES;
     if (model->kind == LM_MODEL_CODEBOOK && !data->bags.starts &&
         !lm_codebook_patch_layout(model->codebook, &(lm_image_layout){0}))
-        return CLI_FAIL(LM_ERR_ARGUMENT,
-                        "this codebook takes a folder with a file of descriptors for each image");
-    LM_AUTO const lm_mat result = lm_model_apply(model, wanted, data);
-    if (!lm_valid(result))
-        return false;
+        CLI_FAIL(LM_ERR_ARGUMENT,
+                 "this codebook takes a folder with a file of descriptors for each image");
+    LM_AUTO const lm_mat result = cli_mat(lm_model_apply(model, wanted, data));
     if (wanted == LM_RESULT_PROBABILITIES)
-        return write_classes(request, data->examples, result, model->classes);
-    if (wanted == LM_RESULT_RECONSTRUCTIONS)
-        return write_reconstructions(request, data->examples, result, model->preprocessing);
-    return cli_write_prediction(request, data->examples, result, request->errors ? mse : NULL,
-                                wanted == LM_RESULT_OUTPUTS ? "y" : "code", NULL);
-}
-
-bool cli_predict_network(const cli_request *request)
-{
-    const lm_examples_options options = cli_request_options(request);
-    lm_model model;
-    lm_prepared data = {0};
-    const bool ok =
-        !lm_model_load(&model, request->model, LM_MODEL_ANY) &&
-        cli_has_output(request, lm_model_kind_name(model.kind), &model) &&
-        !lm_prepare(&data, &model,
-                    cli_read_examples(request->data, &options, model.kind, model.preprocessing)) &&
-        predict(request, &model, &data);
-    lm_prepared_clear(&data);
-    lm_model_clear(&model);
-    return ok;
+        write_classes(request, data->examples, result, model->classes);
+    else if (wanted == LM_RESULT_RECONSTRUCTIONS)
+        write_reconstructions(request, data->examples, result, model->preprocessing);
+    else
+        cli_write_prediction(request, data->examples, result, request->errors ? mse : NULL,
+                             wanted == LM_RESULT_OUTPUTS ? "y" : "code", NULL);
 }

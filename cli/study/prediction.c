@@ -1,13 +1,13 @@
-#include "prediction.h"
+#include "study.h"
 
-#include "files.h"
+#include "cli.h"
 
-bool cli_has_output(const cli_request *request, const char *kind, const lm_model *network)
+void cli_check_result(const cli_request *request, const char *kind, const lm_model *network)
 {
-    return (!request->codes && !request->errors) ||
-           lm_model_gives(network, request->codes ? LM_RESULT_CODES : LM_RESULT_ERRORS) ||
-           CLI_MISUSED("%s: a model of the kind '%s' has no %s", request->model, kind,
-                       request->errors ? "--errors" : "--codes");
+    if ((request->codes || request->errors) &&
+        !lm_model_gives(network, request->codes ? LM_RESULT_CODES : LM_RESULT_ERRORS))
+        CLI_MISUSED("%s: a model of the kind '%s' has no %s", request->model, kind,
+                    request->errors ? "--errors" : "--codes");
 }
 
 lm_examples_options cli_request_options(const cli_request *request)
@@ -35,17 +35,16 @@ static const char *name_kept(const lm_table *table, int64_t column, const lm_csv
                    : own;
 }
 
-static bool add_texts(lm_csv_options *csv, const cli_request *request, const lm_examples *examples,
+static void add_texts(lm_csv_options *csv, const cli_request *request, const lm_examples *examples,
                       int64_t results, const char *const *labels)
 {
     const lm_table *table = lm_examples_table(examples);
     const lm_dataset *set = lm_examples_dataset(examples);
     if (request->keep && !table)
-        return CLI_MISUSED("%s: --keep needs a table", request->data);
+        CLI_MISUSED("%s: --keep needs a table", request->data);
     int64_t *kept = cli_allocate(table ? lm_table_cols(table) : 0, sizeof *kept);
     const int64_t count = request->keep ? lm_table_columns(table, request->keep, kept) : 0;
-    if (count < 0)
-        return false;
+    cli_do(count < 0 ? lm_last_status() : LM_OK);
     const bool files = set && lm_dataset_file_count(set) > 0;
     const int64_t rows = lm_examples_count(examples), cols = count + files + (labels != NULL);
     const char **name = cli_allocate(cols, sizeof *name);
@@ -65,7 +64,6 @@ static bool add_texts(lm_csv_options *csv, const cli_request *request, const lm_
         if (labels)
             *text++ = labels[i];
     }
-    return true;
 }
 
 static const char *first_formula(const char *const *texts, int64_t count)
@@ -90,20 +88,21 @@ static void point_out_formulas(const lm_csv_options *csv, lm_mat table)
 
 /* ---- Writing -------------------------------------------------------------------------------- */
 
-bool cli_write_prediction(const cli_request *request, const lm_examples *examples, lm_mat result,
+void cli_write_prediction(const cli_request *request, const lm_examples *examples, lm_mat result,
                           const char *const *names, const char *prefix, const char *const *labels)
 {
     lm_csv_options csv = lm_csv_defaults();
     csv.names = names;
     csv.prefix = prefix;
-    if (!lm_valid(result) || !add_texts(&csv, request, examples, lm_rows(result), labels))
-        return false;
+    add_texts(&csv, request, examples, lm_rows(cli_mat(result)), labels);
     const char *path = request->output;
     const lm_mat table = lm_transpose(result);
-    if (path && cli_named(path, "*.npy"))
-        return lm_write_npy(path, table) == LM_OK;
-    point_out_formulas(&csv, table);
-    return (path ? lm_write_csv(path, table, &csv) : lm_print_csv(stdout, table, &csv)) == LM_OK;
+    if (path && cli_named(path, "*.npy")) {
+        cli_do(lm_write_npy(path, table));
+    } else {
+        point_out_formulas(&csv, table);
+        cli_do(path ? lm_write_csv(path, table, &csv) : lm_print_csv(stdout, table, &csv));
+    }
 }
 
 const char **cli_input_names(const lm_preprocessing *preprocessing, int64_t inputs)

@@ -1,4 +1,4 @@
-#include "scores.h"
+#include "study.h"
 
 static const char no_class[] = "(other)";
 
@@ -22,8 +22,8 @@ static void print_value(const char *name, const lm_scores *s, const char *ending
 bool cli_print_score(const char *name, const lm_scores *s)
 {
     if (!isfinite(s->score))
-        return CLI_FAIL(LM_ERR_DIVERGED, "%s_%s could not be computed as a finite number", name,
-                        measure(s));
+        return !lm_raise(LM_ERR_DIVERGED, "%s_%s could not be computed as a finite number", name,
+                         measure(s));
     print_value(name, s, "", s->score);
     return true;
 }
@@ -76,7 +76,7 @@ static void print_share(double share, int width)
         printf("  %*.4f", width, share);
 }
 
-static const char *class_name(const lm_classes *classes, int64_t index)
+const char *cli_class_name(const lm_classes *classes, int64_t index)
 {
     return index >= 0 && index < lm_classes_count(classes) ? lm_classes_name(classes, index)
                                                            : no_class;
@@ -103,12 +103,12 @@ static void print_confusion(const char *name, const lm_classes *classes, lm_mat 
            name);
     print_text("class", first);
     for (int64_t j = 0; j < n; j++)
-        print_text(class_name(classes, j), digits);
+        print_text(cli_class_name(classes, j), digits);
     puts(shares ? "  recall  precision" : "");
     for (int64_t i = 0; i < n + has_others; i++) {
-        print_text(class_name(classes, i), first);
+        print_text(cli_class_name(classes, i), first);
         for (int64_t j = 0; j < n; j++)
-            printf("  %*.0f", wider(digits, width_of(class_name(classes, j))),
+            printf("  %*.0f", wider(digits, width_of(cli_class_name(classes, j))),
                    lm_get(confusion, i, j));
         if (shares) {
             print_share(i < n ? lm_recall(confusion, i) : 0, 6);
@@ -118,13 +118,10 @@ static void print_confusion(const char *name, const lm_classes *classes, lm_mat 
     }
 }
 
-bool cli_print_confusion(const char *name, const lm_prepared *data, lm_mat outcomes)
+void cli_print_confusion(const char *name, const lm_prepared *data, lm_mat outcomes)
 {
-    LM_AUTO const lm_mat confusion =
-        lm_confusion(data->labels, outcomes, lm_classes_count(data->classes));
-    if (lm_valid(confusion))
-        print_confusion(name, data->classes, confusion, true);
-    return lm_valid(confusion);
+    const lm_mat confusion = lm_confusion(data->labels, outcomes, lm_classes_count(data->classes));
+    print_confusion(name, data->classes, cli_mat(confusion), true);
 }
 
 void cli_print_map_accuracy(const char *name, const lm_classes *classes, lm_mat confusion)
@@ -136,7 +133,7 @@ void cli_print_map_accuracy(const char *name, const lm_classes *classes, lm_mat 
     puts("     pixels  user's  commission  producer's  omission");
     for (int64_t k = 0; k < lm_classes_count(classes); k++) {
         const double users = lm_precision(confusion, k), producers = lm_recall(confusion, k);
-        print_text(class_name(classes, k), first);
+        print_text(cli_class_name(classes, k), first);
         printf("  %9.0f", lm_value(lm_sum(lm_row(confusion, k))));
         print_share(users, 6);
         print_share(1 - users, 10);
@@ -158,10 +155,15 @@ static void print_tally(const char *class, int width, bool seen, tally t)
     putchar('\n');
 }
 
-/* `counts` has each label's samples above its right ones. */
-static void print_labels(const char *name, const lm_classes *classes, const lm_classes *labels,
-                         const lm_classes *trained, lm_mat counts)
+void cli_print_by_label(const char *name, const lm_prepared *data, lm_mat outcomes,
+                        const lm_examples *training)
 {
+    const lm_classes *classes = data->classes;
+    const lm_classes *trained = cli_got(lm_examples_classes(training, NULL));
+    const lm_classes *labels = cli_got(lm_examples_classes(data->examples, NULL));
+    LM_AUTO const lm_mat indices = cli_mat(lm_examples_labels(data->examples, labels));
+    const lm_expr both = lm_vcat(lm_ones(1, lm_cols(outcomes)), lm_eq(outcomes, data->labels));
+    const double *counts = cli_values(lm_sum_cols_by(both, indices, lm_classes_count(labels)));
     static const char figures[] = "  seen    samples      right  recall";
     const int64_t n = lm_classes_count(classes);
     tally(*totals)[2] = cli_allocate(n + 1, sizeof *totals); /* unseen and seen; no class is last */
@@ -175,9 +177,9 @@ static void print_labels(const char *name, const lm_classes *classes, const lm_c
         const char *label = lm_classes_name(labels, k);
         const int64_t class = lm_classes_find(classes, label);
         const bool seen = lm_classes_find(trained, label) >= 0;
-        const tally t = {lm_get(counts, 0, k), lm_get(counts, 1, k)};
+        const tally t = {counts[2 * k], counts[2 * k + 1]};
         print_text(label, first);
-        print_tally(class_name(classes, class), second, seen, t);
+        print_tally(cli_class_name(classes, class), second, seen, t);
         totals[class < 0 ? n : class][seen].samples += t.samples;
         totals[class < 0 ? n : class][seen].right += t.right;
     }
@@ -188,23 +190,5 @@ static void print_labels(const char *name, const lm_classes *classes, const lm_c
     for (int64_t class = 0; class <= n; class ++)
         for (int seen = 1; seen >= 0; seen--)
             if (totals[class][seen].samples > 0)
-                print_tally(class_name(classes, class), second, seen, totals[class][seen]);
-}
-
-bool cli_print_by_label(const char *name, const lm_prepared *data, lm_mat outcomes,
-                        const lm_examples *training)
-{
-    lm_classes *trained = lm_examples_classes(training, NULL);
-    lm_classes *labels = trained ? lm_examples_classes(data->examples, NULL) : NULL;
-    LM_AUTO const lm_mat indices = labels ? lm_examples_labels(data->examples, labels) : LM_NONE;
-    LM_AUTO lm_mat counts = LM_NONE;
-    if (lm_valid(indices)) {
-        const lm_expr both = lm_vcat(lm_ones(1, lm_cols(outcomes)), lm_eq(outcomes, data->labels));
-        counts = lm_eval(lm_sum_cols_by(both, indices, lm_classes_count(labels)));
-    }
-    if (lm_valid(counts))
-        print_labels(name, data->classes, labels, trained, counts);
-    lm_classes_free(labels);
-    lm_classes_free(trained);
-    return lm_valid(counts);
+                print_tally(cli_class_name(classes, class), second, seen, totals[class][seen]);
 }

@@ -31,6 +31,18 @@ static inline lm_status lmc_require(const void *pointer, const char *caller, con
 /* The status of the call that has just returned m. */
 static inline lm_status lmc_made(lm_mat m) { return lm_valid(m) ? LM_OK : lm_last_status(); }
 
+/* Declares a matrix that is freed at the end of its scope, or returns the error of making it. */
+#define LMC_LET(name, value)             \
+    LM_AUTO const lm_mat name = (value); \
+    LMC_TRY(lmc_made(name))
+
+/* Returns the status of the call that has just given NULL. */
+#define LMC_NEED(pointer)            \
+    do {                             \
+        if (!(pointer))              \
+            return lm_last_status(); \
+    } while (0)
+
 /* m if the work of filling it went well; else it is freed. */
 static inline lm_mat lmc_result(lm_mat m, lm_status status)
 {

@@ -92,6 +92,7 @@ extern const lmc_options lmc_train_options, lmc_autoencoder_options, lmc_logisti
     lmc_codebook_options, lmc_codebook_train_options, lmc_scene_options;
 
 /* Choices that both options and files name, in their enums' order. */
+#define LMC_ACTIVATIONS "identity|sigmoid|tanh|relu|softmax|scaled_tanh"
 #define LMC_VISIBLE_UNITS "binary|gaussian"
 #define LMC_DBN_CLASSIFIERS "finetune|logistic|regenerate|none"
 #define LMC_CODEBOOK_CLASSIFIERS "logistic|kl|none"

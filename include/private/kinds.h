@@ -65,6 +65,11 @@ lm_status lmc_keep_model(lmc_part part, const lmc_kind *kind, void *slot);
 void *lmc_blank(const lmc_kind *kind);
 void *lmc_finish(const lmc_kind *kind, void *model, lm_status status);
 
+/* The body of a function that gives a new model, which build(model, ...) fills. */
+#define LMC_RETURN_NEW(kind, build, ...) \
+    void *model_ = lmc_blank(&(kind));   \
+    return model_ ? lmc_finish(&(kind), model_, build(model_, __VA_ARGS__)) : NULL
+
 /* The bodies of lm_model_file_add_KIND, lm_model_file_KIND, lm_KIND_save and lm_KIND_load. */
 lm_status lmc_add(const lmc_kind *kind, lm_model_file *file, const char *prefix, const void *model);
 void *lmc_take(const lmc_kind *kind, const lm_model_file *file, const char *prefix);

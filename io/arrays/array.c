@@ -36,13 +36,13 @@ const lmio_number_facts *lmio_facts_of(lm_type type)
 lm_status lmio_array_add_axis(lmio_array *array, int64_t extent, const char *path)
 {
     if (array->rank == LMIO_MAX_RANK)
-        return LMIO_FAIL(LM_ERR_FORMAT, path, "the shape has more than %d axes", LMIO_MAX_RANK);
+        return LMIO_BAD(path, "the shape has more than %d axes", LMIO_MAX_RANK);
     /* Empty axes count as 1, so that no product of some of the extents can overflow. */
     int64_t room = MAX_ELEMENTS;
     for (int axis = 0; axis < array->rank; axis++)
         room /= array->shape[axis] ? array->shape[axis] : 1;
     if (extent > room)
-        return LMIO_FAIL(LM_ERR_FORMAT, path, "too large: the shape has more than 2^48 elements");
+        return LMIO_BAD(path, "too large: the shape has more than 2^48 elements");
     array->shape[array->rank++] = extent;
     return LM_OK;
 }
@@ -217,73 +217,46 @@ static int convert(chunk *raw, int count, lmio_number number, lmio_conversion ho
 
 /* ---- From the file's order to the matrix's -------------------------------------------------- */
 
-/* An odometer over the array's axes, from the one that runs fastest in the file. */
+/* The file holds runs along its fastest axis or axes. Each lies with one stride in the matrix. */
 typedef struct {
-    int rank;
-    struct {
-        int64_t extent, stride, index;
-    } axes[LMIO_MAX_RANK];
-    int64_t place; /* of the next element, in the matrix's memory */
-} cursor;
+    int64_t length, stride;
+    int rank; /* of the other axes, from the fastest */
+    int64_t extents[LMIO_MAX_RANK], strides[LMIO_MAX_RANK];
+} runs;
 
 /* The first `row_axes` axes count the rows, and the others the columns. */
-static cursor start_cursor(const lmio_array *array, int row_axes, int64_t row_stride,
-                           int64_t col_stride)
+static runs find_runs(const lmio_array *array, int row_axes, int64_t row_stride, int64_t col_stride)
 {
-    int64_t strides[LMIO_MAX_RANK] = {0};
+    runs r = {.length = 1};
     for (int axis = array->rank - 1; axis >= 0; axis--) {
+        const int k = array->fortran_order ? axis : array->rank - 1 - axis;
         int64_t *stride = axis < row_axes ? &row_stride : &col_stride;
-        strides[axis] = *stride;
-        *stride *= array->shape[axis];
+        r.strides[k] = *stride;
+        *stride *= r.extents[k] = array->shape[axis];
     }
-    cursor at = {.rank = 1, .axes = {{.extent = 1}}};
     for (int k = 0; k < array->rank; k++) {
-        const int axis = array->fortran_order ? k : array->rank - 1 - k;
-        const int last = at.rank - 1;
-        if (at.axes[last].extent == 1) {
-            at.axes[last].extent = array->shape[axis];
-            at.axes[last].stride = strides[axis];
-        } else if (strides[axis] == at.axes[last].extent * at.axes[last].stride) {
-            at.axes[last].extent *= array->shape[axis]; /* the two make one longer run */
+        r.stride = r.length == 1 ? r.strides[k] : r.stride;
+        if (r.rank == 0 && r.strides[k] == r.length * r.stride) {
+            r.length *= r.extents[k];
         } else {
-            at.axes[at.rank].extent = array->shape[axis];
-            at.axes[at.rank++].stride = strides[axis];
+            r.extents[r.rank] = r.extents[k];
+            r.strides[r.rank++] = r.strides[k];
         }
     }
-    return at;
+    return r;
 }
 
-static void advance(cursor *at, int64_t steps)
+/* Puts `count` elements, from the file's `first` on, into their places. */
+static inline void scatter(const char *from, int64_t first, int64_t count, const runs *r, char *to,
+                           int64_t size)
 {
-    for (int k = 0; k < at->rank; k++, steps = 1) {
-        at->axes[k].index += steps;
-        at->place += steps * at->axes[k].stride;
-        if (at->axes[k].index < at->axes[k].extent)
-            return;
-        at->place -= at->axes[k].extent * at->axes[k].stride;
-        at->axes[k].index = 0;
+    for (int64_t done = 0; done < count;) {
+        int64_t run = (first + done) / r->length, along = (first + done) % r->length, place = 0;
+        for (int k = 0; k < r->rank; run /= r->extents[k++])
+            place += run % r->extents[k] * r->strides[k];
+        for (; along < r->length && done < count; along++, done++)
+            memcpy(to + (place + along * r->stride) * size, from + done * size, (size_t)size);
     }
-}
-
-static void scatter(const chunk *from, int64_t count, cursor *at, void *data, size_t size)
-{
-#define SCATTER(bytes)                                    \
-    for (int64_t k = 0; k < run; k++)                     \
-    memcpy((char *)data + (place + k * stride) * (bytes), \
-           (const char *)from + (done + k) * (bytes), bytes)
-    for (int64_t done = 0, run; done < count; done += run) {
-        const int64_t left = at->axes[0].extent - at->axes[0].index;
-        const int64_t place = at->place, stride = at->axes[0].stride;
-        run = count - done < left ? count - done : left;
-        if (size == 2)
-            SCATTER(2);
-        else if (size == 4)
-            SCATTER(4);
-        else
-            SCATTER(8);
-        advance(at, run);
-    }
-#undef SCATTER
 }
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -293,8 +266,8 @@ static lm_status fill(const lmio_array *array, const lmio_source *source, const 
 {
     const int size = lmio_numbers[array->number].size, row_axes = how.stacked ? 2 : 1;
     const int64_t total = element_count(array);
-    cursor at = how.transposed ? start_cursor(array, row_axes, to.col_stride, to.row_stride)
-                               : start_cursor(array, row_axes, to.row_stride, to.col_stride);
+    const runs r = find_runs(array, row_axes, how.transposed ? to.col_stride : to.row_stride,
+                             how.transposed ? to.row_stride : to.col_stride);
     chunk raw = {.u64 = {0}};
     for (int64_t done = 0; done < total; done += CHUNK) {
         const int count = total - done < CHUNK ? (int)(total - done) : CHUNK;
@@ -309,7 +282,10 @@ static lm_status fill(const lmio_array *array, const lmio_source *source, const 
                              "element %" PRId64 "%s%.80s is %s, which %s cannot hold%s",
                              done + lost, name ? " of " : "", name ? name : "", found.digits,
                              lm_type_name(how.type), found.remedy);
-        scatter(&raw, count, &at, to.data, lm_type_size(how.type));
+        if (lm_type_size(how.type) == 4) /* spelled out, so that each copy is one instruction */
+            scatter((char *)&raw, done, count, &r, to.data, 4);
+        else
+            scatter((char *)&raw, done, count, &r, to.data, lm_type_size(how.type) == 8 ? 8 : 2);
     }
     return LM_OK;
 }

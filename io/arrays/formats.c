@@ -1,4 +1,4 @@
-#include "formats.h"
+#include "array.h"
 
 #define MATRIX_MARKET "%%Matrix"
 
@@ -65,8 +65,7 @@ lm_status lmio_fail_other_format(const lmio_source *source, const char *wanted)
     const unsigned char *magic = source->magic;
     const char *description = describe(source);
     if (description)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path, "not %s: it seems to be %s", wanted,
-                         description);
-    return LMIO_FAIL(LM_ERR_FORMAT, source->path, "not %s: it starts with %02x %02x %02x %02x",
-                     wanted, magic[0], magic[1], magic[2], magic[3]);
+        return LMIO_BAD(source->path, "not %s: it seems to be %s", wanted, description);
+    return LMIO_BAD(source->path, "not %s: it starts with %02x %02x %02x %02x", wanted, magic[0],
+                    magic[1], magic[2], magic[3]);
 }

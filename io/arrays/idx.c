@@ -1,6 +1,6 @@
 /* IDX: two zero bytes, the number type, the rank, 32-bit extents, then data. All is big-endian. */
 
-#include "formats.h"
+#include "array.h"
 
 bool lmio_is_idx(const unsigned char magic[LMIO_MAGIC_SIZE])
 {
@@ -19,7 +19,7 @@ lm_status lmio_idx_read_header(lmio_source *source, lmio_array *array)
     while (array->number < LMIO_NUMBERS && lmio_numbers[array->number].idx_code != code)
         array->number++;
     if (array->number == LMIO_NUMBERS)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path, "unknown IDX number type 0x%02x", code);
+        return LMIO_BAD(source->path, "unknown IDX number type 0x%02x", code);
 
     LMC_AUTO unsigned char *extents = NULL;
     LMC_TRY(lmio_source_read_header(source, 4 * (rank - 1), &extents));

@@ -1,13 +1,12 @@
 /* Matrix Market files: a banner, a line of sizes, and a line for each entry. Nothing is allocated
  * on the word of the sizes, so memory grows only with the entries that have arrived. */
-#include <strings.h>
 
-#include "elements.h"
-#include "formats.h"
-#include "lines.h"
+#include "array.h"
 #include "tables/values.h"
+#include "window.h"
 
-#define DAMAGED(file, ...) LMIO_FAIL_AT(LM_ERR_FORMAT, &(file)->lines, __VA_ARGS__)
+enum { MAX_LINE = 1 << 20, MAX_WORDS = 5 };
+enum { BLOCK = 1 << 16 }; /* bytes that are read at a time, and so parsed from the cache */
 
 /* The vectors that a caller multiplies are as long as the sides, so a file must earn those too. */
 enum { FREE_SIDE = 1 << 24, SIDE_PER_ENTRY = 1024 };
@@ -16,7 +15,16 @@ typedef enum { REAL, INTEGER, PATTERN } field_kind;
 typedef enum { GENERAL, SYMMETRIC, SKEW } symmetry_kind;
 
 typedef struct {
-    lmio_lines lines;
+    int32_t row, col;
+    int64_t value; /* room for one of any type */
+} entry;
+
+typedef struct {
+    lmio_source *source;
+    char *buffer, *next, *end; /* from `next` to `end` is unread */
+    int64_t line;              /* the latest one's number, from 1 */
+    int word_count;            /* in it; -1 at the end of the file */
+    const char *words[MAX_WORDS];
 
     bool dense; /* the form "array": all values, column by column, without indices */
     field_kind field;
@@ -25,10 +33,58 @@ typedef struct {
     int triangle; /* of a symmetric file's entries so far: 1 below the diagonal, -1 above, or 0 */
 
     lm_type type;
-    int64_t count, capacity;
-    int32_t *row_indices, *col_indices;
-    void *values;
+    int64_t count;
+    entry *entries;
 } market_file;
+
+#define FAIL(status, file, format, ...)                                                \
+    LMIO_FAIL(status, (file)->source->path, "line %" PRId64 ": " format, (file)->line, \
+              ##__VA_ARGS__)
+#define DAMAGED(...) FAIL(LM_ERR_FORMAT, __VA_ARGS__)
+
+/* ---- Lines ---------------------------------------------------------------------------------- */
+
+/* Reads until the next line is whole. Its end is NULL if there is none. */
+static lm_status find_end(market_file *file, char **end)
+{
+    file->line++;
+    while (!(*end = memchr(file->next, '\n', (size_t)(file->end - file->next)))) {
+        const int64_t kept = file->end - file->next;
+        if (kept > MAX_LINE)
+            return DAMAGED(file, "it is longer than %d bytes", MAX_LINE);
+        file->next = memmove(file->buffer, file->next, (size_t)kept);
+        const int64_t got = lmio_source_read_on(file->source, file->buffer + kept, BLOCK);
+        file->end = file->buffer + kept + got;
+        if (file->source->failure || kept + got == 0)
+            return file->line--, file->source->failure;
+        if (got == 0)
+            *file->end++ = '\n';
+    }
+    return LM_OK;
+}
+
+/* Moves to the next line that has words, and does not start with `comment`, which may be 0. */
+static lm_status next_line(market_file *file, char comment)
+{
+    for (file->word_count = 0; file->word_count == 0;) {
+        char *end;
+        LMC_TRY(find_end(file, &end));
+        if (!end)
+            return file->word_count = -1, LM_OK;
+        for (char *at = file->next; at <= end && (file->word_count || !comment || *at != comment);
+             *at++ = '\0') {
+            const char *word = at;
+            while ((unsigned char)*at > ' ')
+                at++;
+            if (at > word && file->word_count++ < MAX_WORDS)
+                file->words[file->word_count - 1] = word;
+            if (*at != ' ' && (*at < '\t' || *at > '\r'))
+                return DAMAGED(file, "the byte %d is not text", *at);
+        }
+        file->next = end + 1;
+    }
+    return LM_OK;
+}
 
 /* ---- The header ----------------------------------------------------------------------------- */
 
@@ -42,10 +98,9 @@ static lm_status choose(const market_file *file, int word, const char *const *ch
                         const char *wanted, int *choice)
 {
     for (*choice = 0; choices[*choice]; ++*choice)
-        if (is_word(file->lines.words[word], choices[*choice]))
+        if (is_word(file->words[word], choices[*choice]))
             return LM_OK;
-    return DAMAGED(file, "the banner has '%.40s' in the place of %s", file->lines.words[word],
-                   wanted);
+    return DAMAGED(file, "the banner has '%.40s' in the place of %s", file->words[word], wanted);
 }
 
 static lm_status read_banner(market_file *file)
@@ -57,13 +112,11 @@ static lm_status read_banner(market_file *file)
     static const field_kind field_kinds[] = {REAL, INTEGER, PATTERN, REAL, INTEGER};
     static const char *const symmetries[] = {"general", "symmetric", "skew-symmetric", NULL};
 
-    const char *const *words = file->lines.words;
-    lm_status status = lmio_lines_next(&file->lines, 0);
-    if (status)
-        return status;
-    if (file->lines.count < 1 || !is_word(words[0], "%%MatrixMarket"))
+    const char *const *words = file->words;
+    LMC_TRY(next_line(file, 0));
+    if (file->word_count < 1 || !is_word(words[0], "%%MatrixMarket"))
         return DAMAGED(file, "not a Matrix Market file, which starts with %%%%MatrixMarket");
-    if (file->lines.count != 5)
+    if (file->word_count != 5)
         return DAMAGED(file, "the banner needs four more words, such as 'matrix coordinate real "
                              "general'");
     if (is_word(words[3], "complex") || is_word(words[4], "hermitian"))
@@ -98,21 +151,21 @@ static int64_t count_in(const char *word)
 static lm_status read_sizes(market_file *file)
 {
     static const char *const names[] = {"rows", "columns", "entries"};
-    LMC_TRY(lmio_lines_next(&file->lines, '%'));
-    if (file->lines.count < 0)
+    LMC_TRY(next_line(file, '%'));
+    if (file->word_count < 0)
         return DAMAGED(file, "truncated: the file ends before its line of sizes");
-    if (file->lines.count != (file->dense ? 2 : 3))
+    if (file->word_count != (file->dense ? 2 : 3))
         return DAMAGED(file, "the line of sizes should give the numbers of %s",
                        file->dense ? "rows and columns" : "rows, columns and entries");
     int64_t sizes[3] = {0};
-    for (int k = 0; k < file->lines.count; k++) {
-        sizes[k] = count_in(file->lines.words[k]);
+    for (int k = 0; k < file->word_count; k++) {
+        sizes[k] = count_in(file->words[k]);
         if (sizes[k] < 0 || sizes[k] > INT32_MAX)
             return DAMAGED(file, "the number of %s is '%.40s', but must be from 0 to %d", names[k],
-                           file->lines.words[k], INT32_MAX);
+                           file->words[k], INT32_MAX);
     }
     const int64_t rows = file->rows = sizes[0], cols = file->cols = sizes[1];
-    file->sizes_line = file->lines.number;
+    file->sizes_line = file->line;
     file->promised = !file->dense                  ? sizes[2]
                      : file->symmetry == SYMMETRIC ? rows * (rows + 1) / 2
                      : file->symmetry == SKEW      ? rows * (rows - 1) / 2
@@ -140,8 +193,7 @@ typedef struct {
 
 static lm_status fail_to_hold(const market_file *file, const char *what, const char *word)
 {
-    return LMIO_FAIL_AT(LM_ERR_TYPE, &file->lines, "%s cannot hold %s%.40s",
-                        lm_type_name(file->type), what, word);
+    return FAIL(LM_ERR_TYPE, file, "%s cannot hold %s%.40s", lm_type_name(file->type), what, word);
 }
 
 static lm_status parse_whole(const market_file *file, const char *word, entry_value *value)
@@ -188,44 +240,26 @@ static lm_status parse_value(const market_file *file, const char *word, entry_va
 static lm_status parse_index(const market_file *file, int word, int64_t *index)
 {
     const int64_t count = word == 0 ? file->rows : file->cols;
-    *index = count_in(file->lines.words[word]) - 1;
+    *index = count_in(file->words[word]) - 1;
     if (*index >= 0 && *index < count)
         return LM_OK;
     return DAMAGED(file, "the %s is '%.40s', but must be from 1 to %" PRId64,
-                   word == 0 ? "row" : "column", file->lines.words[word], count);
-}
-
-static lm_status grow(market_file *file)
-{
-    const char *path = file->lines.source->path;
-    if (file->count == INT32_MAX)
-        return DAMAGED(file, "too large: a sparse matrix has at most %d entries", INT32_MAX);
-    const size_t wanted = (size_t)(file->capacity + file->capacity / 2 + 1024);
-    const size_t capacity = wanted < INT32_MAX ? wanted : INT32_MAX;
-    const size_t size = lm_type_size(file->type);
-    if (lmio_check_memory((double)(capacity * (2 * sizeof(int32_t) + size)), path))
-        return LM_ERR_MEMORY;
-    int32_t *rows = realloc(file->row_indices, capacity * sizeof *rows);
-    file->row_indices = rows ? rows : file->row_indices;
-    int32_t *cols = realloc(file->col_indices, capacity * sizeof *cols);
-    file->col_indices = cols ? cols : file->col_indices;
-    void *values = realloc(file->values, capacity * size);
-    file->values = values ? values : file->values;
-    if (!rows || !cols || !values)
-        return LMIO_NO_MEMORY(path);
-    file->capacity = (int64_t)capacity;
-    return LM_OK;
+                   word == 0 ? "row" : "column", file->words[word], count);
 }
 
 static lm_status append(market_file *file, int64_t row, int64_t col, entry_value value)
 {
-    LMC_TRY(file->count < file->capacity ? LM_OK : grow(file));
-    file->row_indices[file->count] = (int32_t)row;
-    file->col_indices[file->count] = (int32_t)col;
+    if (file->count == INT32_MAX)
+        return DAMAGED(file, "too large: a sparse matrix has at most %d entries", INT32_MAX);
+    if (file->count % (1 << 20) == 0)
+        LMC_TRY(lmio_check_memory((double)file->count * 2 * sizeof(entry), file->source->path));
+    LMC_TRY(lmio_grow(&file->entries, file->count + 1, sizeof(entry), file->source->path));
+    entry *e = &file->entries[file->count++];
+    *e = (entry){(int32_t)row, (int32_t)col, 0};
     if (lmc_is_integer(file->type))
-        lmio_store_integer(file->values, file->type, file->count++, value.whole);
+        lmio_store_integer(&e->value, file->type, 0, value.whole);
     else
-        lmio_store(file->values, file->type, file->count++, value.real);
+        lmio_store(&e->value, file->type, 0, value.real);
     return LM_OK;
 }
 
@@ -250,21 +284,21 @@ static lm_status append_mirror(market_file *file, int64_t row, int64_t col, entr
 static lm_status parse_entry(market_file *file, int64_t row, int64_t col)
 {
     const int words = (file->dense ? 0 : 2) + (file->field != PATTERN);
-    if (file->lines.count != words)
+    if (file->word_count != words)
         return DAMAGED(file, "an entry should be %s, but this has %d word%s",
                        file->dense  ? "one value"
                        : words == 2 ? "a row and a column"
                                     : "a row, a column and a value",
-                       file->lines.count, file->lines.count == 1 ? "" : "s");
+                       file->word_count, file->word_count == 1 ? "" : "s");
     if (!file->dense && (parse_index(file, 0, &row) || parse_index(file, 1, &col)))
         return LM_ERR_FORMAT;
     entry_value value = {1, 1};
-    lm_status status =
-        file->field == PATTERN ? LM_OK : parse_value(file, file->lines.words[words - 1], &value);
-    if (status || (file->dense && value.real == 0))
-        return status;
-    status = append(file, row, col, value);
-    return status || file->symmetry == GENERAL ? status : append_mirror(file, row, col, value);
+    if (file->field != PATTERN)
+        LMC_TRY(parse_value(file, file->words[words - 1], &value));
+    if (file->dense && value.real == 0)
+        return LM_OK;
+    LMC_TRY(append(file, row, col, value));
+    return file->symmetry == GENERAL ? LM_OK : append_mirror(file, row, col, value);
 }
 
 static int64_t first_listed_row(const market_file *file, int64_t col)
@@ -274,9 +308,9 @@ static int64_t first_listed_row(const market_file *file, int64_t col)
 
 static lm_status read_entries(market_file *file)
 {
-    lm_status status = grow(file);
+    lm_status status = lmio_grow(&file->entries, 0, sizeof(entry), file->source->path);
     int64_t col = 0, row = first_listed_row(file, col), found = 0;
-    while (!status && !(status = lmio_lines_next(&file->lines, '%')) && file->lines.count > 0) {
+    while (!status && !(status = next_line(file, '%')) && file->word_count > 0) {
         if (found++ == file->promised)
             return DAMAGED(file,
                            "more follows the %" PRId64 " entries that line %" PRId64 " promises",
@@ -295,21 +329,15 @@ static lm_status read_entries(market_file *file)
 
 /* ---- The matrix ----------------------------------------------------------------------------- */
 
-static lm_mat wrap_entries(const market_file *file, lm_type type, void *data)
-{
-    return lm_wrap(type, file->count, 1, data, file->capacity, LM_CPU);
-}
-
+/* The entries are the columns of a matrix of indices, and of one of values. */
 static lm_sparse *assemble(const market_file *file)
 {
-    const lm_mat rows = wrap_entries(file, LM_I32, file->row_indices);
-    const lm_mat cols = wrap_entries(file, LM_I32, file->col_indices);
-    const lm_mat values = wrap_entries(file, file->type, file->values);
-    lm_sparse *matrix = lm_sparse_new(file->rows, file->cols, rows, cols, values);
-    lm_free(rows);
-    lm_free(cols);
-    lm_free(values);
-    return matrix;
+    const int64_t height = (int64_t)(sizeof(entry) / lm_type_size(file->type));
+    LM_AUTO const lm_mat indices = lm_wrap(LM_I32, 4, file->count, file->entries, 4, LM_CPU);
+    LM_AUTO const lm_mat values =
+        lm_wrap(file->type, height, file->count, file->entries, height, LM_CPU);
+    return lm_sparse_new(file->rows, file->cols, lm_row(indices, 0), lm_row(indices, 1),
+                         lm_row(values, height / 2));
 }
 
 /* The SuiteSparse collection comes in tar archives, whose mark lies far past the first bytes. */
@@ -318,11 +346,10 @@ static lm_status refuse(lmio_source *source)
     enum { MARK_AT = 257 - LMIO_MAGIC_SIZE };
     char header[MARK_AT + 5] = "";
     lmio_source_read_on(source, header, sizeof header);
-    if (source->failure)
-        return source->failure;
+    LMC_TRY(source->failure);
     if (memcmp(header + MARK_AT, "ustar", 5) == 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path,
-                         "this is a tar archive: unpack it, and read the .mtx file inside");
+        return LMIO_BAD(source->path,
+                        "this is a tar archive: unpack it, and read the .mtx file inside");
     return lmio_fail_other_format(source, "a Matrix Market file, which starts with %%MatrixMarket");
 }
 
@@ -332,30 +359,26 @@ static lm_status parse(market_file *file, lmio_source *source)
     const bool may_have_banner = first == '%' || first <= ' ' || first == 0xef; /* UTF-8's mark */
     if (!lmio_is_matrix_market(source->magic) && !(may_have_banner && lmio_is_text(source)))
         return refuse(source);
-    lm_status status = lmio_lines_open(&file->lines, source);
-    if (!status)
-        status = read_banner(file);
-    if (!status)
-        status = read_sizes(file);
+    LMC_NEED(file->buffer = lmio_allocate(MAX_LINE + BLOCK, 1, source->path));
+    memcpy(file->buffer, source->magic, LMIO_MAGIC_SIZE);
+    file->next = file->buffer + (memcmp(source->magic, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    file->end = file->buffer + source->header_size;
+    LMC_TRY(read_banner(file));
+    LMC_TRY(read_sizes(file));
     if (file->type == LM_UNTYPED)
         file->type = file->field == PATTERN ? LM_F32 : LM_F64;
-    return status ? status : read_entries(file);
+    return read_entries(file);
 }
 
 lm_sparse *lm_sparse_read(const char *path, lm_type type)
 {
-    if (type != LM_UNTYPED && !lmio_digits(type)) {
-        lmio_report(LM_ERR_ARGUMENT, __func__, "%d is not a type", (int)type);
-        return NULL;
-    }
-    lmio_source source;
-    market_file file = {.type = type};
-    const bool parsed = !lmio_source_open(&source, path) && !parse(&file, &source);
-    lm_sparse *matrix = parsed ? assemble(&file) : NULL;
-    free(file.row_indices);
-    free(file.col_indices);
-    free(file.values);
-    lmio_lines_close(&file.lines);
-    lmio_source_close(&source);
+    if (type != LM_UNTYPED && !lmio_digits(type))
+        return LMIO_FAIL_NULL(LM_ERR_ARGUMENT, __func__, "%d is not a type", (int)type);
+    LMIO_OPENED lmio_source source;
+    market_file file = {&source, .type = type};
+    lm_sparse *matrix =
+        lmio_source_open(&source, path) || parse(&file, &source) ? NULL : assemble(&file);
+    free(file.entries);
+    free(file.buffer);
     return matrix;
 }

@@ -10,7 +10,7 @@
 
 struct lm_model_file {
     json_t *texts;
-    json_t *tensors;             /* by name; the values are null while building */
+    json_t *tensors;             /* by name; the values are "" while building */
     lmio_named_matrix *matrices; /* the names are the keys of `tensors`; `m` is set by building */
     size_t count;
     int version;
@@ -36,10 +36,7 @@ static const char *find_text(const lm_model_file *file, const char *key)
 
 static lm_status append(lm_model_file *file, lmio_named_matrix named)
 {
-    lmio_named_matrix *grown = lmio_with_room(file->matrices, file->count, sizeof *grown);
-    if (!grown)
-        return LMIO_NO_MEMORY(subject(file));
-    file->matrices = grown;
+    LMC_TRY(lmio_grow(&file->matrices, (int64_t)file->count, sizeof named, subject(file)));
     file->matrices[file->count++] = named;
     return LM_OK;
 }
@@ -61,48 +58,29 @@ void lm_model_file_free(lm_model_file *file)
 
 /* ---- Building ------------------------------------------------------------------------------- */
 
-static lm_status check_utf8(const char *text)
+static lm_status make_string(const char *text, json_t **string)
 {
-    json_t *string;
-    const lm_status status = lmio_json_string(text, &string);
-    json_decref(string);
+    const lm_status status = lmio_json_string(text, string);
     if (status == LM_ERR_ARGUMENT)
         return LMIO_FAIL(status, subject(NULL), "'%.80s' is not UTF-8", text);
     return status ? LMIO_NO_MEMORY(subject(NULL)) : LM_OK;
 }
 
-/* Takes over `value`. */
-static lm_status insert(json_t *object, const char *key, json_t *value)
+static lm_status insert(json_t *object, const char *key, const char *text)
 {
-    lm_status status = check_utf8(key);
-    if (!status && json_object_get(object, key))
-        status = LMIO_FAIL(LM_ERR_ARGUMENT, subject(NULL), "'%.80s' was added twice", key);
-    if (!status && json_object_set(object, key, value) != 0)
-        status = LMIO_NO_MEMORY(subject(NULL));
-    json_decref(value);
-    return status;
+    json_auto_t *name = NULL, *value = NULL;
+    LMC_TRY(make_string(text, &value));
+    LMC_TRY(make_string(key, &name));
+    if (json_object_get(object, key))
+        return LMIO_FAIL(LM_ERR_ARGUMENT, subject(NULL), "'%.80s' was added twice", key);
+    return json_object_set(object, key, value) ? LMIO_NO_MEMORY(subject(NULL)) : LM_OK;
 }
 
-static lm_status insert_text(lm_model_file *file, const char *key, const char *text)
-{
-    const lm_status status = check_utf8(text);
-    return status ? status : insert(file->texts, key, json_string(text));
-}
-
-/* With 15 digits if they read back exactly, so that 0.1 stays 0.1. */
 static lm_status insert_number(lm_model_file *file, const char *key, double number)
 {
     if (!isfinite(number))
         return LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "'%.80s' is not finite", key);
-    const locale_t previous = lmio_locale_use_c();
-    if (!previous)
-        return LMIO_NO_MEMORY(subject(file));
-    char text[32];
-    snprintf(text, sizeof text, "%.15g", number);
-    if (strtod(text, NULL) != number)
-        snprintf(text, sizeof text, "%.17g", number);
-    lmio_locale_restore(previous);
-    return insert_text(file, key, text);
+    return insert(file->texts, key, lmio_spell(number, false).text);
 }
 
 lm_model_file *lm_model_file_new(const char *kind, int version)
@@ -116,7 +94,7 @@ lm_model_file *lm_model_file_new(const char *kind, int version)
             (lm_model_file){.texts = json_object(), .tensors = json_object(), .version = version};
     if (!file || !file->texts || !file->tensors)
         (void)LMIO_NO_MEMORY(__func__);
-    else if (!insert_text(file, KIND_KEY, kind) && !insert_number(file, VERSION_KEY, version))
+    else if (!insert(file->texts, KIND_KEY, kind) && !insert_number(file, VERSION_KEY, version))
         return file;
     lm_model_file_free(file);
     return NULL;
@@ -178,7 +156,7 @@ static lm_status add_tensor(lm_model_file *file, lmio_named_matrix named)
         status = lm_valid(named.m) ? lm_assign(named.m, m) : lm_last_status();
     }
     if (!status)
-        status = insert(file->tensors, named.name, json_null());
+        status = insert(file->tensors, named.name, "");
     if (!status) {
         named.name = json_object_iter_key(json_object_iter_at(file->tensors, named.name));
         status = append(file, named);
@@ -208,7 +186,7 @@ lm_status lm_model_file_add_text(lm_model_file *file, const char *key, const cha
     lm_status status = check_addition(file, key);
     if (!status && !text)
         status = LMIO_FAIL(LM_ERR_ARGUMENT, subject(file), "the text of '%.80s' is NULL", key);
-    return remember(file, status ? status : insert_text(file, key, text));
+    return remember(file, status ? status : insert(file->texts, key, text));
 }
 
 lm_status lm_model_file_add_number(lm_model_file *file, const char *key, double number)
@@ -242,42 +220,39 @@ static lm_status check_envelope(lm_model_file *file, const char *kind, int newes
     if (!found && !kind)
         return LM_OK;
     if (!found)
-        return LMIO_FAIL(LM_ERR_FORMAT, subject(file),
-                         "a safetensors file, but not a lazymat model: it names no kind");
+        return LMIO_BAD(subject(file),
+                        "a safetensors file, but not a lazymat model: it names no kind");
     if (kind && strcmp(found, kind) != 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, subject(file), "a model of the kind '%.80s', not '%.80s'",
-                         found, kind);
+        return LMIO_BAD(subject(file), "a model of the kind '%.80s', not '%.80s'", found, kind);
     int64_t version = 0;
     const lm_status status = lm_model_file_integer(file, VERSION_KEY, 1, INT_MAX, &version);
     file->version = (int)version;
     if (!status && kind && version > newest_version)
-        return LMIO_FAIL(LM_ERR_FORMAT, subject(file),
-                         "it needs a newer lazymat: its '%.80s' format has version %d, and this "
-                         "one reads up to version %d",
-                         kind, file->version, newest_version);
+        return LMIO_BAD(subject(file),
+                        "it needs a newer lazymat: its '%.80s' format has version %d, and this "
+                        "one reads up to version %d",
+                        kind, file->version, newest_version);
     return status;
+}
+
+static lm_status read_header(lm_model_file *file, const char *path, const char *kind, int newest)
+{
+    file->opened = true;
+    LMC_TRY(lmio_source_open(&file->source, path));
+    LMC_TRY(lmio_safetensors_read_header(&file->source, &file->texts, &file->tensors));
+    LMC_TRY(check_envelope(file, kind, newest));
+    LMC_TRY(lmio_safetensors_begin_body(&file->source, file->tensors));
+    for (void *it = json_object_iter(file->tensors); it;
+         it = json_object_iter_next(file->tensors, it))
+        LMC_TRY(append(file, (lmio_named_matrix){.name = json_object_iter_key(it)}));
+    return LM_OK;
 }
 
 lm_model_file *lm_model_file_open(const char *path, const char *kind, int newest_version)
 {
     lm_model_file *file = lmio_allocate(0, sizeof *file, path ? path : __func__);
-    if (!file)
-        return NULL;
-    file->opened = true;
-    lm_status status = lmio_source_open(&file->source, path);
-    if (!status)
-        status = lmio_safetensors_read_header(&file->source, &file->texts, &file->tensors);
-    if (!status)
-        status = check_envelope(file, kind, newest_version);
-    if (!status)
-        status = lmio_safetensors_begin_body(&file->source, file->tensors);
-    for (void *it = json_object_iter(file->tensors); it && !status;
-         it = json_object_iter_next(file->tensors, it))
-        status = append(file, (lmio_named_matrix){.name = json_object_iter_key(it)});
-    if (!status)
-        return file;
-    lm_model_file_free(file);
-    return NULL;
+    return file && read_header(file, path, kind, newest_version) ? lm_model_file_free(file),
+           NULL                                                  : file;
 }
 
 const char *lm_model_file_kind(const lm_model_file *file)
@@ -324,15 +299,13 @@ lm_type lm_model_file_type(const lm_model_file *file, const char *name)
 lm_mat lm_model_file_matrix(const lm_model_file *file, const char *name, lm_type type)
 {
     const json_t *tensor = find_tensor(file, name, __func__);
-    const lmio_conversion how = {.type = type};
-    return tensor ? lmio_safetensors_read(&file->source, name, tensor, how) : lm_invalid();
+    return tensor ? lmio_safetensors_read(&file->source, name, tensor, type, false) : lm_invalid();
 }
 
 lm_mat lm_model_file_stack(const lm_model_file *file, const char *name, lm_type type)
 {
     const json_t *tensor = find_tensor(file, name, __func__);
-    const lmio_conversion how = {.type = type, .stacked = true};
-    return tensor ? lmio_safetensors_read(&file->source, name, tensor, how) : lm_invalid();
+    return tensor ? lmio_safetensors_read(&file->source, name, tensor, type, true) : lm_invalid();
 }
 
 const char *lm_model_file_text(const lm_model_file *file, const char *key)

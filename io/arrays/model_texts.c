@@ -7,17 +7,12 @@ lm_status lm_model_file_number(const lm_model_file *file, const char *key, doubl
     if (!file || !key || !number)
         return LMIO_FAIL(LM_ERR_ARGUMENT, __func__, "an argument is NULL");
     const char *text = lm_model_file_text(file, key);
-    if (!text)
-        return LM_ERR_FORMAT;
-    const locale_t previous = lmio_locale_use_c();
-    if (!previous)
-        return LMIO_NO_MEMORY(lm_model_file_name(file));
+    LMC_NEED(text);
     char *end;
-    const double value = strtod(text, &end);
-    lmio_locale_restore(previous);
+    const double value = strtod_l(text, &end, lmio_c_locale());
     if (end == text || *end || !isfinite(value))
-        return LMIO_FAIL(LM_ERR_FORMAT, lm_model_file_name(file),
-                         "'%.80s' is \"%.40s\", not a finite number", key, text);
+        return LMIO_BAD(lm_model_file_name(file), "'%.80s' is \"%.40s\", not a finite number", key,
+                        text);
     *number = value;
     return LM_OK;
 }
@@ -33,9 +28,9 @@ lm_status lm_model_file_integer(const lm_model_file *file, const char *key, int6
     least = least < -exact ? -exact : least;
     most = most > exact ? exact : most;
     if (value != floor(value) || value < (double)least || value > (double)most)
-        return LMIO_FAIL(LM_ERR_FORMAT, lm_model_file_name(file),
-                         "'%.80s' is %.40s, not a whole number from %" PRId64 " to %" PRId64, key,
-                         lm_model_file_text(file, key), least, most);
+        return LMIO_BAD(lm_model_file_name(file),
+                        "'%.80s' is %.40s, not a whole number from %" PRId64 " to %" PRId64, key,
+                        lm_model_file_text(file, key), least, most);
     *integer = (int64_t)value;
     return LM_OK;
 }

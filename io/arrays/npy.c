@@ -2,7 +2,7 @@
  * as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }, then data. */
 #include <endian.h>
 
-#include "formats.h"
+#include "array.h"
 #include "window.h"
 
 #define SIGNATURE "\x93NUMPY"
@@ -27,8 +27,7 @@ typedef struct {
 
 static lm_status fail_expecting(const parser *p, const char *expected)
 {
-    return LMIO_FAIL(LM_ERR_FORMAT, p->path, "damaged .npy header: expected %s at \"%.20s\"",
-                     expected, p->at);
+    return LMIO_BAD(p->path, "damaged .npy header: expected %s at \"%.20s\"", expected, p->at);
 }
 
 static void skip_blanks(parser *p) { p->at += strspn(p->at, " \t\r\n"); }
@@ -58,7 +57,7 @@ static lm_status parse_descr(parser *p)
 {
     char descr[32];
     if (take(p, "["))
-        return LMIO_FAIL(LM_ERR_FORMAT, p->path, "a structured array; save one of plain numbers");
+        return LMIO_BAD(p->path, "a structured array; save one of plain numbers");
     if (!take_string(p, descr))
         return fail_expecting(p, "a number type");
     const char *name = descr + (descr[0] && strchr("<>|=", descr[0]));
@@ -73,9 +72,9 @@ static lm_status parse_descr(parser *p)
                           : *name == 'c'                 ? " (complex numbers)"
                           : *name == 'U' || *name == 'S' ? " (text)"
                                                          : "";
-    return LMIO_FAIL(LM_ERR_FORMAT, p->path,
-                     "unsupported type '%s'%s; save bool, integers, float16, float32 or float64",
-                     descr, meaning);
+    return LMIO_BAD(p->path,
+                    "unsupported type '%s'%s; save bool, integers, float16, float32 or float64",
+                    descr, meaning);
 }
 
 static lm_status parse_order(parser *p)
@@ -121,7 +120,7 @@ static lm_status parse_header(parser *p, const char *end)
         while (k < LMIO_COUNT(fields) && strcmp(key, fields[k].key) != 0)
             k++;
         if (k == LMIO_COUNT(fields) || seen[k])
-            return LMIO_FAIL(LM_ERR_FORMAT, p->path, "damaged .npy header: an extra '%s'", key);
+            return LMIO_BAD(p->path, "damaged .npy header: an extra '%s'", key);
         seen[k] = true;
         LMC_TRY(fields[k].parse(p));
         if (!take_separator(p, '}'))
@@ -129,7 +128,7 @@ static lm_status parse_header(parser *p, const char *end)
     }
     for (size_t k = 0; k < LMIO_COUNT(fields); k++)
         if (!seen[k])
-            return LMIO_FAIL(LM_ERR_FORMAT, p->path, "damaged .npy header: no '%s'", fields[k].key);
+            return LMIO_BAD(p->path, "damaged .npy header: no '%s'", fields[k].key);
     skip_blanks(p);
     return p->at == end ? LM_OK : fail_expecting(p, "its end");
 }
@@ -140,8 +139,7 @@ lm_status lmio_npy_read_header(lmio_source *source, lmio_array *array)
 {
     const int major = source->magic[SIGNATURE_SIZE], minor = source->magic[SIGNATURE_SIZE + 1];
     if (major < 1 || major > 3 || minor != 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path, "unsupported .npy version %d.%d", major,
-                         minor);
+        return LMIO_BAD(source->path, "unsupported .npy version %d.%d", major, minor);
 
     LMC_AUTO unsigned char *bytes = NULL, *text = NULL;
     const size_t length_size = major == 1 ? 2 : 4;
@@ -150,9 +148,8 @@ lm_status lmio_npy_read_header(lmio_source *source, lmio_array *array)
     memcpy(&length, bytes, length_size);
     length = le32toh(length);
     if (length > MAX_HEADER)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path,
-                         "the .npy header claims %" PRIu32 " bytes; the limit is %d", length,
-                         MAX_HEADER);
+        return LMIO_BAD(source->path, "the .npy header claims %" PRIu32 " bytes; the limit is %d",
+                        length, MAX_HEADER);
 
     LMC_TRY(lmio_source_read_header(source, length, &text));
     parser p = {(const char *)text, source->path, array};

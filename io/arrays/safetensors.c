@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-#include "formats.h"
+#include "array.h"
 #include "json.h"
 #include "window.h"
 
@@ -28,9 +28,8 @@ static lm_status parse_json(lmio_source *source, json_t **header)
 {
     const uint64_t length = header_length(source->magic);
     if (length > MAX_HEADER)
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path,
-                         "the header claims %" PRIu64 " bytes; the limit is %d", length,
-                         MAX_HEADER);
+        return LMIO_BAD(source->path, "the header claims %" PRIu64 " bytes; the limit is %d",
+                        length, MAX_HEADER);
     LMC_AUTO unsigned char *text = NULL;
     LMC_TRY(lmio_source_read_header(source, (int64_t)length, &text));
     json_error_t error;
@@ -39,8 +38,8 @@ static lm_status parse_json(lmio_source *source, json_t **header)
         return LM_OK;
     if (status == LM_ERR_MEMORY)
         return LMIO_NO_MEMORY(source->path);
-    return LMIO_FAIL(LM_ERR_FORMAT, source->path, "damaged safetensors header: %s",
-                     *header ? "it is not an object" : error.text);
+    return LMIO_BAD(source->path, "damaged safetensors header: %s",
+                    *header ? "it is not an object" : error.text);
 }
 
 lm_status lmio_safetensors_read_header(lmio_source *source, json_t **metadata, json_t **tensors)
@@ -55,13 +54,10 @@ lm_status lmio_safetensors_read_header(lmio_source *source, json_t **metadata, j
     if (!*metadata)
         return LMIO_NO_MEMORY(source->path);
     if (!json_is_object(*metadata))
-        return LMIO_FAIL(LM_ERR_FORMAT, source->path, "the metadata is not an object");
+        return LMIO_BAD(source->path, "the metadata is not an object");
 
-    for (void *at = json_object_iter(*metadata); at; at = json_object_iter_next(*metadata, at))
-        if (!json_is_string(json_object_iter_value(at)))
-            return LMIO_FAIL(LM_ERR_FORMAT, source->path, "metadata '%.80s' is not text",
-                             json_object_iter_key(at));
-    return LM_OK;
+    const char *key = lmio_json_other_than_text(*metadata);
+    return key ? LMIO_BAD(source->path, "metadata '%.80s' is not text", key) : LM_OK;
 }
 
 typedef struct {
@@ -94,21 +90,19 @@ static lm_status parse_tensor(const json_t *tensor, const char *path, lmio_array
     *array = (lmio_array){.offset = at->begin};
     if (!dtype || !json_is_array(shape) || json_array_size(offsets) != 2 || !is_size(begin) ||
         !is_size(end) || at->end < at->begin)
-        return LMIO_FAIL(LM_ERR_FORMAT, path, "'%.80s' lacks a valid dtype, shape or data_offsets",
-                         at->name);
+        return LMIO_BAD(path, "'%.80s' lacks a valid dtype, shape or data_offsets", at->name);
 
     for (size_t axis = 0; axis < json_array_size(shape); axis++) {
         const json_t *extent = json_array_get(shape, axis);
         if (!is_size(extent))
-            return LMIO_FAIL(LM_ERR_FORMAT, path, "'%.80s' has an invalid shape", at->name);
+            return LMIO_BAD(path, "'%.80s' has an invalid shape", at->name);
         LMC_TRY(lmio_array_add_axis(array, json_integer_value(extent), path));
     }
     array->number = number_named(dtype);
     if (array->number < LMIO_NUMBERS && lmio_array_bytes(array) != at->end - at->begin)
-        return LMIO_FAIL(LM_ERR_FORMAT, path,
-                         "the shape of '%.80s' needs %" PRId64
-                         " bytes, but its offsets span %" PRId64,
-                         at->name, lmio_array_bytes(array), at->end - at->begin);
+        return LMIO_BAD(
+            path, "the shape of '%.80s' needs %" PRId64 " bytes, but its offsets span %" PRId64,
+            at->name, lmio_array_bytes(array), at->end - at->begin);
     return LM_OK;
 }
 
@@ -124,8 +118,7 @@ lm_status lmio_safetensors_begin_body(lmio_source *source, json_t *tensors)
 {
     LMC_AUTO span *spans =
         lmio_allocate((int64_t)json_object_size(tensors), sizeof *spans, source->path);
-    if (!spans)
-        return LM_ERR_MEMORY;
+    LMC_NEED(spans);
     size_t count = 0;
     int64_t largest = 0, covered = 0;
     for (void *it = json_object_iter(tensors); it; it = json_object_iter_next(tensors, it)) {
@@ -140,8 +133,8 @@ lm_status lmio_safetensors_begin_body(lmio_source *source, json_t *tensors)
     qsort(spans, count, sizeof *spans, compare_spans);
     for (size_t k = 0; k < count; k++) {
         if (spans[k].begin != covered)
-            return LMIO_FAIL(LM_ERR_FORMAT, source->path, "the data of '%.80s' %s", spans[k].name,
-                             spans[k].begin < covered ? "overlaps another's" : "follows a gap");
+            return LMIO_BAD(source->path, "the data of '%.80s' %s", spans[k].name,
+                            spans[k].begin < covered ? "overlaps another's" : "follows a gap");
         covered = spans[k].end;
     }
     return lmio_source_begin_body(source, covered, largest);
@@ -154,13 +147,13 @@ lm_type lmio_safetensors_type(const json_t *tensor)
 }
 
 lm_mat lmio_safetensors_read(const lmio_source *source, const char *name, const json_t *tensor,
-                             lmio_conversion how)
+                             lm_type type, bool stacked)
 {
     lmio_array array;
     if (parse_tensor(tensor, source->path, &array, &(span){.name = name}))
         return lm_invalid();
     if (array.number < LMIO_NUMBERS)
-        return lmio_array_read(&array, source, name, how);
+        return lmio_array_read(&array, source, name, (lmio_conversion){type, .stacked = stacked});
     return LMIO_FAIL_MATRIX(LM_ERR_FORMAT, source->path, "'%.80s' has the unsupported type %.20s",
                             name, json_string_value(json_object_get(tensor, "dtype")));
 }

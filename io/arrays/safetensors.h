@@ -30,6 +30,6 @@ lm_status lmio_safetensors_begin_body(lmio_source *source, json_t *tensors);
 lm_type lmio_safetensors_type(const json_t *tensor);
 
 lm_mat lmio_safetensors_read(const lmio_source *source, const char *name, const json_t *tensor,
-                             lmio_conversion how);
+                             lm_type type, bool stacked);
 
 #endif

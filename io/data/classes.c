@@ -1,7 +1,64 @@
 /* Labels, as text or numbers, and the classes that they belong to. */
+
 #include "dataset.h"
 #include "json.h"
 #include "window.h"
+
+typedef struct {
+    char bare[256];
+    lmio_key_room room;
+} map_key;
+
+/* The key of a label's first `size` bytes, without a dot at their end. */
+static const char *key_of(const char *label, size_t size, map_key *key)
+{
+    if (size < sizeof key->bare) {
+        snprintf(key->bare, sizeof key->bare, "%.*s",
+                 (int)size - (size > 1 && label[size - 1] == '.'), label);
+        label = key->bare;
+    }
+    return lmio_key(label, LMIO_AMONG_NUMBERS | LMIO_UNMARKED, &key->room);
+}
+
+/* A map is an object with a class for each label's key. This gives a label's class, or NULL. */
+static const char *map_find(const json_t *map, const char *label)
+{
+    map_key key;
+    const json_t *found = json_object_get(map, key_of(label, strlen(label), &key));
+    return json_string_value(found ? found : json_object_get(map, "*"));
+}
+
+static lm_status add_pair(json_t *map, const lm_table *table, int64_t row)
+{
+    const char *label, *class = NULL;
+    LMC_TRY(lmio_table_word(table, row, 0, &label));
+    if (lm_table_cols(table) > 1)
+        LMC_TRY(lmio_table_word(table, row, 1, &class));
+    /* Two words with blanks between them are read as one cell. */
+    const size_t size = class ? strlen(label) : strcspn(label, " ");
+    class = class ? class : label + size + strspn(label + size, " ");
+    if (!*class)
+        return LMIO_BAD_CELL(table, row, 0, "'%.40s' has no class after it", label);
+
+    map_key room;
+    const char *key = key_of(label, size, &room);
+    const char *earlier = json_string_value(json_object_get(map, key));
+    if (earlier && strcmp(earlier, class) != 0)
+        return LMIO_BAD_CELL(table, row, 0, "'%.40s' already has the class '%.40s'", key, earlier);
+    return json_object_set_new(map, key, json_string(class)) ? LMIO_NO_MEMORY(table->cells->path)
+                                                             : LM_OK;
+}
+
+/* A header is read as one more pair, which does no harm, and saves guessing. */
+static lm_status map_read(const char *path, json_t *map)
+{
+    lm_table_options options = lm_table_defaults();
+    options.header = LM_HEADER_NO;
+    LMIO_AUTO_TABLE lm_table *table = lm_table_read(path, &options);
+    for (int64_t i = 0; table && i < table->count; i++)
+        LMC_TRY(add_pair(map, table, i));
+    return table ? LM_OK : lm_last_status();
+}
 
 struct lm_classes {
     json_t *saved;       /* {"names": [...]}, and "map": {label's key: class} if there is one */
@@ -18,7 +75,7 @@ typedef struct {
     const lmio_listing *listing;
     const lmio_window *row;
     int64_t column; /* of the table */
-    char buffer[32];
+    lmio_spelling number;
 } labels;
 
 static lm_status map_vector(lmio_window *row, lm_mat m)
@@ -30,33 +87,23 @@ static lm_status map_vector(lmio_window *row, lm_mat m)
     return lmio_window_map(row, lm_cols(m) == 1 && lm_valid(m) ? lm_transpose(m) : m, "labels");
 }
 
-/* Text that reads back as element k in its type, which for halves is f32. */
-static lm_status spell_number(const lmio_window *row, int64_t k, char *text, size_t size)
-{
-    if (lmc_is_integer(row->type)) {
-        snprintf(text, size, "%" PRId64, lmio_window_integer(row, 0, k));
-        return LM_OK;
-    }
-    const double value = lmio_window_at(row, 0, k) + 0.0; /* -0 is 0 */
-    if (!isfinite(value))
-        return LMIO_FAIL(LM_ERR_NOT_FINITE, "labels", "label %" PRId64 " is %g", k + 1, value);
-    const bool narrow = row->type != LM_F64;
-    const locale_t previous = lmio_locale_use_c();
-    snprintf(text, size, "%.*g", narrow && value != floor(value) ? 6 : 15, value);
-    if ((narrow ? (double)strtof(text, NULL) : strtod(text, NULL)) != value)
-        snprintf(text, size, "%.*g", narrow ? 9 : 17, value);
-    lmio_locale_restore(previous);
-    return LM_OK;
-}
-
+/* A number is spelled so that it reads back in its type, which for halves is f32. */
 static lm_status label_at(labels *from, int64_t k, const char **label)
 {
     if (from->table)
         return lmio_table_word(from->table, k, from->column, label);
     *label = from->list      ? from->list[k]
              : from->listing ? from->listing->folders[from->listing->files[k].class]
-                             : from->buffer;
-    return from->row ? spell_number(from->row, k, from->buffer, sizeof from->buffer) : LM_OK;
+                             : from->number.text;
+    const double value = from->row ? lmio_window_at(from->row, 0, k) + 0.0 : 0; /* -0 is 0 */
+    if (!isfinite(value))
+        return LMIO_FAIL(LM_ERR_NOT_FINITE, "labels", "label %" PRId64 " is %g", k + 1, value);
+    if (from->row && lmc_is_integer(from->row->type))
+        snprintf(from->number.text, sizeof from->number, "%" PRId64,
+                 lmio_window_integer(from->row, 0, k));
+    else if (from->row)
+        from->number = lmio_spell(value, from->row->type != LM_F64);
+    return LM_OK;
 }
 
 /* ---- Making --------------------------------------------------------------------------------- */
@@ -73,12 +120,8 @@ void lm_classes_free(lm_classes *classes)
 /* LM_ERR_FORMAT, for names or a map that are not as they should be, is not reported. */
 static lm_status build_index(lm_classes *classes)
 {
-    if (classes->map && !json_is_object(classes->map))
+    if (classes->map && (!json_is_object(classes->map) || lmio_json_other_than_text(classes->map)))
         return LM_ERR_FORMAT;
-    for (void *at = json_object_iter(classes->map); at;
-         at = json_object_iter_next(classes->map, at))
-        if (!json_is_string(json_object_iter_value(at)))
-            return LM_ERR_FORMAT;
     return lmio_index_make(&classes->index, classes->names);
 }
 
@@ -123,12 +166,12 @@ static lm_status note_class(labels *from, int64_t k, const json_t *map, const ch
 {
     const char *label;
     LMC_TRY(label_at(from, k, &label));
-    const char *class = map ? lmio_label_map_find(map, label) : label;
+    const char *class = map ? map_find(map, label) : label;
     static const char hint[] = "is not in the map; add it, or the label * for all others";
     if (!class && from->table)
-        return LMIO_FAIL_AT(from->table, k, from->column, LM_ERR_FORMAT, "'%.40s' %s", label, hint);
+        return LMIO_BAD_CELL(from->table, k, from->column, "'%.40s' %s", label, hint);
     if (!class)
-        return LMIO_FAIL(LM_ERR_FORMAT, map_path, "'%.40s' %s", label, hint);
+        return LMIO_BAD(map_path, "'%.40s' %s", label, hint);
     return json_object_set_new(seen, class, json_null()) ? LMIO_NO_MEMORY("labels") : LM_OK;
 }
 
@@ -139,7 +182,7 @@ static lm_classes *learn(labels *from, const char *map_path)
         return LMIO_FAIL_NULL(LM_ERR_MEMORY, "labels", "out of memory");
     if (from->count == 0)
         return LMIO_FAIL_NULL(LM_ERR_SHAPE, "labels", "there are none");
-    lm_status status = map_path ? lmio_label_map_read(map_path, map) : LM_OK;
+    lm_status status = map_path ? map_read(map_path, map) : LM_OK;
     for (int64_t k = 0; k < from->count && !status; k++)
         status = note_class(from, k, map, map_path, seen);
     if (status)
@@ -187,7 +230,7 @@ int64_t lm_classes_find(const lm_classes *classes, const char *label)
 {
     if (!lmio_is_given(classes, __func__) || !lmio_is_given(label, __func__))
         return -1;
-    const char *class = classes->map ? lmio_label_map_find(classes->map, label) : NULL;
+    const char *class = classes->map ? map_find(classes->map, label) : NULL;
     return lmio_index_find(&classes->index, class ? class : label);
 }
 

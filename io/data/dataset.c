@@ -4,11 +4,11 @@
 static lm_status check_samples(const lmio_array *array, const char *path)
 {
     if (array->rank == 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, path, "it holds a single number, not a row per sample");
+        return LMIO_BAD(path, "it holds a single number, not a row per sample");
     if (lmio_array_rows(array) == 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, path, "it holds no samples");
+        return LMIO_BAD(path, "it holds no samples");
     if (lmio_array_cols(array) == 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, path, "its samples hold no values");
+        return LMIO_BAD(path, "its samples hold no values");
     return LM_OK;
 }
 

@@ -3,7 +3,7 @@
 #ifndef IO_DATASET_H
 #define IO_DATASET_H
 
-#include "arrays/formats.h"
+#include "arrays/array.h"
 #include "tables/table.h"
 
 /* ---- The files of one kind in a folder, or in its folders, in a fixed order ------------------ */
@@ -28,9 +28,8 @@ typedef struct {
 lm_status lmio_list(lmio_listing *listing, const char *path, lmio_file_kind kind);
 void lmio_listing_free(lmio_listing *listing);
 
-/* Whether a folder, or one in it, has such a file. It fails only for memory, and reports nothing.
- */
-lm_status lmio_folder_holds(const char *path, lmio_file_kind kind, bool *holds);
+/* As lm_data_kind_of. It fails only for memory, which errno then says, and reports nothing. */
+lm_data_kind lmio_kind_of_folder(const char *path);
 
 /* ---- Data sets ------------------------------------------------------------------------------ */
 
@@ -54,10 +53,5 @@ lm_dataset *lmio_dataset_keep(lm_dataset data, const char *path);
 
 /* As lm_classes_of_column, for a list of labels. */
 lm_classes *lmio_classes_of_names(const char *const *names, int64_t count, const char *map_path);
-
-/* A map is an object with a class for each label's key. These add a file's pairs, and give a
- * label's class or NULL. */
-lm_status lmio_label_map_read(const char *path, json_t *map);
-const char *lmio_label_map_find(const json_t *map, const char *label);
 
 #endif

@@ -7,23 +7,18 @@ lm_examples *lmio_examples_new(lmio_corpus *corpus, int64_t capacity)
 {
     lm_examples *examples =
         lmio_allocate(0, sizeof *examples + (size_t)capacity * sizeof(int64_t), corpus->path);
-    if (!examples)
-        return NULL;
-    examples->corpus = corpus;
-    corpus->users++;
+    if (examples)
+        (examples->corpus = corpus)->users++;
     return examples;
 }
 
 /* ---- Asking --------------------------------------------------------------------------------- */
 
-int64_t lm_examples_count(const lm_examples *examples)
-{
-    return lmio_is_given(examples, __func__) ? examples->count : 0;
-}
+int64_t lm_examples_count(const lm_examples *examples) { return LMIO_ASK(examples, count); }
 
 lm_data_kind lm_examples_kind(const lm_examples *examples)
 {
-    return lmio_is_given(examples, __func__) ? examples->corpus->kind : LM_DATA_UNKNOWN;
+    return LMIO_ASK(examples, corpus->kind);
 }
 
 bool lm_examples_has_labels(const lm_examples *examples)
@@ -33,12 +28,12 @@ bool lm_examples_has_labels(const lm_examples *examples)
 
 const lm_table *lm_examples_table(const lm_examples *examples)
 {
-    return lmio_is_given(examples, __func__) ? examples->corpus->table : NULL;
+    return LMIO_ASK(examples, corpus->table);
 }
 
 const lm_dataset *lm_examples_dataset(const lm_examples *examples)
 {
-    return lmio_is_given(examples, __func__) ? examples->corpus->dataset : NULL;
+    return LMIO_ASK(examples, corpus->dataset);
 }
 
 int64_t lm_examples_origin(const lm_examples *examples, int64_t example)

@@ -19,25 +19,25 @@ lm_status lmio_examples_options(lm_examples_options *options, const lm_examples_
 
 /* ---- Data ----------------------------------------------------------------------------------- */
 
-static bool read_folder(lmio_corpus *c, const lm_image_options *given)
+static lm_status read_folder(lmio_corpus *c, const lm_image_options *given)
 {
     lm_image_options images = lm_image_defaults();
-    if (lmc_take_options(&images, given, "lm_image_defaults"))
-        return false;
+    LMC_TRY(lmc_take_options(&images, given, "lm_image_defaults"));
     images.type = c->type;
     c->resized = c->kind == LM_DATA_IMAGES && images.height > 0;
-    c->dataset = c->kind == LM_DATA_IMAGES ? lm_dataset_read_images(c->path, &images)
-                                           : lm_dataset_read_descriptors(c->path, c->type);
-    c->count = c->dataset ? lm_dataset_file_count(c->dataset) : 0;
-    return c->dataset;
+    LMC_NEED(c->dataset = c->kind == LM_DATA_IMAGES
+                              ? lm_dataset_read_images(c->path, &images)
+                              : lm_dataset_read_descriptors(c->path, c->type));
+    c->count = lm_dataset_file_count(c->dataset);
+    return LM_OK;
 }
 
-static bool read_data(lmio_corpus *c, const lm_examples_options *o, const lmio_known *known)
+static lm_status read_data(lmio_corpus *c, const lm_examples_options *o, const lmio_known *known)
 {
     errno = 0;
     c->kind = o->targets ? LM_DATA_TABLE : lm_data_kind_of(c->path);
     if (c->kind == LM_DATA_UNKNOWN && errno == ENOMEM)
-        return !LMIO_NO_MEMORY(c->path);
+        return LMIO_NO_MEMORY(c->path);
     if (c->kind == LM_DATA_IMAGES || c->kind == LM_DATA_DESCRIPTORS)
         return read_folder(c, o->images);
     /* A coding may take a large offset away, so it gets numbers before they are rounded. */
@@ -45,19 +45,16 @@ static bool read_data(lmio_corpus *c, const lm_examples_options *o, const lmio_k
     const lmio_conversion how = {type, .transposed = true, .scaled = !o->targets,
                                  .table = o->table};
     lm_dataset array = {0};
-    if (lmio_read_either(c->path, how, &c->table, &array))
-        return false;
+    LMC_TRY(lmio_read_either(c->path, how, &c->table, &array));
     if (!c->table && o->targets && o->labeled) {
-        c->table = lmio_table_of_matrix(lm_transpose(array.samples), c->path);
-        lm_free(array.samples);
+        LM_AUTO const lm_mat samples = array.samples;
+        LMC_NEED(c->table = lmio_table_of_matrix(lm_transpose(samples), c->path));
     } else if (!c->table) {
-        c->dataset = lmio_dataset_keep(array, c->path);
+        LMC_NEED(c->dataset = lmio_dataset_keep(array, c->path));
     }
-    if (!c->table && !c->dataset)
-        return false;
     c->kind = c->table ? LM_DATA_TABLE : LM_DATA_ARRAY;
     c->count = c->table ? lm_table_rows(c->table) : lm_cols(c->dataset->samples);
-    return true;
+    return LM_OK;
 }
 
 /* ---- The columns of a table ----------------------------------------------------------------- */
@@ -184,8 +181,8 @@ static lm_status drop_incomplete(lm_examples *examples, const lmio_known *known)
                             ? known->coding->inputs[k].names != NULL
                             : c->roles[j] & LMIO_TEXT || !lmio_holds_values(c->table, j));
         if (examples->count == 0)
-            return LMIO_FAIL_AT(c->table, 0, j, LM_ERR_FORMAT,
-                                "no row is left once those that lack this column are dropped too");
+            return LMIO_BAD_CELL(c->table, 0, j,
+                                 "no row is left once those that lack this column are dropped too");
     }
     if (examples->count < c->count)
         lm_warn(c->path, "%" PRId64 " of its %" PRId64 " samples lack %s, and are left out",
@@ -228,7 +225,7 @@ lm_examples *lmio_examples_read(const char *path, const lm_examples_options *o,
                        .missing = o->missing,
                        .is_later = known,
                        .label_column = -1};
-    const bool ok = (c->path || !LMIO_NO_MEMORY(path)) && read_data(c, o, known) &&
+    const bool ok = (c->path || !LMIO_NO_MEMORY(path)) && !read_data(c, o, known) &&
                     !(c->table && choose_columns(c, o, known)) &&
                     !(o->labeled && lmio_read_labels(c, o));
     lm_examples *examples = ok ? lmio_examples_new(c, c->count) : NULL;

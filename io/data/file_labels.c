@@ -76,9 +76,9 @@ static lm_status find_labels_column(const lm_table *list, int64_t of_files, cons
     }
     if (*column >= 0 && *column < cols && *column != of_files)
         return LM_OK;
-    return LMIO_FAIL(LM_ERR_FORMAT, list->cells->path,
-                     "of its %" PRId64 " columns, none beside the files is '%.60s'", cols,
-                     wanted ? wanted : "label");
+    return LMIO_BAD(list->cells->path,
+                    "of its %" PRId64 " columns, none beside the files is '%.60s'", cols,
+                    wanted ? wanted : "label");
 }
 
 /* One table may serve train/1.png and test/1.png, so the row with the longer match wins. */
@@ -91,8 +91,8 @@ static lm_status match_rows(const lmio_corpus *c, const json_t *index, const lm_
         const char *name = lmio_cell(list, i, of_files);
         const int64_t file = find_file(index, name, &matched);
         if (file == LMIO_SEVERAL)
-            return LMIO_FAIL_AT(
-                list, i, of_files, LM_ERR_FORMAT,
+            return LMIO_BAD_CELL(
+                list, i, of_files,
                 "'%.80s' could be more than one file; give its whole name and its folder", name);
         if (file == NONE) {
             first = unused == 0 ? i : first;
@@ -103,9 +103,8 @@ static lm_status match_rows(const lmio_corpus *c, const json_t *index, const lm_
             find_file(index, lmio_cell(list, row_of[file], of_files), &earlier);
         if (matched == earlier &&
             strcmp(lmio_cell(list, i, of_labels), lmio_cell(list, row_of[file], of_labels)) != 0)
-            return LMIO_FAIL_AT(list, i, of_labels, LM_ERR_FORMAT,
-                                "line %" PRIu32 " gives '%.80s' another label",
-                                list->rows[row_of[file]].line, name);
+            return LMIO_BAD_CELL(list, i, of_labels, "line %" PRIu32 " gives '%.80s' another label",
+                                 list->rows[row_of[file]].line, name);
         row_of[file] = matched > earlier ? i : row_of[file];
     }
     if (unused > 0)
@@ -124,9 +123,9 @@ lm_status lmio_match_files(const lmio_corpus *c, const lm_table *list, const cha
             return LMIO_NO_MEMORY(c->path);
     const int64_t of_files = find_files_column(index, list, row_of, c->count);
     if (of_files == NONE)
-        return LMIO_FAIL(LM_ERR_FORMAT, list->cells->path,
-                         "none of its columns names files of %.100s, such as '%.80s'", c->path,
-                         c->dataset->listing.files[0].name);
+        return LMIO_BAD(list->cells->path,
+                        "none of its columns names files of %.100s, such as '%.80s'", c->path,
+                        c->dataset->listing.files[0].name);
     LMC_TRY(find_labels_column(list, of_files, label_column, column));
     for (int64_t k = 0; k < c->count; k++)
         row_of[k] = NONE;

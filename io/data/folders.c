@@ -11,10 +11,10 @@ static lm_status list_files(lm_dataset *data, const char *path, lmio_file_kind k
 {
     const lmio_listing *listing = &data->listing;
     LMC_TRY(lmio_list(&data->listing, path, kind));
-    if (listing->folder_count == 0)
-        return LM_OK;
-    data->classes = lm_classes_new((const char *const *)listing->folders, listing->folder_count);
-    return data->classes ? LM_OK : lm_last_status();
+    if (listing->folder_count > 0)
+        LMC_NEED(data->classes =
+                     lm_classes_new((const char *const *)listing->folders, listing->folder_count));
+    return LM_OK;
 }
 
 /* ---- Images --------------------------------------------------------------------------------- */
@@ -106,9 +106,9 @@ static lm_status check_order(const lm_table *table, const lm_table *first)
     for (int64_t j = 0; first && j < lm_table_cols(table); j++) {
         const int64_t place = lmio_table_find(first, lm_table_name(table, j));
         if (place >= 0 && place != j)
-            return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
-                             "'%.40s' is column %" PRId64 " here, but column %" PRId64 " in %.120s",
-                             lm_table_name(table, j), j + 1, place + 1, first->cells->path);
+            return LMIO_BAD(table->cells->path,
+                            "'%.40s' is column %" PRId64 " here, but column %" PRId64 " in %.120s",
+                            lm_table_name(table, j), j + 1, place + 1, first->cells->path);
     }
     return LM_OK;
 }
@@ -159,19 +159,17 @@ static lm_status read_parts(lm_dataset *data, lm_type type, lm_mat *parts)
 
 static lm_status copy_part(const lmio_window *to, lm_mat part, const lmio_listed *file)
 {
+    const int64_t size = (int64_t)lm_type_size(to->type);
     LMIO_MAPPED lmio_window from;
     LMC_TRY(lmio_window_map(&from, part, file->path));
     for (int64_t i = 0; i < from.rows && from.cols > 0; i++) {
         for (int64_t j = 0; j < from.cols; j++) {
-            const double value = lmio_window_at(&from, i, j);
-            if (lmc_is_integer(to->type))
-                lmio_window_set_integer(to, j, file->start + i, lmio_window_integer(&from, i, j));
-            else
-                lmio_window_set(to, j, file->start + i, value);
-            if (!isfinite(value))
-                return LMIO_FAIL(LM_ERR_FORMAT, file->path,
-                                 "row %" PRId64 ", column %" PRId64 " is not a finite number",
-                                 i + 1, j + 1);
+            memcpy((char *)to->memory.data + size * lmio_window_place(to, j, file->start + i),
+                   (char *)from.memory.data + size * lmio_window_place(&from, i, j), (size_t)size);
+            if (!isfinite(lmio_window_at(&from, i, j)))
+                return LMIO_BAD(file->path,
+                                "row %" PRId64 ", column %" PRId64 " is not a finite number", i + 1,
+                                j + 1);
         }
     }
     return LM_OK;
@@ -187,7 +185,7 @@ static lm_mat join_descriptors(lm_dataset *data, const char *path, lm_type type)
     lm_status status = read_parts(data, type, parts);
     if (!status)
         status = shape[0] ? lmio_window_new(&out, type, shape[1], shape[0], path)
-                          : LMIO_FAIL(LM_ERR_FORMAT, path, "it holds no descriptors");
+                          : LMIO_BAD(path, "it holds no descriptors");
     for (int64_t k = 0; k < count; k++) {
         if (!status)
             status = copy_part(&out, parts[k], &data->listing.files[k]);
@@ -206,10 +204,7 @@ lm_dataset *lm_dataset_read_descriptors(const char *path, lm_type type)
 
 /* ---- Files and their classes ---------------------------------------------------------------- */
 
-int64_t lm_dataset_file_count(const lm_dataset *data)
-{
-    return lmio_is_given(data, __func__) ? data->listing.count : 0;
-}
+int64_t lm_dataset_file_count(const lm_dataset *data) { return LMIO_ASK(data, listing.count); }
 
 const char *lm_dataset_file_name(const lm_dataset *data, int64_t file)
 {
@@ -227,22 +222,9 @@ int64_t lm_dataset_file_start(const lm_dataset *data, int64_t file)
     return file < data->listing.count ? data->listing.files[file].start : lm_cols(data->samples);
 }
 
-const lm_classes *lm_dataset_classes(const lm_dataset *data)
-{
-    return lmio_is_given(data, __func__) ? data->classes : NULL;
-}
+const lm_classes *lm_dataset_classes(const lm_dataset *data) { return LMIO_ASK(data, classes); }
 
 /* ---- Which reader --------------------------------------------------------------------------- */
-
-static lm_data_kind kind_of_folder(const char *path)
-{
-    bool images, descriptors = false;
-    if (!lmio_folder_holds(path, LMIO_IMAGES, &images) &&
-        (images || !lmio_folder_holds(path, LMIO_DESCRIPTORS, &descriptors)))
-        return descriptors ? LM_DATA_DESCRIPTORS : LM_DATA_IMAGES;
-    errno = ENOMEM;
-    return LM_DATA_UNKNOWN;
-}
 
 lm_data_kind lm_data_kind_of(const char *path)
 {
@@ -250,7 +232,7 @@ lm_data_kind lm_data_kind_of(const char *path)
     if (!path || stat(path, &facts) != 0)
         return LM_DATA_UNKNOWN;
     if (S_ISDIR(facts.st_mode))
-        return kind_of_folder(path);
+        return lmio_kind_of_folder(path);
     /* Not lmio_source_open, which reports its failures. */
     gzFile stream = S_ISREG(facts.st_mode) ? gzopen(path, "rbe") : NULL;
     if (!stream)

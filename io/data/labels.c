@@ -14,8 +14,7 @@ static lm_status check_count(const lmio_corpus *c, int64_t count, bool targets, 
 /* Keeps a new vector of indices into c->names, or of targets, and frees it. */
 static lm_status keep_vector(lmio_corpus *c, lm_mat made, const char *path)
 {
-    LM_AUTO const lm_mat vector = made;
-    LMC_TRY(lmc_made(vector));
+    LMC_LET(vector, made);
     LMC_TRY(check_count(c, lm_rows(vector) * lm_cols(vector), !c->names, path));
     LMC_TRY(lm_to_col_major(vector, c->labels));
     for (int64_t k = 0; k < c->count; k++)
@@ -46,8 +45,7 @@ static lm_status label_by_column(lmio_corpus *c, const lm_table *table, int64_t 
 {
     LMC_TRY(check_count(c, table->count, targets, table->cells->path));
     LMC_AUTO int64_t *rows = lmio_allocate(c->count, sizeof *rows, c->path); /* with a label */
-    if (!rows)
-        return LM_ERR_MEMORY;
+    LMC_NEED(rows);
     const bool is_text = !targets && has_words(table, column);
     lmio_format format = lmio_column_format(table, column, targets ? NULL : "");
     int64_t count = 0;
@@ -61,7 +59,7 @@ static lm_status label_by_column(lmio_corpus *c, const lm_table *table, int64_t 
         rows[count++] = i;
     }
     if (count == 0)
-        return LMIO_FAIL_AT(table, 0, column, LM_ERR_FORMAT, "the column has no value at all");
+        return LMIO_BAD_CELL(table, 0, column, "the column has no value at all");
     LMIO_AUTO_TABLE lm_table *labelled = targets ? NULL : lm_table_select(table, rows, count);
     c->names = labelled ? lm_classes_of_column(labelled, column, NULL) : NULL;
     for (int64_t k = 0; c->names && k < count; k++)
@@ -79,9 +77,8 @@ static lm_status label_by_array(lmio_corpus *c, lm_mat numbers, bool targets, co
                          lm_rows(numbers));
     if (targets)
         return keep_vector(c, lm_eval(lm_cast(numbers, LM_F64)), path);
-    c->names = lm_classes_of_numbers(numbers, NULL);
-    return c->names ? keep_vector(c, lm_classes_index_numbers(c->names, numbers, LM_F64), path)
-                    : lm_last_status();
+    LMC_NEED(c->names = lm_classes_of_numbers(numbers, NULL));
+    return keep_vector(c, lm_classes_index_numbers(c->names, numbers, LM_F64), path);
 }
 
 static bool is_unique(const lm_table *list, int64_t row)
@@ -110,9 +107,9 @@ static lm_status check_in_step(const lmio_corpus *c, const lm_table *list)
         return LM_OK;
     for (int64_t k = 0; k < c->count; k++)
         if (a[k].line - a[0].line != b[k].line - b[0].line)
-            return LMIO_FAIL(LM_ERR_FORMAT, list->cells->path,
-                             "before line %" PRIu32 ", its empty rows are not those of %s",
-                             b[k].line, c->path);
+            return LMIO_BAD(list->cells->path,
+                            "before line %" PRIu32 ", its empty rows are not those of %s",
+                            b[k].line, c->path);
     return LM_OK;
 }
 
@@ -121,8 +118,7 @@ static lm_status check_in_step(const lmio_corpus *c, const lm_table *list)
 static lm_status label_by_list(lmio_corpus *c, const lm_table *list, bool targets)
 {
     LMC_AUTO lmio_row *rows = lmio_allocate(list->count, sizeof *rows, c->path);
-    if (!rows)
-        return LM_ERR_MEMORY;
+    LMC_NEED(rows);
     lm_table solid = {list->cells, rows, 0};
     uint32_t gap = 0;
     for (int64_t i = list->count - 1; i >= 0; i--)
@@ -136,11 +132,11 @@ static lm_status label_by_list(lmio_corpus *c, const lm_table *list, bool target
     const lm_table *chosen = has_gaps ? list : &solid;
     const lm_table body = targets ? *chosen : body_of(chosen, c->count);
     if (has_gaps && (c->missing == LM_MISSING_ERROR || body.count != c->count))
-        return LMIO_FAIL(LM_ERR_FORMAT, list->cells->path,
-                         "line %" PRIu32 " is blank, and there are %" PRId64
-                         " values%s for the %" PRId64 " samples of %s",
-                         gap, solid.count - headed, headed ? " below the first line" : "", c->count,
-                         c->path);
+        return LMIO_BAD(list->cells->path,
+                        "line %" PRIu32 " is blank, and there are %" PRId64
+                        " values%s for the %" PRId64 " samples of %s",
+                        gap, solid.count - headed, headed ? " below the first line" : "", c->count,
+                        c->path);
     LMC_TRY(check_in_step(c, &body));
     return label_by_column(c, &body, 0, targets);
 }
@@ -155,8 +151,8 @@ static lm_status label_by_names(lmio_corpus *c, const lm_table *list, const char
         if (row_of[k] >= 0)
             rows[k] = list->rows[row_of[k]];
         else if (c->missing == LM_MISSING_ERROR)
-            return LMIO_FAIL(LM_ERR_FORMAT, list->cells->path, "it has no row for %.200s",
-                             c->dataset->listing.files[k].path);
+            return LMIO_BAD(list->cells->path, "it has no row for %.200s",
+                            c->dataset->listing.files[k].path);
     }
     return label_by_column(c, &(lm_table){list->cells, rows, c->count}, column, false);
 }
@@ -168,15 +164,14 @@ static lm_status check_fits_folder(const lmio_listing *listing, const lm_table *
 {
     for (int64_t k = 0; list && k < listing->count; k++)
         if (strcmp(lmio_cell(list, list->count - 1, 0), listing->files[k].name) == 0)
-            return LMIO_FAIL(LM_ERR_FORMAT, path,
-                             "it names files, such as '%.60s', but has no column of labels",
-                             listing->files[k].name);
+            return LMIO_BAD(path, "it names files, such as '%.60s', but has no column of labels",
+                            listing->files[k].name);
     for (int64_t k = 1; k < listing->count; k++)
         if (strcmp(listing->files[k - 1].name, listing->files[k].name) > 0)
-            return LMIO_FAIL(LM_ERR_FORMAT, path,
-                             "it could have '%.60s' before or after '%.60s'; give a table with the "
-                             "columns file and label",
-                             listing->files[k - 1].name, listing->files[k].name);
+            return LMIO_BAD(path,
+                            "it could have '%.60s' before or after '%.60s'; give a table with the "
+                            "columns file and label",
+                            listing->files[k - 1].name, listing->files[k].name);
     return LM_OK;
 }
 
@@ -217,15 +212,13 @@ lm_status lmio_read_labels(lmio_corpus *c, const lm_examples_options *o)
         return LMIO_FAIL(LM_ERR_ARGUMENT, c->path, "a label column needs a table");
     if (!o->labels_path && (c->table ? c->label_column < 0 : !c->dataset->classes))
         return LM_OK;
-    c->labels = calloc((size_t)c->count, sizeof *c->labels);
-    if (!c->labels)
-        return LMIO_NO_MEMORY(c->path);
+    LMC_NEED(c->labels = lmio_allocate(c->count, sizeof *c->labels, c->path));
     if (o->labels_path)
         return label_by_file(c, o);
     if (c->table)
         return label_by_column(c, c->table, c->label_column, o->targets);
     const lmio_listing *listing = &c->dataset->listing;
-    c->names = lm_classes_new((const char *const *)listing->folders, listing->folder_count);
-    return c->names ? keep_vector(c, lm_classes_index_files(c->names, c->dataset, LM_F64), c->path)
-                    : lm_last_status();
+    LMC_NEED(c->names =
+                 lm_classes_new((const char *const *)listing->folders, listing->folder_count));
+    return keep_vector(c, lm_classes_index_files(c->names, c->dataset, LM_F64), c->path);
 }

@@ -42,27 +42,17 @@ static int is_inside(const struct dirent *entry)
 
 static lm_status add_file(lmio_listing *listing, const char *path, size_t name_at, int64_t class)
 {
-    lmio_listed *files = lmio_with_room(listing->files, (size_t)listing->count, sizeof *files);
-    if (files)
-        listing->files = files;
-    char *copy = files ? strdup(path) : NULL;
-    if (!copy)
-        return LMIO_NO_MEMORY(path);
-    files[listing->count++] = (lmio_listed){copy, copy + name_at, class, 0};
-    return LM_OK;
+    LMC_TRY(lmio_grow(&listing->files, listing->count, sizeof *listing->files, path));
+    char *copy = strdup(path);
+    listing->files[listing->count++] = (lmio_listed){copy, copy ? copy + name_at : NULL, class, 0};
+    return copy ? LM_OK : LMIO_NO_MEMORY(path);
 }
 
 static lm_status add_folder(lmio_listing *listing, const char *name)
 {
-    char **folders =
-        lmio_with_room(listing->folders, (size_t)listing->folder_count, sizeof *folders);
-    if (folders)
-        listing->folders = folders;
-    char *copy = folders ? strdup(name) : NULL;
-    if (!copy)
-        return LMIO_NO_MEMORY(name);
-    folders[listing->folder_count++] = copy;
-    return LM_OK;
+    LMC_TRY(lmio_grow(&listing->folders, listing->folder_count, sizeof(char *), name));
+    return (listing->folders[listing->folder_count++] = strdup(name)) ? LM_OK
+                                                                      : LMIO_NO_MEMORY(name);
 }
 
 static lm_status visit_folder(walk *w, const char *path, bool is_root);
@@ -122,29 +112,26 @@ static lm_status visit_folder(walk *w, const char *path, bool is_root)
     if (is_root)
         w->root_length = strlen(path) + strlen(slash);
     lm_status status = LM_OK;
-    for (int k = 0; k < count && !status && (w->listing || !w->found); k++) {
-        char *inner;
-        if (asprintf(&inner, "%s%s%s", path, slash, entries[k]->d_name) >= 0) {
+    for (int k = 0; k < count; free(entries[k++])) {
+        char inner[PATH_MAX + NAME_MAX + 2]; /* a longer `path` could not have been listed */
+        snprintf(inner, sizeof inner, "%s%s%s", path, slash, entries[k]->d_name);
+        if (!status && (w->listing || !w->found))
             status = visit(w, inner, entries[k]->d_name, is_root);
-            free(inner);
-        } else {
-            status = w->listing ? LMIO_NO_MEMORY(path) : LM_ERR_MEMORY;
-        }
     }
-    for (int k = 0; k < count; k++)
-        free(entries[k]);
     free(entries);
     return status;
 }
 
 /* ---- Listings ------------------------------------------------------------------------------- */
 
-lm_status lmio_folder_holds(const char *path, lmio_file_kind kind, bool *holds)
+lm_data_kind lmio_kind_of_folder(const char *path)
 {
-    walk w = {.kind = kind};
-    const lm_status status = visit_folder(&w, path, true);
-    *holds = w.found;
-    return status;
+    walk images = {.kind = LMIO_IMAGES}, descriptors = {.kind = LMIO_DESCRIPTORS};
+    if (!visit_folder(&images, path, true) &&
+        (images.found || !visit_folder(&descriptors, path, true)))
+        return descriptors.found ? LM_DATA_DESCRIPTORS : LM_DATA_IMAGES;
+    errno = ENOMEM;
+    return LM_DATA_UNKNOWN;
 }
 
 lm_status lmio_list(lmio_listing *listing, const char *path, lmio_file_kind kind)
@@ -156,18 +143,18 @@ lm_status lmio_list(lmio_listing *listing, const char *path, lmio_file_kind kind
         return add_file(listing, path, strlen(path) - strlen(basename(path)), -1);
 
     walk w = {.kind = kind, .listing = listing};
-    lm_status status = visit_folder(&w, path, true);
+    const lm_status status = visit_folder(&w, path, true);
     warn_of_skipped(&w, path);
-    if (!status && listing->count == 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, path,
-                         "no %s files are in it, or in the folders right in it",
-                         kinds[kind].description);
-    for (int64_t k = 0; k < listing->count && listing->folder_count > 0 && !status; k++)
+    LMC_TRY(status);
+    if (listing->count == 0)
+        return LMIO_BAD(path, "no %s files are in it, or in the folders right in it",
+                        kinds[kind].description);
+    for (int64_t k = 0; k < listing->count && listing->folder_count > 0; k++)
         if (listing->files[k].class < 0)
-            status = LMIO_FAIL(LM_ERR_FORMAT, listing->files[k].path,
-                               "it has no class, but lies beside class folders such as '%.80s'",
-                               listing->folders[0]);
-    return status;
+            return LMIO_BAD(listing->files[k].path,
+                            "it has no class, but lies beside class folders such as '%.80s'",
+                            listing->folders[0]);
+    return LM_OK;
 }
 
 void lmio_listing_free(lmio_listing *listing)

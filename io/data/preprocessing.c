@@ -1,9 +1,20 @@
-#include "preprocessing.h"
+/* What later data must share with the training data: learning, applying and saving it. */
 
 #include <private/range.h>
 
 #include "examples.h"
+#include "tables/coding.h"
 #include "window.h"
+
+struct lm_preprocessing {
+    lm_type type;
+    int64_t inputs; /* these two are 0 if they are not known */
+    double divisor;
+    lm_image_layout layout; /* all 0 unless the samples were images */
+    bool resized;
+    lmio_range range;  /* of all values, after the divisor */
+    lm_coding *coding; /* NULL unless the data was a table */
+};
 
 enum { BYTE = 255 };
 
@@ -14,7 +25,8 @@ void lm_preprocessing_free(lm_preprocessing *p)
     free(p);
 }
 
-lm_preprocessing *lmio_preprocessing_keep(lm_preprocessing p)
+/* A copy of its own, which takes over the coding; NULL after an error. */
+static lm_preprocessing *preprocessing_keep(lm_preprocessing p)
 {
     lm_preprocessing *kept = lmio_allocate(0, sizeof *kept, "preprocessing");
     if (kept)
@@ -44,8 +56,8 @@ static lm_status measure_range(lm_mat m, lmio_range *range)
 
 static lm_preprocessing *of_coding(lm_coding *coding, lm_type type)
 {
-    return coding ? lmio_preprocessing_keep((lm_preprocessing){
-                        type, coding->units, 1, .range = coding->range, .coding = coding})
+    return coding ? preprocessing_keep((lm_preprocessing){type, coding->units, 1,
+                                                          .range = coding->range, .coding = coding})
                   : NULL;
 }
 
@@ -80,7 +92,7 @@ lm_preprocessing *lm_preprocessing_learn(const lm_examples *training,
     const lm_mat samples = c->dataset->samples;
     lm_preprocessing p = {lm_type_of(samples), lm_rows(samples), lm_dataset_divisor(c->dataset),
                           layout_of(c->dataset), .resized = c->resized};
-    return measure_range(samples, &p.range) ? NULL : lmio_preprocessing_keep(p);
+    return measure_range(samples, &p.range) ? NULL : preprocessing_keep(p);
 }
 
 lm_preprocessing *lm_preprocessing_of_size(int64_t inputs, lm_type type)
@@ -88,7 +100,7 @@ lm_preprocessing *lm_preprocessing_of_size(int64_t inputs, lm_type type)
     if (lmc_check_model_type(__func__, type))
         return NULL;
     if (inputs >= 0)
-        return lmio_preprocessing_keep((lm_preprocessing){type, inputs, .range = {NAN, NAN}});
+        return preprocessing_keep((lm_preprocessing){type, inputs, .range = {NAN, NAN}});
     return LMIO_FAIL_NULL(LM_ERR_ARGUMENT, __func__, "it needs 0 or more inputs");
 }
 
@@ -190,10 +202,8 @@ static lm_mat review(const lm_preprocessing *p, const lmio_corpus *c, lm_mat x)
     lmio_range r;
     if (!lm_valid(x) || !c->is_later || p->divisor == 0)
         return x;
-    if (measure_range(x, &r) || match_divisor(p, c, x, &r)) {
-        lm_free(x);
-        return lm_invalid();
-    }
+    if (measure_range(x, &r) || match_divisor(p, c, x, &r))
+        return lmc_result(x, lm_last_status());
     compare_ranges(p, c, r);
     return x;
 }
@@ -306,4 +316,92 @@ lm_status lm_preprocessing_unseen(const lm_preprocessing *p, const lm_examples *
     *row = *count > 0 ? examples->origins[found.unseen.row] : -1;
     *column = *count > 0 ? found.unseen.column : -1;
     return status;
+}
+
+/* ---- Model files ----------------------------------------------------------------------------- */
+/* A preprocessing is saved as one JSON text, with any coding in a second:
+ *
+ *   {"bits": 32, "inputs": 784, "divisor": 255, "coded": false, "height": 28, "width": 28,
+ *    "channels": 1, "planar": false, "resized": false, "range": [0, 1]}
+ *
+ * Release 0.1 saved no range, and no coding for a table of plain numbers. Such a table may have
+ * "names", a list with each input's, and "label": {"column": 0, "name": "digit"}. */
+
+#define CODING_KEY "%.240s.coding"
+
+lm_status lm_model_file_add_preprocessing(lm_model_file *file, const char *key,
+                                          const lm_preprocessing *p)
+{
+    if (!p)
+        return lmio_model_file_add_json(file, key, NULL);
+    const bool ranged = isfinite(p->range.low) && isfinite(p->range.high);
+    json_t *range = ranged ? json_pack("[ff]", p->range.low, p->range.high) : NULL;
+    json_auto_t *saved =
+        json_pack(ranged ? "{sisIsfsbsIsIsIsbsbso}" : "{sisIsfsbsIsIsIsbsb}", "bits",
+                  p->type == LM_F32 ? 32 : 64, "inputs", (json_int_t)p->inputs, "divisor",
+                  p->divisor, "coded", p->coding != NULL, "height", (json_int_t)p->layout.height,
+                  "width", (json_int_t)p->layout.width, "channels", (json_int_t)p->layout.channels,
+                  "planar", p->layout.planar, "resized", p->resized, "range", range);
+    if (!saved)
+        (void)LMIO_NO_MEMORY(lm_model_file_name(file));
+    LMC_TRY(lmio_model_file_add_json(file, key, saved));
+    char name[256];
+    snprintf(name, sizeof name, CODING_KEY, key);
+    return p->coding ? lm_model_file_add_coding(file, name, p->coding) : LM_OK;
+}
+
+/* The coding that release 0.1 implied. LM_ERR_FORMAT is not reported. */
+static lm_coding *coding_of_names(const json_t *names, const json_t *label, int64_t count,
+                                  lm_status *status)
+{
+    const lm_input_source target = {
+        .column = label ? json_integer_value(json_object_get(label, "column")) : -1,
+        .name = names ? json_string_value(json_object_get(label, "name")) : NULL};
+    *status = LM_ERR_FORMAT;
+    if (count < 1 || count > LMIO_MAX_FIELDS || (names && (int64_t)json_array_size(names) != count))
+        return NULL;
+    LMC_AUTO lm_input_source *inputs = lmio_allocate(count, sizeof *inputs, "preprocessing");
+    if (!inputs)
+        return *status = LM_ERR_MEMORY, NULL;
+    for (int64_t k = 0; k < count; k++)
+        inputs[k] = (lm_input_source){.column = k + (label && k >= target.column),
+                                      .name = json_string_value(json_array_get(names, (size_t)k))};
+    return lmio_coding_of_columns(inputs, count, target, count + (label != NULL), status);
+}
+
+lm_preprocessing *lm_model_file_preprocessing(const lm_model_file *file, const char *key)
+{
+    json_auto_t *saved = lmio_model_file_json(file, key);
+    if (!saved)
+        return NULL;
+    int bits, coded, planar, resized;
+    json_int_t inputs, height, width, channels;
+    double divisor;
+    const bool whole =
+        !json_unpack(saved, "{sisIsFsbsIsIsIsbsb}", "bits", &bits, "inputs", &inputs, "divisor",
+                     &divisor, "coded", &coded, "height", &height, "width", &width, "channels",
+                     &channels, "planar", &planar, "resized", &resized) &&
+        (bits == 32 || bits == 64) && inputs >= 0 && height >= 0 && width >= 0;
+    const json_t *names = json_object_get(saved, "names"), *label = json_object_get(saved, "label");
+    const lmio_range range = lmio_range_of(json_object_get(saved, "range"));
+    lm_status status = whole ? LM_OK : LM_ERR_FORMAT;
+    lm_coding *coding =
+        whole && !coded && (names || label) ? coding_of_names(names, label, inputs, &status) : NULL;
+    char name[256];
+    snprintf(name, sizeof name, CODING_KEY, key);
+    if (!status && coded && !(coding = lm_model_file_coding(file, name)))
+        return NULL;
+    if (status == LM_ERR_FORMAT)
+        lmio_model_file_report_damage(file, key, "a preprocessing");
+    if (status)
+        return NULL;
+    const lm_image_layout layout = {height, width, channels, planar};
+    const lm_preprocessing p = {bits == 32 ? LM_F32 : LM_F64,
+                                coding ? coding->units : inputs,
+                                divisor,
+                                layout,
+                                resized,
+                                range,
+                                coding};
+    return preprocessing_keep(p);
 }

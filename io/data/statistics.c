@@ -29,8 +29,7 @@ static lm_expr is_constant(lm_mat samples, lm_mat low, lm_mat high)
 
 static lm_status measure(lm_mat samples, lm_mat mean, lm_mat deviation)
 {
-    LM_AUTO const lm_mat work = lm_new(LM_F64, lm_rows(samples), 4);
-    LMC_TRY(lmc_made(work));
+    LMC_LET(work, lm_new(LM_F64, lm_rows(samples), 4));
     const lm_mat low = lm_col(work, 0), high = lm_col(work, 1);
     const lm_mat unit = lm_col(work, 2), shift = lm_col(work, 3);
     LMC_TRY(lm_assign(low, lm_cast(lm_rowwise_min(samples), LM_F64)));

@@ -56,38 +56,24 @@ lm_status lmio_image_take_exif(lmio_image *image, const unsigned char *block, si
 }
 
 /* From 5 on, the stored rows are columns. Each number mirrors the stored axes in its own way. */
-static lm_status turn_upright(lmio_image *image)
+static void turn_upright(lmio_image *image)
 {
     const int o = image->orientation;
-    if (o < 2 || o > 8)
-        return LM_OK;
-    const bool swapped = o >= 5, from_right = o == 2 || o == 3 || o == 7 || o == 8,
+    const bool swapped = o >= 5 && o <= 8, from_right = o == 2 || o == 3 || o == 7 || o == 8,
                from_bottom = o == 3 || o == 4 || o == 6 || o == 7;
-    const int64_t height = swapped ? image->width : image->height,
-                  width = swapped ? image->height : image->width;
-    const size_t size = (size_t)image->bands * sizeof *image->pixels;
-    uint16_t *upright = malloc((size_t)(height * width) * size);
-    if (!upright)
-        return LMIO_NO_MEMORY(image->path);
-    for (int64_t k = 0; k < height * width; k++) {
-        const int64_t y = swapped ? k % width : k / width, x = swapped ? k / width : k % width;
-        const int64_t stored = (from_bottom ? image->height - 1 - y : y) * image->width +
-                               (from_right ? image->width - 1 - x : x);
-        memcpy(upright + k * image->bands, image->pixels + stored * image->bands, size);
-    }
-    free(image->pixels);
-    image->pixels = upright;
-    image->height = height;
-    image->width = width;
-    return LM_OK;
+    const int64_t height = image->height, width = image->width;
+    const int64_t down = from_bottom ? -width : width, across = from_right ? -1 : 1;
+    image->corner = from_bottom * (height - 1) * width + from_right * (width - 1);
+    image->height = swapped ? width : height;
+    image->width = swapped ? height : width;
+    image->down = swapped ? across : down;
+    image->across = swapped ? down : across;
 }
 
 lm_status lmio_image_read(lmio_image *image)
 {
     FILE *file;
-    do
-        file = fopen(image->path, "rbe");
-    while (!file && errno == EINTR);
+    (void)TEMP_FAILURE_RETRY((file = fopen(image->path, "rbe")) ? 0 : -1);
     if (!file)
         return lmio_fail_errno(errno, image->path, "cannot open");
     unsigned char magic[4] = {0};
@@ -98,12 +84,13 @@ lm_status lmio_image_read(lmio_image *image)
     if (image->file_size < 0 || fseek(file, 0, SEEK_SET) != 0)
         status = lmio_fail_errno(errno, image->path, "cannot read");
     else if (!read)
-        status = LMIO_FAIL(LM_ERR_FORMAT, image->path, "%s",
-                           got ? "not a PNG, JPEG or TIFF image" : "the file is empty");
+        status = LMIO_BAD(image->path, "%s",
+                          got ? "not a PNG, JPEG or TIFF image" : "the file is empty");
     else
         status = read(image, file);
     fclose(file);
-    return status ? status : turn_upright(image);
+    turn_upright(image);
+    return status;
 }
 
 lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, int bands,
@@ -111,20 +98,20 @@ lm_status lmio_image_allocate(lmio_image *image, int64_t height, int64_t width, 
 {
     if (height < 1 || width < 1 || height > MAX_SIDE || width > MAX_SIDE ||
         height * width > MAX_PIXELS)
-        return LMIO_FAIL(LM_ERR_FORMAT, image->path,
-                         "it is %" PRId64 " high and %" PRId64
-                         " wide; the limits are %d pixels a side, and 2^28 in all",
-                         height, width, MAX_SIDE);
+        return LMIO_BAD(image->path,
+                        "it is %" PRId64 " high and %" PRId64
+                        " wide; the limits are %d pixels a side, and 2^28 in all",
+                        height, width, MAX_SIDE);
     if ((double)(height * width) * least_bits / 8 > (double)image->file_size)
-        return LMIO_FAIL(LM_ERR_FORMAT, image->path,
-                         "truncated: the header describes %" PRId64 " x %" PRId64
-                         " pixels, which %" PRId64 " bytes cannot hold",
-                         height, width, image->file_size);
+        return LMIO_BAD(image->path,
+                        "truncated: the header describes %" PRId64 " x %" PRId64
+                        " pixels, which %" PRId64 " bytes cannot hold",
+                        height, width, image->file_size);
     image->height = height;
     image->width = width;
     image->bands = bands;
-    image->pixels = calloc((size_t)(height * width * bands), sizeof *image->pixels);
-    return image->pixels ? LM_OK : LMIO_NO_MEMORY(image->path);
+    image->pixels = lmio_allocate(height * width * bands, sizeof *image->pixels, image->path);
+    return image->pixels ? LM_OK : LM_ERR_MEMORY;
 }
 
 /* ---- Colours -------------------------------------------------------------------------------- */
@@ -185,12 +172,13 @@ static void blend_rows(const lmio_image *image, lm_image_layout to, int64_t i, i
                        double *row)
 {
     const footprint down = footprint_of(i, to.height, image->height);
+    const int64_t step = image->across * image->bands;
     memset(row, 0, (size_t)image->width * sizeof *row);
     for (int64_t y = down.first; y < down.end; y++) {
-        const uint16_t *pixels = image->pixels + y * image->width * image->bands;
+        const uint16_t *pixels = image->pixels + (image->corner + y * image->down) * image->bands;
         const double share = weight(&down, y);
         for (int64_t x = 0; x < image->width; x++)
-            row[x] += share * level(image, pixels + x * image->bands, channel, to.channels);
+            row[x] += share * level(image, pixels + x * step, channel, to.channels);
     }
 }
 
@@ -199,8 +187,7 @@ lm_status lmio_image_draw(const lmio_image *image, lm_image_layout to, const lmi
 {
     LMC_AUTO double *row = lmio_allocate(image->width, sizeof *row, image->path);
     LMC_AUTO footprint *across = row ? lmio_allocate(to.width, sizeof *across, image->path) : NULL;
-    if (!across)
-        return LM_ERR_MEMORY;
+    LMC_NEED(across);
     for (int64_t j = 0; j < to.width; j++)
         across[j] = footprint_of(j, to.width, image->width);
     for (int64_t k = 0; k < to.height * to.channels; k++) {

@@ -12,11 +12,13 @@ typedef struct {
     int bands;          /* grey, grey and alpha, RGB, or RGB and alpha */
     bool premultiplied; /* the colours are already multiplied by alpha */
     int orientation;    /* as stored, from 1 to 8 as in Exif; any other is upright */
-    uint16_t *pixels;   /* row by row, with a pixel's bands together; the caller frees them */
+    uint16_t
+        *pixels; /* as stored: row by row, with a pixel's bands together; the caller frees them */
+    int64_t corner, down, across; /* the upright image's first pixel among those, and its steps */
 } lmio_image;
 
-/* Fills an image that has only its path. It tells the format from the contents, and turns the
- * pixels upright. */
+/* Fills an image that has only its path. It tells the format from the contents, and gives the
+ * upright size. */
 lm_status lmio_image_read(lmio_image *image);
 bool lmio_is_image(const unsigned char *magic);
 

@@ -26,7 +26,7 @@ static void on_error(j_common_ptr jpeg)
     if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY)
         d->status = LMIO_NO_MEMORY(d->image->path);
     else
-        d->status = LMIO_FAIL(LM_ERR_FORMAT, d->image->path, "damaged JPEG: %s", message);
+        d->status = LMIO_BAD(d->image->path, "damaged JPEG: %s", message);
     longjmp(d->recovery, 1);
 }
 
@@ -44,7 +44,7 @@ static void on_progress(j_common_ptr jpeg)
     decoder *d = jpeg->client_data;
     if (d->jpeg.input_scan_number <= MAX_SCANS)
         return;
-    d->status = LMIO_FAIL(LM_ERR_FORMAT, d->image->path, "it has over %d scans", MAX_SCANS);
+    d->status = LMIO_BAD(d->image->path, "it has over %d scans", MAX_SCANS);
     longjmp(d->recovery, 1);
 }
 
@@ -73,7 +73,7 @@ static lm_status decode(decoder *d, FILE *file)
         return LM_ERR_MEMORY;
     const int components = jpeg->num_components;
     if (components == 2 || components > 4)
-        return LMIO_FAIL(LM_ERR_FORMAT, image->path, "it is not grey, RGB or CMYK");
+        return LMIO_BAD(image->path, "it is not grey, RGB or CMYK");
     /* A Huffman code has a bit or more for each block, and a block covers at most 32 x 32. */
     const double least_bits = jpeg->arith_code ? 0 : 1.0 / (32 * 32);
     LMC_TRY(lmio_image_allocate(image, jpeg->image_height, jpeg->image_width,

@@ -157,8 +157,7 @@ static lm_status write_picture(const char *path, lm_mat matrix, const lm_image_l
 
     const int64_t size = g.height * g.width * g.tile.channels;
     LMC_AUTO unsigned char *pixels = lmio_allocate(size, 1, path);
-    if (!pixels)
-        return LM_ERR_MEMORY;
+    LMC_NEED(pixels);
     memset(pixels, GAP_GREY, (size_t)size);
     draw(&g, pixels);
 

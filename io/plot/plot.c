@@ -54,21 +54,8 @@ void lm_plot_free(lm_plot *plot)
     free(plot);
 }
 
-static lm_status check_value(const char *caller, double value, int64_t place, bool log)
-{
-    if (isfinite(value) && fabs(value) > largest_value)
-        return LMIO_FAIL(LM_ERR_ARGUMENT, caller, "value %" PRId64 " is %g, too large to draw",
-                         place, value);
-    if (isfinite(value) && log && value <= 0)
-        return LMIO_FAIL(LM_ERR_ARGUMENT, caller,
-                         "value %" PRId64 " is %g, which a logarithmic axis cannot show", place,
-                         value);
-    return LM_OK;
-}
-
-/* Copies the vector m into the field at `offset` of each point. */
-static lm_status copy_values(const char *caller, lmio_series *series, size_t offset, lm_mat m,
-                             bool log)
+/* Copies the vector m into one of each point's three values. */
+static lm_status copy_values(const char *caller, lmio_series *series, int place, lm_mat m, bool log)
 {
     LMIO_MAPPED lmio_window row;
     LMC_TRY(lmio_window_map(&row, lm_cols(m) == 1 ? lm_transpose(m) : m, caller));
@@ -77,9 +64,15 @@ static lm_status copy_values(const char *caller, lmio_series *series, size_t off
                          "needs rows or columns of %" PRId64 " values, not %" PRId64 " x %" PRId64,
                          series->count, lm_rows(m), lm_cols(m));
     for (int64_t k = 0; k < series->count; k++) {
+        lmio_point *p = &series->points[k];
         const double value = lmio_window_at(&row, 0, k);
-        memcpy((char *)&series->points[k] + offset, &value, sizeof value);
-        LMC_TRY(check_value(caller, value, k, log));
+        *(place == 0 ? &p->x : place == 1 ? &p->y : &p->top) = value;
+        if (!isfinite(value))
+            p->x = NAN;
+        else if (fabs(value) > largest_value || (log && value <= 0))
+            return LMIO_FAIL(LM_ERR_ARGUMENT, caller, "value %" PRId64 " is %g, %s", k, value,
+                             fabs(value) > largest_value ? "too large to draw"
+                                                         : "which a logarithmic axis cannot show");
     }
     return LM_OK;
 }
@@ -100,9 +93,9 @@ static lm_status append(const char *caller, lm_plot *plot, lmio_mark mark, const
                         const char *label, const lm_plot_style *style)
 {
     const int64_t count = lm_rows(values[0]) * lm_cols(values[0]);
-    lmio_series *series = calloc(1, sizeof *series + (size_t)count * sizeof(lmio_point));
-    if (!series)
-        return LMIO_NO_MEMORY(caller);
+    lmio_series *series =
+        lmio_allocate(0, sizeof *series + (size_t)count * sizeof(lmio_point), caller);
+    LMC_NEED(series);
     *plot->end = series, plot->end = &series->next;
     series->mark = mark, series->count = count;
     if (!copy_text(&series->label, label))
@@ -113,13 +106,8 @@ static lm_status append(const char *caller, lm_plot *plot, lmio_mark mark, const
         series->style.color = plot->series_count;
     plot->series_count++;
 
-    const size_t fields[] = {offsetof(lmio_point, x), offsetof(lmio_point, y),
-                             offsetof(lmio_point, top)};
     for (int k = 0; k < 3; k++)
-        LMC_TRY(copy_values(caller, series, fields[k], values[k], k ? plot->log_y : plot->log_x));
-    for (lmio_point *p = series->points; p < series->points + count; p++)
-        if (!isfinite(p->x) || !isfinite(p->y) || !isfinite(p->top))
-            p->x = NAN;
+        LMC_TRY(copy_values(caller, series, k, values[k], k ? plot->log_y : plot->log_x));
     return LM_OK;
 }
 

@@ -253,7 +253,7 @@ lm_status lm_plot_write(const lm_plot *plot, const char *path)
     lmio_sink sink;
     LMC_TRY(lmio_plot_status(plot, __func__));
     LMC_TRY(lmio_sink_open(&sink, path));
-    const locale_t previous = lmio_locale_use_c();
+    LMIO_USE_C_LOCALE;
     canvas c = {.sink = &sink, .plot = plot};
     const legend l = measure_legend(&c);
     choose_axes(&c);
@@ -263,6 +263,5 @@ lm_status lm_plot_write(const lm_plot *plot, const char *path)
         draw_series(&c, series);
     draw_legend(&c, l);
     lmio_sink_print(&sink, "</g>\n</svg>\n");
-    lmio_locale_restore(previous);
     return lmio_sink_close(&sink, LM_OK);
 }

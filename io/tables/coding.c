@@ -13,10 +13,7 @@ void lm_coding_free(lm_coding *coding)
     free(coding);
 }
 
-int64_t lm_coding_units(const lm_coding *coding)
-{
-    return lmio_is_given(coding, __func__) ? coding->units : 0;
-}
+int64_t lm_coding_units(const lm_coding *coding) { return LMIO_ASK(coding, units); }
 
 lmio_range lmio_range_of(const json_t *saved)
 {

@@ -103,8 +103,8 @@ lm_status lmio_coding_check_header(const lm_coding *coding, const lm_table *tabl
     }
     if (headed ? 2 * known < coding->count : known < coding->count)
         return LM_OK;
-    return LMIO_FAIL(
-        LM_ERR_FORMAT, table->cells->path,
+    return LMIO_BAD(
+        table->cells->path,
         "line %" PRIu32
         " could be a header or a sample, and holds the training data's %s; set the header option",
         headed ? table->cells->header.line : table->rows[0].line, headed ? "categories" : "names");

@@ -26,8 +26,7 @@ static lm_status put(const learner *l, json_t *input, const char *key, json_t *v
 
 static lm_status refuse_empty(const lm_table *table, int64_t column)
 {
-    return LMIO_FAIL_AT(table, 0, column, LM_ERR_FORMAT,
-                        "the column has no value at all; ignore it");
+    return LMIO_BAD_CELL(table, 0, column, "the column has no value at all; ignore it");
 }
 
 /* ---- Text ----------------------------------------------------------------------------------- */
@@ -59,10 +58,10 @@ static lm_status learn_categories(const learner *l, int64_t column, json_t *inpu
     if (!is_listed_as_text(l, column))
         LMC_TRY(lmio_check_categories(table, column, distinct));
     if (distinct > l->options.max_categories)
-        return LMIO_FAIL_AT(table, row - 1, column, LM_ERR_FORMAT,
-                            "with '%.40s' the column has over %" PRId64
-                            " different texts; ignore it, or make it numbers",
-                            lmio_cell(table, row - 1, column), l->options.max_categories);
+        return LMIO_BAD_CELL(table, row - 1, column,
+                             "with '%.40s' the column has over %" PRId64
+                             " different texts; ignore it, or make it numbers",
+                             lmio_cell(table, row - 1, column), l->options.max_categories);
     LMC_TRY(put(l, input, "categories", lmio_distinct_words(seen, false)));
     return l->options.fill_missing ? put(l, input, "fill", json_true()) : LM_OK;
 }
@@ -160,10 +159,10 @@ static lm_status read_values(const learner *l, int64_t column, lmio_format *form
         if (l->options.fill_missing && lmc_is_missing(text))
             continue;
         if (!l->pixels && is_word(text))
-            return LMIO_FAIL_AT(table, i, column, LM_ERR_FORMAT,
-                                "'%.40s' is not a %s; if the column holds categories, list it in "
-                                "the text columns option",
-                                text, lmio_is_moment(format->unit) ? format->unit : "number");
+            return LMIO_BAD_CELL(table, i, column,
+                                 "'%.40s' is not a %s; if the column holds categories, list it in "
+                                 "the text columns option",
+                                 text, lmio_is_moment(format->unit) ? format->unit : "number");
         double *x = &l->values[(*count)++];
         LMC_TRY(lmio_table_value(table, i, column, format, x));
         *range = (lmio_range){fmin(range->low, *x), fmax(range->high, *x)};
@@ -257,8 +256,7 @@ static lm_status learn_inputs(learner *l, int64_t label)
     const char *path = table->cells->path;
     LMC_AUTO int64_t *usual = lmio_allocate(lm_table_cols(table), sizeof *usual, path);
     LMC_AUTO double *values = usual ? lmio_allocate(table->count, sizeof *values, path) : NULL;
-    if (!(l->values = values))
-        return LM_ERR_MEMORY;
+    LMC_NEED(l->values = values);
     int64_t count = l->options.column_count;
     if (!l->options.columns)
         LMC_TRY(lmio_usual_inputs(table, label, NULL, usual, &count));

@@ -1,4 +1,4 @@
-#include "columns.h"
+#include "coding.h"
 
 enum { FEW = 20 }; /* different values: more are not the usual classes or categories */
 
@@ -123,16 +123,16 @@ lm_status lmio_check_categories(const lm_table *table, int64_t column, int64_t d
 {
     const int64_t dated = find_short_dates(table, column);
     if (dated >= 0)
-        return LMIO_FAIL_AT(table, dated, column, LM_ERR_FORMAT,
-                            "'%.30s' is a date with a year of two digits; write dates as "
-                            "2024-12-31, ignore the column, or list it in the text columns option",
-                            lmio_cell(table, dated, column));
+        return LMIO_BAD_CELL(table, dated, column,
+                             "'%.30s' is a date with a year of two digits; write dates as "
+                             "2024-12-31, ignore the column, or list it in the text columns option",
+                             lmio_cell(table, dated, column));
     const bool many = distinct > FEW ? 10 * distinct > table->count || distinct > 5 * FEW
                                      : distinct > FEW / 4 && 2 * distinct > table->count;
     if (!many || !holds_quantities(table, column))
         return LM_OK;
-    return LMIO_FAIL_AT(
-        table, 0, column, LM_ERR_FORMAT,
+    return LMIO_BAD_CELL(
+        table, 0, column,
         "'%.30s' and %" PRId64 " other texts would each be a category; write them as "
         "numbers or as 2024-12-31, ignore the column, or list it in the text columns option",
         lmio_cell(table, 0, column), distinct - 1);

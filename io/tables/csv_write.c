@@ -92,10 +92,9 @@ static lm_status write_table(lmio_sink *sink, lm_mat matrix, const lm_csv_option
         options.separator =
             lmio_has_ending(sink->path, ".tsv") || lmio_has_ending(sink->path, ".tsv.gz") ? '\t'
                                                                                           : ',';
-    const locale_t previous = lmio_locale_use_c();
+    LMIO_USE_C_LOCALE;
     for (int64_t i = -1; i < m.rows && !sink->error; i++)
         write_line(sink, &m, i, &options);
-    lmio_locale_restore(previous);
     return LM_OK;
 }
 

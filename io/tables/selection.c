@@ -106,8 +106,7 @@ lm_table *lm_table_drop_duplicates(const lm_table *table)
 static lm_status line_up(lm_mat labels, uint64_t seed, int64_t *order)
 {
     LMC_AUTO_RNG lm_rng *rng = lm_rng_new(seed);
-    if (!rng)
-        return lm_last_status();
+    LMC_NEED(rng);
     const lm_expr draws = lm_cast(lm_uniform(rng, 1, lm_cols(labels)), LM_F64);
     const lm_expr shuffled = lm_cast(lm_rowwise_argsort(draws), LM_I64);
     const lm_expr by_label = lm_rowwise_argsort(lm_take_cols(labels, shuffled));
@@ -160,8 +159,7 @@ lm_status lm_stratified_folds(lm_mat labels, int64_t folds, uint64_t seed, int64
         if (isnan(lmio_window_at(&row, 0, j)))
             return LMIO_FAIL(LM_ERR_NOT_FINITE, "labels", "label %" PRId64 " is nan", j + 1);
     LMC_AUTO int64_t *order = lmio_allocate(count, sizeof *order, "labels");
-    if (!order)
-        return LM_ERR_MEMORY;
+    LMC_NEED(order);
     LMC_TRY(line_up(row.m, seed, order));
     for (int64_t k = 0; k < count; k++)
         fold_of[order[k]] = k % folds;

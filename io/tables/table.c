@@ -1,14 +1,26 @@
 /* Reading a table, and finding its columns and cells. */
 #include "table.h"
 
-#include <stdarg.h>
-
-#include "arrays/formats.h"
+#include "arrays/array.h"
 #include "window.h"
 
 LMC_DEFINE_DEFAULTS(lm_table_options_init, lm_table_options, defaults, .header = LM_HEADER_AUTO);
 
-static lm_status index_names(lm_table *table);
+static const unsigned name_flags[] = {0, LMIO_ANY_CASE | LMIO_UNMARKED};
+
+static lm_status index_names(lm_table *table)
+{
+    lmio_cells *cells = table->cells;
+    for (int k = 0; k < 2 && lm_table_has_header(table); k++) {
+        json_t *index = cells->by_name[k] = json_object();
+        for (int64_t j = 0; j < cells->cols; j++) {
+            lmio_key_room room;
+            if (!lmio_note_place(index, lmio_key(lm_table_name(table, j), name_flags[k], &room), j))
+                return LMIO_NO_MEMORY(cells->path);
+        }
+    }
+    return LM_OK;
+}
 
 /* In a table of several columns, a blank line has no cells, and so is no row. */
 static lm_status insert_gaps(lm_table *table, const lm_table *gaps)
@@ -28,26 +40,27 @@ static lm_status insert_gaps(lm_table *table, const lm_table *gaps)
     return LM_OK;
 }
 
+static lm_status parse(lm_table *table, const lm_table_options *options, lm_table *gaps)
+{
+    LMC_TRY(lmio_table_split(table, options->separator, options->keep_empty_rows ? gaps : NULL));
+    LMC_TRY(lmio_table_find_layout(table, options));
+    LMC_TRY(lmio_table_find_marks(table, options->decimal_mark));
+    LMC_TRY(index_names(table));
+    return gaps->count > 0 ? insert_gaps(table, gaps) : LM_OK;
+}
+
 /* Takes over the text. */
-static lm_table *parse(char *text, const char *path, const lm_table_options *options)
+static lm_table *table_of(char *text, const char *path, const lm_table_options *options)
 {
     lm_table *table = calloc(1, sizeof *table), gaps = {0};
-    lmio_cells *cells = table ? table->cells = malloc(sizeof *cells) : NULL;
+    lmio_cells *cells = table ? table->cells = malloc(sizeof *cells + strlen(path) + 1) : NULL;
     if (cells)
-        *cells = (lmio_cells){.users = 1, .path = strdup(path), .text = text};
+        *cells = (lmio_cells){1, memcpy(cells + 1, path, strlen(path) + 1), .text = text};
     else
         free(text);
-    const bool ok =
-        ((cells && cells->path) || !LMIO_NO_MEMORY(path)) &&
-        !lmio_table_split(table, options->separator, options->keep_empty_rows ? &gaps : NULL) &&
-        !lmio_table_find_layout(table, options) &&
-        !lmio_table_find_marks(table, options->decimal_mark) && !index_names(table) &&
-        (gaps.count == 0 || !insert_gaps(table, &gaps));
+    const lm_status status = cells ? parse(table, options, &gaps) : LMIO_NO_MEMORY(path);
     free(gaps.rows);
-    if (ok)
-        return table;
-    lm_table_free(table);
-    return NULL;
+    return status ? lm_table_free(table), NULL : table;
 }
 
 lm_table *lmio_table_read(lmio_source *source, const lm_table_options *given)
@@ -62,7 +75,7 @@ lm_table *lmio_table_read(lmio_source *source, const lm_table_options *given)
             "the header, the separator or the decimal mark is not one of its choices");
     char *text;
     if (lmio_text_read(source, &text) == LM_OK)
-        return parse(text, source->path, &options);
+        return table_of(text, source->path, &options);
     free(text);
     return NULL;
 }
@@ -78,16 +91,12 @@ lm_table *lmio_table_of_matrix(lm_mat m, const char *path)
          *at = text;
     if (!text)
         return NULL;
-    const locale_t previous = lmio_locale_use_c();
-    for (int64_t k = 0; k < count; k++) {
-        const double value = lmio_window_at(&numbers, k / cols, k % cols);
-        at += sprintf(at, "%.17g%c", isnan(value) ? fabs(value) : value,
+    for (int64_t k = 0; k < count; k++)
+        at += sprintf(at, "%s%c",
+                      lmio_spell(lmio_window_at(&numbers, k / cols, k % cols), false).text,
                       (k + 1) % cols ? '\t' : '\n');
-    }
-    lmio_locale_restore(previous);
-    return parse(
-        text, path,
-        &(lm_table_options){.header = LM_HEADER_NO, .separator = '\t', .decimal_mark = '.'});
+    static const lm_table_options form = {0, LM_HEADER_NO, '\t', .decimal_mark = '.'};
+    return table_of(text, path, &form);
 }
 
 lm_table *lm_table_read(const char *path, const lm_table_options *options)
@@ -110,7 +119,6 @@ void lm_table_free(lm_table *table)
         free(cells->marks);
         free(cells->starts);
         free(cells->text);
-        free(cells->path);
         free(cells);
     }
     free(table->rows);
@@ -145,29 +153,11 @@ lmio_column_title lmio_title_of(const lm_table *table, int64_t column)
     return title;
 }
 
-void lmio_table_report(const lm_table *table, int64_t row, int64_t column, lm_status status,
-                       const char *format, ...)
-{
-    char cause[240];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    lmio_report(status, table->cells->path, "line %" PRIu32 ", %s: %s", table->rows[row].line,
-                lmio_title_of(table, column).text, cause);
-}
-
 /* ---- Cells ---------------------------------------------------------------------------------- */
 
-int64_t lm_table_rows(const lm_table *table)
-{
-    return lmio_table_check(table, __func__) ? 0 : table->count;
-}
+int64_t lm_table_rows(const lm_table *table) { return LMIO_ASK(table, count); }
 
-int64_t lm_table_cols(const lm_table *table)
-{
-    return lmio_table_check(table, __func__) ? 0 : table->cells->cols;
-}
+int64_t lm_table_cols(const lm_table *table) { return LMIO_ASK(table, cells->cols); }
 
 bool lm_table_has_header(const lm_table *table)
 {
@@ -196,27 +186,10 @@ int64_t lm_table_line(const lm_table *table, int64_t row)
 lm_status lmio_table_word(const lm_table *table, int64_t row, int64_t column, const char **word)
 {
     *word = lmio_cell(table, row, column);
-    return **word ? LM_OK : LMIO_FAIL_AT(table, row, column, LM_ERR_FORMAT, "the value is missing");
+    return **word ? LM_OK : LMIO_BAD_CELL(table, row, column, "the value is missing");
 }
 
 /* ---- Columns by name ------------------------------------------------------------------------ */
-
-static const unsigned name_flags[] = {0, LMIO_ANY_CASE | LMIO_UNMARKED};
-
-static lm_status index_names(lm_table *table)
-{
-    lmio_cells *cells = table->cells;
-    for (int k = 0; k < 2 && lm_table_has_header(table); k++) {
-        json_t *index = cells->by_name[k] = json_object();
-        for (int64_t j = 0; j < cells->cols; j++) {
-            lmio_key_room room;
-            const char *key = lmio_key(lm_table_name(table, j), name_flags[k], &room);
-            if (!lmio_note_place(index, key, j))
-                return LMIO_NO_MEMORY(cells->path);
-        }
-    }
-    return LM_OK;
-}
 
 int64_t lmio_table_find(const lm_table *table, const char *name)
 {

@@ -108,8 +108,8 @@ bool *lmio_keep_capped(lm_mat labels, int64_t most, uint64_t seed, const char *f
 lm_status lmio_table_check(const lm_table *table, const char *function);
 lm_status lmio_table_check_column(const lm_table *table, int64_t column, const char *function);
 
-/* The column of that name; else one of these, with no error. */
-enum { LMIO_NO_COLUMN = -1, LMIO_MANY_COLUMNS = LMIO_SEVERAL };
+/* The column of that name; else this or LMIO_SEVERAL, with no error. */
+enum { LMIO_NO_COLUMN = -1 };
 int64_t lmio_table_find(const lm_table *table, const char *name);
 
 /* The same, but it gives -1 and an error. */
@@ -125,11 +125,11 @@ typedef struct {
 } lmio_column_title;
 lmio_column_title lmio_title_of(const lm_table *table, int64_t column);
 
-/* Raises "file: line 3, column 2 (name): cause". */
-void lmio_table_report(const lm_table *table, int64_t row, int64_t column, lm_status status,
-                       const char *format, ...) LM_PRINTF(5, 6);
-#define LMIO_FAIL_AT(table, row, column, status, ...) \
-    (lmio_table_report(table, row, column, status, __VA_ARGS__), (status))
+/* As LMIO_FAIL, with "file: line 3, column 2 (name): " before the cause. */
+#define LMIO_FAIL_AT(table, row, column, status, format, ...)                \
+    LMIO_FAIL(status, (table)->cells->path, "line %" PRIu32 ", %s: " format, \
+              (table)->rows[row].line, lmio_title_of(table, column).text, ##__VA_ARGS__)
+#define LMIO_BAD_CELL(table, row, column, ...) LMIO_BAD_CELL(table, row, column, __VA_ARGS__)
 
 /* A cell as text that is not empty. */
 lm_status lmio_table_word(const lm_table *table, int64_t row, int64_t column, const char **word);

@@ -194,18 +194,17 @@ static lm_status check_is_data(const lm_table *table)
 {
     const evidence e = weigh(table, 0);
     if (e.name >= 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
-                         "line %" PRIu32 ", column %" PRId64
-                         ": '%.40s' is not a number, but column "
-                         "%" PRId64 " has one; if the line is a header, use names that are not "
-                         "numbers, or set the header option",
-                         table->rows[0].line, e.name + 1, field(table, 0, e.name), e.number + 1);
+        return LMIO_BAD(table->cells->path,
+                        "line %" PRIu32 ", column %" PRId64 ": '%.40s' is not a number, but column "
+                        "%" PRId64 " has one; if the line is a header, use names that are not "
+                        "numbers, or set the header option",
+                        table->rows[0].line, e.name + 1, field(table, 0, e.name), e.number + 1);
     if (counts_columns(table) || is_scale(table))
-        return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
-                         "line %" PRIu32
-                         " has numbers in order, and could be a header or a sample; give "
-                         "the columns names, or set the header option",
-                         table->rows[0].line);
+        return LMIO_BAD(table->cells->path,
+                        "line %" PRIu32
+                        " has numbers in order, and could be a header or a sample; give "
+                        "the columns names, or set the header option",
+                        table->rows[0].line);
     return LM_OK;
 }
 
@@ -272,10 +271,10 @@ static lm_status check_not_one_column(const lm_table *table, lmio_row title)
         for (int64_t j = 0; j < table->rows[i].filled; j++)
             if (!is_piece(field(table, i, j), j, separator))
                 return LM_OK;
-    return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
-                     "line %" PRIu32 " could head one column with %s, or be a title "
-                     "above several; for one column, start the file with the line sep=;",
-                     title.line, separator == ',' ? "decimal commas" : "blanks between thousands");
+    return LMIO_BAD(table->cells->path,
+                    "line %" PRIu32 " could head one column with %s, or be a title "
+                    "above several; for one column, start the file with the line sep=;",
+                    title.line, separator == ',' ? "decimal commas" : "blanks between thousands");
 }
 
 static void drop_rows(lm_table *table, int64_t count)
@@ -299,14 +298,14 @@ static lm_status find_columns(lm_table *table, int64_t fields)
     for (int64_t i = 0; i < table->count; i++) {
         const lmio_row row = table->rows[i];
         if (row.filled > fields || row.fields < end)
-            return LMIO_FAIL(LM_ERR_FORMAT, cells->path,
-                             "line %" PRIu32 " has %" PRIu32 " field%s, but other lines have "
-                             "%" PRId64 "; it starts with '%.40s'%s",
-                             row.line, row.fields, row.fields == 1 ? "" : "s", fields,
-                             field(table, i, 0),
-                             i == 0 && row.fields + 1 == fields && is_name(field(table, 0, 0))
-                                 ? "; if R's write.table saved it, give that row.names = FALSE"
-                                 : "");
+            return LMIO_BAD(cells->path,
+                            "line %" PRIu32 " has %" PRIu32 " field%s, but other lines have "
+                            "%" PRId64 "; it starts with '%.40s'%s",
+                            row.line, row.fields, row.fields == 1 ? "" : "s", fields,
+                            field(table, i, 0),
+                            i == 0 && row.fields + 1 == fields && is_name(field(table, 0, 0))
+                                ? "; if R's write.table saved it, give that row.names = FALSE"
+                                : "");
     }
     cells->first_col = first;
     cells->cols = end - first;
@@ -320,16 +319,16 @@ static lm_status check_no_totals(const lm_table *table)
     const int64_t last = table->count - 1, j = first_filled(table, last);
     for (size_t k = 0; k < LMIO_COUNT(words) && table->cells->cols > 1; k++)
         if (strcasecmp(field(table, last, j), words[k]) == 0 && !lmio_table_recurs(table, last, j))
-            return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
-                             "line %" PRIu32 " starts with '%s', so it is not a sample; remove it",
-                             table->rows[last].line, field(table, last, j));
+            return LMIO_BAD(table->cells->path,
+                            "line %" PRIu32 " starts with '%s', so it is not a sample; remove it",
+                            table->rows[last].line, field(table, last, j));
     return LM_OK;
 }
 
 lm_status lmio_table_find_layout(lm_table *table, const lm_table_options *options)
 {
     if (table->count == 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path, "the table is empty");
+        return LMIO_BAD(table->cells->path, "the table is empty");
     int64_t alike;
     const int64_t fields = lmio_table_usual_fields(table, 0, &alike);
     const int64_t titles = count_titles(table, fields, options->header);
@@ -349,7 +348,7 @@ lm_status lmio_table_find_layout(lm_table *table, const lm_table_options *option
         drop_rows(table, 1);
     }
     if (table->count == 0)
-        return LMIO_FAIL(LM_ERR_FORMAT, table->cells->path,
-                         "it has one line of text, which would be a header, and no rows");
+        return LMIO_BAD(table->cells->path,
+                        "it has one line of text, which would be a header, and no rows");
     return check_no_totals(table);
 }

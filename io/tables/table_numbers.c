@@ -129,21 +129,20 @@ static lm_status read_cell(const lm_table *table, int64_t row, int64_t column, l
     *number = NAN;
     LMC_TRY(lmio_table_word(table, row, column, &text));
     if (!lmio_value_scan(text, v))
-        return LMIO_FAIL_AT(table, row, column, LM_ERR_FORMAT, "'%.40s' is not a %s%s", text,
-                            lmio_is_moment(format->unit) ? format->unit : "number",
-                            lmc_is_missing(text) ? ": the value is missing" : "");
+        return LMIO_BAD_CELL(table, row, column, "'%.40s' is not a %s%s", text,
+                             lmio_is_moment(format->unit) ? format->unit : "number",
+                             lmc_is_missing(text) ? ": the value is missing" : "");
     if (!*format->unit && is_currency(v->unit))
         memcpy(format->unit, v->unit, sizeof v->unit);
     /* An amount may lack its sign, but 12 among percentages could be 12% or 1200%. */
     const bool may_be_bare =
         !*v->unit && (is_currency(format->unit) || (*format->unit == '%' && v->numeral.value == 0));
     if ((*v->unit || *format->unit) && !may_be_bare && strcmp(v->unit, format->unit) != 0)
-        return LMIO_FAIL_AT(table, row, column, LM_ERR_FORMAT,
-                            "'%.40s' does not fit a column of %s", text, describe(format->unit));
+        return LMIO_BAD_CELL(table, row, column, "'%.40s' does not fit a column of %s", text,
+                             describe(format->unit));
     cause = lmio_is_moment(v->unit) ? take_moment(v, format, number)
                                     : take_number(v, table->cells->marks[column], number);
-    return cause ? LMIO_FAIL_AT(table, row, column, LM_ERR_FORMAT, "'%.40s' %s", text, cause)
-                 : LM_OK;
+    return cause ? LMIO_BAD_CELL(table, row, column, "'%.40s' %s", text, cause) : LM_OK;
 }
 
 lm_status lmio_table_value(const lm_table *table, int64_t row, int64_t column, lmio_format *format,

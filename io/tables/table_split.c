@@ -16,14 +16,6 @@ typedef struct {
     lm_status status;
 } splitter;
 
-static void *with_room(splitter *s, void *items, size_t count, size_t size)
-{
-    void *grown = lmio_with_room(items, count, size);
-    if (!grown)
-        s->status = LMIO_NO_MEMORY(s->table->cells->path);
-    return grown ? grown : items;
-}
-
 /* The bytes of a blank at `at`, which may be a no-break space; 0 if there is none. */
 static size_t blank_size(const char *at, size_t left)
 {
@@ -53,10 +45,10 @@ static void end_field(void *field, size_t size, void *context)
     if (s->status || (size == 0 && cells->separator == ' '))
         return;
     if (++s->row.fields > LMIO_MAX_FIELDS)
-        s->status = LMIO_FAIL(LM_ERR_FORMAT, cells->path, "line %" PRIu32 " has over %d fields",
-                              s->row.line, LMIO_MAX_FIELDS);
+        s->status = LMIO_BAD(cells->path, "line %" PRIu32 " has over %d fields", s->row.line,
+                             LMIO_MAX_FIELDS);
     else
-        cells->starts = with_room(s, cells->starts, s->cells, sizeof(uint32_t));
+        s->status = lmio_grow(&cells->starts, (int64_t)s->cells, sizeof(uint32_t), cells->path);
     if (s->status)
         return;
     cells->starts[s->cells++] = (uint32_t)s->bytes;
@@ -78,7 +70,7 @@ static void end_row(int terminator, void *context)
     /* The end of a line may come as two, of which the second has no line. */
     lm_table *to = s->row.filled > 0 ? s->table : s->row.line ? s->gaps : NULL;
     if (to && !s->status)
-        to->rows = with_room(s, to->rows, (size_t)to->count, sizeof(lmio_row));
+        s->status = lmio_grow(&to->rows, to->count, sizeof(lmio_row), s->table->cells->path);
     if (s->status)
         return;
     if (to)
@@ -126,10 +118,10 @@ static lm_status split(lm_table *table, lm_table *gaps, const char *from, uint32
         return s.status;
     if (error != CSV_EPARSE)
         return LMIO_NO_MEMORY(cells->path);
-    return LMIO_FAIL(LM_ERR_FORMAT, cells->path,
-                     "line %" PRIu32 ", column %" PRIu32 ": a quotation mark is not closed or is "
-                     "out of place; a field that holds one must be quoted, with the mark doubled",
-                     began, s.row.fields + 1);
+    return LMIO_BAD(cells->path,
+                    "line %" PRIu32 ", column %" PRIu32 ": a quotation mark is not closed or is "
+                    "out of place; a field that holds one must be quoted, with the mark doubled",
+                    began, s.row.fields + 1);
 }
 
 /* ---- Telling the separator ------------------------------------------------------------------ */
@@ -205,18 +197,15 @@ static lm_status tell_separator(lmio_cells *cells)
     for (const char *candidate = "\t;|, "; *candidate; candidate++) {
         if (!memchr(cells->text, *candidate, size) || (*candidate == ' ' && best))
             continue;
-        char *copy = strndup(cells->text, size < SAMPLE_BYTES ? size : SAMPLE_BYTES);
-        if (!copy)
-            return LMIO_NO_MEMORY(cells->path);
+        LMC_AUTO char *copy = strndup(cells->text, size < SAMPLE_BYTES ? size : SAMPLE_BYTES);
         lmio_cells trial = {.path = cells->path, .text = copy, .separator = *candidate};
         lm_table sample = {.cells = &trial};
-        const lm_status status = split(&sample, NULL, copy, 1, true);
+        const lm_status status =
+            copy ? split(&sample, NULL, copy, 1, true) : LMIO_NO_MEMORY(cells->path);
         const int64_t points = status ? 0 : score(&sample);
-        free(copy);
         free(trial.starts);
         free(sample.rows);
-        if (status)
-            return status;
+        LMC_TRY(status);
         if (points > best) {
             best = points;
             cells->separator = *candidate;

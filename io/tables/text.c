@@ -21,8 +21,7 @@ static lm_status convert(const char *encoding, const char *fault, char **text, s
     free(*text);
     *text = result;
     if (!converted)
-        return result ? LMIO_FAIL(LM_ERR_FORMAT, path, "%s; save it as UTF-8", fault)
-                      : LMIO_NO_MEMORY(path);
+        return result ? LMIO_BAD(path, "%s; save it as UTF-8", fault) : LMIO_NO_MEMORY(path);
     *to = '\0';
     *size = (size_t)(to - result);
     return LM_OK;
@@ -54,9 +53,8 @@ lm_status lmio_text_read(lmio_source *source, char **text)
         memmove(*text, *text + 3, size + 1);
     }
     if (size > LMIO_MAX_TEXT)
-        return LMIO_FAIL(LM_ERR_FORMAT, path, "too large: over 2048 MiB as UTF-8");
+        return LMIO_BAD(path, "too large: over 2048 MiB as UTF-8");
     if (strlen(*text) != size)
-        return LMIO_FAIL(LM_ERR_FORMAT, path,
-                         "not a table: it holds a zero byte; if it is text, save it as UTF-8");
+        return LMIO_BAD(path, "not a table: it holds a zero byte; if it is text, save it as UTF-8");
     return LM_OK;
 }

@@ -63,17 +63,29 @@ static int in_order(const void *first, const void *second)
     return a->value != b->value ? (a->value > b->value ? 1 : -1) : strcmp(a->key, b->key);
 }
 
-/* `words` has a spelling for each key. */
-static json_t *sorted(json_t *words, bool by_value)
+json_t *lmio_distinct_words(json_t *seen, bool by_value)
 {
-    entry *entries = calloc(json_object_size(words) + 1, sizeof *entries);
-    if (!entries)
+    bool numbers = true;
+    for (void *at = json_object_iter(seen); at; at = json_object_iter_next(seen, at))
+        numbers &= lmio_is_numeral(json_object_iter_key(at));
+    json_auto_t *words = json_object(); /* a spelling for each key */
+    for (void *at = json_object_iter(seen); at; at = json_object_iter_next(seen, at)) {
+        lmio_key_room room;
+        const char *word = json_object_iter_key(at);
+        const char *key = lmio_key(word, numbers ? LMIO_AMONG_NUMBERS : 0, &room);
+        const char *other = json_string_value(json_object_get(words, key));
+        if ((!other || strlen(word) < strlen(other)) &&
+            json_object_set_new(words, key, json_string(word)))
+            return NULL;
+    }
+    LMC_AUTO entry *entries = calloc(json_object_size(words) + 1, sizeof *entries);
+    if (!entries || !words)
         return NULL;
     size_t count = 0;
     for (void *at = json_object_iter(words); at; at = json_object_iter_next(words, at)) {
         lmio_numeral numeral;
         const char *key = json_object_iter_key(at);
-        const bool counts = by_value && lmio_numeral_scan(key, &numeral);
+        const bool counts = by_value && numbers && lmio_numeral_scan(key, &numeral);
         entries[count++] = (entry){key, json_object_iter_value(at),
                                    counts ? lmio_numeral_value(key, &numeral) : 0};
     }
@@ -81,25 +93,7 @@ static json_t *sorted(json_t *words, bool by_value)
     json_t *list = json_array();
     for (size_t k = 0; k < count; k++)
         lmio_json_append(&list, json_incref(entries[k].word));
-    free(entries);
     return list;
-}
-
-json_t *lmio_distinct_words(json_t *seen, bool by_value)
-{
-    bool numbers = true, ok = true;
-    for (void *at = json_object_iter(seen); at; at = json_object_iter_next(seen, at))
-        numbers &= lmio_is_numeral(json_object_iter_key(at));
-    json_auto_t *words = json_object();
-    for (void *at = json_object_iter(seen); ok && at; at = json_object_iter_next(seen, at)) {
-        lmio_key_room room;
-        const char *word = json_object_iter_key(at);
-        const char *key = lmio_key(word, numbers ? LMIO_AMONG_NUMBERS : 0, &room);
-        const char *other = json_string_value(json_object_get(words, key));
-        if (!other || strlen(word) < strlen(other))
-            ok = json_object_set_new(words, key, json_string(word)) == 0;
-    }
-    return ok && words ? sorted(words, by_value && numbers) : NULL;
 }
 
 bool lmio_note_place(json_t *places, const char *key, int64_t place)

@@ -46,8 +46,7 @@ static lm_status read_field(const lm_model_file *file, const char *key, const lm
     int64_t value;
     if (f->choices) {
         const char *text = lm_model_file_text(file, key);
-        if (!text)
-            return lm_last_status();
+        LMC_NEED(text);
         if (lmc_place_of(f->choices, text) < 0)
             return LMC_FAIL(LM_ERR_FORMAT, "%s: %s is '%.40s', which this release does not know",
                             lm_model_file_name(file), key, text);

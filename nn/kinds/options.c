@@ -29,8 +29,8 @@ const lmc_options lmc_train_options = {"lm_train_defaults", sizeof(OPTIONS), tra
 
 #define OPTIONS lm_autoencoder_options
 static const lmc_field autoencoder[] = {
-    {FIELD(activation), .choices = "identity|sigmoid|tanh|relu|softmax|scaled_tanh",
-     .usual = LM_TANH, .value = "identity|sigmoid|tanh|relu", .help = "Of the hidden layers"},
+    {FIELD(activation), .choices = LMC_ACTIVATIONS, .usual = LM_TANH,
+     .value = "identity|sigmoid|tanh|relu", .help = "Of the hidden layers"},
     {FIELD(standardize),
      .help =
          "Scale each feature by its own deviation, for tables whose columns have different units"},

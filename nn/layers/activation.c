@@ -1,4 +1,4 @@
-#include "activation.h"
+#include "layer.h"
 
 const char *lm_activation_name(lm_activation activation)
 {

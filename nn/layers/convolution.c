@@ -41,14 +41,16 @@ static lm_status fit(const char *caller, lmn_layer *layer)
     return LM_OK;
 }
 
-const lmn_layer_kind lmn_convolution = {
-    .name = "convolution", .fit = fit, .forward = forward, .learns = true};
-const lmn_layer_kind lmn_filters = {.name = "filters", .fit = fit, .forward = filter};
-
 /* ---- Adding them ---------------------------------------------------------------------------- */
 
-static lm_status connect(const char *caller, lmn_layer *layer, lm_mat table)
+static lm_status start(const char *caller, lmn_layer *layer, lm_rng_state draws)
 {
+    const double reach =
+        (double)layer->outputs / (double)layer->inputs * (double)layer->weight_rows;
+    LMC_TRY(lmn_randomize(layer, (int64_t)reach, draws));
+    const lm_mat table = layer->given;
+    if (!lmc_given(table))
+        return LM_OK;
     LMC_TRY(lmc_check_matrix(caller, "table", table));
     if (layer->window.groups > 1)
         return lm_raise(LM_ERR_ARGUMENT, "%s: choose one of groups and a table", caller);
@@ -61,28 +63,29 @@ static lm_status connect(const char *caller, lmn_layer *layer, lm_mat table)
     LMC_TRY(lmn_value(lm_sum(lm_mul(lm_ne(table, 0), lm_ne(table, 1))), &others));
     if (others > 0)
         return lm_raise(LM_ERR_ARGUMENT, "%s: a table holds only 0 and 1", caller);
-    layer->table = lm_eval(lm_cast(table, lm_type_of(layer->W)));
-    LMC_TRY(lmc_made(layer->table));
+    LMC_TRY(lmc_made(layer->table = lm_eval(lm_cast(table, lm_type_of(layer->W)))));
     return lm_assign(layer->W, connected(layer));
 }
 
-lm_status lmn_add_convolution(const char *caller, lm_net *net, int64_t maps,
-                              lm_sliding_window window, lm_mat table, lm_activation activation)
+/* Each channel gets all of the filters. */
+static lm_status copy_filters(const char *caller, lmn_layer *layer, lm_rng_state draws)
 {
-    lmn_layer layer = {
-        .kind = &lmn_convolution, .activation = activation, .units = maps, .window = window};
-    LMC_TRY(lmn_begin_layer(caller, net, &layer));
-    const double reach = (double)layer.outputs / (double)layer.inputs * (double)layer.weight_rows;
-    lm_status status = lmn_randomize(net, &layer, (int64_t)reach);
-    if (status == LM_OK && lmc_given(table))
-        status = connect(caller, &layer, table);
-    return lmn_end_layer(net, &layer, status);
+    (void)caller, (void)draws;
+    const int64_t taps = lm_cols(layer->given), size = taps * lm_rows(layer->given);
+    const lm_expr set =
+        lm_reshape(lm_cast(lm_transpose(layer->given), lm_type_of(layer->W)), size, 1);
+    return lm_assign(layer->W,
+                     lm_reshape(lm_broadcast(set, size, layer->in.channels), taps, layer->units));
 }
+
+const lmn_layer_kind lmn_convolution = {"convolution", fit, start, forward, .learns = true};
+const lmn_layer_kind lmn_filters = {"filters", fit, copy_filters, .forward = filter};
 
 lm_status lm_net_add_conv(lm_net *net, int64_t maps, lm_sliding_window window, lm_mat table,
                           lm_activation activation)
 {
-    return lmn_add_convolution(__func__, net, maps, window, table, activation);
+    return lmn_add_layer(__func__, net,
+                         (lmn_layer){&lmn_convolution, activation, maps, window, .given = table});
 }
 
 lm_status lmn_add_filters(const char *caller, lm_net *net, lm_mat filters, lm_sliding_window window)
@@ -98,11 +101,9 @@ lm_status lmn_add_filters(const char *caller, lm_net *net, lm_mat filters, lm_sl
                         " x %" PRId64,
                         caller, taps, window.height, window.width);
     window.groups = lmn_output_layout(net).channels;
-    lmn_layer layer = {.kind = &lmn_filters, .units = count * window.groups, .window = window};
-    LMC_TRY(lmn_begin_layer(caller, net, &layer));
-    const lm_expr one_set = lm_reshape(lm_cast(lm_transpose(filters), net->type), taps * count, 1);
-    const lm_expr sets = lm_broadcast(one_set, taps * count, window.groups);
-    return lmn_end_layer(net, &layer, lm_assign(layer.W, lm_reshape(sets, taps, layer.units)));
+    const lmn_layer layer = {&lmn_filters, LM_IDENTITY, count * window.groups, window,
+                             .given = filters};
+    return lmn_add_layer(caller, net, layer);
 }
 
 lm_status lm_net_add_filters(lm_net *net, lm_mat filters, lm_sliding_window window)

@@ -21,16 +21,14 @@ static lm_status fit(const char *caller, lmn_layer *layer)
     return LM_OK;
 }
 
-const lmn_layer_kind lmn_dense = {.name = "dense", .fit = fit, .forward = forward, .learns = true};
-
-lm_status lmn_add_dense(const char *caller, lm_net *net, int64_t units, lm_activation activation)
+static lm_status start(const char *caller, lmn_layer *layer, lm_rng_state draws)
 {
-    lmn_layer layer = {.kind = &lmn_dense, .activation = activation, .units = units};
-    LMC_TRY(lmn_begin_layer(caller, net, &layer));
-    return lmn_end_layer(net, &layer, lmn_randomize(net, &layer, units));
+    return (void)caller, lmn_randomize(layer, layer->units, draws);
 }
+
+const lmn_layer_kind lmn_dense = {"dense", fit, start, forward, .learns = true};
 
 lm_status lm_net_add_dense(lm_net *net, int64_t units, lm_activation activation)
 {
-    return lmn_add_dense(__func__, net, units, activation);
+    return lmn_add_layer(__func__, net, (lmn_layer){&lmn_dense, activation, .units = units});
 }

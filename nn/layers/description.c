@@ -6,8 +6,16 @@ enum { LONGEST_LAYER = 160, LARGEST_NUMBER = 1000000 };
 
 static const char blanks[] = " \t\r\n", digits[] = "0123456789";
 
-/* The words that may follow a layer's numbers. */
-enum { STRIDE = 1, PADDING = 2, TABLE = 4, ACTIVATION = 8 };
+/* What a layer's name is followed by: numbers in this order, and then words in any. */
+enum {
+    COUNT = 1,
+    SIZE = 2,
+    PROBABILITY = 4,
+    STRIDE = 8,
+    PADDING = 16,
+    TABLE = 32,
+    ACTIVATION = 64
+};
 
 /* One layer's text, as it is read. */
 typedef struct {
@@ -16,9 +24,8 @@ typedef struct {
     char words[LONGEST_LAYER + 1], *rest;
 
     int64_t least_side; /* to which a convolution pads its input */
-    lm_sliding_window window;
+    lmn_layer layer;
     bool same, table;
-    lm_activation activation;
     int activations; /* that the text names */
 } reader;
 
@@ -75,20 +82,9 @@ static lm_status read_probability(reader *r, double *probability)
     return LM_OK;
 }
 
-static bool find_activation(const char *word, lm_activation *found)
-{
-    for (lm_activation f = LM_IDENTITY; lm_activation_name(f); f++) {
-        if (strcmp(word, lm_activation_name(f)) == 0) {
-            *found = f;
-            return true;
-        }
-    }
-    return false;
-}
-
 static lm_status read_option(reader *r, const char *word, unsigned allowed)
 {
-    lm_sliding_window *w = &r->window;
+    lm_sliding_window *w = &r->layer.window;
     if (allowed & STRIDE && strcmp(word, "stride") == 0)
         return read_size(r, 1, &w->stride_y, &w->stride_x);
     if (allowed & PADDING && strcmp(word, "dilation") == 0)
@@ -101,8 +97,8 @@ static lm_status read_option(reader *r, const char *word, unsigned allowed)
         r->same = true;
     else if (allowed & TABLE && strcmp(word, "table") == 0)
         r->table = true;
-    else if (allowed & ACTIVATION && find_activation(word, &r->activation))
-        r->activations++;
+    else if (allowed & ACTIVATION && lmc_place_of(LMC_ACTIVATIONS, word) >= 0)
+        r->layer.activation = (lm_activation)lmc_place_of(LMC_ACTIVATIONS, word), r->activations++;
     else
         return lm_raise(
             LM_ERR_ARGUMENT, "%s: '%s' is not one of: %s%s%s%sa comma", r->name, word,
@@ -113,8 +109,19 @@ static lm_status read_option(reader *r, const char *word, unsigned allowed)
     return LM_OK;
 }
 
-static lm_status read_options(reader *r, unsigned allowed)
+static lm_status read_settings(reader *r, unsigned allowed)
 {
+    lm_sliding_window *w = &r->layer.window;
+    if (allowed & COUNT)
+        LMC_TRY(read_count(r, &r->layer.units));
+    if (allowed & SIZE)
+        LMC_TRY(read_size(r, 1, &w->height, &w->width));
+    if (allowed & PROBABILITY)
+        LMC_TRY(read_probability(r, &r->layer.probability));
+    if (allowed & PADDING)
+        w->dilation_y = w->dilation_x = 1;
+    else /* pooling strides by its size */
+        *w = (lm_sliding_window){w->height, w->width, .stride_y = w->height, .stride_x = w->width};
     for (const char *word = next_word(r); *word; word = next_word(r))
         LMC_TRY(read_option(r, word, allowed));
     return r->activations > 1 ? lm_raise(LM_ERR_ARGUMENT, "%s: choose one activation", r->name)
@@ -154,12 +161,7 @@ static void pad_axis(const reader *r, int64_t length, int64_t reach, int64_t *be
 
 static lm_status add_convolution(reader *r)
 {
-    int64_t maps;
-    lm_sliding_window *w = &r->window;
-    w->dilation_y = w->dilation_x = 1;
-    LMC_TRY(read_count(r, &maps));
-    LMC_TRY(read_size(r, 1, &w->height, &w->width));
-    LMC_TRY(read_options(r, STRIDE | PADDING | TABLE | ACTIVATION));
+    lm_sliding_window *w = &r->layer.window;
     if (r->same && (w->pad_top || w->pad_left))
         return lm_raise(LM_ERR_ARGUMENT, "%s: choose one of pad and same", r->name);
     if (w->padding == LM_PAD_MIRROR && !r->same && !w->pad_top && !w->pad_left)
@@ -168,47 +170,8 @@ static lm_status add_convolution(reader *r)
     pad_axis(r, in.height, (w->height - 1) * w->dilation_y, &w->pad_top, &w->pad_bottom);
     pad_axis(r, in.width, (w->width - 1) * w->dilation_x, &w->pad_left, &w->pad_right);
     LM_AUTO const lm_mat table = r->table ? lecun_table() : LM_NONE;
-    return lmn_add_convolution(r->name, r->net, maps, *w, table, r->activation);
-}
-
-static lm_status read_pooling(reader *r, unsigned allowed)
-{
-    lm_sliding_window *w = &r->window;
-    LMC_TRY(read_size(r, 1, &w->height, &w->width));
-    w->stride_y = w->height;
-    w->stride_x = w->width;
-    return read_options(r, allowed);
-}
-
-static lm_status add_pooling(reader *r, const lmn_layer_kind *kind)
-{
-    LMC_TRY(read_pooling(r, STRIDE));
-    return lmn_add_layer(r->name, r->net, (lmn_layer){.kind = kind, .window = r->window});
-}
-
-static lm_status add_max_pooling(reader *r) { return add_pooling(r, &lmn_max_pooling); }
-static lm_status add_average_pooling(reader *r) { return add_pooling(r, &lmn_average_pooling); }
-
-static lm_status add_subsampling(reader *r)
-{
-    LMC_TRY(read_pooling(r, STRIDE | ACTIVATION));
-    return lmn_add_subsampling(r->name, r->net, r->window, r->activation);
-}
-
-static lm_status add_dense(reader *r)
-{
-    int64_t units;
-    LMC_TRY(read_count(r, &units));
-    LMC_TRY(read_options(r, ACTIVATION));
-    return lmn_add_dense(r->name, r->net, units, r->activation);
-}
-
-static lm_status add_dropout(reader *r)
-{
-    lmn_layer layer = {.kind = &lmn_dropout};
-    LMC_TRY(read_probability(r, &layer.probability));
-    LMC_TRY(read_options(r, 0));
-    return lmn_add_layer(r->name, r->net, layer);
+    r->layer.given = table;
+    return lmn_add_layer(r->name, r->net, r->layer);
 }
 
 /* The slopes across and down, divided by 4 so that a step of 1 gives 1. */
@@ -223,7 +186,6 @@ static lm_status add_sobel(reader *r)
                                              .pad_left = 1,
                                              .pad_right = 1,
                                              .padding = LM_PAD_MIRROR};
-    LMC_TRY(read_options(r, 0));
     LM_AUTO const lm_mat filters = lm_from_row_major(LM_F64, 2, 9, slopes);
     return lmn_add_filters(r->name, r->net, filters, window);
 }
@@ -235,9 +197,7 @@ static lm_status add_layers(lm_net *net, const char *description, const reader *
 static lm_status add_lenet5(reader *r)
 {
     char layers[256];
-    r->activation = LM_TANH;
-    LMC_TRY(read_options(r, TABLE | ACTIVATION));
-    const char *f = lm_activation_name(r->activation);
+    const char *f = r->activations ? lm_activation_name(r->layer.activation) : "tanh";
     snprintf(layers, sizeof layers,
              "conv 6 5 %s, subsample 2, conv 16 5 %s %s, subsample 2, conv 120 5 %s, dense 84 %s",
              f, r->table ? "table" : "", f, f, f);
@@ -248,9 +208,7 @@ static lm_status add_lenet5(reader *r)
 static lm_status add_simard(reader *r)
 {
     char layers[256];
-    r->activation = LM_TANH;
-    LMC_TRY(read_options(r, ACTIVATION));
-    const char *f = lm_activation_name(r->activation);
+    const char *f = r->activations ? lm_activation_name(r->layer.activation) : "tanh";
     snprintf(layers, sizeof layers, "conv 6 5 stride 2 %s, conv 50 5 stride 2 %s, dense 100 %s", f,
              f, f);
     r->least_side = 29;
@@ -263,22 +221,29 @@ static lm_status add_layer(reader *r)
 {
     static const struct {
         const char *name;
-        lm_status (*add)(reader *r);
-    } kinds[] = {{"conv", add_convolution},
-                 {"maxpool", add_max_pooling},
-                 {"avgpool", add_average_pooling},
-                 {"subsample", add_subsampling},
-                 {"dense", add_dense},
-                 {"dropout", add_dropout},
-                 {"sobel", add_sobel},
-                 {"lenet5", add_lenet5},
-                 {"simard", add_simard}};
+        unsigned settings;
+        const lmn_layer_kind *kind;
+        lm_status (*add)(reader *r); /* NULL if the settings are all that it takes */
+    } kinds[] = {{"conv", COUNT | SIZE | STRIDE | PADDING | TABLE | ACTIVATION, &lmn_convolution,
+                  add_convolution},
+                 {"maxpool", SIZE | STRIDE, &lmn_max_pooling, NULL},
+                 {"avgpool", SIZE | STRIDE, &lmn_average_pooling, NULL},
+                 {"subsample", SIZE | STRIDE | ACTIVATION, &lmn_subsampling, NULL},
+                 {"dense", COUNT | ACTIVATION, &lmn_dense, NULL},
+                 {"dropout", PROBABILITY, &lmn_dropout, NULL},
+                 {"sobel", 0, NULL, add_sobel},
+                 {"lenet5", TABLE | ACTIVATION, NULL, add_lenet5},
+                 {"simard", ACTIVATION, NULL, add_simard}};
     const char *word = strtok_r(r->words, blanks, &r->rest);
     if (!word)
         return lm_raise(LM_ERR_ARGUMENT, "%s: it is empty", r->name);
-    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++)
-        if (strcmp(word, kinds[k].name) == 0)
-            return kinds[k].add(r);
+    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
+        if (strcmp(word, kinds[k].name) != 0)
+            continue;
+        r->layer.kind = kinds[k].kind;
+        LMC_TRY(read_settings(r, kinds[k].settings));
+        return kinds[k].add ? kinds[k].add(r) : lmn_add_layer(r->name, r->net, r->layer);
+    }
     return expected(
         r, "one of: conv, maxpool, avgpool, subsample, dense, dropout, sobel, lenet5, simard",
         word);

@@ -93,17 +93,13 @@ static void free_layer(const lmn_layer *layer)
     lm_free(layer->table);
 }
 
-lm_status lmn_begin_layer(const char *caller, const lm_net *net, lmn_layer *layer)
+static lm_status fill(const char *caller, const lm_net *net, lmn_layer *layer)
 {
-    LMC_TRY(lmn_fit_layer(caller, net, layer));
-    layer->W = lm_new(net->type, layer->weight_rows, layer->weight_cols);
-    LMC_TRY(lmc_made(layer->W));
-    layer->b =
-        lmn_learns(layer) ? lm_new(net->type, layer->out.channels, 1) : lm_new(net->type, 0, 0);
-    const lm_status status = lmc_made(layer->b);
-    if (status != LM_OK)
-        free_layer(layer);
-    return status;
+    const bool biased = lmn_learns(layer);
+    LMC_TRY(lmc_made(layer->W = lm_new(net->type, layer->weight_rows, layer->weight_cols)));
+    LMC_TRY(lmc_made(layer->b = lm_new(net->type, biased ? layer->out.channels : 0, biased)));
+    const lm_rng_state draws = {net->seed, (uint64_t)net->count};
+    return layer->kind->start ? layer->kind->start(caller, layer, draws) : LM_OK;
 }
 
 lm_status lmn_end_layer(lm_net *net, const lmn_layer *layer, lm_status status)
@@ -117,8 +113,8 @@ lm_status lmn_end_layer(lm_net *net, const lmn_layer *layer, lm_status status)
 
 lm_status lmn_add_layer(const char *caller, lm_net *net, lmn_layer layer)
 {
-    LMC_TRY(lmn_begin_layer(caller, net, &layer));
-    return lmn_end_layer(net, &layer, LM_OK);
+    LMC_TRY(lmn_fit_layer(caller, net, &layer));
+    return lmn_end_layer(net, &layer, fill(caller, net, &layer));
 }
 
 void lmn_keep_layers(lm_net *net, int count)
@@ -127,13 +123,12 @@ void lmn_keep_layers(lm_net *net, int count)
         free_layer(&net->layers[--net->count]);
 }
 
-lm_status lmn_randomize(const lm_net *net, const lmn_layer *layer, int64_t fan_out)
+lm_status lmn_randomize(const lmn_layer *layer, int64_t fan_out, lm_rng_state draws)
 {
     const int64_t fan = lmn_fan_in(layer) + (layer->activation == LM_RELU ? 0 : fan_out);
     const double bound = sqrt(6 / (double)fan); /* uniform in +-bound has variance 2 / fan */
-    LMC_AUTO_RNG lm_rng *rng = lmn_rng_at((lm_rng_state){net->seed, (uint64_t)net->count});
-    if (!rng)
-        return lm_last_status();
+    LMC_AUTO_RNG lm_rng *rng = lmn_rng_at(draws);
+    LMC_NEED(rng);
     const lm_expr u = lm_uniform(rng, layer->weight_rows, layer->weight_cols);
     return lm_assign(layer->W, lm_mul(2 * bound, lm_sub(u, 0.5)));
 }

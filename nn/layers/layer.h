@@ -6,7 +6,19 @@
 
 #include <lazymat/cnn.h>
 
-#include "activation.h"
+#include "support.h"
+
+/* Activations y = f(z), and the losses that follow them. Each column is a sample. */
+lm_status lmn_check_activation(const char *caller, lm_activation f);
+
+lm_expr lmn_activate(lm_activation f, lm_expr z);
+
+/* Whether the loss can follow the activation f; and whether it is defined for the targets. */
+lm_status lmn_check_loss(const char *caller, lm_loss loss, lm_activation f);
+lm_status lmn_check_targets(const char *caller, lm_loss loss, lm_activation f, lm_mat t);
+
+/* The loss of f(z) against the targets t, summed over the samples, as an f64 1 x 1. */
+lm_expr lmn_loss_sum(lm_loss loss, lm_activation f, lm_expr z, lm_mat t);
 
 typedef struct lmn_layer lmn_layer;
 
@@ -14,6 +26,8 @@ typedef struct {
     const char *name; /* in model files */
     /* Checks the layer's settings against `in`, and completes `out` and the shape of W. */
     lm_status (*fit)(const char *caller, lmn_layer *layer);
+    /* NULL, or gives a new layer's W, which is 0, its first values. Draws start from `draws`. */
+    lm_status (*start)(const char *caller, lmn_layer *layer, lm_rng_state draws);
     lm_expr (*forward)(const lmn_layer *layer, lm_expr x);
     /* If it is not NULL, training uses this in place of `forward`. */
     lm_expr (*noisy)(const lmn_layer *layer, lm_expr x, lm_rng *rng);
@@ -29,6 +43,7 @@ struct lmn_layer {
     lm_sliding_window window;
     double probability;
     lm_distortion distortion;
+    lm_mat given; /* the caller's table or filters, for `start` to copy */
     bool from_file;
 
     lm_image_layout in, out;
@@ -60,6 +75,9 @@ static inline int64_t lmn_fan_in(const lmn_layer *layer)
     return layer->weight_rows * layer->weight_cols / layer->out.channels;
 }
 
+/* Draws the W of a layer, each of whose inputs reaches `fan_out` units. */
+lm_status lmn_randomize(const lmn_layer *layer, int64_t fan_out, lm_rng_state draws);
+
 /* Layers that feed one another. A chain borrows them, so any part of a network is one too. */
 typedef struct {
     const lmn_layer *layers;
@@ -70,8 +88,6 @@ static inline const lmn_layer *lmn_last_layer(lmn_chain chain)
 {
     return &chain.layers[chain.count - 1];
 }
-
-static inline lm_type lmn_chain_type(lmn_chain chain) { return lm_type_of(chain.layers[0].W); }
 
 /* The number of the first layer that learns, or the count if none does. */
 static inline int lmn_first_learner(lmn_chain chain)

@@ -1,18 +1,28 @@
 /* Building a network and evaluating it. */
 #include "net.h"
 
+lm_status lmn_net_init(lm_net *net, const char *caller, lm_type type, lm_image_layout input,
+                       uint64_t seed)
+{
+    net->type = type;
+    net->layout = input;
+    net->inputs = lmn_size_of(input);
+    net->seed = seed;
+    return lmc_check_model_type(caller, type);
+}
+
+lm_status lmn_net_for(const char *caller, const char *name, lm_net *net, lm_mat data, uint64_t seed,
+                      bool standardize)
+{
+    LMC_TRY(lmn_check_learnable(caller, name, data));
+    LMC_TRY(lmn_scaling_fit(&net->scaling, data, standardize));
+    const lm_image_layout input = {1, 1, lm_rows(data), true};
+    return lmn_net_init(net, caller, lmc_real_type(data), input, seed);
+}
+
 static lm_net *new_net(const char *caller, lm_type type, lm_image_layout input, uint64_t seed)
 {
-    if (lmc_check_model_type(caller, type))
-        return NULL;
-    lm_net *net = lmc_allocate(0, sizeof *net);
-    if (net) {
-        net->type = type;
-        net->layout = input;
-        net->inputs = lmn_size_of(input);
-        net->seed = seed;
-    }
-    return net;
+    LMC_RETURN_NEW(lmn_net_kind, lmn_net_init, caller, type, input, seed);
 }
 
 lm_net *lm_net_new(lm_type type, int64_t inputs, uint64_t seed)
@@ -36,6 +46,8 @@ void lm_net_free(lm_net *net)
         return;
     lmn_keep_layers(net, 0);
     lmn_checkpoint_clear(&net->checkpoint);
+    lm_free(net->scaling.mean);
+    lm_free(net->scaling.scale);
     free(net);
 }
 
@@ -93,6 +105,12 @@ lm_status lmn_check_net(const char *caller, const lm_net *net)
     return LM_OK;
 }
 
+lm_status lmn_check_inputs(const char *caller, const char *name, const lm_net *net, lm_mat samples)
+{
+    LMC_TRY(lmc_require(net, caller, "model"));
+    return lmn_check_samples(caller, name, samples, net->type, net->inputs);
+}
+
 lm_status lmn_check_task(const char *caller, const lm_net *net, lm_loss loss, lm_mat inputs,
                          lm_mat targets)
 {
@@ -106,9 +124,7 @@ lm_status lmn_check_task(const char *caller, const lm_net *net, lm_loss loss, lm
     LMC_TRY(lmn_check_loss(caller, loss, last->activation));
     LMC_TRY(lmn_check_samples(caller, "inputs", inputs, net->type, net->inputs));
     LMC_TRY(lmn_check_samples(caller, "targets", targets, net->type, lm_net_outputs(net)));
-    if (lm_cols(inputs) != lm_cols(targets))
-        return lm_raise(LM_ERR_SHAPE, "%s: there are %" PRId64 " inputs but %" PRId64 " targets",
-                        caller, lm_cols(inputs), lm_cols(targets));
+    LMC_TRY(lmn_check_paired(caller, inputs, targets));
     return lmn_check_not_empty(caller, inputs);
 }
 
@@ -141,15 +157,11 @@ lm_expr(lm_net_forward)(const lm_net *net, lm_expr inputs)
     return lm_operand(lm_invalid());
 }
 
-static lm_expr outputs(const void *net, lm_mat x)
-{
-    return lmn_forward(lmn_chain_of(net), lm_operand(x));
-}
+static lm_expr outputs(const void *net, lm_expr x) { return lmn_forward(lmn_chain_of(net), x); }
 
 lm_mat lm_net_predict(const lm_net *net, lm_mat inputs)
 {
-    if (lmn_check_net(__func__, net) ||
-        lmn_check_samples(__func__, "inputs", inputs, net->type, net->inputs))
+    if (lmn_check_net(__func__, net) || lmn_check_inputs(__func__, "inputs", net, inputs))
         return lm_invalid();
     return lmn_apply_by(lmn_chunk_size(net), outputs, net, inputs, lm_net_outputs(net));
 }

@@ -3,10 +3,31 @@
 #define LMN_NET_H
 
 #include "layer.h"
-#include "train/checkpoint.h"
+#include "support.h"
+#include "train/run.h"
+
+/* The preprocessing that brings data of any range to a network: (x - mean) / scale. */
+/* Two columns, with a row for each feature. */
+typedef struct {
+    lm_mat mean, scale;
+} lmn_scaling;
+
+/* The features' means, and three times the root of their mean variance or, with `each_feature`, of
+ * their own. Free both also after these fail. */
+lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature);
+lm_status lmn_scaling_set(lmn_scaling *scaling, lm_type type, lm_mat mean, lm_expr scale);
+
+/* Of each row of deviations, whose squares need not fit their type. */
+lm_expr lmn_root_mean_square(lm_mat deviations);
+
+static inline lm_expr lmn_scale(const lmn_scaling *scaling, lm_expr x)
+{
+    return lm_div(lm_sub(x, scaling->mean), scaling->scale);
+}
 
 enum { LMN_MAX_LAYERS = 256 };
 
+/* A model that is one network starts with this struct, and is freed as one. */
 struct lm_net {
     lm_type type;
     int64_t inputs;
@@ -15,7 +36,22 @@ struct lm_net {
     int count;
     lmn_layer layers[LMN_MAX_LAYERS];
     lmn_checkpoint checkpoint;
+    lmn_scaling scaling; /* such a model's, which the network's own functions do not apply */
 };
+
+/* Fills a network of zeros. */
+lm_status lmn_net_init(lm_net *net, const char *caller, lm_type type, lm_image_layout input,
+                       uint64_t seed);
+
+/* The same for a model of plain features, which takes its type, size and scaling from them. */
+lm_status lmn_net_for(const char *caller, const char *name, lm_net *net, lm_mat data, uint64_t seed,
+                      bool standardize);
+
+/* Keeps a model's scaling of each input or channel, after its network. */
+lm_status lmn_keep_scaled(lmc_part part, lm_net *net, bool by_channel);
+
+/* Whether the samples suit a model's network, which is NULL if the model is. */
+lm_status lmn_check_inputs(const char *caller, const char *name, const lm_net *net, lm_mat samples);
 
 static inline lmn_chain lmn_chain_of(const lm_net *net)
 {
@@ -46,28 +82,18 @@ int64_t lmn_chunk_size(const lm_net *net);
 /* Works out the shapes of a layer of these settings that comes next. */
 lm_status lmn_fit_layer(const char *caller, const lm_net *net, lmn_layer *layer);
 
-/* Fits the layer, and gives it a W and a b of zeros. Once they are filled, ending it appends it,
- * or frees it if `status` is an error. */
-lm_status lmn_begin_layer(const char *caller, const lm_net *net, lmn_layer *layer);
+/* Appends a layer that has its matrices, or frees it if `status` is an error. */
 lm_status lmn_end_layer(lm_net *net, const lmn_layer *layer, lm_status status);
 
-/* Both, for a layer that has nothing to fill. */
+/* All of that, from the settings alone. */
 lm_status lmn_add_layer(const char *caller, lm_net *net, lmn_layer layer);
 
 /* Frees all layers but the first `count`. */
 void lmn_keep_layers(lm_net *net, int count);
 
-/* Draws the W of a layer that has been begun, each of whose inputs reaches `fan_out` units. */
-lm_status lmn_randomize(const lm_net *net, const lmn_layer *layer, int64_t fan_out);
-
-/* The public functions of these names, with another's name in their messages. */
-lm_status lmn_add_dense(const char *caller, lm_net *net, int64_t units, lm_activation activation);
-lm_status lmn_add_convolution(const char *caller, lm_net *net, int64_t maps,
-                              lm_sliding_window window, lm_mat table, lm_activation activation);
+/* lm_net_add_filters, with another's name in its messages. */
 lm_status lmn_add_filters(const char *caller, lm_net *net, lm_mat filters,
                           lm_sliding_window window);
-lm_status lmn_add_subsampling(const char *caller, lm_net *net, lm_sliding_window window,
-                              lm_activation activation);
 
 /* For the kinds that slide a window: sets `out` to its positions, with `channels` at each. */
 lm_status lmn_fit_window(const char *caller, lmn_layer *layer, int64_t channels);

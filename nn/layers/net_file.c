@@ -9,27 +9,14 @@ static const lmn_layer_kind *const kinds[] = {
     &lmn_dense,           &lmn_convolution, &lmn_filters, &lmn_max_pooling,
     &lmn_average_pooling, &lmn_subsampling, &lmn_dropout, &lmn_distortion};
 
-static const char *kind_name(int k)
-{
-    return (size_t)k < sizeof kinds / sizeof kinds[0] ? kinds[k]->name : NULL;
-}
-
-static const char *activation_name(int k) { return lm_activation_name((lm_activation)k); }
+#define KIND_NAMES \
+    "dense|convolution|filters|max_pooling|average_pooling|subsampling|dropout|distortion"
 
 #define SETTING(name, member) LMC_NAMED(name, lmn_layer, member), LMC_FROM(-INT32_MAX, INT32_MAX)
 
 static const lmc_field settings[] = {
     {SETTING("units", units)},
-    {SETTING("window.height", window.height)},
-    {SETTING("window.width", window.width)},
-    {SETTING("window.stride_y", window.stride_y)},
-    {SETTING("window.stride_x", window.stride_x)},
-    {SETTING("window.dilation_y", window.dilation_y)},
-    {SETTING("window.dilation_x", window.dilation_x)},
-    {SETTING("window.pad_top", window.pad_top)},
-    {SETTING("window.pad_bottom", window.pad_bottom)},
-    {SETTING("window.pad_left", window.pad_left)},
-    {SETTING("window.pad_right", window.pad_right)},
+    LMN_WINDOW_FIELDS(SETTING),
     {LMC_NAMED("window.mirrored", lmn_layer, window.padding), LMC_FROM(0, LM_PAD_MIRROR)},
     {SETTING("window.groups", window.groups)},
     {SETTING("probability", probability)},
@@ -46,24 +33,12 @@ static const lmc_field input[] = {
     {LMC_NAMED("planar", lm_net, layout.planar), LMC_FROM(0, 1)},
     {0}};
 
-/* One of name_of(0), name_of(1), ..., a list that ends in NULL. */
-static lm_status keep_name(lmc_part part, const char *key, const char *(*name_of)(int), int *choice)
-{
-    char names[256] = "";
-    for (int k = 0; name_of(k); k++)
-        snprintf(strchr(names, '\0'), sizeof names - strlen(names), "%s|", name_of(k));
-    return LMC_KEEP(part, key, *choice, .choices = names);
-}
-
 static lm_status keep_settings(lmc_part part, lmn_layer *layer)
 {
-    int kind = 0, activation = (int)layer->activation;
-    while (part.out && kinds[kind] != layer->kind)
-        kind++;
-    LMC_TRY(keep_name(part, "kind", kind_name, &kind));
-    LMC_TRY(keep_name(part, "activation", activation_name, &activation));
+    int kind = part.out ? lmc_place_of(KIND_NAMES, layer->kind->name) : 0;
+    LMC_TRY(LMC_KEEP(part, "kind", kind, .choices = KIND_NAMES));
+    LMC_TRY(LMC_KEEP(part, "activation", layer->activation, .choices = LMC_ACTIVATIONS));
     layer->kind = kinds[kind];
-    layer->activation = (lm_activation)activation;
     return lmc_keep_fields(part, settings, layer, true);
 }
 
@@ -130,6 +105,13 @@ static lm_status keep(lmc_part part, void *model)
     for (int l = 0; l < count; l++)
         LMC_TRY(keep_layer(lmc_within(part, "layer.%d.", l), net, l));
     return lmn_keep_checkpoint(part, &net->checkpoint);
+}
+
+lm_status lmn_keep_scaled(lmc_part part, lm_net *net, bool by_channel)
+{
+    const int64_t rows = by_channel ? net->layout.channels : net->inputs;
+    LMC_TRY(lmc_keep_matrix(part, "input.mean", &net->scaling.mean, net->type, rows, 1));
+    return lmc_keep_positive(part, "input.scale", &net->scaling.scale, net->type, rows);
 }
 
 LMC_DEFINE_KIND(lmn_net_kind, "net", 1, lm_net, keep, lm_net_free);

@@ -32,10 +32,14 @@ static lm_status fit(const char *caller, lmn_layer *layer)
     return lmn_fit_window(caller, layer, layer->in.channels);
 }
 
+static lm_status start(const char *caller, lmn_layer *layer, lm_rng_state draws)
+{
+    return (void)caller, (void)draws, lm_assign(layer->W, 1);
+}
+
 const lmn_layer_kind lmn_max_pooling = {.name = "max_pooling", .fit = fit, .forward = greatest};
 const lmn_layer_kind lmn_average_pooling = {.name = "average_pooling", .fit = fit, .forward = mean};
-const lmn_layer_kind lmn_subsampling = {
-    .name = "subsampling", .fit = fit, .forward = subsample, .learns = true};
+const lmn_layer_kind lmn_subsampling = {"subsampling", fit, start, subsample, .learns = true};
 
 lm_status lm_net_add_max_pool(lm_net *net, lm_sliding_window window)
 {
@@ -44,19 +48,11 @@ lm_status lm_net_add_max_pool(lm_net *net, lm_sliding_window window)
 
 lm_status lm_net_add_mean_pool(lm_net *net, lm_sliding_window window)
 {
-    return lmn_add_layer(__func__, net,
-                         (lmn_layer){.kind = &lmn_average_pooling, .window = window});
-}
-
-lm_status lmn_add_subsampling(const char *caller, lm_net *net, lm_sliding_window window,
-                              lm_activation activation)
-{
-    lmn_layer layer = {.kind = &lmn_subsampling, .activation = activation, .window = window};
-    LMC_TRY(lmn_begin_layer(caller, net, &layer));
-    return lmn_end_layer(net, &layer, lm_assign(layer.W, 1));
+    return lmn_add_layer(__func__, net, (lmn_layer){&lmn_average_pooling, .window = window});
 }
 
 lm_status lm_net_add_subsampling(lm_net *net, lm_sliding_window window, lm_activation activation)
 {
-    return lmn_add_subsampling(__func__, net, window, activation);
+    return lmn_add_layer(__func__, net,
+                         (lmn_layer){&lmn_subsampling, activation, .window = window});
 }

@@ -2,12 +2,10 @@
 
 #include "layers/net.h"
 #include "linear_start.h"
-#include "scaling.h"
-#include "train/train.h"
+#include "train/learner.h"
 
 struct lm_autoencoder {
-    lm_net *net;
-    lmn_scaling scaling;
+    lm_net net[1];
 };
 
 static int depth_of(const lm_autoencoder *model) { return model->net->count / 2; }
@@ -41,12 +39,7 @@ static lm_status build(lm_autoencoder *model, lm_mat data, const int64_t *hidden
     if (depth < 1 || depth > LMN_MAX_LAYERS / 2)
         return lm_raise(LM_ERR_ARGUMENT, "%s: the depth must be from 1 to %d, not %d", caller,
                         LMN_MAX_LAYERS / 2, depth);
-    LMC_TRY(lmn_check_learnable(caller, "data", data));
-    LMC_TRY(lmn_scaling_fit(&model->scaling, data, options.standardize));
-
-    model->net = lm_net_new(lmc_real_type(data), lm_rows(data), options.seed);
-    if (!model->net)
-        return lm_last_status();
+    LMC_TRY(lmn_net_for(caller, "data", model->net, data, options.seed, options.standardize));
     for (int l = 0; l < depth; l++)
         LMC_TRY(lm_net_add_dense(model->net, hidden[l], options.activation));
     for (int l = depth - 2; l >= 0; l--)
@@ -54,8 +47,7 @@ static lm_status build(lm_autoencoder *model, lm_mat data, const int64_t *hidden
     LMC_TRY(lm_net_add_dense(model->net, lm_rows(data), LM_IDENTITY));
 
     /* With no weights, a constant feature comes out exact, and so has no gradient to disturb it. */
-    LM_AUTO const lm_mat statistics = lm_feature_statistics(data);
-    LMC_TRY(lmc_made(statistics));
+    LMC_LET(statistics, lm_feature_statistics(data));
     return lm_mul_assign(lmn_last_layer(decoder(model))->W,
                          lm_cast(lm_gt(lm_col(statistics, 1), 0), model->net->type));
 }
@@ -63,27 +55,16 @@ static lm_status build(lm_autoencoder *model, lm_mat data, const int64_t *hidden
 lm_autoencoder *lm_autoencoder_new(lm_mat data, const int64_t *hidden, int depth,
                                    const lm_autoencoder_options *options)
 {
-    lm_autoencoder *model = lmc_blank(&lmn_autoencoder_kind);
-    return model ? lmc_finish(&lmn_autoencoder_kind, model,
-                              build(model, data, hidden, depth, options))
-                 : NULL;
+    LMC_RETURN_NEW(lmn_autoencoder_kind, build, data, hidden, depth, options);
 }
 
-void lm_autoencoder_free(lm_autoencoder *model)
-{
-    if (!model)
-        return;
-    lm_net_free(model->net);
-    lmn_scaling_free(&model->scaling);
-    free(model);
-}
+void lm_autoencoder_free(lm_autoencoder *model) { lm_net_free((lm_net *)model); }
 
 const lm_net *lm_autoencoder_net(const lm_autoencoder *model) { return model ? model->net : NULL; }
 
 static lm_status check_data(const char *caller, const lm_autoencoder *model, lm_mat data)
 {
-    LMC_TRY(lmc_require(model, caller, "model"));
-    return lmn_check_samples(caller, "data", data, model->net->type, model->net->inputs);
+    return lmn_check_inputs(caller, "data", lm_autoencoder_net(model), data);
 }
 
 /* ---- Training ------------------------------------------------------------------------------- */
@@ -99,7 +80,7 @@ static lm_status begin_training(const char *caller, lm_autoencoder *model, lm_ma
     LMC_TRY(lm_check_finite(data, caller));
     run->stages = by_layer ? depth_of(model) : 1;
     LMC_TRY(lmn_run_begin(run, &model->net->checkpoint, data, LM_NONE));
-    *x = lm_eval(lmn_scale(&model->scaling, lm_operand(data)));
+    *x = lm_eval(lmn_scale(&model->net->scaling, lm_operand(data)));
     return lmc_made(*x);
 }
 
@@ -111,12 +92,12 @@ lm_status lm_autoencoder_train(lm_autoencoder *model, lm_mat data, const lm_trai
     if (run.options.optimizer == LM_ADAM && !run.options.resume)
         LMC_TRY(lmn_start_from_components(model->net, x));
     return lmn_train_chain(&run, "autoencoder", lmn_chain_of(model->net), LM_SQUARED_ERROR, x,
-                           NULL);
+                           LM_NONE);
 }
 
-static lm_expr layer_outputs(const void *layer, lm_mat x)
+static lm_expr layer_outputs(const void *layer, lm_expr x)
 {
-    return lmn_forward((lmn_chain){layer, 1}, lm_operand(x));
+    return lmn_forward((lmn_chain){layer, 1}, x);
 }
 
 lm_status lm_autoencoder_train_layers(lm_autoencoder *model, lm_mat data,
@@ -130,7 +111,7 @@ lm_status lm_autoencoder_train_layers(lm_autoencoder *model, lm_mat data,
         const lmn_layer pair[] = {net->layers[run.stage - 1], net->layers[net->count - run.stage]};
         if (!lmn_stage_done(&run))
             LMC_TRY(lmn_train_chain(&run, "autoencoder", (lmn_chain){pair, 2}, LM_SQUARED_ERROR, x,
-                                    NULL));
+                                    LM_NONE));
         if (run.stopped || run.stage == run.stages)
             return LM_OK;
         LM_AUTO const lm_mat below = x;
@@ -150,36 +131,33 @@ bool lm_autoencoder_layers_unfinished(const lm_autoencoder *model)
 
 /* ---- Using ---------------------------------------------------------------------------------- */
 
-static lm_expr encoded(const void *autoencoder, lm_mat x)
+static lm_expr encoded(const void *autoencoder, lm_expr x)
 {
     const lm_autoencoder *model = autoencoder;
-    return lmn_forward(encoder(model), lmn_scale(&model->scaling, lm_operand(x)));
+    return lmn_forward(encoder(model), lmn_scale(&model->net->scaling, x));
 }
 
-static lm_expr decoding(const lm_autoencoder *model, lm_expr codes)
+static lm_expr decoded(const void *autoencoder, lm_expr codes)
 {
-    return lmn_unscale(&model->scaling, lmn_forward(decoder(model), codes));
+    const lm_autoencoder *model = autoencoder;
+    const lmn_scaling *s = &model->net->scaling;
+    return lm_add(lm_mul(lmn_forward(decoder(model), codes), s->scale), s->mean);
 }
 
-static lm_expr decoded(const void *model, lm_mat codes)
+static lm_expr reconstructed(const void *model, lm_expr x)
 {
-    return decoding(model, lm_operand(codes));
-}
-
-static lm_expr reconstructed(const void *model, lm_mat x)
-{
-    return decoding(model, encoded(model, x));
+    return decoded(model, encoded(model, x));
 }
 
 /* In f64, so that the squares of f32 data neither overflow nor vanish. */
-static lm_expr squared_errors(const void *model, lm_mat x)
+static lm_expr squared_errors(const void *model, lm_expr x)
 {
     return lm_square(lm_cast(lm_sub(reconstructed(model, x), x), LM_F64));
 }
 
-static lm_expr sample_errors(const void *model, lm_mat x)
+static lm_expr sample_errors(const void *model, lm_expr x)
 {
-    return lm_cast(lm_colwise_mean(squared_errors(model, x)), lmc_real_type(x));
+    return lm_cast(lm_colwise_mean(squared_errors(model, x)), lm_net_type(model));
 }
 
 lm_mat lm_autoencoder_encode(const lm_autoencoder *model, lm_mat data)
@@ -217,7 +195,7 @@ double lm_autoencoder_mse(const lm_autoencoder *model, lm_mat data)
         return NAN;
     double sum = 0;
     for (int64_t j = 0; j < lm_cols(data) && !isnan(sum); j += LMN_CHUNK)
-        sum += lm_value(lm_sum(squared_errors(model, lmn_chunk(data, j))));
+        sum += lm_value(lm_sum(squared_errors(model, lm_operand(lmn_chunk(data, j)))));
     return sum / (double)(lm_rows(data) * lm_cols(data));
 }
 
@@ -226,13 +204,13 @@ double lm_autoencoder_mse(const lm_autoencoder *model, lm_mat data)
 static lm_status keep(lmc_part part, void *autoencoder)
 {
     lm_autoencoder *model = autoencoder;
-    LMC_TRY(lmc_keep_model(part, &lmn_net_kind, &model->net));
+    LMC_TRY(lmn_net_kind.keep(part, model->net));
     const lm_net *net = model->net;
     bool mirrors = net->count % 2 == 0;
     for (int l = 0; l < net->count; l++)
         mirrors &= net->layers[l].inputs == net->layers[net->count - 1 - l].outputs;
     LMC_TRY(lmc_demand(part, mirrors, "the decoder does not mirror the encoder"));
-    return lmn_keep_scaling(part, &model->scaling, net->type, net->inputs);
+    return lmn_keep_scaled(part, model->net, false);
 }
 
 LMC_DEFINE_KIND(lmn_autoencoder_kind, "autoencoder", 1, lm_autoencoder, keep, lm_autoencoder_free);

@@ -123,16 +123,14 @@ double lm_recall(lm_mat confusion, int64_t class_index)
 {
     if (check_class(__func__, confusion, class_index))
         return NAN;
-    const lm_mat of_class = lm_row(confusion, class_index);
-    return share(lm_col(of_class, class_index), of_class);
+    return share(lm_row(lm_diagonal(confusion), class_index), lm_row(confusion, class_index));
 }
 
 double lm_precision(lm_mat confusion, int64_t class_index)
 {
     if (check_class(__func__, confusion, class_index))
         return NAN;
-    const lm_mat taken_for_class = lm_col(confusion, class_index);
-    return share(lm_row(taken_for_class, class_index), taken_for_class);
+    return share(lm_row(lm_diagonal(confusion), class_index), lm_col(confusion, class_index));
 }
 
 double lm_kappa(lm_mat confusion)

@@ -1,13 +1,11 @@
 /* A classifier of images. */
 
 #include "layers/net.h"
-#include "scaling.h"
-#include "train/train.h"
+#include "train/learner.h"
 
 struct lm_cnn {
-    lm_net *net;         /* on planar images, whose convolutions are the faster */
-    bool interleaved;    /* the caller's are not */
-    lmn_scaling scaling; /* with a row for each channel */
+    lm_net net[1];    /* on planar images, whose convolutions are the faster; scaled by channel */
+    bool interleaved; /* the caller's are not */
     lm_loss loss;
 };
 
@@ -26,16 +24,16 @@ static lm_expr to_planar(lm_expr images, lm_image_layout layout)
     const int64_t pixels = layout.height * layout.width;
     if (layout.planar || pixels == 1 || layout.channels == 1)
         return images;
-    const lm_expr row = lm_col_index(1, lmn_size_of(layout)), c = lm_floor(lm_div(row, pixels));
-    const lm_expr source = lm_add(lm_mul(lm_sub(row, lm_mul(c, pixels)), layout.channels), c);
-    return lm_transpose(lm_take_cols(lm_transpose(images), source));
+    const lm_expr row = lm_row_index(lmn_size_of(layout), 1), c = lm_floor(lm_div(row, pixels));
+    return lm_take_rows(images, lm_add(lm_mul(lm_mod(row, pixels), layout.channels), c));
 }
 
-static lm_expr net_inputs(const lm_cnn *model, lm_expr images)
+static lm_expr net_inputs(const void *cnn, lm_expr images)
 {
+    const lm_cnn *model = cnn;
     const lm_image_layout layout = layout_of(model);
-    const lm_expr centered = lm_sub(images, lm_per_channel(model->scaling.mean, layout));
-    return to_planar(lm_div(centered, lm_per_channel(model->scaling.scale, layout)), layout);
+    const lm_expr centered = lm_sub(images, lm_per_channel(model->net->scaling.mean, layout));
+    return to_planar(lm_div(centered, lm_per_channel(model->net->scaling.scale, layout)), layout);
 }
 
 /* ---- Making --------------------------------------------------------------------------------- */
@@ -52,16 +50,11 @@ static lm_expr by_channel(lm_mat values, lm_image_layout layout)
 static lm_status fit_scaling(lmn_scaling *scaling, lm_mat images, lm_image_layout layout)
 {
     const lm_type type = lmc_real_type(images);
-    LM_AUTO const lm_mat of_pixels = lm_feature_statistics(images);
-    LMC_TRY(lmc_made(of_pixels));
-    LM_AUTO const lm_mat means = lm_eval(lm_cast(by_channel(lm_col(of_pixels, 0), layout), type));
-    LMC_TRY(lmc_made(means));
-    LM_AUTO const lm_mat of_means = lm_feature_statistics(means);
-    LMC_TRY(lmc_made(of_means));
+    LMC_LET(of_pixels, lm_feature_statistics(images));
+    LMC_LET(means, lm_eval(lm_cast(by_channel(lm_col(of_pixels, 0), layout), type)));
+    LMC_LET(of_means, lm_feature_statistics(means));
     LM_AUTO const lm_mat within = lm_eval(by_channel(lm_col(of_pixels, 1), layout));
-    LM_AUTO const lm_mat parts =
-        lm_eval(lm_hcat(lmn_root_mean_square(within), lm_col(of_means, 1)));
-    LMC_TRY(lmc_made(parts));
+    LMC_LET(parts, lm_eval(lm_hcat(lmn_root_mean_square(within), lm_col(of_means, 1))));
     const lm_expr deviation = lm_mul(sqrt(2), lmn_root_mean_square(parts));
     return lmn_scaling_set(scaling, type, lm_col(of_means, 0), lm_where(deviation, deviation, 1));
 }
@@ -76,9 +69,8 @@ lm_status lm_net_add_output_layer(lm_net *net, int64_t classes)
                         last->outputs, classes);
     if (last->kind == &lmn_dense && last->units == classes && last->activation == LM_IDENTITY)
         last->activation = LM_SOFTMAX;
-    return last->activation == LM_SOFTMAX
-               ? LM_OK
-               : lmn_add_dense("the output layer", net, classes, LM_SOFTMAX);
+    const lmn_layer output = {&lmn_dense, LM_SOFTMAX, .units = classes};
+    return last->activation == LM_SOFTMAX ? LM_OK : lmn_add_layer("the output layer", net, output);
 }
 
 static lm_status build(lm_cnn *model, lm_mat images, lm_image_layout layout, int64_t classes,
@@ -96,67 +88,42 @@ static lm_status build(lm_cnn *model, lm_mat images, lm_image_layout layout, int
     model->loss = o.loss;
     model->interleaved = !layout.planar;
     layout.planar = true;
-    lm_net *net = model->net = lm_net_new_for_images(lmc_real_type(images), layout, o.seed);
-    if (!net)
-        return lm_last_status();
+    lm_net *net = model->net;
+    LMC_TRY(lmn_net_init(net, caller, lmc_real_type(images), layout, o.seed));
     if (o.distortion.shift != 0 || o.distortion.elastic != 0)
         LMC_TRY(lm_net_add_distortion(net, o.distortion));
     if (lmc_given(o.filters))
         LMC_TRY(lmn_add_filters(caller, net, o.filters, o.filter_window));
     LMC_TRY(lm_net_add_layers(net, description));
     LMC_TRY(lm_net_add_output_layer(net, classes));
-    return fit_scaling(&model->scaling, images, layout_of(model));
+    return fit_scaling(&model->net->scaling, images, layout_of(model));
 }
 
 lm_cnn *lm_cnn_new(lm_mat images, lm_image_layout layout, int64_t classes, const char *description,
                    const lm_cnn_options *options)
 {
-    lm_cnn *model = lmc_blank(&lmn_cnn_kind);
-    return model ? lmc_finish(&lmn_cnn_kind, model,
-                              build(model, images, layout, classes, description, options))
-                 : NULL;
+    LMC_RETURN_NEW(lmn_cnn_kind, build, images, layout, classes, description, options);
 }
 
-void lm_cnn_free(lm_cnn *model)
-{
-    if (!model)
-        return;
-    lm_net_free(model->net);
-    lmn_scaling_free(&model->scaling);
-    free(model);
-}
+void lm_cnn_free(lm_cnn *model) { lm_net_free((lm_net *)model); }
 
 const lm_net *lm_cnn_net(const lm_cnn *model) { return model ? model->net : NULL; }
 
 /* ---- Training and using --------------------------------------------------------------------- */
 
-static lm_status check_images(const char *caller, const lm_cnn *model, lm_mat images)
-{
-    LMC_TRY(lmc_require(model, caller, "model"));
-    return lmn_check_samples(caller, "images", images, model->net->type, model->net->inputs);
-}
-
-static lm_expr inputs_of_chunk(const void *model, lm_mat images)
-{
-    return net_inputs(model, lm_operand(images));
-}
-
 lm_status lm_cnn_train(lm_cnn *model, lm_mat images, lm_mat labels, const lm_train_options *options)
 {
     lmn_run run;
-    LMC_TRY(check_images(__func__, model, images));
+    LMC_TRY(lmn_check_inputs(__func__, "images", lm_cnn_net(model), images));
     LMC_TRY(lmn_run_init(__func__, &run, options));
     LMC_TRY(lm_check_finite(images, "lm_cnn_train: the images"));
     lm_net *net = model->net;
-    LM_AUTO const lm_mat targets =
-        lmn_one_hot(__func__, labels, lm_net_outputs(net), net->type, lm_cols(images));
-    LMC_TRY(lmc_made(targets));
+    LMC_LET(targets,
+            lmn_one_hot(__func__, labels, lm_net_outputs(net), net->type, lm_cols(images)));
     LMC_TRY(lmn_check_task(__func__, net, model->loss, images, targets));
     LMC_TRY(lmn_run_begin(&run, &net->checkpoint, images, targets));
-    LM_AUTO const lm_mat inputs =
-        lmn_apply_by(lmn_chunk_size(net), inputs_of_chunk, model, images, net->inputs);
-    LMC_TRY(lmc_made(inputs));
-    return lmn_train_chain(&run, "cnn", lmn_chain_of(net), model->loss, inputs, &targets);
+    LMC_LET(inputs, lmn_apply_by(lmn_chunk_size(net), net_inputs, model, images, net->inputs));
+    return lmn_train_chain(&run, "cnn", lmn_chain_of(net), model->loss, inputs, targets);
 }
 
 lm_expr(lm_cnn_forward)(const lm_cnn *model, lm_expr images)
@@ -171,14 +138,11 @@ lm_expr(lm_cnn_forward)(const lm_cnn *model, lm_expr images)
     return lm_operand(lm_invalid());
 }
 
-static lm_expr probabilities(const void *model, lm_mat images)
-{
-    return lm_cnn_forward(model, images);
-}
+static lm_expr probabilities(const void *model, lm_expr x) { return lm_cnn_forward(model, x); }
 
 lm_mat lm_cnn_probabilities(const lm_cnn *model, lm_mat images)
 {
-    if (check_images(__func__, model, images))
+    if (lmn_check_inputs(__func__, "images", lm_cnn_net(model), images))
         return lm_invalid();
     return lmn_apply_by(lmn_chunk_size(model->net), probabilities, model, images,
                         lm_net_outputs(model->net));
@@ -189,13 +153,13 @@ lm_mat lm_cnn_probabilities(const lm_cnn *model, lm_mat images)
 static lm_status keep(lmc_part part, void *cnn)
 {
     lm_cnn *model = cnn;
-    LMC_TRY(lmc_keep_model(part, &lmn_net_kind, &model->net));
+    LMC_TRY(lmn_net_kind.keep(part, model->net));
     const lm_net *net = model->net;
     LMC_TRY(lmc_demand(part, net->layers[net->count - 1].activation == LM_SOFTMAX,
                        "a classifier ends in softmax, and this does not"));
     LMC_TRY(LMC_KEEP(part, "loss", model->loss, .choices = "squared_error|cross_entropy"));
     LMC_TRY(LMC_KEEP(part, "input.interleaved", model->interleaved, LMC_FROM(0, 1)));
-    return lmn_keep_scaling(part, &model->scaling, net->type, net->layout.channels);
+    return lmn_keep_scaled(part, model->net, true);
 }
 
 LMC_DEFINE_KIND(lmn_cnn_kind, "cnn", 1, lm_cnn, keep, lm_cnn_free);

@@ -50,8 +50,7 @@ static lm_status connect(const lmn_layer *layer, lm_expr weights, tangent below)
 static lm_status start(const lm_net *net, lm_mat x, int64_t count)
 {
     LM_AUTO const lm_mat scores = lm_principal_components(x, count);
-    LM_AUTO const lm_mat variance = lm_eval(lm_rowwise_mean(lm_square(scores)));
-    LMC_TRY(lmc_made(variance));
+    LMC_LET(variance, lm_eval(lm_rowwise_mean(lm_square(scores))));
     double kept, total;
     LMC_TRY(lmn_value(lm_sum(variance), &kept));
     LMC_TRY(lmn_value(lm_sum(lm_rowwise_mean(lm_square(lm_sub(x, lm_rowwise_mean(x))))), &total));
@@ -62,8 +61,7 @@ static lm_status start(const lm_net *net, lm_mat x, int64_t count)
      * must not be magnified. */
     LMC_TRY(lm_assign(variance, lm_maximum(variance, 1e-8 * total)));
     const lm_expr whitened = lm_transpose(lm_div(scores, lm_sqrt(variance)));
-    LM_AUTO const lm_mat loadings = lm_eval(lm_div(lm_matmul(x, whitened), (double)lm_cols(x)));
-    LMC_TRY(lmc_made(loadings));
+    LMC_LET(loadings, lm_eval(lm_div(lm_matmul(x, whitened), (double)lm_cols(x))));
     const tangent hidden = tangent_of(net->layers[0].activation);
     LMC_TRY(connect(&net->layers[0], lm_mul(faint, lm_div(lm_transpose(loadings), variance)),
                     tangent_of(LM_IDENTITY)));

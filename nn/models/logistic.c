@@ -1,7 +1,5 @@
 #include "logistic.h"
 
-#include "train/train.h"
-
 LMC_DEFINE_INIT(lm_logistic_options_init, lm_logistic_options, lmc_logistic_options);
 
 static lm_status build(lm_logistic *model, lm_mat features, int64_t classes,
@@ -10,39 +8,20 @@ static lm_status build(lm_logistic *model, lm_mat features, int64_t classes,
     const char *caller = "lm_logistic_new";
     lm_logistic_options options;
     LMC_TRY(lmc_read_options(&lmc_logistic_options, caller, &options, given));
-    LMC_TRY(lmn_check_learnable(caller, "features", features));
+    LMC_TRY(lmn_net_for(caller, "features", model->net, features, 0, options.standardize));
     LMC_TRY(lmn_check_classes(caller, classes));
-    LMC_TRY(lmn_scaling_fit(&model->scaling, features, options.standardize));
-    model->net = lm_net_new(lmc_real_type(features), lm_rows(features), 0);
-    if (!model->net)
-        return lm_last_status();
     LMC_TRY(lm_net_add_dense(model->net, classes, LM_SOFTMAX));
     return lm_assign(model->net->layers[0].W, 0); /* the loss is convex: no symmetry to break */
 }
 
 lm_logistic *lm_logistic_new(lm_mat features, int64_t classes, const lm_logistic_options *options)
 {
-    lm_logistic *model = lmc_blank(&lmn_logistic_kind);
-    return model ? lmc_finish(&lmn_logistic_kind, model, build(model, features, classes, options))
-                 : NULL;
+    LMC_RETURN_NEW(lmn_logistic_kind, build, features, classes, options);
 }
 
-void lm_logistic_free(lm_logistic *model)
-{
-    if (!model)
-        return;
-    lm_net_free(model->net);
-    lmn_scaling_free(&model->scaling);
-    free(model);
-}
+void lm_logistic_free(lm_logistic *model) { lm_net_free((lm_net *)model); }
 
 const lm_net *lm_logistic_net(const lm_logistic *model) { return model ? model->net : NULL; }
-
-static lm_status check_features(const char *caller, const lm_logistic *model, lm_mat features)
-{
-    LMC_TRY(lmc_require(model, caller, "model"));
-    return lmn_check_samples(caller, "features", features, model->net->type, model->net->inputs);
-}
 
 /* ---- Training ------------------------------------------------------------------------------- */
 
@@ -50,45 +29,39 @@ lm_status lmn_logistic_train(lmn_run *run, lm_logistic *model, lm_mat features, 
 {
     if (run->options.rate == 0)
         run->options.rate = fmin(0.1, 0.3 / sqrt((double)lm_rows(features)));
-    LMC_TRY(lm_assign(features, lmn_scale(&model->scaling, lm_operand(features))));
+    LMC_TRY(lm_assign(features, lmn_scale(&model->net->scaling, lm_operand(features))));
     return lmn_train_chain(run, "logistic", lmn_chain_of(model->net), LM_CROSS_ENTROPY, features,
-                           &targets);
+                           targets);
 }
 
 lm_status lm_logistic_train(lm_logistic *model, lm_mat features, lm_mat labels,
                             const lm_train_options *options)
 {
     lmn_run run;
-    LMC_TRY(check_features(__func__, model, features));
+    LMC_TRY(lmn_check_inputs(__func__, "features", lm_logistic_net(model), features));
     LMC_TRY(lmn_run_init(__func__, &run, options));
     LMC_TRY(lmn_check_learnable(__func__, "features", features));
     lm_net *net = model->net;
-    LM_AUTO const lm_mat targets =
-        lmn_one_hot(__func__, labels, lm_net_outputs(net), net->type, lm_cols(features));
-    LMC_TRY(lmc_made(targets));
-    LM_AUTO const lm_mat copy = lm_eval(lm_cast(features, net->type));
-    LMC_TRY(lmc_made(copy));
+    LMC_LET(targets,
+            lmn_one_hot(__func__, labels, lm_net_outputs(net), net->type, lm_cols(features)));
+    LMC_LET(copy, lm_eval(lm_cast(features, net->type)));
     LMC_TRY(lmn_run_begin(&run, &net->checkpoint, features, targets));
     return lmn_logistic_train(&run, model, copy, targets);
 }
 
 /* ---- Using ---------------------------------------------------------------------------------- */
 
-lm_expr lmn_logistic_probabilities(const lm_logistic *model, lm_expr features)
+lm_expr lmn_scaled_forward(const void *model, lm_expr x)
 {
-    return lmn_forward(lmn_chain_of(model->net), lmn_scale(&model->scaling, features));
-}
-
-static lm_expr probabilities(const void *model, lm_mat x)
-{
-    return lmn_logistic_probabilities(model, lm_operand(x));
+    const lm_net *net = model;
+    return lmn_forward(lmn_chain_of(net), lmn_scale(&net->scaling, x));
 }
 
 lm_mat lm_logistic_probabilities(const lm_logistic *model, lm_mat features)
 {
-    if (check_features(__func__, model, features))
+    if (lmn_check_inputs(__func__, "features", lm_logistic_net(model), features))
         return lm_invalid();
-    return lmn_apply(probabilities, model, features, lm_net_outputs(model->net));
+    return lmn_apply(lmn_scaled_forward, model, features, lm_net_outputs(model->net));
 }
 
 /* ---- Files ---------------------------------------------------------------------------------- */
@@ -96,11 +69,11 @@ lm_mat lm_logistic_probabilities(const lm_logistic *model, lm_mat features)
 static lm_status keep(lmc_part part, void *logistic)
 {
     lm_logistic *model = logistic;
-    LMC_TRY(lmc_keep_model(part, &lmn_net_kind, &model->net));
+    LMC_TRY(lmn_net_kind.keep(part, model->net));
     const lm_net *net = model->net;
     LMC_TRY(lmc_demand(part, net->count == 1 && net->layers[0].activation == LM_SOFTMAX,
                        "a logistic regression is one softmax layer, and this is not"));
-    return lmn_keep_scaling(part, &model->scaling, net->type, net->inputs);
+    return lmn_keep_scaled(part, model->net, false);
 }
 
 LMC_DEFINE_KIND(lmn_logistic_kind, "logistic", 1, lm_logistic, keep, lm_logistic_free);

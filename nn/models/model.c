@@ -75,10 +75,7 @@ static lm_preprocessing *plain_preprocessing(const lm_model *m)
         const lm_mat W = lm_rbm_weights(alone ? m->rbm : lm_dbn_layer(m->dbn, 0));
         return lm_preprocessing_of_size(alone ? lm_cols(W) : lm_dbn_inputs(m->dbn), lm_type_of(W));
     }
-    const lm_net *net = m->kind == LM_MODEL_AUTOENCODER ? lm_autoencoder_net(m->autoencoder)
-                        : m->kind == LM_MODEL_LOGISTIC  ? lm_logistic_net(m->logistic)
-                        : m->kind == LM_MODEL_CNN       ? lm_cnn_net(m->cnn)
-                                                        : m->net;
+    const lm_net *net = m->any; /* which the other kinds start with */
     return lm_preprocessing_of_size(lm_net_inputs(net), lm_net_type(net));
 }
 
@@ -96,11 +93,9 @@ static lm_status read_model(lm_model *model, const lm_model_file *file)
         return lm_raise(LM_ERR_FORMAT,
                         "%s: it needs a newer lazymat: its '%s' format has version %d", path, name,
                         lm_model_file_version(file));
-    if (!(model->any = lmc_take(kinds[model->kind], file, "")))
-        return lm_last_status();
-    if (lm_model_file_has_text(file, classes_key) &&
-        !(model->classes = lm_model_file_classes(file, classes_key)))
-        return lm_last_status();
+    LMC_NEED(model->any = lmc_take(kinds[model->kind], file, ""));
+    if (lm_model_file_has_text(file, classes_key))
+        LMC_NEED(model->classes = lm_model_file_classes(file, classes_key));
     model->bare = !lm_model_file_has_text(file, preprocessing_key);
     model->preprocessing = model->bare ? plain_preprocessing(model)
                                        : lm_model_file_preprocessing(file, preprocessing_key);
@@ -128,53 +123,40 @@ lm_status lm_model_load(lm_model *model, const char *path, lm_model_kind kind)
 
 /* ---- Running -------------------------------------------------------------------------------- */
 
+/* X(kind, result, the function that gives it, its member of lm_model, and of lm_prepared) */
+#define RESULTS(X)                                                                    \
+    X(NET, OUTPUTS, lm_net_predict, net, samples)                                     \
+    X(AUTOENCODER, CODES, lm_autoencoder_encode, autoencoder, samples)                \
+    X(AUTOENCODER, RECONSTRUCTIONS, lm_autoencoder_reconstruct, autoencoder, samples) \
+    X(LOGISTIC, PROBABILITIES, lm_logistic_probabilities, logistic, samples)          \
+    X(CNN, PROBABILITIES, lm_cnn_probabilities, cnn, samples)                         \
+    X(RBM, CODES, lm_rbm_hidden, rbm, samples)                                        \
+    X(RBM, RECONSTRUCTIONS, lm_rbm_reconstruct, rbm, samples)                         \
+    X(DBN, PROBABILITIES, lm_dbn_probabilities, dbn, samples)                         \
+    X(DBN, CODES, lm_dbn_features, dbn, samples)                                      \
+    X(DBN, RECONSTRUCTIONS, lm_dbn_reconstruct, dbn, samples)                         \
+    X(CODEBOOK, PROBABILITIES, lm_codebook_probabilities, codebook, bags)             \
+    X(CODEBOOK, CODES, lm_codebook_fingerprints, codebook, bags)
+#define IS(of_kind, wanted) (m->kind == LM_MODEL_##of_kind && result == LM_RESULT_##wanted)
+#define GIVES(kind, wanted, ...) IS(kind, wanted) ||
+#define CALL(kind, wanted, function, member, x) IS(kind, wanted) ? function(m->member, data->x):
+
 bool lm_model_gives(const lm_model *model, lm_result result)
 {
-    const bool reconstructs = result == LM_RESULT_RECONSTRUCTIONS || result == LM_RESULT_ERRORS;
-    const bool classifies = result == LM_RESULT_PROBABILITIES, encodes = result == LM_RESULT_CODES;
-    switch (has_network(model) ? model->kind : LM_MODEL_ANY) {
-    case LM_MODEL_NET:
-        return result == LM_RESULT_OUTPUTS;
-    case LM_MODEL_LOGISTIC:
-    case LM_MODEL_CNN:
-        return classifies;
-    case LM_MODEL_AUTOENCODER:
-    case LM_MODEL_RBM:
-        return encodes || reconstructs;
-    case LM_MODEL_DBN:
-        return encodes || reconstructs ||
-               (classifies && lm_dbn_classifier_of(model->dbn) != LM_DBN_NO_CLASSIFIER);
-    case LM_MODEL_CODEBOOK:
-        return encodes || (classifies &&
-                           lm_codebook_classifier_of(model->codebook) != LM_CODEBOOK_NO_CLASSIFIER);
-    default:
+    const lm_model *m = model;
+    result = result == LM_RESULT_ERRORS ? LM_RESULT_RECONSTRUCTIONS : result;
+    if (!has_network(m))
         return false;
-    }
+    if (IS(DBN, PROBABILITIES))
+        return lm_dbn_classifier_of(m->dbn) != LM_DBN_NO_CLASSIFIER;
+    if (IS(CODEBOOK, PROBABILITIES))
+        return lm_codebook_classifier_of(m->codebook) != LM_CODEBOOK_NO_CLASSIFIER;
+    return RESULTS(GIVES) false;
 }
 
 static lm_mat apply(const lm_model *m, lm_result result, const lm_prepared *data)
 {
-    const lm_mat x = data->samples;
-    const bool codes = result == LM_RESULT_CODES;
-    switch (m->kind) {
-    case LM_MODEL_AUTOENCODER:
-        return (codes ? lm_autoencoder_encode : lm_autoencoder_reconstruct)(m->autoencoder, x);
-    case LM_MODEL_LOGISTIC:
-        return lm_logistic_probabilities(m->logistic, x);
-    case LM_MODEL_CNN:
-        return lm_cnn_probabilities(m->cnn, x);
-    case LM_MODEL_RBM:
-        return (codes ? lm_rbm_hidden : lm_rbm_reconstruct)(m->rbm, x);
-    case LM_MODEL_DBN:
-        return result == LM_RESULT_PROBABILITIES
-                   ? lm_dbn_probabilities(m->dbn, x)
-                   : (codes ? lm_dbn_features : lm_dbn_reconstruct)(m->dbn, x);
-    case LM_MODEL_CODEBOOK:
-        return (codes ? lm_codebook_fingerprints : lm_codebook_probabilities)(m->codebook,
-                                                                              data->bags);
-    default:
-        return lm_net_predict(m->net, x);
-    }
+    return RESULTS(CALL) lm_invalid();
 }
 
 lm_mat lm_model_apply(const lm_model *model, lm_result result, const lm_prepared *data)

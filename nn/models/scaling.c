@@ -1,4 +1,4 @@
-#include "scaling.h"
+#include "layers/net.h"
 
 lm_expr lmn_root_mean_square(lm_mat deviations)
 {
@@ -9,10 +9,8 @@ lm_expr lmn_root_mean_square(lm_mat deviations)
 
 lm_status lmn_scaling_set(lmn_scaling *scaling, lm_type type, lm_mat mean, lm_expr scale)
 {
-    scaling->scale = lm_eval(lm_cast(scale, type));
-    LMC_TRY(lmc_made(scaling->scale));
-    scaling->mean = lm_eval(lm_cast(mean, type));
-    LMC_TRY(lmc_made(scaling->mean));
+    LMC_TRY(lmc_made(scaling->scale = lm_eval(lm_cast(scale, type))));
+    LMC_TRY(lmc_made(scaling->mean = lm_eval(lm_cast(mean, type))));
     double probe;
     LMC_TRY(
         lmn_value(lm_add(lmn_nan_unless_finite(scaling->scale), lm_min(scaling->scale)), &probe));
@@ -25,8 +23,7 @@ lm_status lmn_scaling_set(lmn_scaling *scaling, lm_type type, lm_mat mean, lm_ex
  * error after three epochs is three times as large. */
 lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature)
 {
-    LM_AUTO const lm_mat statistics = lm_feature_statistics(data);
-    LMC_TRY(lmc_made(statistics));
+    LMC_LET(statistics, lm_feature_statistics(data));
     const lm_mat deviation = lm_col(statistics, 1);
     const lm_expr usual = lmn_root_mean_square(lm_transpose(deviation));
     const lm_expr shared = lm_where(usual, usual, 1);
@@ -35,16 +32,4 @@ lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature)
     const lm_expr chosen = lm_where(deviation, each_feature ? lm_operand(deviation) : shared,
                                     lm_maximum(shared, lm_mul(1e4, noise)));
     return lmn_scaling_set(scaling, lmc_real_type(data), lm_col(statistics, 0), lm_mul(3, chosen));
-}
-
-lm_status lmn_keep_scaling(lmc_part part, lmn_scaling *scaling, lm_type type, int64_t features)
-{
-    LMC_TRY(lmc_keep_matrix(part, "input.mean", &scaling->mean, type, features, 1));
-    return lmc_keep_positive(part, "input.scale", &scaling->scale, type, features);
-}
-
-void lmn_scaling_free(lmn_scaling *scaling)
-{
-    lm_free(scaling->mean);
-    lm_free(scaling->scale);
 }

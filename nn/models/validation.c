@@ -65,11 +65,10 @@ lm_status lm_model_score(const lm_model *model, const lm_prepared *data, lm_scor
     if (classified && data && !data->classes)
         return lm_raise(LM_ERR_ARGUMENT, "%s: a classifier needs classes, and examples with labels",
                         __func__);
-    LM_AUTO const lm_mat y =
-        lm_model_apply(model, classified ? LM_RESULT_PROBABILITIES : LM_RESULT_ERRORS, data);
-    LMC_TRY(lmc_made(y));
-    scores->outcomes = lm_eval(classified ? lm_cast(lm_colwise_argmax(y), LM_F64) : lm_operand(y));
-    LMC_TRY(lmc_made(scores->outcomes));
+    LMC_LET(y,
+            lm_model_apply(model, classified ? LM_RESULT_PROBABILITIES : LM_RESULT_ERRORS, data));
+    LMC_TRY(lmc_made(scores->outcomes = lm_eval(classified ? lm_cast(lm_colwise_argmax(y), LM_F64)
+                                                           : lm_operand(y))));
     return lmn_value(lm_mean(marks(scores, data)), &scores->score);
 }
 
@@ -109,8 +108,7 @@ static lm_status validate(lm_validation *v, const plan *p, int64_t folds)
 {
     const int64_t count = lm_cols(v->all.outcomes);
     LM_AUTO const lm_mat whole = lm_from_col_major(LM_I64, 1, count, p->fold_of);
-    LM_AUTO const lm_mat fold_of = lm_eval(lm_cast(whole, LM_F64));
-    LMC_TRY(lmc_made(fold_of));
+    LMC_LET(fold_of, lm_eval(lm_cast(whole, LM_F64)));
     for (; v->done < folds; v->done++) {
         lm_scores scores = {0};
         const lm_status status = score_fold(p, v->done, &scores);
@@ -124,8 +122,8 @@ static lm_status validate(lm_validation *v, const plan *p, int64_t folds)
     }
     const lm_expr sizes = lm_sum_cols_by(lm_ones(1, count), fold_of, folds);
     lm_free(v->each);
-    v->each = lm_eval(lm_div(lm_sum_cols_by(marks(&v->all, p->data), fold_of, folds), sizes));
-    LMC_TRY(lmc_made(v->each));
+    LMC_TRY(lmc_made(
+        v->each = lm_eval(lm_div(lm_sum_cols_by(marks(&v->all, p->data), fold_of, folds), sizes))));
     return lmn_value(lm_mean(marks(&v->all, p->data)), &v->all.score);
 }
 
@@ -143,9 +141,7 @@ lm_status lm_cross_validate(lm_validation *validation, const lm_prepared *data, 
     if (lm_rows(*outcomes) != 1 || lm_cols(*outcomes) != count || validation->done < 0)
         return lm_raise(LM_ERR_ARGUMENT, "%s: cannot resume: the unfinished run had other data",
                         __func__);
-    LM_AUTO const lm_mat strata =
-        lm_eval(data->classes ? lm_operand(data->labels) : lm_zeros(1, count));
-    LMC_TRY(lmc_made(strata));
+    LMC_LET(strata, lm_eval(data->classes ? lm_operand(data->labels) : lm_zeros(1, count)));
     LMC_AUTO int64_t *fold_of = lmc_allocate(count, sizeof *fold_of);
     LMC_TRY(fold_of ? lm_stratified_folds(strata, folds, seed, fold_of) : LM_ERR_MEMORY);
     return validate(validation, &(plan){data, fold_of, coding, learn, context}, folds);

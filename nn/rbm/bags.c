@@ -148,7 +148,7 @@ lm_mat lmn_sum_over_bags(lmn_function function, const void *model, const lmn_cut
     for (piece p = {.cutter = cutter, .all = bags}; status == LM_OK && next_piece(&p);) {
         LM_AUTO const lm_mat v = lm_eval(descriptors_of(&p)), owners = owners_of(&p);
         status = lm_add_assign(lm_block(sums, 0, p.bag, rows, p.bags),
-                               lm_sum_cols_by(function(model, v), owners, p.bags));
+                               lm_sum_cols_by(function(model, lm_operand(v)), owners, p.bags));
     }
     return lmc_result(sums, status);
 }

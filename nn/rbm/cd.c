@@ -1,49 +1,10 @@
-/* Contrastive divergence. The step itself comes last; before it is what its options add. */
-#include "cd.h"
+/* Contrastive divergence. Before the step itself comes what its options add. */
+#include "rbm.h"
 
 enum { WEIGHTS, VISIBLE_BIAS, HIDDEN_BIAS, DEVIATIONS }; /* the optimiser's slots */
 
 /* Within this distance of the goal, the strict penalty is linear. */
 static const double strict_bound = 0.01;
-
-lm_status lmn_cd_init(lmn_cd *cd, const lm_rbm *rbm, const lm_cd_options *options,
-                      const lm_train_options *train, int64_t samples, double total_steps,
-                      lm_rng_state draws)
-{
-    cd->rbm = rbm;
-    cd->options = *options;
-    cd->rng = lmn_rng_at(draws);
-    if (!cd->rng)
-        return lm_last_status();
-    const lm_type type = lm_type_of(rbm->W);
-    const int64_t hidden = lm_rows(rbm->W), visible = lm_cols(rbm->W);
-    if (options->learn_deviations)
-        LMC_TRY(lmc_made(cd->growth = lm_new(type, visible, 1)));
-    const lm_mat parameters[] = {rbm->W, rbm->a, rbm->b, cd->growth};
-    LMC_TRY(lmn_optimizer_init(&cd->optimizer, parameters, options->learn_deviations ? 4 : 3, train,
-                               total_steps));
-
-    lmc_store *state = &cd->optimizer.state, *scratch = &cd->optimizer.scratch;
-    cd->V1 = lmc_store_new(scratch, type, visible, samples);
-    cd->H = lmc_store_new(scratch, type, hidden, samples);
-    cd->S = lmc_store_like(scratch, cd->H);
-    cd->S1 = lmc_store_like(scratch, cd->H);
-    cd->H1 = lmc_store_new(options->persistent ? state : scratch, type, hidden, samples);
-    if (options->sparsity != LM_NO_SPARSITY) {
-        cd->penalty = lmc_store_like(scratch, cd->H);
-        cd->q = lmc_store_like(state, rbm->b);
-        LMC_TRY(lm_assign(cd->q, options->sparsity_goal));
-    }
-    LMC_TRY(scratch->status);
-    return options->persistent ? lm_assign(cd->H1, lm_sigmoid(rbm->b)) : LM_OK;
-}
-
-void lmn_cd_free(lmn_cd *cd)
-{
-    lmn_optimizer_free(&cd->optimizer);
-    lm_rng_free(cd->rng);
-    lm_free(cd->growth);
-}
 
 /* Views of the work space, with a column for each sample of this batch. */
 typedef struct {
@@ -96,7 +57,7 @@ static lm_status find_growth(const lmn_cd *cd, lm_mat V, lm_mat H, lm_mat V1, lm
     const lm_expr gradient =
         lm_rowwise_mean(lm_sub(deviation_pull(rbm, V1, H1), deviation_pull(rbm, V, H)));
     LMC_TRY(lm_assign(cd->growth, 0));
-    return lmn_optimizer_update(&cd->optimizer, DEVIATIONS, lm_add(gradient, missing));
+    return lmn_optimizer_update(&cd->learner.optimizer, DEVIATIONS, lm_add(gradient, missing));
 }
 
 static lm_status grow(const lmn_cd *cd)
@@ -115,7 +76,7 @@ static lm_expr with_decay(const lmn_cd *cd, lm_expr dW)
 
 static lm_status sample(const lmn_cd *cd, lm_mat states, lm_mat p)
 {
-    return lm_assign(states, lmn_bernoulli(cd->rng, lm_operand(p)));
+    return lm_assign(states, lmn_bernoulli(cd->learner.rng, lm_operand(p)));
 }
 
 /* What the options need of H: its states, its penalty and, if no chain starts there, its error. */
@@ -129,7 +90,7 @@ static lm_status study_data(const lmn_cd *cd, const batch *b, const lm_mat *loss
         LMC_TRY(penalize(cd, b->penalty, b->H));
     if (!loss_sum || !o->persistent)
         return LM_OK;
-    LMC_TRY(lmn_rbm_down(cd->rbm, b->V1, lm_operand(b->H), NULL));
+    LMC_TRY(lm_assign(b->V1, lmn_rbm_down(cd->rbm, lm_operand(b->H), NULL)));
     return add_error(loss_sum, b->V, b->V1);
 }
 
@@ -140,8 +101,8 @@ static lm_status go_down(const lmn_cd *cd, const batch *b, bool from_data)
     if (states && !from_data)
         LMC_TRY(sample(cd, b->S1, b->H1));
     const lm_mat h = from_data ? (states ? b->S : b->H) : (states ? b->S1 : b->H1);
-    return lmn_rbm_down(cd->rbm, b->V1, lm_operand(h),
-                        cd->options.chain_visible == LM_SAMPLED_STATES ? cd->rng : NULL);
+    lm_rng *rng = cd->options.chain_visible == LM_SAMPLED_STATES ? cd->learner.rng : NULL;
+    return lm_assign(b->V1, lmn_rbm_down(cd->rbm, lm_operand(h), rng));
 }
 
 /* One step of CD-k, from G. E. Hinton, "Training products of experts by minimizing contrastive
@@ -154,19 +115,21 @@ static lm_status go_down(const lmn_cd *cd, const batch *b, bool from_data)
  *
  * These estimate the gradient of -log p(V). With Gaussian units W takes V / s, and da is the
  * gradient times s^2, which frees it of the data's units. */
-lm_status lmn_cd_step(const lmn_cd *cd, lm_mat V, const lm_mat *loss_sum)
+static lm_status step(const lmn_learner *self, lm_mat V, lm_mat targets, const lm_mat *loss_sum)
 {
+    (void)targets;
+    const lmn_cd *cd = (const lmn_cd *)self;
     const lm_rbm *rbm = cd->rbm;
     const lm_cd_options *o = &cd->options;
     const batch b = batch_of(cd, V);
-    LMC_TRY(lmn_optimizer_advance(&cd->optimizer));
+    LMC_TRY(lmn_optimizer_advance(&self->optimizer));
 
-    LMC_TRY(lm_assign(b.H, lmn_rbm_up(rbm, V)));
+    LMC_TRY(lm_assign(b.H, lmn_rbm_up(rbm, lm_operand(V))));
     LMC_TRY(study_data(cd, &b, loss_sum));
     for (int64_t k = 0; k < o->steps; k++) {
         const bool from_data = k == 0 && !o->persistent;
         LMC_TRY(go_down(cd, &b, from_data));
-        LMC_TRY(lm_assign(b.H1, lmn_rbm_up(rbm, b.V1)));
+        LMC_TRY(lm_assign(b.H1, lmn_rbm_up(rbm, lm_operand(b.V1))));
         if (loss_sum && from_data)
             LMC_TRY(add_error(loss_sum, V, b.V1));
     }
@@ -178,14 +141,48 @@ lm_status lmn_cd_step(const lmn_cd *cd, lm_mat V, const lm_mat *loss_sum)
     if (o->learn_deviations)
         LMC_TRY(find_growth(cd, V, H, V1, H1));
     const lm_expr wanted = o->sparsity ? lm_sub(H, b.penalty) : lm_operand(H);
-    const lm_expr change = lm_sub(lm_matmul(wanted, lm_transpose(lmn_rbm_scaled(rbm, V))),
-                                  lm_matmul(H1, lm_transpose(lmn_rbm_scaled(rbm, V1))));
+    const lm_expr change =
+        lm_sub(lm_matmul(wanted, lm_transpose(lmn_rbm_scaled(rbm, lm_operand(V)))),
+               lm_matmul(H1, lm_transpose(lmn_rbm_scaled(rbm, lm_operand(V1)))));
     const lm_expr dW = with_decay(cd, lm_mul(-1 / (double)lm_cols(V), change));
-    LMC_TRY(lmn_optimizer_update(&cd->optimizer, WEIGHTS, dW));
-    LMC_TRY(lmn_optimizer_update(&cd->optimizer, VISIBLE_BIAS, lm_rowwise_mean(lm_sub(V1, V))));
+    LMC_TRY(lmn_optimizer_update(&self->optimizer, WEIGHTS, dW));
+    LMC_TRY(lmn_optimizer_update(&self->optimizer, VISIBLE_BIAS, lm_rowwise_mean(lm_sub(V1, V))));
     lm_expr db = lm_sub(H1, H);
     if (o->sparsity)
         db = lm_add(db, lm_mul(o->sparsity_bias_cost, b.penalty));
-    LMC_TRY(lmn_optimizer_update(&cd->optimizer, HIDDEN_BIAS, lm_rowwise_mean(db)));
+    LMC_TRY(lmn_optimizer_update(&self->optimizer, HIDDEN_BIAS, lm_rowwise_mean(db)));
     return o->learn_deviations ? grow(cd) : LM_OK;
+}
+
+lm_status lmn_cd_init(lmn_cd *cd, int64_t batch_size, lmn_run run, int64_t samples,
+                      double usual_rate)
+{
+    const lm_rbm *rbm = cd->rbm;
+    const lm_cd_options *o = &cd->options;
+    lmn_learner *self = &cd->learner;
+    lmc_store *state = &self->optimizer.state, *scratch = &self->optimizer.scratch;
+    self->step = step;
+    self->parameters =
+        memcpy(cd->parameters, (lm_mat[]){rbm->W, rbm->a, rbm->b, rbm->s}, sizeof cd->parameters);
+    self->parameter_count = lmn_is_gaussian(rbm) ? 4 : 3;
+    if (o->learn_deviations)
+        cd->growth = lmc_store_like(scratch, rbm->a);
+    LMC_TRY(scratch->status);
+    run.options.optimizer = LM_SGD;
+    LMC_TRY(lmn_optimizer_init(&self->optimizer, (lm_mat[]){rbm->W, rbm->a, rbm->b, cd->growth},
+                               o->learn_deviations ? 4 : 3, &run, samples, usual_rate));
+
+    const lm_type type = lm_type_of(rbm->W);
+    cd->V1 = lmc_store_new(scratch, type, lm_cols(rbm->W), batch_size);
+    cd->H = lmc_store_new(scratch, type, lm_rows(rbm->W), batch_size);
+    cd->S = lmc_store_like(scratch, cd->H);
+    cd->S1 = lmc_store_like(scratch, cd->H);
+    cd->H1 = lmc_store_new(o->persistent ? state : scratch, type, lm_rows(rbm->W), batch_size);
+    if (o->sparsity != LM_NO_SPARSITY) {
+        cd->penalty = lmc_store_like(scratch, cd->H);
+        cd->q = lmc_store_like(state, rbm->b);
+        LMC_TRY(lm_assign(cd->q, o->sparsity_goal));
+    }
+    LMC_TRY(scratch->status);
+    return o->persistent ? lm_assign(cd->H1, lm_sigmoid(rbm->b)) : LM_OK;
 }

@@ -5,9 +5,10 @@
 
 LMC_DEFINE_INIT(lm_dbn_options_init, lm_dbn_options, lmc_dbn_options);
 
-static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int depth,
+static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int depth, int64_t classes,
                        const lm_dbn_options *given)
 {
+    *dbn = (lm_dbn){.matched = 1, .classes = classes, .classifier = LM_DBN_NO_CLASSIFIER};
     const char *caller = "lm_dbn_new";
     lm_dbn_options options;
     LMC_TRY(lmc_read_options(&lmc_dbn_options, caller, &options, given));
@@ -18,15 +19,12 @@ static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int dept
     if (dbn->classes < label_units || dbn->classes > INT32_MAX)
         return lm_raise(LM_ERR_ARGUMENT, "%s: there cannot be %" PRId64 " classes%s", caller,
                         dbn->classes, label_units ? " with label units" : "");
-    uint64_t seed = 0;
-    for (int l = 0; l < depth; l++) {
-        const int64_t labels = label_units && l == depth - 1 ? dbn->classes : 0;
-        dbn->layers[l] = l == 0 ? lmn_rbm_new(caller, data, labels, hidden[0], options.rbm, &seed)
-                                : lmn_rbm_blank(caller, lmc_real_type(data), hidden[l - 1], labels,
-                                                hidden[l], (lm_rng_state){seed, (uint64_t)l});
-        if (!dbn->layers[l])
-            return lm_last_status();
-        dbn->depth++;
+    for (int l = 0; l < depth; l++, dbn->depth++) {
+        const int64_t labels = label_units && l == depth - 1 ? classes : 0;
+        const lm_rng_state draws = {l > 0 && options.rbm ? options.rbm->seed : 0, (uint64_t)l};
+        LMC_NEED(dbn->layers[l] = l == 0 ? lmn_rbm_new(caller, data, labels, hidden[0], options.rbm)
+                                         : lmn_rbm_blank(caller, lmc_real_type(data), hidden[l - 1],
+                                                         labels, hidden[l], draws));
     }
     return LM_OK;
 }
@@ -37,14 +35,8 @@ lm_dbn *lm_dbn_new(lm_mat data, const int64_t *hidden, int depth, int64_t classe
     /* Full layers would take a minute to learn a small table, and learn it no better. */
     const int64_t third = lm_cols(data) / 3, width = third < 32 ? 32 : third < 500 ? third : 500;
     const int64_t usual[] = {width, width, 4 * width};
-    lm_dbn *dbn = lmc_blank(&lmn_dbn_kind);
-    if (!dbn)
-        return NULL;
-    dbn->matched = 1;
-    dbn->classes = classes;
-    dbn->classifier = LM_DBN_NO_CLASSIFIER;
-    return lmc_finish(&lmn_dbn_kind, dbn,
-                      build(dbn, data, hidden ? hidden : usual, hidden ? depth : 3, options));
+    LMC_RETURN_NEW(lmn_dbn_kind, build, data, hidden ? hidden : usual, hidden ? depth : 3, classes,
+                   options);
 }
 
 void lmn_dbn_drop_classifier(lm_dbn *dbn)
@@ -98,51 +90,12 @@ const lm_rbm *lm_dbn_layer(const lm_dbn *dbn, int layer)
 
 /* ---- Going up ------------------------------------------------------------------------------- */
 
-lm_mat lmn_input_weights(const lm_rbm *rbm) { return lmn_first_cols(rbm->W, lmn_rbm_inputs(rbm)); }
-
-static lm_mat label_weights(const lm_rbm *rbm)
-{
-    return lm_block(rbm->W, 0, lmn_rbm_inputs(rbm), lm_rows(rbm->W), rbm->labels);
-}
-
-lm_expr lmn_scaled_inputs(const lm_rbm *rbm, lm_expr x)
-{
-    return lmn_is_gaussian(rbm) ? lm_div(x, lmn_input_rows(rbm, rbm->s)) : x;
-}
-
-lm_expr lmn_unlabelled_bias(const lm_rbm *rbm)
-{
-    return rbm->labels ? lm_add(rbm->b, lm_rowwise_mean(label_weights(rbm))) : lm_operand(rbm->b);
-}
-
-static lm_expr input_drive(const lm_rbm *rbm, lm_expr x)
-{
-    return lm_matmul(lmn_input_weights(rbm), lmn_scaled_inputs(rbm, x));
-}
-
 /* The features that x has after `count` RBMs. */
-static lm_expr ascend(const lm_rbm *const *layers, int count, lm_mat x)
+static lm_expr features_at(const lm_dbn *dbn, int count, lm_expr x)
 {
-    lm_expr h = lm_operand(x);
     for (int l = 0; l < count; l++)
-        h = lm_sigmoid(lm_add(input_drive(layers[l], h), lmn_unlabelled_bias(layers[l])));
-    return h;
-}
-
-static lm_expr features_at(const lm_dbn *dbn, int count, lm_mat x)
-{
-    return ascend((const lm_rbm *const *)dbn->layers, count, x);
-}
-
-static lm_expr layer_features(const void *model, lm_mat x)
-{
-    const lm_rbm *rbm = model;
-    return ascend(&rbm, 1, x);
-}
-
-lm_mat lmn_layer_features(const lm_rbm *rbm, lm_mat x)
-{
-    return lmn_apply(layer_features, rbm, x, lm_rows(rbm->W));
+        x = lmn_rbm_up(dbn->layers[l], x);
+    return x;
 }
 
 static lm_status check_data(const char *caller, const lm_dbn *dbn, lm_mat data)
@@ -151,7 +104,7 @@ static lm_status check_data(const char *caller, const lm_dbn *dbn, lm_mat data)
     return lmn_check_samples(caller, "data", data, lmn_dbn_type(dbn), lm_dbn_inputs(dbn));
 }
 
-static lm_expr top_features(const void *dbn, lm_mat x)
+static lm_expr top_features(const void *dbn, lm_expr x)
 {
     return features_at(dbn, lm_dbn_depth(dbn), x);
 }
@@ -165,16 +118,11 @@ lm_mat lm_dbn_features(const lm_dbn *dbn, lm_mat data)
 
 /* ---- Classifying ---------------------------------------------------------------------------- */
 
-static lm_expr by_network(const void *model, lm_mat x)
+static lm_expr by_descent(const void *model, lm_expr x)
 {
     const lm_dbn *dbn = model;
-    return lmn_forward(lmn_chain_of(dbn->net), lmn_scaled_inputs(dbn->layers[0], lm_operand(x)));
-}
-
-static lm_expr by_regression(const void *model, lm_mat x)
-{
-    const lm_dbn *dbn = model;
-    return lmn_logistic_probabilities(dbn->logistic, top_features(dbn, x));
+    return dbn->net ? lmn_forward(lmn_chain_of(dbn->net), lmn_rbm_scaled(dbn->layers[0], x))
+                    : lmn_scaled_forward(dbn->logistic, top_features(dbn, x));
 }
 
 /* With the hidden units summed out, p(k | v) is the softmax over the label units k of
@@ -182,13 +130,12 @@ static lm_expr by_regression(const void *model, lm_mat x)
 static lm_status regenerate(const lm_dbn *dbn, lm_mat x, lm_mat p)
 {
     const lm_rbm *top = lmn_top(dbn);
-    LM_AUTO const lm_mat z =
-        lm_eval(lm_add(input_drive(top, features_at(dbn, dbn->depth - 1, x)), top->b));
-    LMC_TRY(lmc_made(z));
+    LMC_LET(z, lm_eval(lm_add(lmn_rbm_drive(top, features_at(dbn, dbn->depth - 1, lm_operand(x))),
+                              top->b)));
     for (int64_t k = 0; k < top->labels; k++)
-        LMC_TRY(lm_assign(lm_row(p, k),
-                          lm_colwise_sum(lm_softplus(lm_add(z, lm_col(label_weights(top), k))))));
-    return lm_assign(p, lmn_activate(LM_SOFTMAX, lm_add(p, lmn_label_rows(top, top->a))));
+        LMC_TRY(lm_assign(lm_row(p, k), lm_colwise_sum(lm_softplus(
+                                            lm_add(z, lm_col(top->W, lmn_rbm_inputs(top) + k))))));
+    return lm_assign(p, lm_colwise_softmax(lm_add(p, lmn_label_rows(top, top->a))));
 }
 
 lm_mat lm_dbn_probabilities(const lm_dbn *dbn, lm_mat data)
@@ -199,7 +146,7 @@ lm_mat lm_dbn_probabilities(const lm_dbn *dbn, lm_mat data)
         return LMC_FAIL_MATRIX(LM_ERR_ARGUMENT, "%s: the net has no classifier%s", __func__,
                                lm_dbn_unfinished(dbn) ? " yet: resume its training" : "");
     if (dbn->classifier != LM_DBN_REGENERATE)
-        return lmn_apply(dbn->net ? by_network : by_regression, dbn, data, dbn->classes);
+        return lmn_apply(by_descent, dbn, data, dbn->classes);
 
     const lm_mat p = lm_new(lmc_real_type(data), dbn->classes, lm_cols(data));
     lm_status status = lmc_made(p);
@@ -210,22 +157,26 @@ lm_mat lm_dbn_probabilities(const lm_dbn *dbn, lm_mat data)
 
 /* ---- Going down ----------------------------------------------------------------------------- */
 
-/* Frees the top RBM's hidden values h, and gives the data's means for them. */
-static lm_mat descend(const lm_dbn *dbn, lm_mat h)
+/* The data's means for the top RBM's hidden values. */
+static lm_expr descend(const void *model, lm_expr h)
 {
-    for (int l = dbn->depth - 1; l >= 0 && lm_valid(h); l--) {
-        LM_AUTO const lm_mat v = lm_rbm_visible(dbn->layers[l], h);
-        lm_free(h);
-        h = lm_valid(v) ? lm_eval(lmn_input_rows(dbn->layers[l], v)) : v;
-    }
+    const lm_dbn *dbn = model;
+    for (int l = dbn->depth - 1; l >= 0; l--)
+        h = lm_block(lmn_rbm_down(dbn->layers[l], h, NULL), 0, 0, lmn_rbm_inputs(dbn->layers[l]),
+                     lm_cols(h));
     return h;
+}
+
+static lm_expr up_and_down(const void *dbn, lm_expr x)
+{
+    return descend(dbn, top_features(dbn, x));
 }
 
 lm_mat lm_dbn_reconstruct(const lm_dbn *dbn, lm_mat data)
 {
     if (check_data(__func__, dbn, data))
         return lm_invalid();
-    return descend(dbn, lm_dbn_features(dbn, data));
+    return lmn_apply(up_and_down, dbn, data, lm_rows(data));
 }
 
 lm_mat lm_dbn_sample(const lm_dbn *dbn, lm_mat start, int64_t steps, lm_rng *rng)
@@ -235,10 +186,11 @@ lm_mat lm_dbn_sample(const lm_dbn *dbn, lm_mat start, int64_t steps, lm_rng *rng
     const lm_rbm *top = lmn_top(dbn);
     LM_AUTO const lm_mat v = lm_new(lmc_real_type(start), lm_cols(top->W), lm_cols(start));
     const bool failed =
-        lmc_made(v) || lm_assign(lmn_input_rows(top, v), features_at(dbn, dbn->depth - 1, start)) ||
+        lmc_made(v) ||
+        lm_assign(lmn_input_rows(top, v), features_at(dbn, dbn->depth - 1, lm_operand(start))) ||
         (top->labels && lm_assign(lmn_label_rows(top, v), 1 / (double)top->labels)) ||
         lm_rbm_gibbs(top, v, steps, rng);
-    return failed ? lm_invalid() : descend(dbn, lm_rbm_hidden(top, v));
+    return failed ? lm_invalid() : lm_eval(descend(dbn, lmn_rbm_up(top, lm_operand(v))));
 }
 
 /* ---- Files ---------------------------------------------------------------------------------- */

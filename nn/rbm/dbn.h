@@ -22,15 +22,6 @@ struct lm_dbn {
 static inline const lm_rbm *lmn_top(const lm_dbn *dbn) { return dbn->layers[dbn->depth - 1]; }
 static inline lm_type lmn_dbn_type(const lm_dbn *dbn) { return lm_type_of(dbn->layers[0]->W); }
 
-/* An RBM without its label units, as a sigmoid layer: the weights of its inputs, what those
- * multiply, and its hidden bias with each label unit at 1 / classes. */
-lm_mat lmn_input_weights(const lm_rbm *rbm);
-lm_expr lmn_scaled_inputs(const lm_rbm *rbm, lm_expr x);
-lm_expr lmn_unlabelled_bias(const lm_rbm *rbm);
-
-/* A new matrix of that layer's outputs. */
-lm_mat lmn_layer_features(const lm_rbm *rbm, lm_mat x);
-
 void lmn_dbn_drop_classifier(lm_dbn *dbn);
 
 #endif

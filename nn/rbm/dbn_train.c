@@ -1,7 +1,6 @@
 /* Training a deep belief net: a stage for each RBM, and one for the classifier. A resumed run works
  * out again the features of the stages that it has behind it. */
 #include "dbn.h"
-#include "train/train.h"
 
 LMC_DEFINE_INIT(lm_dbn_train_options_init, lm_dbn_train_options, lmc_dbn_train_options);
 
@@ -21,7 +20,7 @@ static lm_status replace(samples *s, lm_mat x)
 
 static lm_status pass_up(samples *s, const lm_rbm *rbm)
 {
-    return lmc_given(s->x) ? replace(s, lmn_layer_features(rbm, s->x)) : LM_OK;
+    return lmc_given(s->x) ? replace(s, lmn_apply(lmn_rbm_up, rbm, s->x, lm_rows(rbm->W))) : LM_OK;
 }
 
 /* Samples without labels cannot be shown to label units, and are dropped. */
@@ -32,12 +31,6 @@ static lm_status append_labels(samples *s)
         return LM_OK;
     }
     return replace(s, lm_eval(lm_vcat(lm_cast(s->x, lmc_real_type(s->x)), s->targets)));
-}
-
-static void free_samples(const samples *s)
-{
-    lm_free(s->owned);
-    lm_free(s->targets);
 }
 
 typedef struct {
@@ -78,8 +71,8 @@ static lm_status unroll(lm_net *net, const lm_dbn *dbn)
     for (int l = 0; l < dbn->depth; l++) {
         const lm_rbm *rbm = dbn->layers[l];
         LMC_TRY(lm_net_add_dense(net, lm_rows(rbm->W), LM_SIGMOID));
-        LMC_TRY(lm_assign(net->layers[l].W, lmn_input_weights(rbm)));
-        LMC_TRY(lm_assign(net->layers[l].b, lmn_unlabelled_bias(rbm)));
+        LMC_TRY(lm_assign(net->layers[l].W, lmn_first_cols(rbm->W, lmn_rbm_inputs(rbm))));
+        LMC_TRY(lm_assign(net->layers[l].b, lmn_rbm_bias(rbm, lmn_rbm_inputs(rbm))));
     }
     LMC_TRY(lm_net_add_dense(net, dbn->classes, LM_SOFTMAX));
     return lm_assign(net->layers[dbn->depth].W, 0); /* random ones would jolt the stack */
@@ -98,18 +91,16 @@ static lm_status finetune(job *j, lm_mat data)
         dbn->classifier = LM_DBN_FINETUNE;
     }
     if (lmn_is_gaussian(dbn->layers[0])) {
-        LMC_TRY(
-            replace(&j->training, lm_eval(lmn_scaled_inputs(dbn->layers[0], lm_operand(data)))));
+        LMC_TRY(replace(&j->training, lm_eval(lmn_rbm_scaled(dbn->layers[0], lm_operand(data)))));
         data = j->training.x;
     }
     const lmn_chain chain = lmn_chain_of(dbn->net);
     if (j->run.options.rate == 0) /* sigmoids pass on less of a step than other units do */
         j->run.options.rate = 2 * lmn_suitable_rate(chain, j->run.options.optimizer);
     const double spread = j->options.label_smoothing;
-    LM_AUTO const lm_mat targets =
-        lm_eval(lm_add(lm_mul(1 - spread, j->training.targets), spread / (double)dbn->classes));
-    LMC_TRY(lmc_made(targets));
-    return lmn_train_chain(&j->run, "finetune", chain, LM_CROSS_ENTROPY, data, &targets);
+    LMC_LET(targets, lm_eval(lm_add(lm_mul(1 - spread, j->training.targets),
+                                    spread / (double)dbn->classes)));
+    return lmn_train_chain(&j->run, "finetune", chain, LM_CROSS_ENTROPY, data, targets);
 }
 
 static lm_status regress(job *j, lm_mat data)
@@ -117,9 +108,7 @@ static lm_status regress(job *j, lm_mat data)
     lm_dbn *dbn = j->dbn;
     LMC_TRY(replace(&j->training, lm_dbn_features(dbn, data)));
     if (!dbn->logistic)
-        dbn->logistic = lm_logistic_new(j->training.x, dbn->classes, NULL);
-    if (!dbn->logistic)
-        return lm_last_status();
+        LMC_NEED(dbn->logistic = lm_logistic_new(j->training.x, dbn->classes, NULL));
     dbn->classifier = LM_DBN_LOGISTIC;
     return lmn_logistic_train(&j->run, dbn->logistic, j->training.x, j->training.targets);
 }
@@ -199,7 +188,7 @@ lm_status lm_dbn_train(lm_dbn *dbn, lm_mat data, lm_mat labels, const lm_dbn_tra
     lm_status status = read_samples(&j, data, labels);
     if (status == LM_OK)
         status = run_stages(&j, data);
-    free_samples(&j.training);
-    free_samples(&j.held_out);
+    lm_free(j.training.owned), lm_free(j.training.targets);
+    lm_free(j.held_out.owned), lm_free(j.held_out.targets);
     return status;
 }

@@ -3,10 +3,26 @@
 
 #include <private/range.h>
 
-#include "layers/activation.h"
-#include "models/scaling.h"
+#include "layers/net.h"
 
 /* ---- The distribution ----------------------------------------------------------------------- */
+
+lm_expr lmn_rbm_drive(const lm_rbm *rbm, lm_expr v)
+{
+    return lm_matmul(lmn_first_cols(rbm->W, lm_rows(v)), lmn_rbm_scaled(rbm, v));
+}
+
+lm_expr lmn_rbm_bias(const lm_rbm *rbm, int64_t rows_of_v)
+{
+    if (rows_of_v == lm_cols(rbm->W))
+        return lm_operand(rbm->b);
+    return lm_add(rbm->b, lm_rowwise_mean(lmc_col_range(rbm->W, lmn_rbm_inputs(rbm), rbm->labels)));
+}
+
+lm_expr lmn_rbm_up(const void *rbm, lm_expr v)
+{
+    return lm_sigmoid(lm_add(lmn_rbm_drive(rbm, v), lmn_rbm_bias(rbm, lm_rows(v))));
+}
 
 static lm_expr input_values(const lm_rbm *rbm, lm_expr z, lm_rng *rng)
 {
@@ -18,30 +34,28 @@ static lm_expr input_values(const lm_rbm *rbm, lm_expr z, lm_rng *rng)
 }
 
 /* The greatest of z plus Gumbel noise is a draw from softmax(z). */
-static lm_expr label_values(lm_mat z, lm_rng *rng)
+static lm_expr label_values(lm_expr z, lm_rng *rng)
 {
     if (!rng)
-        return lmn_activate(LM_SOFTMAX, lm_operand(z));
+        return lm_colwise_softmax(z);
     const int64_t rows = lm_rows(z), cols = lm_cols(z);
     const lm_expr noisy = lm_sub(z, lm_log(lm_neg(lm_log(lm_uniform(rng, rows, cols)))));
     return lm_eq(lm_row_index(rows, cols), lm_colwise_argmax(noisy));
 }
 
-lm_status lmn_rbm_down(const lm_rbm *rbm, lm_mat v, lm_expr h, lm_rng *rng)
+lm_expr lmn_rbm_down(const lm_rbm *rbm, lm_expr h, lm_rng *rng)
 {
     const lm_expr drive = lm_matmul(lm_transpose(rbm->W), h);
     const lm_expr z = lm_add(lmn_is_gaussian(rbm) ? lm_mul(rbm->s, drive) : drive, rbm->a);
     if (rbm->labels == 0)
-        return lm_assign(v, input_values(rbm, z, rng));
-
-    const lm_mat inputs = lmn_input_rows(rbm, v), labels = lmn_label_rows(rbm, v);
-    LMC_TRY(lm_assign(v, z));
-    LMC_TRY(lm_assign(inputs, input_values(rbm, lm_operand(inputs), rng)));
-    return lm_assign(labels, label_values(labels, rng));
+        return input_values(rbm, z, rng);
+    const int64_t inputs = lmn_rbm_inputs(rbm), n = lm_cols(z);
+    return lm_vcat(input_values(rbm, lm_block(z, 0, 0, inputs, n), rng),
+                   label_values(lm_block(z, inputs, 0, rbm->labels, n), rng));
 }
 
 /* The terms of the energy that hold no hidden unit. */
-static lm_expr visible_energy(const lm_rbm *rbm, lm_mat v)
+static lm_expr visible_energy(const lm_rbm *rbm, lm_expr v)
 {
     const lm_expr linear = lm_neg(lm_mul(rbm->a, v));
     if (!lmn_is_gaussian(rbm))
@@ -51,9 +65,9 @@ static lm_expr visible_energy(const lm_rbm *rbm, lm_mat v)
     return lm_colwise_sum(lm_where(is_input, quadratic, linear));
 }
 
-lm_expr lmn_rbm_free_energy(const lm_rbm *rbm, lm_mat v)
+lm_expr lmn_rbm_free_energy(const void *rbm, lm_expr v)
 {
-    const lm_expr z = lm_add(lm_matmul(rbm->W, lmn_rbm_scaled(rbm, v)), rbm->b);
+    const lm_expr z = lm_add(lmn_rbm_drive(rbm, v), lmn_rbm_bias(rbm, lm_rows(v)));
     return lm_sub(visible_energy(rbm, v), lm_colwise_sum(lm_softplus(z)));
 }
 
@@ -61,36 +75,30 @@ lm_expr lmn_rbm_free_energy(const lm_rbm *rbm, lm_mat v)
 
 LMC_DEFINE_INIT(lm_rbm_options_init, lm_rbm_options, lmc_rbm_options);
 
-static lm_status fill(lm_rbm *rbm, lm_type type, int64_t visible, int64_t hidden,
-                      lm_rng_state draws)
+static lm_status fill(lm_rbm *rbm, const char *caller, lm_type type, int64_t inputs, int64_t labels,
+                      int64_t hidden, lm_rng_state draws)
 {
-    LMC_TRY(lmc_made(rbm->W = lm_new(type, hidden, visible)));
-    LMC_TRY(lmc_made(rbm->a = lm_new(type, visible, 1)));
+    if (hidden < 1)
+        return LMC_FAIL(LM_ERR_ARGUMENT, "%s: an RBM needs at least 1 hidden unit, not %" PRId64,
+                        caller, hidden);
+    rbm->labels = labels;
+    LMC_TRY(lmc_made(rbm->W = lm_new(type, hidden, inputs + labels)));
+    LMC_TRY(lmc_made(rbm->a = lm_new(type, inputs + labels, 1)));
     LMC_TRY(lmc_made(rbm->b = lm_new(type, hidden, 1)));
     LMC_AUTO_RNG lm_rng *rng = lmn_rng_at(draws);
-    if (!rng)
-        return lm_last_status();
-    return lm_assign(rbm->W, lm_mul(0.01, lm_normal(rng, hidden, visible)));
+    LMC_NEED(rng);
+    return lm_assign(rbm->W, lm_mul(0.01, lm_normal(rng, hidden, inputs + labels)));
 }
 
 lm_rbm *lmn_rbm_blank(const char *caller, lm_type type, int64_t inputs, int64_t labels,
                       int64_t hidden, lm_rng_state draws)
 {
-    if (hidden < 1)
-        return LMC_FAIL_NULL(LM_ERR_ARGUMENT,
-                             "%s: an RBM needs at least 1 hidden unit, not %" PRId64, caller,
-                             hidden);
-    lm_rbm *rbm = lmc_blank(&lmn_rbm_kind);
-    if (!rbm)
-        return NULL;
-    rbm->labels = labels;
-    return lmc_finish(&lmn_rbm_kind, rbm, fill(rbm, type, inputs + labels, hidden, draws));
+    LMC_RETURN_NEW(lmn_rbm_kind, fill, caller, type, inputs, labels, hidden, draws);
 }
 
 lm_status lmn_spread(lm_mat data, double *spread)
 {
-    LM_AUTO const lm_mat statistics = lm_feature_statistics(data);
-    LMC_TRY(lmc_made(statistics));
+    LMC_LET(statistics, lm_feature_statistics(data));
     LMC_TRY(lmn_value(lmn_root_mean_square(lm_transpose(lm_col(statistics, 1))), spread));
     *spread = *spread == 0 ? 1 : *spread;
     return LM_OK;
@@ -123,8 +131,15 @@ lm_status lmn_rbm_check_data(const char *caller, const char *name, const lm_rbm 
     return LM_OK;
 }
 
-static lm_status fit_to_data(const char *caller, lm_rbm *rbm, lm_mat data, lm_rbm_options options)
+static lm_status build(lm_rbm *rbm, const char *caller, lm_mat data, int64_t labels, int64_t hidden,
+                       const lm_rbm_options *given)
 {
+    lm_rbm_options options;
+    LMC_TRY(lmc_read_options(&lmc_rbm_options, caller, &options, given));
+    LMC_TRY(lmc_check_reals(caller, "data", data));
+    LMC_TRY(lmn_check_not_empty(caller, data));
+    const lm_rng_state draws = {options.seed, 0};
+    LMC_TRY(fill(rbm, caller, lmc_real_type(data), lm_rows(data), labels, hidden, draws));
     rbm->units = options.visible;
     LMC_TRY(lmn_rbm_check_data(caller, "data", rbm, data));
     LMC_TRY(lmn_rbm_match_means(rbm, data));
@@ -144,22 +159,14 @@ static lm_status fit_to_data(const char *caller, lm_rbm *rbm, lm_mat data, lm_rb
 }
 
 lm_rbm *lmn_rbm_new(const char *caller, lm_mat data, int64_t labels, int64_t hidden,
-                    const lm_rbm_options *options, uint64_t *seed)
+                    const lm_rbm_options *options)
 {
-    lm_rbm_options o;
-    if (lmc_read_options(&lmc_rbm_options, caller, &o, options) ||
-        lmc_check_reals(caller, "data", data) || lmn_check_not_empty(caller, data))
-        return NULL;
-    *seed = o.seed;
-    lm_rbm *rbm = lmn_rbm_blank(caller, lmc_real_type(data), lm_rows(data), labels, hidden,
-                                (lm_rng_state){o.seed, 0});
-    return rbm ? lmc_finish(&lmn_rbm_kind, rbm, fit_to_data(caller, rbm, data, o)) : NULL;
+    LMC_RETURN_NEW(lmn_rbm_kind, build, caller, data, labels, hidden, options);
 }
 
 lm_rbm *lm_rbm_new(lm_mat data, int64_t hidden, const lm_rbm_options *options)
 {
-    uint64_t seed;
-    return lmn_rbm_new(__func__, data, 0, hidden, options, &seed);
+    return lmn_rbm_new(__func__, data, 0, hidden, options);
 }
 
 void lm_rbm_free(lm_rbm *rbm)
@@ -215,25 +222,14 @@ static lm_status check_visible(const char *caller, const lm_rbm *rbm, lm_mat v)
     return lmn_check_samples(caller, "visible values", v, lm_type_of(rbm->W), lm_cols(rbm->W));
 }
 
-static lm_expr up(const void *rbm, lm_mat v) { return lmn_rbm_up(rbm, v); }
-static lm_expr as_given(const void *rbm, lm_mat h) { return (void)rbm, lm_operand(h); }
-static lm_expr free_energy(const void *rbm, lm_mat v) { return lmn_rbm_free_energy(rbm, v); }
-
-/* A new matrix of the visible means for hidden(rbm, x). */
-static lm_mat means_given(const lm_rbm *rbm, lmn_function hidden, lm_mat x)
-{
-    const lm_mat v = lm_new(lmc_real_type(x), lm_cols(rbm->W), lm_cols(x));
-    lm_status status = lmc_made(v);
-    for (int64_t j = 0; j < lm_cols(x) && status == LM_OK; j += LMN_CHUNK)
-        status = lmn_rbm_down(rbm, lmn_chunk(v, j), hidden(rbm, lmn_chunk(x, j)), NULL);
-    return lmc_result(v, status);
-}
+static lm_expr down(const void *rbm, lm_expr h) { return lmn_rbm_down(rbm, h, NULL); }
+static lm_expr up_and_down(const void *rbm, lm_expr v) { return down(rbm, lmn_rbm_up(rbm, v)); }
 
 lm_mat lm_rbm_hidden(const lm_rbm *rbm, lm_mat visible)
 {
     if (check_visible(__func__, rbm, visible))
         return lm_invalid();
-    return lmn_apply(up, rbm, visible, lm_rows(rbm->W));
+    return lmn_apply(lmn_rbm_up, rbm, visible, lm_rows(rbm->W));
 }
 
 lm_mat lm_rbm_visible(const lm_rbm *rbm, lm_mat hidden)
@@ -241,19 +237,21 @@ lm_mat lm_rbm_visible(const lm_rbm *rbm, lm_mat hidden)
     if (lmc_require(rbm, __func__, "RBM") ||
         lmn_check_samples(__func__, "hidden values", hidden, lm_type_of(rbm->W), lm_rows(rbm->W)))
         return lm_invalid();
-    return means_given(rbm, as_given, hidden);
+    return lmn_apply(down, rbm, hidden, lm_cols(rbm->W));
 }
 
 lm_mat lm_rbm_reconstruct(const lm_rbm *rbm, lm_mat visible)
 {
-    return check_visible(__func__, rbm, visible) ? lm_invalid() : means_given(rbm, up, visible);
+    if (check_visible(__func__, rbm, visible))
+        return lm_invalid();
+    return lmn_apply(up_and_down, rbm, visible, lm_rows(visible));
 }
 
 lm_mat lm_rbm_free_energy(const lm_rbm *rbm, lm_mat visible)
 {
     if (check_visible(__func__, rbm, visible))
         return lm_invalid();
-    return lmn_apply(free_energy, rbm, visible, 1);
+    return lmn_apply(lmn_rbm_free_energy, rbm, visible, 1);
 }
 
 lm_status lm_rbm_gibbs(const lm_rbm *rbm, lm_mat chains, int64_t steps, lm_rng *rng)
@@ -266,7 +264,8 @@ lm_status lm_rbm_gibbs(const lm_rbm *rbm, lm_mat chains, int64_t steps, lm_rng *
     for (int64_t j = 0; j < lm_cols(chains); j += LMN_CHUNK) {
         const lm_mat v = lmn_chunk(chains, j);
         for (int64_t step = 0; step < steps; step++)
-            LMC_TRY(lmn_rbm_down(rbm, v, lmn_bernoulli(rng, lmn_rbm_up(rbm, v)), rng));
+            LMC_TRY(lm_assign(
+                v, lmn_rbm_down(rbm, lmn_bernoulli(rng, lmn_rbm_up(rbm, lm_operand(v))), rng)));
     }
     return LM_OK;
 }

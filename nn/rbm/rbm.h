@@ -4,6 +4,7 @@
 
 #include <lazymat/rbm.h>
 
+#include "train/learner.h"
 #include "train/run.h"
 
 struct lm_rbm {
@@ -34,9 +35,9 @@ static inline lm_mat lmn_label_rows(const lm_rbm *rbm, lm_mat v)
 lm_rbm *lmn_rbm_blank(const char *caller, lm_type type, int64_t inputs, int64_t labels,
                       int64_t hidden, lm_rng_state draws);
 
-/* lm_rbm_new with label units. `seed` becomes that of the options. */
+/* lm_rbm_new with label units. */
 lm_rbm *lmn_rbm_new(const char *caller, lm_mat data, int64_t labels, int64_t hidden,
-                    const lm_rbm_options *options, uint64_t *seed);
+                    const lm_rbm_options *options);
 
 /* Sets a so that, without weights, each input unit has its mean in `data`. */
 lm_status lmn_rbm_match_means(const lm_rbm *rbm, lm_mat data);
@@ -48,23 +49,24 @@ lm_status lmn_rbm_check_data(const char *caller, const char *name, const lm_rbm 
 /* The root of the mean variance of the rows of `data`, or 1 if they are all constant. */
 lm_status lmn_spread(lm_mat data, double *spread);
 
-/* What W multiplies: v, or v / s. */
-static inline lm_expr lmn_rbm_scaled(const lm_rbm *rbm, lm_mat v)
+/* What W multiplies: v, or v / s. Here and below, v may lack the label units. */
+static inline lm_expr lmn_rbm_scaled(const lm_rbm *rbm, lm_expr v)
 {
-    return lmn_is_gaussian(rbm) ? lm_div(v, rbm->s) : lm_operand(v);
+    return lmn_is_gaussian(rbm) ? lm_div(v, lmc_row_range(rbm->s, 0, lm_rows(v))) : v;
 }
 
-/* p(h = 1 | v) */
-static inline lm_expr lmn_rbm_up(const lm_rbm *rbm, lm_mat v)
-{
-    return lm_sigmoid(lm_add(lm_matmul(rbm->W, lmn_rbm_scaled(rbm, v)), rbm->b));
-}
+/* W v, and the hidden bias beside it, in which each label unit that v lacks is 1 / classes. */
+lm_expr lmn_rbm_drive(const lm_rbm *rbm, lm_expr v);
+lm_expr lmn_rbm_bias(const lm_rbm *rbm, int64_t rows_of_v);
 
-/* Sets v to its mean given h or, with a generator, to a sample. */
-lm_status lmn_rbm_down(const lm_rbm *rbm, lm_mat v, lm_expr h, lm_rng *rng);
+/* p(h = 1 | v) of an lm_rbm. */
+lm_expr lmn_rbm_up(const void *rbm, lm_expr v);
 
-/* F(v), as a row. */
-lm_expr lmn_rbm_free_energy(const lm_rbm *rbm, lm_mat v);
+/* The mean of v given h or, with a generator, a sample. */
+lm_expr lmn_rbm_down(const lm_rbm *rbm, lm_expr h, lm_rng *rng);
+
+/* F(v) of an lm_rbm, as a row. */
+lm_expr lmn_rbm_free_energy(const void *rbm, lm_expr v);
 
 /* States that are 1 with the probabilities p. */
 static inline lm_expr lmn_bernoulli(lm_rng *rng, lm_expr p)
@@ -81,5 +83,24 @@ lm_status lmn_cd_options_read(lmn_run *run, const lm_rbm *rbm, lm_cd_options *op
 
 /* Trains one stage on data that has been checked. */
 lm_status lmn_train_rbm(lmn_run *run, const lm_rbm *rbm, lm_mat data, const lm_cd_options *options);
+
+typedef struct {
+    lmn_learner learner;
+    lm_mat parameters[4];
+    const lm_rbm *rbm;
+    lm_cd_options options; /* with nothing left to pick; `steps` is the present n */
+
+    /* With a column for each sample of the largest batch: the data's hidden probabilities and
+     * states, the chain's visible values, hidden probabilities and states, and the sparsity
+     * penalty. Persistent chains live on in H1. */
+    lm_mat H, S, V1, H1, S1, penalty;
+    lm_mat q;      /* each hidden unit's running mean activation */
+    lm_mat growth; /* of the logarithms of the deviations, in this step */
+} lmn_cd;
+
+/* Completes a new learner that has its RBM and options, for batches of up to `batch_size`. The
+ * rest is as for lmn_optimizer_init. */
+lm_status lmn_cd_init(lmn_cd *cd, int64_t batch_size, lmn_run run, int64_t samples,
+                      double usual_rate);
 
 #endif

@@ -1,8 +1,6 @@
 /* Training an RBM: the options of CD, its schedules, and what is watched. */
 
-#include "cd.h"
-#include "train/epochs.h"
-#include "train/trainer.h"
+#include "rbm.h"
 
 /* ---- Options -------------------------------------------------------------------------------- */
 
@@ -26,9 +24,10 @@ static double suitable_rate(const lm_rbm *rbm)
     return lmn_is_gaussian(rbm) ? fmin(0.02, 2 / hidden) : fmin(0.1, 1.5 / sqrt(hidden));
 }
 
-/* Makes the choices that the options leave open, and then the step. */
+/* Makes the choices that the options leave open, and then the step. `data` is one batch if it is
+ * for single steps. */
 static lm_status prepare(lmn_cd *cd, const lmn_run *run, const lm_rbm *rbm, lm_mat data,
-                         lm_cd_options o, int64_t batch)
+                         lm_cd_options o, bool single_steps)
 {
     o.learn_deviations &= lmn_is_gaussian(rbm); /* the upper RBMs of a stack share the options */
     if (o.chain_hidden == LM_USUAL_VALUES)
@@ -42,22 +41,15 @@ static lm_status prepare(lmn_cd *cd, const lmn_run *run, const lm_rbm *rbm, lm_m
         LMC_TRY(lmn_spread(lmn_input_rows(rbm, data), &o.min_deviation));
         o.min_deviation *= 0.5;
     }
-    lm_train_options train = run->options;
-    train.optimizer = LM_SGD;
-    if (train.rate == 0) /* persistent chains must keep up with the model */
-        train.rate = suitable_rate(rbm) / (o.persistent ? 4 : 1);
-    return lmn_cd_init(cd, rbm, &o, &train, batch, lmn_steps_per_stage(run, lm_cols(data)),
-                       lmn_learner_draws(run));
+    cd->rbm = rbm;
+    cd->options = o;
+    const int64_t n = lm_cols(data);
+    const double rate = suitable_rate(rbm) / (o.persistent ? 4 : 1); /* chains must keep up */
+    return lmn_cd_init(cd, single_steps ? n : lmn_batch_size(run, n), *run, single_steps ? 0 : n,
+                       rate);
 }
 
-/* `cd` may also be a study, which starts with one. */
-static lm_status take_step(const void *cd, lm_mat V, lm_mat targets, const lm_mat *loss_sum)
-{
-    (void)targets;
-    return lmn_cd_step(cd, V, loss_sum);
-}
-
-/* ---- Whole runs ----------------------------------------------------------------------------- */
+/* ---- Training ------------------------------------------------------------------------------- */
 
 typedef struct {
     lmn_cd cd;
@@ -70,9 +62,9 @@ typedef struct {
 /* Binary units saturate long before their weights are this large. */
 static const double weight_limit = 1e4;
 
-static bool begin_epoch(void *model, int64_t epoch)
+static bool begin_epoch(lmn_learner *self, int64_t epoch)
 {
-    study *s = model;
+    study *s = (study *)self;
     const lm_cd_options *o = s->options;
     const double along = (double)(epoch - 1) / fmax(1, (double)(s->train->epochs - 1));
     const int64_t steps =
@@ -81,9 +73,9 @@ static bool begin_epoch(void *model, int64_t epoch)
                                 ? fmin(o->initial_momentum, s->train->momentum)
                                 : s->train->momentum;
     const bool changed =
-        steps != s->cd.options.steps || momentum != s->cd.optimizer.options.momentum;
+        steps != s->cd.options.steps || momentum != self->optimizer.options.momentum;
     s->cd.options.steps = steps;
-    s->cd.optimizer.options.momentum = momentum;
+    self->optimizer.options.momentum = momentum;
     return changed;
 }
 
@@ -98,8 +90,7 @@ static lm_status note(lm_mat figures, int figure, lm_expr value)
 
 static lm_status note_error(lm_mat figures, int figure, const lm_rbm *rbm, lm_mat v)
 {
-    LM_AUTO const lm_mat v1 = lm_rbm_reconstruct(rbm, v);
-    LMC_TRY(lmc_made(v1));
+    LMC_LET(v1, lm_rbm_reconstruct(rbm, v));
     return note(figures, figure, lm_mean(lm_square(lm_cast(lm_sub(v, v1), LM_F64))));
 }
 
@@ -111,27 +102,27 @@ static lm_status note_figures(const study *s, const lm_rbm *rbm, bool wanted, lm
         LMC_TRY(note(figures, LARGEST_WEIGHT, lm_max(lm_abs(rbm->W))));
     if (!wanted)
         return LM_OK;
-    LMC_TRY(note(figures, ACTIVATION, lm_mean(lmn_rbm_up(rbm, s->watched))));
-    LMC_TRY(note(figures, ENERGY, lm_mean(lmn_rbm_free_energy(rbm, s->watched))));
+    LMC_TRY(note(figures, ACTIVATION, lm_mean(lmn_rbm_up(rbm, lm_operand(s->watched)))));
+    LMC_TRY(note(figures, ENERGY, lm_mean(lmn_rbm_free_energy(rbm, lm_operand(s->watched)))));
     if (!lmc_given(s->held_out))
         return LM_OK;
     LMC_TRY(note_error(figures, HELD_OUT_ERROR, rbm, s->held_out));
-    return note(figures, HELD_OUT_ENERGY, lm_mean(lmn_rbm_free_energy(rbm, s->held_out)));
+    return note(figures, HELD_OUT_ENERGY,
+                lm_mean(lmn_rbm_free_energy(rbm, lm_operand(s->held_out))));
 }
 
 /* Those that are not needed are NaN. */
 static lm_status measure(const study *s, const lm_rbm *rbm, bool wanted, double values[FIGURES])
 {
-    LM_AUTO const lm_mat figures = lm_new(LM_F64, FIGURES, 1);
-    LMC_TRY(lmc_made(figures));
+    LMC_LET(figures, lm_new(LM_F64, FIGURES, 1));
     LMC_TRY(lm_assign(figures, NAN));
     LMC_TRY(note_figures(s, rbm, wanted, figures));
     return lm_to_col_major(figures, values);
 }
 
-static lm_status end_epoch(const void *model, bool wanted, lm_progress *p, bool *diverged)
+static lm_status end_epoch(const lmn_learner *self, bool wanted, lm_progress *p, bool *diverged)
 {
-    const study *s = model;
+    const study *s = (const study *)self;
     double values[FIGURES];
     LMC_TRY(measure(s, s->cd.rbm, wanted, values));
     p->reconstruction_error = values[ERROR];
@@ -158,27 +149,16 @@ static lm_status find_error_limit(study *s, const lm_rbm *rbm)
 
 lm_status lmn_train_rbm(lmn_run *run, const lm_rbm *rbm, lm_mat data, const lm_cd_options *options)
 {
-    study s = {
-        .options = options, .train = &run->options, .watched = lmc_spaced_cols(data, LMN_CHUNK)};
+    study *s = lmn_learner_new(run, sizeof *s);
+    LMC_NEED(s);
+    *s = (study){s->cd, options, &run->options, .watched = lmc_spaced_cols(data, LMN_CHUNK)};
     if (lmc_given(options->held_out))
-        s.held_out = lmc_spaced_cols(options->held_out, LMN_CHUNK);
-    if (lmn_is_gaussian(rbm))
-        LMC_TRY(find_error_limit(&s, rbm));
-    lm_status status = prepare(&s.cd, run, rbm, data, *options, lmn_batch_size(run, lm_cols(data)));
-    const lm_mat parameters[] = {rbm->W, rbm->a, rbm->b, rbm->s};
-    const lmn_learner learner = {.name = "rbm",
-                                 .model = &s,
-                                 .step = take_step,
-                                 .parameters = parameters,
-                                 .parameter_count = lmn_is_gaussian(rbm) ? 4 : 3,
-                                 .state = &s.cd.optimizer.state,
-                                 .rng = s.cd.rng,
-                                 .begin_epoch = begin_epoch,
-                                 .end_epoch = end_epoch};
-    if (status == LM_OK)
-        status = lmn_run_epochs(run, &learner, data, NULL);
-    lmn_cd_free(&s.cd);
-    return status;
+        s->held_out = lmc_spaced_cols(options->held_out, LMN_CHUNK);
+    s->cd.learner.begin_epoch = begin_epoch;
+    s->cd.learner.end_epoch = end_epoch;
+    lm_status status = lmn_is_gaussian(rbm) ? find_error_limit(s, rbm) : LM_OK;
+    status = status ? status : prepare(&s->cd, run, rbm, data, *options, false);
+    return lmn_run_epochs(run, "rbm", lmn_learner_ready(&s->cd.learner, status), data, LM_NONE);
 }
 
 lm_status lm_rbm_train(lm_rbm *rbm, lm_mat data, const lm_cd_options *cd,
@@ -195,14 +175,6 @@ lm_status lm_rbm_train(lm_rbm *rbm, lm_mat data, const lm_cd_options *cd,
     return lmn_train_rbm(&run, rbm, data, &o);
 }
 
-/* ---- Single steps --------------------------------------------------------------------------- */
-
-static void free_step(void *cd)
-{
-    lmn_cd_free(cd);
-    free(cd);
-}
-
 lm_trainer *lm_rbm_trainer_new(lm_rbm *rbm, lm_mat batch, const lm_cd_options *cd,
                                const lm_train_options *options)
 {
@@ -213,10 +185,8 @@ lm_trainer *lm_rbm_trainer_new(lm_rbm *rbm, lm_mat batch, const lm_cd_options *c
         lmn_check_not_empty(__func__, batch) || lmn_run_init(__func__, &run, options) ||
         lmn_cd_options_read(&run, rbm, &o, cd))
         return NULL;
-    lmn_cd *step = lmc_allocate(0, sizeof *step);
-    if (!step)
-        return NULL;
-    run.options.schedule = LM_CONSTANT_RATE;
-    const lm_trainer parts = {step, take_step, free_step, &step->optimizer, batch, batch, NULL};
-    return lmn_trainer_new(&parts, prepare(step, &run, rbm, batch, o, lm_cols(batch)));
+    lmn_cd *step = lmn_learner_new(&run, sizeof *step);
+    lmn_learner *learner =
+        step ? lmn_learner_ready(&step->learner, prepare(step, &run, rbm, batch, o, true)) : NULL;
+    return lmn_trainer_new(learner, batch, batch);
 }

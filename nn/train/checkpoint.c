@@ -1,13 +1,19 @@
 /* In a file, a checkpoint is the text "settings", the numbers "stage", "epoch", "step", "stream"
  * and "states", and a matrix "state.K.value" for each of those, in the order of their making. */
-#include "checkpoint.h"
+#include "run.h"
+
+#include <stdarg.h>
 
 /* ---- Identities ----------------------------------------------------------------------------- */
 
-void lmn_note_text(lmn_identity *identity, const char *name, const char *value)
+void lmn_note_text(lmn_identity *identity, const char *format, ...)
 {
-    const size_t used = strlen(identity->settings);
-    snprintf(identity->settings + used, sizeof identity->settings - used, "%s=%s\n", name, value);
+    char *end = strchr(identity->settings, '\0');
+    va_list values;
+    va_start(values, format);
+    vsnprintf(end, sizeof identity->settings - strlen(identity->settings) - 1, format, values);
+    va_end(values);
+    memcpy(strchr(end, '\0'), "\n", 2);
 }
 
 void lmn_note(lmn_identity *identity, const char *name, double value)
@@ -19,16 +25,7 @@ void lmn_note(lmn_identity *identity, const char *name, double value)
     char *comma = strchr(text, ','); /* the same text in every locale */
     if (comma)
         *comma = '.';
-    lmn_note_text(identity, name, text);
-}
-
-static uint64_t mix(uint64_t hash, const uint32_t *words, size_t count)
-{
-    for (size_t k = 0; k < count; k++) {
-        hash = (hash ^ words[k]) * UINT64_C(0x9E3779B97F4A7C15);
-        hash ^= hash >> 32;
-    }
-    return hash;
+    lmn_note_text(identity, "%s=%s", name, text);
 }
 
 /* A hash of the values' bits, which is the same on every device. */
@@ -41,14 +38,14 @@ static lm_status note_fingerprint(lmn_identity *identity, const char *name, lm_m
         const size_t count =
             (bytes_per_col * (size_t)lm_cols(chunk) + 3) / 4; /* halves may be odd */
         LMC_AUTO uint32_t *words = lmc_allocate((int64_t)count, sizeof *words);
-        if (!words)
-            return LM_ERR_MEMORY;
+        LMC_NEED(words);
         LMC_TRY(lm_to_col_major(chunk, (void *)words));
-        hash = mix(hash, words, count);
+        for (size_t k = 0; k < count; k++) {
+            hash = (hash ^ words[k]) * UINT64_C(0x9E3779B97F4A7C15);
+            hash ^= hash >> 32;
+        }
     }
-    char text[32];
-    snprintf(text, sizeof text, "%016" PRIx64, hash);
-    lmn_note_text(identity, name, text);
+    lmn_note_text(identity, "%s=%016" PRIx64, name, hash);
     return LM_OK;
 }
 
@@ -64,16 +61,10 @@ static lm_status seal(lmn_identity *identity)
 
 static int line_length(const char *text) { return (int)strcspn(text, "\n"); }
 
-static const char *next_line(const char *line)
-{
-    line += line_length(line);
-    return *line ? line + 1 : line;
-}
-
 /* What follows the `length` bytes of "name=" in the settings, or NULL. */
 static const char *value_of(const char *settings, const char *name, size_t length)
 {
-    for (const char *line = settings; *line; line = next_line(line))
+    for (const char *line = settings; *line; line += line_length(line), line += *line != '\0')
         if (strncmp(line, name, length) == 0)
             return line + length;
     return NULL;
@@ -94,7 +85,7 @@ lm_status lmn_checkpoint_match(const char *caller, const lmn_checkpoint *c,
                         caller);
     lmn_identity now = *identity;
     LMC_TRY(seal(&now));
-    for (const char *line = now.settings; *line; line = next_line(line)) {
+    for (const char *line = now.settings; *line; line += line_length(line) + 1) {
         const size_t name = strcspn(line, "=");
         const char *is = line + name + 1, *was = value_of(c->identity.settings, line, name + 1);
         /* An option that the checkpoint lacks is newer than it. */
@@ -153,8 +144,7 @@ static lm_status keep_settings(lmc_part part, lmn_checkpoint *c)
         return lm_model_file_add_text(part.out, LMC_KEY(part, "settings"), identity.settings);
     }
     const char *text = lm_model_file_text(part.in, LMC_KEY(part, "settings"));
-    if (!text)
-        return lm_last_status();
+    LMC_NEED(text);
     const int length = snprintf(c->identity.settings, sizeof c->identity.settings, "%s", text);
     return lmc_demand(part, (size_t)length < sizeof c->identity.settings,
                       "the checkpoint's settings are too long");

@@ -1,29 +1,26 @@
-#include "descent.h"
+/* Gradient descent on any loss. */
+#include "learner.h"
 
-#include "epochs.h"
-#include "trainer.h"
-
+/* After it come the arrays that it points to, and its copy of the context. */
 typedef struct {
+    lmn_learner learner;
     lmn_goal goal;
-    lmn_optimizer optimizer;
-    lm_rng *rng;
     lm_mat *assigned; /* room for a statement with a target for each parameter, and the loss */
     lm_expr *values;
-    void *owned;
 } descent;
 
 /* The gradients and the loss are one statement, so that they share the forward and backward pass.
  * A chain's first gradient draws all of that pass ahead of the others. Nothing after it reads a
  * parameter, so on a GPU each update joins the kernel that finds its gradient. */
-static lm_status step(const void *model, lm_mat x, lm_mat t, const lm_mat *loss_sum)
+static lm_status step(const lmn_learner *self, lm_mat x, lm_mat t, const lm_mat *loss_sum)
 {
-    const descent *d = model;
+    const descent *d = (const descent *)self;
     const int count = d->goal.count;
-    LMC_TRY(lmn_optimizer_advance(&d->optimizer));
-    const lm_expr loss = d->goal.loss(x, t, d->rng, d->goal.context);
+    LMC_TRY(lmn_optimizer_advance(&self->optimizer));
+    const lm_expr loss = d->goal.loss(x, t, self->rng, d->goal.context);
     for (int p = 0; p < count; p++) {
-        const lm_expr gradient = lm_grad(loss, d->goal.parameters[p]);
-        d->values[p] = lmn_optimizer_intake(&d->optimizer, p, gradient, &d->assigned[p]);
+        const lm_expr gradient = lm_grad(loss, self->parameters[p]);
+        d->values[p] = lmn_optimizer_intake(&self->optimizer, p, gradient, &d->assigned[p]);
     }
     if (loss_sum) {
         d->assigned[count] = *loss_sum;
@@ -31,66 +28,26 @@ static lm_status step(const void *model, lm_mat x, lm_mat t, const lm_mat *loss_
     }
     LMC_TRY(lm_assign_all(count + (loss_sum != NULL), d->assigned, d->values));
     for (int p = 0; p < count; p++)
-        LMC_TRY(lmn_optimizer_finish(&d->optimizer, p));
+        LMC_TRY(lmn_optimizer_finish(&self->optimizer, p));
     return LM_OK;
 }
 
-/* `d` starts all zero, and is to be freed also after a failure. */
-static lm_status descent_init(descent *d, const lmn_goal *goal, const lmn_run *run,
-                              double total_steps)
+lmn_learner *lmn_descent(const lmn_run *run, lmn_goal goal, int64_t samples)
 {
-    d->goal = *goal;
-    if (!(d->assigned = lmc_allocate(goal->count + 1, sizeof *d->assigned)) ||
-        !(d->values = lmc_allocate(goal->count + 1, sizeof *d->values)) ||
-        !(d->rng = lmn_rng_at(lmn_learner_draws(run))))
-        return lm_last_status();
-    lm_train_options options = run->options;
-    if (options.rate == 0)
-        options.rate = goal->usual_rates[options.optimizer];
-    return lmn_optimizer_init(&d->optimizer, goal->parameters, goal->count, &options, total_steps);
-}
-
-static void descent_free(void *model)
-{
-    descent *d = model;
-    lmn_optimizer_free(&d->optimizer);
-    lm_rng_free(d->rng);
-    free(d->assigned);
-    free(d->values);
-    free(d->owned);
-    free(d);
-}
-
-lm_status lmn_descend(lmn_run *run, const char *name, const lmn_goal *goal, lm_mat inputs,
-                      const lm_mat *targets)
-{
-    descent *d = lmc_allocate(0, sizeof *d);
+    const size_t count = (size_t)goal.count, each = 2 * sizeof(lm_mat) + sizeof(lm_expr);
+    descent *d = lmn_learner_new(run, sizeof *d + (count + 1) * each + goal.context_size);
     if (!d)
-        return LM_ERR_MEMORY;
-    lm_status status = descent_init(d, goal, run, lmn_steps_per_stage(run, lm_cols(inputs)));
-    const lmn_learner learner = {.name = name,
-                                 .model = d,
-                                 .step = step,
-                                 .parameters = goal->parameters,
-                                 .parameter_count = goal->count,
-                                 .state = &d->optimizer.state,
-                                 .rng = d->rng};
-    if (status == LM_OK)
-        status = lmn_run_epochs(run, &learner, inputs, targets);
-    descent_free(d);
-    return status;
-}
-
-lm_trainer *lmn_descent_trainer(lmn_run *run, const lmn_goal *goal, void *owned, lm_mat inputs,
-                                lm_mat targets)
-{
-    descent *d = lmc_allocate(0, sizeof *d);
-    if (!d) {
-        free(owned);
         return NULL;
-    }
-    d->owned = owned;
-    run->options.schedule = LM_CONSTANT_RATE;
-    const lm_trainer parts = {d, step, descent_free, &d->optimizer, inputs, targets, NULL};
-    return lmn_trainer_new(&parts, descent_init(d, goal, run, 0));
+    lmn_learner *self = &d->learner;
+    self->step = step;
+    self->parameters = memcpy(d + 1, goal.parameters, count * sizeof(lm_mat));
+    self->parameter_count = goal.count;
+    d->assigned = self->parameters + count;
+    d->values = (void *)(d->assigned + count + 1);
+    if (goal.context_size)
+        goal.context = memcpy(d->values + count + 1, goal.context, goal.context_size);
+    d->goal = goal;
+    return lmn_learner_ready(self,
+                             lmn_optimizer_init(&self->optimizer, self->parameters, goal.count, run,
+                                                samples, goal.usual_rates[run->options.optimizer]));
 }

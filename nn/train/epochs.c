@@ -1,10 +1,12 @@
-#include "epochs.h"
+/* The training loop, for any learner: it shuffles, replays the step, reports progress, offers and
+ * resumes checkpoints, and undoes an epoch that diverges. */
+#include "learner.h"
 
 typedef struct {
     lmn_run *run;
-    const lmn_learner *learner;
-    lm_mat inputs;
-    const lm_mat *targets;
+    const char *name;
+    lmn_learner *learner;
+    lm_mat inputs, targets;
     int64_t samples, batch, steps;
 
     /* All f64: this epoch's order of the samples (1 x samples), how many of them are done (1 x 1),
@@ -26,19 +28,17 @@ static lm_mat new_batch(loop *l, lm_mat data)
 
 static lm_status allocate(loop *l)
 {
-    l->last_good = lmc_allocate(l->learner->parameter_count, sizeof *l->last_good);
-    if (!l->last_good)
-        return LM_ERR_MEMORY;
+    LMC_NEED(l->last_good = lmc_allocate(l->learner->parameter_count, sizeof *l->last_good));
     for (int p = 0; p < l->learner->parameter_count; p++)
         l->last_good[p] = lmc_store_like(&l->store, l->learner->parameters[p]);
     l->order = lmc_store_new(&l->store, LM_F64, 1, l->samples);
     l->done = lmc_store_new(&l->store, LM_F64, 1, 1);
     l->picked = lmc_store_new(&l->store, LM_F64, 1, l->batch);
-    l->loss_sum = lmc_store_new(l->learner->state, LM_F64, 1, 1);
+    l->loss_sum = lmc_store_new(&l->learner->optimizer.state, LM_F64, 1, 1);
     l->probe = lmc_store_new(&l->store, LM_F64, 1, 1);
     l->batch_inputs = new_batch(l, l->inputs);
-    l->batch_targets = l->targets ? new_batch(l, *l->targets) : l->batch_inputs;
-    LMC_TRY(l->learner->state->status);
+    l->batch_targets = lmc_given(l->targets) ? new_batch(l, l->targets) : l->batch_inputs;
+    LMC_TRY(l->learner->optimizer.state.status);
     return l->store.status;
 }
 
@@ -50,9 +50,9 @@ static lm_status issue_step(const loop *l, int64_t n)
     LMC_TRY(lm_assign(picked, lm_take_cols(l->order, lm_add(l->done, lm_col_index(1, n)))));
     LMC_TRY(lm_add_assign(l->done, n));
     LMC_TRY(lm_assign(x, lm_take_cols(l->inputs, picked)));
-    if (l->targets)
-        LMC_TRY(lm_assign(t, lm_take_cols(*l->targets, picked)));
-    return l->learner->step(l->learner->model, x, t, &l->loss_sum);
+    if (lmc_given(l->targets))
+        LMC_TRY(lm_assign(t, lm_take_cols(l->targets, picked)));
+    return l->learner->step(l->learner, x, t, &l->loss_sum);
 }
 
 static lm_status record_step(const loop *l, int64_t n, lm_program **program)
@@ -60,9 +60,7 @@ static lm_status record_step(const loop *l, int64_t n, lm_program **program)
     lm_program_free(*program);
     *program = NULL;
     LMC_TRY(lm_record_begin());
-    const lm_status status = issue_step(l, n);
-    *program = lm_record_end();
-    return status != LM_OK || *program ? status : lm_last_status();
+    return lmn_end_recording(program, issue_step(l, n));
 }
 
 static lm_status record_steps(loop *l)
@@ -76,8 +74,7 @@ static lm_status record_steps(loop *l)
 static lm_status shuffle(const loop *l, int64_t epoch)
 {
     LMC_AUTO_RNG lm_rng *rng = lmn_rng_at(lmn_shuffle_draws(l->run, epoch));
-    if (!rng)
-        return lm_last_status();
+    LMC_NEED(rng);
     return lm_assign(lm_transpose(l->order), lm_permutation(rng, l->samples));
 }
 
@@ -86,13 +83,12 @@ static lm_status call_back(const loop *l, const lm_progress *progress)
 {
     lmn_run *run = l->run;
     lm_rng_state draws = {0};
-    if (l->learner->rng)
-        LMC_TRY(lm_rng_get_state(l->learner->rng, &draws));
+    LMC_TRY(lm_rng_get_state(l->learner->rng, &draws));
     *run->checkpoint = (lmn_checkpoint){.stage = progress->stage,
                                         .epoch = progress->epoch,
                                         .step = progress->step,
                                         .stream = draws.stream,
-                                        .state = *l->learner->state,
+                                        .state = l->learner->optimizer.state,
                                         .identity = run->identity,
                                         .borrowed = true};
     run->stopped = !run->options.progress(progress, run->options.context);
@@ -133,7 +129,7 @@ static lm_status report(const loop *l, int64_t epoch, int64_t step)
         .step = step,
         .steps = l->steps,
         .loss = loss_sum / (double)(step == l->steps ? l->samples : step * l->batch),
-        .stage_name = learner->name,
+        .stage_name = l->name,
         .reconstruction_error = NAN,
         .held_out_reconstruction_error = NAN,
         .free_energy = NAN,
@@ -142,7 +138,7 @@ static lm_status report(const loop *l, int64_t epoch, int64_t step)
     };
     bool diverged = false;
     if (step == l->steps && learner->end_epoch)
-        LMC_TRY(learner->end_epoch(learner->model, o->progress != NULL, &progress, &diverged));
+        LMC_TRY(learner->end_epoch(learner, o->progress != NULL, &progress, &diverged));
     if (diverged)
         return undo_epoch(l, epoch, "huge weights");
     return o->progress ? call_back(l, &progress) : LM_OK;
@@ -151,9 +147,9 @@ static lm_status report(const loop *l, int64_t epoch, int64_t step)
 /* The steps of an epoch that follow the first `taken`. */
 static lm_status run_epoch(loop *l, int64_t epoch, int64_t taken)
 {
-    const lmn_learner *learner = l->learner;
+    lmn_learner *learner = l->learner;
     const lm_train_options *o = &l->run->options;
-    if ((learner->begin_epoch && learner->begin_epoch(learner->model, epoch)) || !l->full_step)
+    if ((learner->begin_epoch && learner->begin_epoch(learner, epoch)) || !l->full_step)
         LMC_TRY(record_steps(l));
     LMC_TRY(lmc_copy_all(l->last_good, learner->parameters, (size_t)learner->parameter_count));
     LMC_TRY(shuffle(l, epoch));
@@ -176,9 +172,8 @@ static lm_status resume(const loop *l, int64_t *epoch, int64_t *taken)
         return lm_raise(LM_ERR_ARGUMENT,
                         "%s: cannot resume: the checkpoint is past the last epoch or step",
                         l->run->caller);
-    LMC_TRY(lmn_checkpoint_restore(c, l->learner->state));
-    if (l->learner->rng)
-        LMC_TRY(lm_rng_set_state(l->learner->rng, (lm_rng_state){l->run->options.seed, c->stream}));
+    LMC_TRY(lmn_checkpoint_restore(c, &l->learner->optimizer.state));
+    LMC_TRY(lm_rng_set_state(l->learner->rng, (lm_rng_state){l->run->options.seed, c->stream}));
     *epoch = c->epoch;
     *taken = c->step;
     lmn_checkpoint_clear(c);
@@ -188,6 +183,9 @@ static lm_status resume(const loop *l, int64_t *epoch, int64_t *taken)
 static lm_status run_loop(loop *l)
 {
     int64_t epoch = 1, taken = 0;
+    l->samples = lm_cols(l->inputs);
+    l->batch = lmn_batch_size(l->run, l->samples);
+    l->steps = lmn_steps_per_epoch(l->run, l->samples);
     LMC_TRY(allocate(l));
     if (lmn_stage_begun(l->run))
         LMC_TRY(resume(l, &epoch, &taken));
@@ -196,21 +194,16 @@ static lm_status run_loop(loop *l)
     return LM_OK;
 }
 
-lm_status lmn_run_epochs(lmn_run *run, const lmn_learner *learner, lm_mat inputs,
-                         const lm_mat *targets)
+lm_status lmn_run_epochs(lmn_run *run, const char *name, lmn_learner *learner, lm_mat inputs,
+                         lm_mat targets)
 {
-    const int64_t samples = lm_cols(inputs);
-    loop l = {.run = run,
-              .learner = learner,
-              .inputs = inputs,
-              .targets = targets,
-              .samples = samples,
-              .batch = lmn_batch_size(run, samples),
-              .steps = lmn_steps_per_epoch(run, samples)};
+    LMC_NEED(learner);
+    loop l = {run, name, learner, inputs, .targets = targets};
     const lm_status status = run_loop(&l);
     lm_program_free(l.full_step);
     lm_program_free(l.last_step);
     lmc_store_free(&l.store);
     free(l.last_good);
+    lmn_learner_free(learner);
     return status;
 }

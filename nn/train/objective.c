@@ -1,7 +1,7 @@
 /* A loss of the caller's own. In a file it is the number "parameters", a matrix "parameter.P.value"
  * for each P from 0, and the checkpoint if there is one. */
 
-#include "descent.h"
+#include "learner.h"
 
 struct lm_objective {
     lmn_goal goal;
@@ -13,8 +13,7 @@ struct lm_objective {
 static lm_status check_apart(int count, const lm_mat *parameters)
 {
     LMC_AUTO lm_expr *zeros = lmc_allocate(count, sizeof *zeros);
-    if (!zeros)
-        return LM_ERR_MEMORY;
+    LMC_NEED(zeros);
     LMC_TRY(lm_record_begin());
     for (int p = 0; p < count; p++)
         zeros[p] = lm_operand(0);
@@ -54,7 +53,7 @@ lm_objective *lm_objective_new(lm_loss_function loss, void *context, int count,
     if (objective) {
         memcpy(objective->parameters, parameters, bytes);
         objective->goal = (lmn_goal){
-            loss, context, objective->parameters, count, {[LM_SGD] = 0.01, [LM_ADAM] = 0.001}};
+            loss, context, 0, objective->parameters, count, {[LM_SGD] = 0.01, [LM_ADAM] = 0.001}};
     }
     return objective;
 }
@@ -82,9 +81,7 @@ static lm_status check_data(const char *caller, const lm_objective *objective, l
     if (!lmc_given(targets))
         return LM_OK;
     LMC_TRY(lmc_check_matrix(caller, "targets", targets));
-    if (lm_cols(inputs) != lm_cols(targets))
-        return lm_raise(LM_ERR_SHAPE, "%s: there are %" PRId64 " inputs but %" PRId64 " targets",
-                        caller, lm_cols(inputs), lm_cols(targets));
+    LMC_TRY(lmn_check_paired(caller, inputs, targets));
     return lmn_check_not_empty(caller, targets);
 }
 
@@ -98,8 +95,8 @@ lm_status lm_objective_train(lm_objective *objective, lm_mat inputs, lm_mat targ
     if (lmc_given(targets))
         LMC_TRY(lm_check_finite(targets, "lm_objective_train: the targets"));
     LMC_TRY(lmn_run_begin(&run, &objective->checkpoint, inputs, targets));
-    return lmn_descend(&run, "objective", &objective->goal, inputs,
-                       lmc_given(targets) ? &targets : NULL);
+    return lmn_run_epochs(&run, "objective", lmn_descent(&run, objective->goal, lm_cols(inputs)),
+                          inputs, targets);
 }
 
 lm_trainer *lm_objective_trainer_new(lm_objective *objective, lm_mat inputs, lm_mat targets,
@@ -108,8 +105,7 @@ lm_trainer *lm_objective_trainer_new(lm_objective *objective, lm_mat inputs, lm_
     lmn_run run;
     if (check_data(__func__, objective, inputs, targets) || lmn_run_init(__func__, &run, options))
         return NULL;
-    return lmn_descent_trainer(&run, &objective->goal, NULL, inputs,
-                               lmc_given(targets) ? targets : inputs);
+    return lmn_trainer_new(lmn_descent(&run, objective->goal, 0), inputs, targets);
 }
 
 double lm_objective_loss(const lm_objective *objective, lm_mat inputs, lm_mat targets,
@@ -167,8 +163,7 @@ lm_status lm_objective_restore(lm_objective *objective, const char *path)
         return lm_raise(LM_ERR_BUSY, "%s: the objective is being trained", __func__);
     const size_t count = (size_t)objective->goal.count;
     LMC_AUTO lm_mat *values = lmc_allocate((int64_t)count, sizeof *values);
-    if (!values)
-        return LM_ERR_MEMORY;
+    LMC_NEED(values);
     lmn_checkpoint checkpoint = {0};
     lm_model_file *file = lm_model_file_open(path, kind.name, kind.version);
     lm_status status = file ? keep((lmc_part){.in = file}, &objective->goal, values, &checkpoint)

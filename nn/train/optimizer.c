@@ -1,4 +1,4 @@
-#include "optimizer.h"
+#include "learner.h"
 
 static bool rate_changes(const lm_train_options *o)
 {
@@ -6,12 +6,17 @@ static bool rate_changes(const lm_train_options *o)
 }
 
 lm_status lmn_optimizer_init(lmn_optimizer *optimizer, const lm_mat *parameters, int count,
-                             const lm_train_options *options, double total_steps)
+                             const lmn_run *run, int64_t samples, double usual_rate)
 {
-    *optimizer = (lmn_optimizer){.options = *options, .total_steps = total_steps, .count = count};
-    optimizer->slots = lmc_allocate(count, sizeof *optimizer->slots);
-    if (!optimizer->slots)
-        return LM_ERR_MEMORY;
+    lm_train_options *options = &optimizer->options;
+    *options = run->options;
+    options->rate = options->rate > 0 ? options->rate : usual_rate;
+    if (samples == 0)
+        options->schedule = LM_CONSTANT_RATE;
+    else
+        optimizer->total_steps =
+            (double)options->epochs * (double)lmn_steps_per_epoch(run, samples);
+    LMC_NEED(optimizer->slots = lmc_allocate(count, sizeof *optimizer->slots));
 
     lmc_store *state = &optimizer->state, *scratch = &optimizer->scratch;
     optimizer->steps_done = lmc_store_new(state, LM_F64, 1, 1);

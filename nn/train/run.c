@@ -2,30 +2,22 @@
 
 LMC_DEFINE_INIT(lm_train_options_init, lm_train_options, lmc_train_options);
 
-static void note_options(lmn_run *run, const lmc_options *table, const void *options)
+lm_status lmn_run_add_options(lmn_run *run, const lmc_options *table, void *ours,
+                              const void *theirs)
 {
+    LMC_TRY(lmc_read_options(table, run->caller, ours, theirs));
     for (const lmc_field *f = table->fields; f->name || f->help; f++)
         if (f->name && !f->incidental)
-            lmn_note(&run->identity, f->name, lmc_get(f, (const char *)options + f->offset));
+            lmn_note(&run->identity, f->name, lmc_get(f, (const char *)ours + f->offset));
+    return LM_OK;
 }
 
 lm_status lmn_run_init(const char *caller, lmn_run *run, const lm_train_options *options)
 {
     *run = (lmn_run){.caller = caller, .stage = 1, .stages = 1};
-    LMC_TRY(lmc_read_options(&lmc_train_options, caller, &run->options, options));
-    char seed[32];
-    snprintf(seed, sizeof seed, "%" PRIu64, run->options.seed);
-    lmn_note_text(&run->identity, "the function", caller);
-    lmn_note_text(&run->identity, "seed", seed);
-    note_options(run, &lmc_train_options, &run->options);
-    return LM_OK;
-}
-
-lm_status lmn_run_add_options(lmn_run *run, const lmc_options *table, void *ours,
-                              const void *theirs)
-{
-    LMC_TRY(lmc_read_options(table, run->caller, ours, theirs));
-    note_options(run, table, ours);
+    lmn_note_text(&run->identity, "the function=%s", caller);
+    LMC_TRY(lmn_run_add_options(run, &lmc_train_options, &run->options, options));
+    lmn_note_text(&run->identity, "seed=%" PRIu64, run->options.seed);
     return LM_OK;
 }
 
@@ -55,11 +47,6 @@ int64_t lmn_batch_size(const lmn_run *run, int64_t samples)
 int64_t lmn_steps_per_epoch(const lmn_run *run, int64_t samples)
 {
     return (samples - 1) / lmn_batch_size(run, samples) + 1;
-}
-
-double lmn_steps_per_stage(const lmn_run *run, int64_t samples)
-{
-    return (double)run->options.epochs * (double)lmn_steps_per_epoch(run, samples);
 }
 
 lm_rng_state lmn_shuffle_draws(const lmn_run *run, int64_t epoch)

@@ -1,7 +1,6 @@
-#include "train.h"
-
-#include "descent.h"
+/* A chain of layers and its loss, as a goal to descend to. */
 #include "layers/net.h"
+#include "learner.h"
 
 typedef struct {
     lmn_chain chain;
@@ -32,6 +31,7 @@ static lmn_goal goal_of(task *room, lmn_chain chain, lm_loss loss)
 {
     lmn_goal goal = {.loss = mean_loss,
                      .context = room,
+                     .context_size = offsetof(task, parameters),
                      .parameters = room->parameters,
                      .usual_rates = {[LM_SGD] = lmn_suitable_rate(chain, LM_SGD),
                                      [LM_ADAM] = lmn_suitable_rate(chain, LM_ADAM)}};
@@ -47,11 +47,11 @@ static lmn_goal goal_of(task *room, lmn_chain chain, lm_loss loss)
 }
 
 lm_status lmn_train_chain(lmn_run *run, const char *name, lmn_chain chain, lm_loss loss,
-                          lm_mat inputs, const lm_mat *targets)
+                          lm_mat inputs, lm_mat targets)
 {
     task room;
-    const lmn_goal goal = goal_of(&room, chain, loss);
-    return lmn_descend(run, name, &goal, inputs, targets);
+    lmn_learner *learner = lmn_descent(run, goal_of(&room, chain, loss), lm_cols(inputs));
+    return lmn_run_epochs(run, name, learner, inputs, targets);
 }
 
 lm_status lm_net_train(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets,
@@ -66,7 +66,7 @@ lm_status lm_net_train(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets,
     LMC_TRY(lmn_check_targets(__func__, loss, lmn_last_layer(chain)->activation, targets));
     lmn_note(&run.identity, "the loss", loss);
     LMC_TRY(lmn_run_begin(&run, &net->checkpoint, inputs, targets));
-    return lmn_train_chain(&run, "net", chain, loss, inputs, &targets);
+    return lmn_train_chain(&run, "net", chain, loss, inputs, targets);
 }
 
 lm_trainer *lm_trainer_new(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targets,
@@ -76,11 +76,9 @@ lm_trainer *lm_trainer_new(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targ
     if (lmn_check_task(__func__, net, loss, inputs, targets) ||
         lmn_run_init(__func__, &run, options))
         return NULL;
-    task *room = lmc_allocate(0, sizeof *room);
-    if (!room)
-        return NULL;
-    const lmn_goal goal = goal_of(room, lmn_chain_of(net), loss);
-    return lmn_descent_trainer(&run, &goal, room, inputs, targets);
+    task room;
+    lmn_learner *learner = lmn_descent(&run, goal_of(&room, lmn_chain_of(net), loss), 0);
+    return lmn_trainer_new(learner, inputs, targets);
 }
 
 /* ---- Gradients for the caller --------------------------------------------------------------- */

@@ -1,6 +1,6 @@
 /* Labels as shapes, and any labels on a scene's grid. */
 
-#include "file.h"
+#include "library.h"
 
 /* ---- Shapes --------------------------------------------------------------------------------- */
 

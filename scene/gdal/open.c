@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "file.h"
+#include "library.h"
 
 enum { MAX_PARTS = 512 }; /* each takes a file descriptor */
 

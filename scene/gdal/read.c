@@ -1,6 +1,6 @@
 /* Windows of a raster's bands, in physical units and with their masks. */
 
-#include "file.h"
+#include "library.h"
 
 typedef struct {
     const lm_raster *raster;

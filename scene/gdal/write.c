@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file.h"
+#include "library.h"
 
 struct lms_writer {
     lm_file_writer *file;

@@ -1,7 +1,7 @@
 /* The decimated wavelet transform. */
 #include <lazymat/wavelet.h>
 
-#include "lifting.h"
+#include "subbands.h"
 #include <private/store.h>
 
 enum { MAX_LEVELS = 32 };
@@ -84,8 +84,7 @@ static lm_status transform(const char *caller, lm_mat m, int levels, lm_wavelet_
     if (lm_rows(m) == 0 || lm_cols(m) == 0)
         return LM_OK;
     lm_status (*const step)(lm_mat, lm_mat, lm_wavelet_edges) = inverse ? synthesise : analyse;
-    LM_AUTO const lm_mat work = lm_new(lm_type_of(m), lm_rows(m), lm_cols(m));
-    LMC_TRY(lmc_made(work));
+    LMC_LET(work, lm_new(lm_type_of(m), lm_rows(m), lm_cols(m)));
     for (int k = 0; k < levels; k++) {
         const int level = inverse ? levels - 1 - k : k;
         const lm_mat x = corner(m, level), w = corner(work, level);

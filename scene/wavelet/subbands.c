@@ -2,8 +2,6 @@
  * far apart. */
 #include "subbands.h"
 
-#include "lifting.h"
-
 enum { REACH = 4 };
 
 /* A symmetric filter: taps[k] weighs the two values that are k steps away. */

@@ -6,6 +6,18 @@
 
 #include "field.h"
 
+/* The CDF 9/7 wavelet as lifting steps (Daubechies and Sweldens, 1998). With s the even samples and
+ * d the odd ones, twice over:
+ *
+ *     d[i] += predict (s[i] + s[i + 1]);    s[i] += update (d[i - 1] + d[i])
+ *
+ * The smooth values are then gain s, and the details -d / gain. */
+static const struct {
+    double predict, update;
+} lms_lifts[2] = {{-1.586134342059924, -0.052980118572961}, {0.882911075530934, 0.443506852043971}};
+
+static const double lms_lifting_gain = 1.149604398860241;
+
 enum { LMS_MAX_SUBBAND_LEVELS = 6 };
 
 static inline int lms_subband_count(int levels) { return levels > 0 ? 3 * levels + 1 : 0; }
