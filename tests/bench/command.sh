@@ -61,7 +61,7 @@ run 0 "$bench" --csv gp_nll_60 gp_nll_grad_60 gp_predict_60_m7 gp_nll_60_mb50
 lines out 5
 has out "^gp_nll_grad_60,[cg]pu,$number,$number,peak MB,"
 
-run 0 env LAZYMAT_BENCH_MS=0.001 "$bench" --csv "${outside[@]}"
+run 0 env LAZYMAT_BENCH_MS=0.001 "$bench" --csv "${outside[@]:?}"
 for name in "${outside[@]}"; do
     has out "^$name,[cg]pu,$number,$number,checksum,"
 done
