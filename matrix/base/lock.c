@@ -8,7 +8,9 @@
 #include "matrix/base/error.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local bool holds_lock;
+static _Atomic pthread_t holder; /* 0 while it is free; quicker to reach than a thread's variable */
+
+bool lmi_holds_lock(void) { return pthread_equal(holder, pthread_self()); }
 
 /* ---- The end of the process ----------------------------------------------------------------- */
 /* CUDA's libraries take themselves apart in handlers that exit() runs, even under a call from
@@ -29,6 +31,7 @@ static void stop_other_threads(void)
     is_the_exiting_thread = true;
     if (atomic_exchange(&is_exiting, true) || !has_cuda)
         return;
+    const bool holds_lock = lmi_holds_lock();
     if (!holds_lock)
         pthread_mutex_lock(&lock);
     if (last_work)
@@ -85,27 +88,33 @@ __attribute__((constructor)) static void watch_main_thread(void)
 
 /* ---- Taking and giving back ----------------------------------------------------------------- */
 
-static atomic_int takers;
-static _Thread_local bool is_a_taker;
+static _Atomic pthread_t first_taker;
+static atomic_bool is_shared;
 
-bool lmi_lock_is_shared(void) { return takers > 1; }
+bool lmi_lock_is_shared(void) { return is_shared; }
+
+static void note_taker(pthread_t taker)
+{
+    pthread_t nobody = 0;
+    if (!is_shared && !atomic_compare_exchange_strong(&first_taker, &nobody, taker))
+        is_shared = true;
+}
 
 void lmi_take_lock(void)
 {
-    if (!is_a_taker && takers < 2)
-        takers++;
-    is_a_taker = true;
+    const pthread_t self = pthread_self();
+    if (!pthread_equal(first_taker, self))
+        note_taker(self);
     pthread_mutex_lock(&lock);
     wait_if_exiting();
-    holds_lock = true;
+    atomic_store_explicit(&holder, self, memory_order_relaxed);
 }
 
 void lmi_unlock(void)
 {
     if (is_overtaken)
         lmi_go_first_at_exit();
-    is_overtaken = holds_lock = false;
+    is_overtaken = false;
+    atomic_store_explicit(&holder, 0, memory_order_relaxed);
     pthread_mutex_unlock(&lock);
 }
-
-bool lmi_holds_lock(void) { return holds_lock; }

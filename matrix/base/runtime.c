@@ -14,7 +14,7 @@ lmi_runtime_state lmi_runtime;
 
 static bool has_started;
 
-static void start(void)
+__attribute__((cold, noinline)) static void start(void)
 {
     const char *pool = getenv("LAZYMAT_POOL");
     lmi_memory.pools[LM_CPU].system = lmi_host_allocator(lmi_container_limits("").bytes);

@@ -84,6 +84,19 @@ static int64_t end_of(const lmi_buffer *buffer)
     return start_of(buffer) + ((e.cols - 1) * stride_of(buffer) + e.rows) * e.size;
 }
 
+/* One layer that runs down and across its storage with no gaps, as most views do. */
+static bool is_block(const lmi_window *w)
+{
+    return w->count == 1 && w->row_step == 1 && w->col_step == 1 && w->frame.row != LMI_J &&
+           w->frame.col != LMI_I && w->rows && w->cols;
+}
+
+__attribute__((noinline)) static bool may_meet_both_ways(const lmi_window *a, const lmi_window *b)
+{
+    return may_meet(touched(a, true), touched(b, true)) &&
+           may_meet(touched(a, false), touched(b, false));
+}
+
 bool lmi_windows_may_overlap(const lmi_window *a, const lmi_buffer *of_a, const lmi_window *b,
                              const lmi_buffer *of_b)
 {
@@ -92,8 +105,10 @@ bool lmi_windows_may_overlap(const lmi_window *a, const lmi_buffer *of_a, const 
                start_of(of_b) < end_of(of_a);
     if (a->drift != b->drift || (a->row == b->row && a->col == b->col && !a->first && !b->first))
         return true;
-    return may_meet(touched(a, true), touched(b, true)) &&
-           may_meet(touched(a, false), touched(b, false));
+    if (!is_block(a) || !is_block(b))
+        return may_meet_both_ways(a, b);
+    return a->row < b->row + b->rows && b->row < a->row + a->rows && a->col < b->col + b->cols &&
+           b->col < a->col + a->cols;
 }
 
 /* A bit for each `unit` bytes from `start` to `end`. */

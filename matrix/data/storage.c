@@ -20,20 +20,16 @@ static lm_status fail_invalid(const lmi_window *window)
     return (lm_status)window->status;
 }
 
-lm_status lmi_find_storage(const lmi_window *window, lmi_storage **storage)
+lm_status lmi_fail_to_find(const lmi_window *window)
 {
-    if ((*storage = lmi_object(LMI_STORAGE, window->handle)))
-        return LM_OK;
     if (!window->handle)
         return fail_invalid(window);
     return lmi_fail(LM_ERR_STALE, "the " LMI_SHAPE " %s was freed", window->rows, window->cols,
                     window->is_owner ? "matrix" : "view is of a matrix that");
 }
 
-lm_status lmi_check_unmapped(const lmi_storage *storage, lm_access access)
+lm_status lmi_fail_as_mapped(const lmi_storage *storage)
 {
-    if (!storage->is_mapped_to_write && !(storage->read_mappings && access & LM_WRITE))
-        return LM_OK;
     return lmi_fail(LM_ERR_BUSY, "the " LMI_SHAPE " matrix is mapped: call lm_unmap first",
                     storage->buffer.extent.rows, storage->buffer.extent.cols);
 }

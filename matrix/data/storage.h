@@ -2,6 +2,7 @@
 #ifndef LMI_STORAGE_H
 #define LMI_STORAGE_H
 
+#include "matrix/base/handle.h"
 #include "matrix/base/types.h"
 #include "matrix/data/window.h"
 
@@ -22,11 +23,27 @@ typedef struct {
     int seen_at;
 } lmi_storage;
 
+lm_status lmi_fail_to_find(const lmi_window *window);
+lm_status lmi_fail_as_mapped(const lmi_storage *storage);
+
 /* The window's storage, or why it has none: it is invalid or stale. */
-lm_status lmi_find_storage(const lmi_window *window, lmi_storage **storage);
+static inline lm_status lmi_find_storage(const lmi_window *window, lmi_storage **storage)
+{
+    if ((*storage = lmi_object(LMI_STORAGE, window->handle)))
+        return LM_OK;
+    const lm_status status = lmi_fail_to_find(window);
+    if (!status)
+        __builtin_unreachable();
+    return status;
+}
 
 /* LM_ERR_BUSY if a mapping conflicts with this access. */
-lm_status lmi_check_unmapped(const lmi_storage *storage, lm_access access);
+static inline lm_status lmi_check_unmapped(const lmi_storage *storage, lm_access access)
+{
+    const bool is_busy =
+        storage->is_mapped_to_write || (storage->read_mappings && access & LM_WRITE);
+    return is_busy ? lmi_fail_as_mapped(storage) : LM_OK;
+}
 
 lm_status lmi_check_type(lm_type type);
 

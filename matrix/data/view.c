@@ -76,8 +76,9 @@ static lm_mat part_of(const char *operation, lm_mat m, lmi_part part)
                : lmi_mat_of(lmi_window_part(w, &part));
 }
 
-static lm_mat slice(const char *operation, lm_mat m, int64_t row, int64_t col, int64_t rows,
-                    int64_t cols, int64_t row_step, int64_t col_step)
+__attribute__((noinline)) static lm_mat slice(const char *operation, lm_mat m, int64_t row,
+                                              int64_t col, int64_t rows, int64_t cols,
+                                              int64_t row_step, int64_t col_step)
 {
     return part_of(operation, m,
                    (lmi_part){row, col, rows, cols, row_step, col_step, 0, lm_mat_count(m)});
@@ -89,13 +90,30 @@ lm_mat lm_slice(lm_mat m, int64_t row, int64_t col, int64_t rows, int64_t cols, 
     return slice(__func__, m, row, col, rows, cols, row_step, col_step);
 }
 
-lm_mat lm_block(lm_mat m, int64_t row, int64_t col, int64_t rows, int64_t cols)
+/* Loops make blocks by the million, and nearly all are of an upright window and not empty. */
+__attribute__((always_inline)) static inline lm_mat
+block(const char *operation, const lm_mat *m, int64_t row, int64_t col, int64_t rows, int64_t cols)
 {
-    return slice(__func__, m, row, col, rows, cols, 1, 1);
+    lmi_window w = lmi_window_of(*m);
+    if (!w.handle || w.frame.row == LMI_J || w.frame.col == LMI_I || row < 0 || col < 0 ||
+        rows < 1 || cols < 1 || rows > w.rows - row || cols > w.cols - col)
+        return slice(operation, *m, row, col, rows, cols, 1, 1);
+    w.row += row * w.row_step;
+    w.col += col * w.col_step;
+    w.rows = rows;
+    w.cols = cols;
+    w.frame = lmi_frame_for(rows, cols, w.frame);
+    w.is_owner = false;
+    return lmi_mat_of(w);
 }
 
-lm_mat lm_row(lm_mat m, int64_t i) { return slice(__func__, m, i, 0, 1, lm_mat_cols(m), 1, 1); }
-lm_mat lm_col(lm_mat m, int64_t j) { return slice(__func__, m, 0, j, lm_mat_rows(m), 1, 1, 1); }
+lm_mat lm_block(lm_mat m, int64_t row, int64_t col, int64_t rows, int64_t cols)
+{
+    return block(__func__, &m, row, col, rows, cols);
+}
+
+lm_mat lm_row(lm_mat m, int64_t i) { return block(__func__, &m, i, 0, 1, lmi_window_of(m).cols); }
+lm_mat lm_col(lm_mat m, int64_t j) { return block(__func__, &m, 0, j, lmi_window_of(m).rows, 1); }
 
 lm_mat lm_diagonal(lm_mat m)
 {

@@ -34,21 +34,26 @@ static inline void list_vertex(gathering *g, lmi_slot *slot)
 {
     const lmi_node *node = &slot->node;
     lmi_graph *graph = &g->graph;
-    const int index = graph->vertices.count;
+    const int index = graph->vertices.count, arity = node->arity;
     if (index == graph->vertices.capacity && !make_room(g))
         return;
     lmi_vertex *vertex = &graph->vertices.items[index];
-    bool has_spent_operand = false;
     slot->vertex = graph->vertices.count = index + 1;
     vertex->node = node;
-    for (int k = 0, arity = node->arity; k < arity; k++) {
+    vertex->has_spent_operand = false;
+    if (node->is_bad)
+        graph->is_bad = true;
+#pragma GCC unroll 3
+    for (int k = 0; k < LMI_MAX_OPERANDS; k++) {
+        if (k == arity)
+            break;
         const lmi_slot *operand = lmi_slot_of(node->operands[k]);
         vertex->operands[k] = operand->vertex - 1;
-        has_spent_operand |= !operand->serial;
+        if (!operand->serial) {
+            vertex->has_spent_operand = slot->serial;
+            graph->is_bad = true;
+        }
     }
-    vertex->has_spent_operand = has_spent_operand && slot->serial;
-    if (node->is_bad || has_spent_operand)
-        graph->is_bad = true;
 }
 
 /* Puts what `root` reaches in front of the list `last`, which it returns, and in the graph of `g`
@@ -80,28 +85,68 @@ __attribute__((always_inline)) static inline lmi_slot *walk(lmi_slot *root, lmi_
     return last;
 }
 
-void lmi_gather(lm_expr root)
+static inline lm_status status_of(const gathering *g)
 {
-    lmi_slot *slot = lmi_find_slot(root);
-    gathering *g = LMI_OWN(own_gathering);
-    lmi_graph *graph = &g->graph;
-    if (!slot) {
-        g->missing = g->lacks_root ? g->missing : root;
-        g->lacks_root = true;
-        return;
-    }
-    g->last = walk(slot, g->last, g);
-    if (graph->roots.count < graph->roots.capacity || make_room(g))
-        graph->roots.items[graph->roots.count++] = slot->vertex - 1;
-}
-
-lm_status lmi_gathered(const lmi_graph **graph)
-{
-    const gathering *g = LMI_OWN(own_gathering);
-    *graph = &g->graph;
     if (g->lacks_root)
         return lmi_why_missing(g->missing);
     return g->lacks_memory ? lmi_out_of_host_memory() : LM_OK;
+}
+
+__attribute__((always_inline)) static inline gathering *gather(int count, const lm_expr *roots)
+{
+    const lmi_arena *arena = LMI_OWN(lmi_own_arena);
+    gathering *g = LMI_OWN(own_gathering);
+    lmi_graph *graph = &g->graph;
+    for (const lm_expr *root = roots; root < roots + count; root++) {
+        lmi_slot *slot = lmi_slot_in(arena, *root);
+        if (!slot) {
+            g->missing = g->lacks_root ? g->missing : *root;
+            g->lacks_root = true;
+            continue;
+        }
+        g->last = walk(slot, g->last, g);
+        if (graph->roots.count < graph->roots.capacity || make_room(g))
+            graph->roots.items[graph->roots.count++] = slot->vertex - 1;
+    }
+    return g;
+}
+
+void lmi_gather(lm_expr root) { gather(1, &root); }
+
+lm_status lmi_gathered(const lmi_graph **graph)
+{
+    *graph = &own_gathering.graph;
+    return status_of(&own_gathering);
+}
+
+lm_status lmi_gather_last(int count, const lm_expr *roots, const lmi_graph **graph)
+{
+    const gathering *g = gather(count, roots);
+    *graph = &g->graph;
+    return status_of(g);
+}
+
+/* Spends a list that is linked from users to their operands, and frees what nothing else uses. */
+static inline void spend_slots(lmi_arena *arena, lmi_slot *last)
+{
+    lmi_slot *free_slots = arena->free;
+    for (lmi_slot *slot = last, *earlier; slot; slot = earlier) {
+        lmi_node *node = &slot->node;
+        earlier = slot->link;
+        slot->serial = 0;
+        slot->vertex = slot->next_operand = 0;
+        if (slot->users)
+            continue;
+        for (int k = 0, arity = node->arity; k < arity; k++)
+            lmi_slot_of(node->operands[k])->users--;
+        if (node->message) {
+            free(node->message);
+            node->message = NULL;
+        }
+        slot->link = free_slots;
+        free_slots = slot;
+    }
+    arena->free = free_slots;
 }
 
 static inline void end_gathering(gathering *g)
@@ -116,8 +161,9 @@ static inline void end_gathering(gathering *g)
 
 void lmi_spend(void)
 {
+    lmi_arena *arena = LMI_OWN(lmi_own_arena);
     gathering *g = LMI_OWN(own_gathering);
-    lmi_spend_slots(g->last);
+    spend_slots(arena, g->last);
     end_gathering(g);
 }
 
@@ -133,7 +179,7 @@ void lm_discard(lm_expr x)
 {
     lmi_slot *root = lmi_find_slot(x);
     if (root)
-        lmi_spend_slots(walk(root, NULL, NULL));
+        spend_slots(&lmi_own_arena, walk(root, NULL, NULL));
 }
 
 /* ---- Parts ---------------------------------------------------------------------------------- */

@@ -39,6 +39,9 @@ void lmi_gather(lm_expr root);
 /* All that was gathered, or why a root or memory for the list is missing. */
 lm_status lmi_gathered(const lmi_graph **graph);
 
+/* Both of those in one call, for some roots. */
+lm_status lmi_gather_last(int count, const lm_expr *roots, const lmi_graph **graph);
+
 /* Spends all that was gathered, or leaves it as it was before. */
 void lmi_spend(void);
 void lmi_ungather(void);

@@ -3,29 +3,20 @@
 #include <stdatomic.h>
 
 #include "matrix/base/error.h"
-#include "matrix/base/list.h"
 #include "matrix/base/thread.h"
-
-enum { CHUNK = 128, SERIALS_PER_CLAIM = 1 << 20 };
 
 static const char *const SPENT = "an expression was already spent, or belongs to another thread";
 
-typedef struct {
-    LMI_LIST(lmi_slot *) chunks;
-    lmi_slot *free;
-    uint64_t last_serial;
-} lmi_arena;
-
 static atomic_uint_fast64_t chunks_of_all_threads;
 
-static _Thread_local lmi_arena own_arena;
+_Thread_local lmi_arena lmi_own_arena;
 static _Thread_local lmi_cleanup cleanup;
 
 static void free_arena(void)
 {
-    lmi_arena *arena = &own_arena;
+    lmi_arena *arena = &lmi_own_arena;
     for (int c = 0; c < arena->chunks.count; c++) {
-        for (int n = 0; n < CHUNK; n++)
+        for (int n = 0; n < LMI_CHUNK; n++)
             free(arena->chunks.items[c][n].node.message);
         free(arena->chunks.items[c]);
     }
@@ -37,14 +28,14 @@ static void free_arena(void)
 static bool add_chunk(lmi_arena *arena)
 {
     lmi_at_thread_end(&cleanup, free_arena);
-    const bool can_index = arena->chunks.count < INT_MAX / CHUNK;
+    const bool can_index = arena->chunks.count < INT_MAX / LMI_CHUNK;
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
     const bool has_room = can_index && LMI_MAKE_ROOM(arena->chunks, 1);
-    lmi_slot *chunk = has_room ? calloc(CHUNK, sizeof *chunk) : NULL;
+    lmi_slot *chunk = has_room ? calloc(LMI_CHUNK, sizeof *chunk) : NULL;
     if (!chunk)
         return false;
-    for (int n = CHUNK - 1; n >= 0; n--) {
-        chunk[n].index = (uint32_t)(arena->chunks.count * CHUNK + n);
+    for (int n = LMI_CHUNK - 1; n >= 0; n--) {
+        chunk[n].index = (uint32_t)(arena->chunks.count * LMI_CHUNK + n);
         chunk[n].link = arena->free;
         arena->free = &chunk[n];
     }
@@ -53,38 +44,29 @@ static bool add_chunk(lmi_arena *arena)
     return true;
 }
 
-uint64_t lmi_arena_bytes(void) { return chunks_of_all_threads * CHUNK * sizeof(lmi_slot); }
+uint64_t lmi_arena_bytes(void) { return chunks_of_all_threads * LMI_CHUNK * sizeof(lmi_slot); }
 
 void lmi_trim_arena(void)
 {
-    const lmi_arena *arena = &own_arena;
+    const lmi_arena *arena = &lmi_own_arena;
     for (int c = 0; c < arena->chunks.count; c++)
-        for (int n = 0; n < CHUNK; n++)
+        for (int n = 0; n < LMI_CHUNK; n++)
             if (arena->chunks.items[c][n].serial)
                 return;
     free_arena();
 }
 
-/* Finds a free node and a serial number for it. */
-__attribute__((noinline)) static bool restock(lmi_arena *arena)
+bool lmi_restock(lmi_arena *arena)
 {
     static atomic_uint_fast64_t claimed;
     if (!arena->free && !add_chunk(arena))
         return false;
-    if (arena->last_serial % SERIALS_PER_CLAIM == 0)
-        arena->last_serial = atomic_fetch_add(&claimed, SERIALS_PER_CLAIM);
+    if (arena->last_serial % LMI_SERIALS_PER_CLAIM == 0)
+        arena->last_serial = atomic_fetch_add(&claimed, LMI_SERIALS_PER_CLAIM);
     return true;
 }
 
-static inline lmi_slot *slot_in(const lmi_arena *arena, lm_expr x)
-{
-    if (!x.opaque[1] || x.opaque[0] / CHUNK >= (uint64_t)arena->chunks.count)
-        return NULL;
-    lmi_slot *slot = &arena->chunks.items[x.opaque[0] / CHUNK][x.opaque[0] % CHUNK];
-    return slot->serial == x.opaque[1] ? slot : NULL;
-}
-
-lmi_slot *lmi_find_slot(lm_expr x) { return slot_in(LMI_OWN(own_arena), x); }
+lmi_slot *lmi_find_slot(lm_expr x) { return lmi_slot_in(LMI_OWN(lmi_own_arena), x); }
 
 lm_status lmi_why_missing(lm_expr x)
 {
@@ -116,23 +98,14 @@ __attribute__((cold, noinline)) void lmi_give_error(lmi_node *node, lm_status st
 
 lmi_node *lmi_begin_node(const char *name, const lmi_op *op, int arity, const lm_expr *operands)
 {
-    lmi_arena *arena = LMI_OWN(own_arena);
-    if ((!arena->free || arena->last_serial % SERIALS_PER_CLAIM == 0) && !restock(arena))
+    lmi_arena *arena = LMI_OWN(lmi_own_arena);
+    if (!lmi_has_stock(arena) && !lmi_restock(arena))
         return NULL;
-    lmi_slot *slot = arena->free;
-    lmi_node *node = &slot->node;
-    arena->free = slot->link;
-    slot->serial = ++arena->last_serial;
-    node->op = op;
-    node->name = name;
+    lmi_node *node = lmi_take_node(arena, name, op);
     node->rows = node->cols = 0;
     node->count = 1;
-    node->type = LM_UNTYPED;
-    node->arity = 0;
-    node->is_bad = false;
-    node->status = LM_OK;
     for (int k = 0; k < arity; k++) {
-        lmi_slot *operand = slot_in(arena, operands[k]);
+        lmi_slot *operand = lmi_slot_in(arena, operands[k]);
         if (!operand) {
             lmi_give_error(node, lmi_why_missing(operands[k]));
             continue;
@@ -142,27 +115,6 @@ lmi_node *lmi_begin_node(const char *name, const lmi_op *op, int arity, const lm
         node->is_bad |= operand->node.is_bad;
     }
     return node;
-}
-
-void lmi_spend_slots(lmi_slot *last)
-{
-    lmi_arena *arena = LMI_OWN(own_arena);
-    for (lmi_slot *slot = last, *earlier; slot; slot = earlier) {
-        lmi_node *node = &slot->node;
-        earlier = slot->link;
-        slot->serial = 0;
-        slot->vertex = slot->next_operand = 0;
-        if (slot->users)
-            continue;
-        for (int k = 0; k < node->arity; k++)
-            lmi_slot_of(node->operands[k])->users--;
-        if (node->message) {
-            free(node->message);
-            node->message = NULL;
-        }
-        slot->link = arena->free;
-        arena->free = slot;
-    }
 }
 
 /* ---- Looking -------------------------------------------------------------------------------- */

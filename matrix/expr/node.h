@@ -3,6 +3,7 @@
 #ifndef LMI_NODE_H
 #define LMI_NODE_H
 
+#include "matrix/base/list.h"
 #include "matrix/expr/op.h"
 
 /* A C number. It is whole if `whole` is certainly the number that was meant. */
@@ -109,7 +110,56 @@ lmi_slot *lmi_find_slot(lm_expr x);
 lm_status lmi_why_missing(lm_expr x);
 lm_status lmi_fail_spent(const lmi_node *user);
 
-/* Spends a list that is linked from users to their operands, and frees what nothing else uses. */
-void lmi_spend_slots(lmi_slot *last);
+/* ---- The arena ------------------------------------------------------------------------------ */
+/* The commonest builders and the walk of a statement use it directly, to save their calls. */
+
+enum { LMI_CHUNK = 128, LMI_SERIALS_PER_CLAIM = 1 << 20 };
+
+typedef struct {
+    LMI_LIST(lmi_slot *) chunks;
+    lmi_slot *free;
+    uint64_t last_serial;
+} lmi_arena;
+
+extern _Thread_local lmi_arena lmi_own_arena __attribute__((visibility("hidden")));
+
+static inline lmi_slot *lmi_slot_in(const lmi_arena *arena, lm_expr x)
+{
+    if (!x.opaque[1] || x.opaque[0] / LMI_CHUNK >= (uint64_t)arena->chunks.count)
+        return NULL;
+    lmi_slot *slot = &arena->chunks.items[x.opaque[0] / LMI_CHUNK][x.opaque[0] % LMI_CHUNK];
+    return slot->serial == x.opaque[1] ? slot : NULL;
+}
+
+/* Whether it has a free node and a serial number for it; and a way to get them. */
+static inline bool lmi_has_stock(const lmi_arena *arena)
+{
+    return arena->free && arena->last_serial % LMI_SERIALS_PER_CLAIM != 0;
+}
+
+bool lmi_restock(lmi_arena *arena);
+
+/* Takes those. The node is good, and has no shape, type or operands yet. */
+static inline lmi_node *lmi_take_node(lmi_arena *arena, const char *name, const lmi_op *op)
+{
+    lmi_slot *slot = arena->free;
+    lmi_node *node = &slot->node;
+    arena->free = slot->link;
+    slot->serial = ++arena->last_serial;
+    node->op = op;
+    node->name = name;
+    node->type = LM_UNTYPED;
+    node->arity = 0;
+    node->is_bad = false;
+    node->status = LM_OK;
+    return node;
+}
+
+/* lmi_begin_node without operands. */
+static inline lmi_node *lmi_begin_leaf(const char *name, const lmi_op *op)
+{
+    lmi_arena *arena = LMI_OWN(lmi_own_arena);
+    return lmi_has_stock(arena) || lmi_restock(arena) ? lmi_take_node(arena, name, op) : NULL;
+}
 
 #endif

@@ -66,9 +66,60 @@ static uint8_t emit_arithmetic(lmi_planner *planner, lmi_value *value, lmi_frame
 
 static const lmi_op arithmetic[] = {LMI_REAL_OPS(REAL_ROW) LMI_BIT_OPS(BIT_ROW)};
 
+/* Whether `other` leaves the result with the shape and the type of `model`. */
+static inline bool goes_with(const lmi_node *model, const lmi_node *other)
+{
+    if (other->type != model->type && other->type != LM_UNTYPED)
+        return false;
+    return (other->rows == model->rows || other->rows == 1) &&
+           (other->cols == model->cols || other->cols == 1) &&
+           (other->count == model->count || other->count == 1);
+}
+
+/* Most nodes of all are arithmetic on reals, and are like one of their operands. For an operation
+ * of one operand, b is a. */
+static inline lmi_node *build_plainly(const char *name, const lmi_op *op, int arity, lm_expr a,
+                                      lm_expr b)
+{
+    lmi_arena *arena = LMI_OWN(lmi_own_arena);
+    lmi_slot *x = lmi_slot_in(arena, a), *y = arity == 1 ? x : lmi_slot_in(arena, b);
+    if (!x || !y || x->node.is_bad || y->node.is_bad || !lmi_has_stock(arena))
+        return NULL;
+    const lmi_node *model = arity == 1 || goes_with(&x->node, &y->node) ? &x->node
+                            : goes_with(&y->node, &x->node)             ? &y->node
+                                                                        : NULL;
+    if (!model || (model->type != LM_F32 && model->type != LM_F64) || !(op->types & LMI_REALS))
+        return NULL;
+    lmi_node *node = lmi_take_node(arena, name, op);
+    node->rows = model->rows;
+    node->cols = model->cols;
+    node->count = model->count;
+    node->type = model->type;
+    node->arity = (uint8_t)arity;
+    node->operands[0] = &x->node;
+    node->operands[1] = &y->node;
+    x->users++;
+    y->users += arity - 1;
+    return node;
+}
+
+static lm_expr build_unary(lm_expr a, const char *name, const lmi_op *op)
+{
+    const lmi_node *node = build_plainly(name, op, 1, a, a);
+    return node ? lmi_expr_of(node) : lmi_build(name, op, 1, (const lm_expr[]){a}, NULL);
+}
+
+static lm_expr build_binary(lm_expr a, lm_expr b, const char *name, const lmi_op *op)
+{
+    const lmi_node *node = build_plainly(name, op, 2, a, b);
+    return node ? lmi_expr_of(node) : lmi_build(name, op, 2, (const lm_expr[]){a, b}, NULL);
+}
+
 lm_expr lmi_arithmetic(const char *name, lmi_opcode op, const lm_expr *operands)
 {
-    return lmi_build(name, &arithmetic[op], lmi_operand_count(op), operands, NULL);
+    const int arity = lmi_operand_count(op);
+    return arity == 2 ? build_binary(operands[0], operands[1], name, &arithmetic[op])
+                      : lmi_build(name, &arithmetic[op], arity, operands, NULL);
 }
 
 /* A condition may have another type than the branches. */
@@ -82,19 +133,24 @@ static lm_expr condition_for(const lm_expr *given)
     return lmi_converted("lm_where", lmi_arithmetic("lm_where", LMI_OP_NE, with_zero), theirs);
 }
 
+static lm_expr build_choice(lm_expr condition, lm_expr a, lm_expr b, const char *name,
+                            const lmi_op *op)
+{
+    lm_expr given[] = {condition, a, b};
+    given[0] = condition_for(given);
+    return lmi_build(name, op, 3, given, NULL);
+}
+
 #define PARAMETERS_1 lm_expr a
 #define PARAMETERS_2 lm_expr a, lm_expr b
 #define PARAMETERS_3 lm_expr a, lm_expr b, lm_expr c
-#define ARGUMENTS_1 a
-#define ARGUMENTS_2 a, b
-#define ARGUMENTS_3 a, b, c
-#define BUILDER(NAME, name, operands, formula)                                         \
-    lm_expr lm_##name(PARAMETERS_##operands)                                           \
-    {                                                                                  \
-        lm_expr given[LMI_MAX_OPERANDS] = {ARGUMENTS_##operands};                      \
-        if (IS(NAME, WHERE))                                                           \
-            given[0] = condition_for(given);                                           \
-        return lmi_build(__func__, &arithmetic[LMI_OP_##NAME], operands, given, NULL); \
+#define BUILD_1(...) build_unary(a, __VA_ARGS__)
+#define BUILD_2(...) build_binary(a, b, __VA_ARGS__)
+#define BUILD_3(...) build_choice(a, b, c, __VA_ARGS__)
+#define BUILDER(NAME, name, operands, formula)                         \
+    lm_expr lm_##name(PARAMETERS_##operands)                           \
+    {                                                                  \
+        return BUILD_##operands(__func__, &arithmetic[LMI_OP_##NAME]); \
     }
 LMI_SCALAR_OPS(BUILDER)
 

@@ -36,7 +36,7 @@ lm_status lmi_become_matrix(lmi_node *node, lmi_window window)
 
 lm_expr lm_expr_of_mat(lm_mat m)
 {
-    lmi_node *node = lmi_begin_node("a matrix", &matrix, 0, NULL);
+    lmi_node *node = lmi_begin_leaf("a matrix", &matrix);
     if (node) {
         memcpy(&node->with.window, &m, sizeof m);
         describe_matrix(node);
@@ -88,12 +88,12 @@ lm_status lmi_become_number(lmi_node *node, double value)
     return LM_OK;
 }
 
-static lm_expr single_number(lmi_literal literal)
+static inline lm_expr single_number(lmi_literal literal)
 {
-    lmi_node *node = lmi_begin_node("a number", &number, 0, NULL);
+    lmi_node *node = lmi_begin_leaf("a number", &number);
     if (node) {
         node->with.number = literal;
-        node->rows = node->cols = 1;
+        node->rows = node->cols = node->count = 1;
     }
     return lmi_end_node(node, LM_OK);
 }

@@ -12,7 +12,7 @@ enum {
     BUCKETS = 512,
     MOST_VERTICES = 1 << 15,
     MOST_KEPT_STEPS = 64,
-    WORDS_PER_VERTEX = 6 + LMI_MOST_KEY_WORDS
+    WORDS_PER_VERTEX = 8 + LMI_MOST_KEY_WORDS
 };
 
 typedef LMI_LIST(uint64_t) word_list;
@@ -28,6 +28,7 @@ typedef struct slot {
 /* Matrices that may overlap are chained: those on one storage, and all that are wrapped. */
 typedef struct {
     lmi_storage *storage;
+    const lmi_window *window;
     int earlier; /* the vertex before it in its chain, or -1; random vertices have one too */
 } argument;
 
@@ -70,55 +71,59 @@ typedef struct {
 
 static const lmi_window *window_at(const describer *d, int vertex)
 {
-    return &d->vertices[vertex].node->with.window;
+    return d->arguments[vertex].window;
 }
 
-static int *end_of_chain(describer *d, lmi_storage *storage)
+static int end_of_chain(const describer *d, const lmi_storage *storage)
 {
-    return storage->buffer.is_wrapped ? &d->last_wrapped : &storage->seen_at;
+    return storage->buffer.is_wrapped ? d->last_wrapped : storage->seen_at;
 }
 
 /* The latest matrices before this one on the same storage, and with the same start. */
-static uint64_t relatives_of(const describer *d, int vertex)
+static inline uint64_t relatives_of(const describer *d, const lmi_window *w,
+                                    const lmi_storage *storage, int earlier)
 {
-    const lmi_window *w = window_at(d, vertex);
-    int same_storage = -1, same_start = -1;
-    for (int e = d->arguments[vertex].earlier; e >= 0 && same_start < 0;
-         e = d->arguments[e].earlier) {
-        if (d->arguments[e].storage != d->arguments[vertex].storage)
+    uint64_t same_storage = 0;
+    for (int e = earlier; e >= 0; e = d->arguments[e].earlier) {
+        if (d->arguments[e].storage != storage)
             continue;
-        same_storage = same_storage < 0 ? e : same_storage;
-        same_start = window_at(d, e)->row == w->row && window_at(d, e)->col == w->col ? e : -1;
+        same_storage = same_storage ? same_storage : (uint64_t)(e + 1) << 16;
+        if (d->arguments[e].window->row == w->row && d->arguments[e].window->col == w->col)
+            return same_storage | (uint64_t)(e + 1);
     }
-    return (uint64_t)(uint16_t)(same_storage + 1) << 16 | (uint16_t)(same_start + 1);
+    return same_storage;
 }
 
 /* These return the end of what they wrote. This one gives NULL if the matrix is stale. Its first
  * word is odd, where any other node's is the address of its row. */
 static inline uint64_t *describe_matrix(describer *d, int vertex, const lmi_window *w,
-                                        uint64_t *words)
+                                        uint64_t *restrict words)
 {
     lmi_storage *storage = lmi_object(LMI_STORAGE, w->handle);
     if (!storage)
         return NULL;
     const lmi_buffer *buffer = &storage->buffer;
-    if (storage->seen_in != d->statement)
-        storage->seen_at = -1;
+    int earlier = storage->seen_in == d->statement ? storage->seen_at : -1;
     storage->seen_in = d->statement;
-    int *last = end_of_chain(d, storage);
-    d->arguments[vertex] = (argument){storage, *last};
-    const uint64_t relatives = *last < 0 ? 0 : relatives_of(d, vertex);
-    *last = vertex;
-    words[0] = relatives << 32 | (uint64_t)w->type << 8 | (uint64_t)(w->count != 1) << 1 | 1 |
-               (uint64_t)w->frame.row << 16 | (uint64_t)w->frame.col << 24;
+    storage->seen_at = vertex;
+    words[5] = (uint64_t)buffer->extent.rows;
+    if (buffer->is_wrapped) {
+        earlier = d->last_wrapped;
+        d->last_wrapped = vertex;
+        words[5] = (uint64_t)-buffer->copies[buffer->home].stride;
+    }
+    d->arguments[vertex] = (argument){storage, w, earlier};
+    uint16_t frame;
+    memcpy(&frame, &w->frame, sizeof frame);
+    words[0] = relatives_of(d, w, storage, earlier) << 32 | (uint64_t)frame << 16 |
+               (uint64_t)w->type << 8 | 1;
     words[1] = (uint64_t)w->rows;
     words[2] = (uint64_t)w->cols;
     words[3] = (uint64_t)w->row_step;
     words[4] = (uint64_t)w->col_step;
-    words[5] =
-        (uint64_t)(buffer->is_wrapped ? -buffer->copies[buffer->home].stride : buffer->extent.rows);
     if (w->count == 1)
         return words + 6;
+    words[0] |= 2;
     words[6] = (uint64_t)w->row_jump;
     words[7] = (uint64_t)w->col_jump;
     words[8] = (uint64_t)w->down << 32 | (uint32_t)w->first;
@@ -126,7 +131,7 @@ static inline uint64_t *describe_matrix(describer *d, int vertex, const lmi_wind
     return words + 10;
 }
 
-static uint64_t *describe_generator(describer *d, int vertex, uint64_t *words)
+static inline uint64_t *describe_generator(describer *d, int vertex, uint64_t *words)
 {
     const lmi_vertex *vertices = d->vertices;
     int same = d->last_generator;
@@ -141,13 +146,14 @@ static uint64_t *describe_generator(describer *d, int vertex, uint64_t *words)
     return lmi_object(LMI_GENERATOR, vertices[vertex].node->with.generator) ? words : NULL;
 }
 
-static uint64_t *describe_vertex(describer *d, int index, uint64_t *words)
+static inline uint64_t *describe_vertex(describer *d, int index, uint64_t *words)
 {
     const lmi_vertex *vertex = &d->vertices[index];
     const lmi_node *node = vertex->node;
     if (lmi_node_has(node, LMI_IS_MATRIX))
         return describe_matrix(d, index, &node->with.window, words);
     uint64_t head = (uint64_t)(node->type | node->arity << 4);
+#pragma GCC unroll 3
     for (int k = 0; k < node->arity; k++)
         head = head << 16 | (uint16_t)vertex->operands[k];
     *words++ = (uintptr_t)node->op;
@@ -162,7 +168,7 @@ static uint64_t *describe_vertex(describer *d, int index, uint64_t *words)
     return node->op->key ? node->op->key(node, words) : words;
 }
 
-static lm_status refuse_overlap(const describer *d, int a, int b)
+__attribute__((cold, noinline)) static lm_status refuse_overlap(const describer *d, int a, int b)
 {
     const int first = lmi_target_vertex(d->graph, 0);
     bool overlap = false;
@@ -175,19 +181,25 @@ static lm_status refuse_overlap(const describer *d, int a, int b)
                     b - first, LMI_SHAPE_OF(window_at(d, a)), LMI_SHAPE_OF(window_at(d, b)));
 }
 
-/* Lists the other matrices that the target may overlap. */
-static lm_status describe_target(describer *d, int root)
+static inline bool may_overlap(const argument *a, const argument *b)
+{
+    return !lmi_is_empty(a->window) && !lmi_is_empty(b->window) &&
+           lmi_windows_may_overlap(a->window, &a->storage->buffer, b->window, &b->storage->buffer);
+}
+
+static uint64_t word_of_root(int value, int target)
+{
+    return ~((uint64_t)value << 32 | (uint64_t)target);
+}
+
+/* Lists the other matrices that one of several targets may overlap. */
+__attribute__((noinline)) static lm_status describe_target(const describer *d, int root)
 {
     const int target = lmi_target_vertex(d->graph, root);
-    const lmi_window *w = window_at(d, target);
-    lmi_storage *storage = d->arguments[target].storage;
     word_list *key = d->key;
     lm_status status = LM_OK;
-    for (int e = lmi_target_count(d->graph) == 1 ? *end_of_chain(d, storage) : target;
-         e >= 0 && !status; e = d->arguments[e].earlier) {
-        if (e == target || lmi_is_empty(w) || lmi_is_empty(window_at(d, e)) ||
-            !lmi_windows_may_overlap(window_at(d, e), &d->arguments[e].storage->buffer, w,
-                                     &storage->buffer))
+    for (int e = d->arguments[target].earlier; e >= 0 && !status; e = d->arguments[e].earlier) {
+        if (!may_overlap(&d->arguments[e], &d->arguments[target]))
             continue;
         if (!LMI_MAKE_ROOM(*key, 3))
             return lmi_out_of_host_memory();
@@ -198,13 +210,25 @@ static lm_status describe_target(describer *d, int root)
     if (!status && !LMI_MAKE_ROOM(*key, 2))
         return lmi_out_of_host_memory();
     if (!status)
-        key->items[key->count++] =
-            ~((uint64_t)d->graph->roots.items[root] << 32 | (uint64_t)target);
+        key->items[key->count++] = word_of_root(d->graph->roots.items[root], target);
     return status;
 }
 
+/* The same for a lone target, whose words the key has room for. */
+static inline uint64_t *describe_only_target(const describer *d, uint64_t *words)
+{
+    const int target = d->graph->roots.items[1];
+    const argument *own = &d->arguments[target];
+    for (int e = end_of_chain(d, own->storage); e >= 0; e = d->arguments[e].earlier)
+        if (e != target && may_overlap(&d->arguments[e], own))
+            *words++ = (uint64_t)e;
+    *words++ = word_of_root(d->graph->roots.items[0], target);
+    return words;
+}
+
 /* Leaves the key empty if the statement has an error for the planner to report, or is too large. */
-static lm_status describe(plan_cache *cache, const lmi_graph *graph)
+__attribute__((always_inline)) static inline lm_status describe(plan_cache *cache,
+                                                                const lmi_graph *graph)
 {
     static uint64_t statements;
     word_list *key = &cache->key;
@@ -224,10 +248,15 @@ static lm_status describe(plan_cache *cache, const lmi_graph *graph)
         end = describe_vertex(&d, v, end);
     if (!end)
         return LM_OK;
+    if (targets == 1) {
+        key->count = (int)(describe_only_target(&d, end) - key->items);
+        return LM_OK;
+    }
+    const describer done = d; /* so that d can stay in registers */
     lm_status status = LM_OK;
     key->count = (int)(end - key->items);
     for (int r = 0; r < targets && !status; r++)
-        status = describe_target(&d, r);
+        status = describe_target(&done, r);
     key->count = is_kept ? key->count : 0;
     return status;
 }
@@ -245,7 +274,7 @@ static slot **bucket_for(plan_cache *cache)
 }
 
 /* A new slot while there is room, and then the one that has waited longest. */
-static slot *take_slot(plan_cache *cache, slot **bucket)
+__attribute__((noinline)) static slot *take_slot(plan_cache *cache, slot **bucket)
 {
     slot *taken = cache->slots[0];
     if (cache->slot_count < SLOTS) {
@@ -294,8 +323,7 @@ static slot *find_slot(plan_cache *cache, bool *is_known)
 static void pass_arguments(lmi_plan *plan, const lmi_graph *graph, const argument *arguments)
 {
     const lmi_vertex *vertices = graph->vertices.items;
-    for (int n = 0; n < plan->operands.count; n++) {
-        lmi_operand *o = &plan->operands.items[n];
+    for (lmi_operand *o = plan->operands.items, *end = o + plan->operands.count; o < end; o++) {
         if (!o->storage)
             continue;
         const lmi_window *given = &vertices[o->index].node->with.window;
@@ -327,24 +355,14 @@ static void pass_arguments(lmi_plan *plan, const lmi_graph *graph, const argumen
     }
 }
 
-lm_status lmi_recall_plan(const lmi_graph *graph, lmi_plan **plan)
+__attribute__((noinline)) static lm_status plan_afresh(plan_cache *cache, slot *kept,
+                                                       const lmi_graph *graph, lmi_plan **plan)
 {
-    plan_cache *cache = LMI_OWN(own_cache);
     const word_list *key = &cache->key;
-    lmi_at_thread_end(&cache->cleanup, free_cache);
-    lm_status status = describe(cache, graph);
-    if (status)
-        return status;
-    bool is_known = false;
-    slot *kept = find_slot(cache, &is_known);
     *plan = kept ? &kept->plan : &cache->spare;
-    if (is_known) {
-        pass_arguments(*plan, graph, cache->arguments.items);
-        return LM_OK;
-    }
     if ((*plan)->steps.count > MOST_KEPT_STEPS)
         lmi_plan_free(*plan);
-    status = lmi_plan_statement(*plan, graph);
+    const lm_status status = lmi_plan_statement(*plan, graph);
     if (kept)
         kept->key.count = 0;
     if (kept && !status && LMI_MAKE_ROOM(kept->key, key->count)) {
@@ -352,4 +370,20 @@ lm_status lmi_recall_plan(const lmi_graph *graph, lmi_plan **plan)
         kept->key.count = key->count;
     }
     return status;
+}
+
+lm_status lmi_recall_plan(const lmi_graph *graph, lmi_plan **plan)
+{
+    plan_cache *cache = LMI_OWN(own_cache);
+    lmi_at_thread_end(&cache->cleanup, free_cache);
+    const lm_status status = describe(cache, graph);
+    if (status)
+        return status;
+    bool is_known = false;
+    slot *kept = find_slot(cache, &is_known);
+    if (!is_known)
+        return plan_afresh(cache, kept, graph, plan);
+    *plan = &kept->plan;
+    pass_arguments(*plan, graph, cache->arguments.items);
+    return LM_OK;
 }
