@@ -129,7 +129,8 @@ lmio_column_title lmio_title_of(const lm_table *table, int64_t column);
 #define LMIO_FAIL_AT(table, row, column, status, format, ...)                \
     LMIO_FAIL(status, (table)->cells->path, "line %" PRIu32 ", %s: " format, \
               (table)->rows[row].line, lmio_title_of(table, column).text, ##__VA_ARGS__)
-#define LMIO_BAD_CELL(table, row, column, ...) LMIO_BAD_CELL(table, row, column, __VA_ARGS__)
+#define LMIO_BAD_CELL(table, row, column, ...) \
+    LMIO_FAIL_AT(table, row, column, LM_ERR_FORMAT, __VA_ARGS__)
 
 /* A cell as text that is not empty. */
 lm_status lmio_table_word(const lm_table *table, int64_t row, int64_t column, const char **word);
