@@ -99,6 +99,7 @@ typedef struct {
      * lists and counts the nodes further down that they go to, and k is among those. */
     lm_expr (*derivative)(const lmi_backward *backward, int k);
     int (*sources)(const lmi_node *node, const lmi_node **sources);
+    int (*usage)(const lmi_node *node, int k); /* the lmi_usage that skipped nodes would add */
 } lmi_op;
 
 #endif

@@ -193,11 +193,13 @@ lm_expr lmi_as_factor(const lmi_backward *b, lm_expr x)
 
 /* ---- Passing gradients on ------------------------------------------------------------------- */
 
-static lmi_usage usage_of_operand(const lmi_node *node, lmi_usage own)
+static lmi_usage usage_of_operand(const lmi_node *node, int k, lmi_usage own)
 {
     lmi_usage added = lmi_node_has(node, LMI_SELECTS) ? LMI_SOME_UNSEEN : LMI_ALL_USED;
     if (lmi_node_has(node, LMI_IS_ARITHMETIC) && node->op->opcode == LMI_OP_WHERE)
         added = node->operands[0]->type ? LMI_SOME_REFUSED : LMI_SOME_UNTAKEN;
+    if (node->op->usage)
+        added = (lmi_usage)node->op->usage(node, k);
     const bool keeps_apart =
         lmi_node_has(node, LMI_IS_POINTWISE | LMI_ONLY_MOVES) || lmi_only_stands_in(node);
     return own > added && (own > LMI_SOME_UNSEEN || keeps_apart) ? own : added;
@@ -263,7 +265,7 @@ static lm_expr passed_on(tape *t, entry *user, int k, lm_expr so_far, bool is_pi
 lm_expr lmi_passed_to(const lmi_node *node, int k, lm_expr gradient, lmi_usage *usage)
 {
     entry user = {node, .gradient = gradient, .usage = *usage};
-    *usage = usage_of_operand(node, *usage);
+    *usage = usage_of_operand(node, k, *usage);
     return lmi_fitted(passed_on(&(tape){0}, &user, k, (lm_expr){{0}}, false), node->operands[k]);
 }
 
@@ -339,7 +341,8 @@ static void add_up(tape *t, entry *own)
             const lm_expr term = passed_on(t, user, t->uses.items[u].operand,
                                            in_place ? sum : (lm_expr){{0}}, is_cut);
             const lmi_usage usage =
-                is_cut ? user->usage : usage_of_operand(user->node, user->usage);
+                is_cut ? user->usage
+                       : usage_of_operand(user->node, t->uses.items[u].operand, user->usage);
             sum = in_place ? term : plus(sum, lmi_fitted(term, own->node));
             own->usage = usage < own->usage ? usage : own->usage;
         }

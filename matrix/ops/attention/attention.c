@@ -152,6 +152,18 @@ static int sources(const lmi_node *node, const lmi_node **found)
     return LMI_BIAS + 1;
 }
 
+static int usage_of_source(const lmi_node *node, int k)
+{
+    return k == LMI_VALUES ? LMI_ALL_USED : (int)node->with.numbers[0];
+}
+
+static lmi_usage usage_of_scores(const pattern *p)
+{
+    return p->chooses_by_value                ? LMI_SOME_REFUSED
+           : p->has_fill && !p->how.adds_fill ? LMI_SOME_UNTAKEN
+                                              : LMI_ALL_USED;
+}
+
 static lm_expr all_gradients(const lmi_backward *b, const pattern *p)
 {
     const sizes s = sizes_of(p);
@@ -261,6 +273,7 @@ lm_expr lmi_as_attention(lm_expr product)
     static const lmi_op whole = {.name = "attention for a product",
                                  .traits = LMI_STANDS_IN,
                                  .sources = sources,
+                                 .usage = usage_of_source,
                                  .derivative = derivative};
     const lmi_node *node = lmi_good_node(product);
     pattern p;
@@ -281,5 +294,6 @@ lm_expr lmi_as_attention(lm_expr product)
     const lm_expr all = node_of(&forward, 3, bundles, type, p.how.down * s.value_size,
                                 s.layers / p.how.down * s.queries, &p.how);
     const lm_expr mixed = turned_if(p.has_rows, as_tiles(all, s.value_size, s.queries, s.layers));
-    return lmi_build_stand_in(NAME, &whole, 2, (const lm_expr[]){product, mixed}, NULL);
+    return lmi_build_stand_in(NAME, &whole, 2, (const lm_expr[]){product, mixed},
+                              &(lmi_parameters){.numbers = {usage_of_scores(&p)}});
 }
