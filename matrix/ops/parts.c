@@ -128,7 +128,28 @@ static bool is_worth_splitting(const lmi_node *node, const lmi_part *part)
            2 * part->rows * part->cols * part->count <= node->rows * node->cols * node->count;
 }
 
+static const lmi_node *behind_stand_ins(const lmi_node *node)
+{
+    while (lmi_only_stands_in(node))
+        node = node->operands[1];
+    return node;
+}
+
 static lm_expr part_of(descent *d, const lmi_node *node, lmi_part part, int depth);
+
+/* The same operation on other operands, which give it the shape of the part. */
+static lm_expr resized(const lmi_node *node, const lm_expr *operands, const lmi_part *part)
+{
+    lmi_node *copy = lmi_begin_node(node->name, node->op, node->arity, operands);
+    if (copy) {
+        copy->rows = part->rows;
+        copy->cols = part->cols;
+        copy->count = part->count;
+        copy->type = node->type;
+        copy->with = node->with;
+    }
+    return lmi_end_node(copy, LM_OK);
+}
 
 /* What no operand follows is computed whole, and viewed. */
 static lm_expr split(descent *d, const lmi_node *node, lmi_part part, int depth)
@@ -148,15 +169,8 @@ static lm_expr split(descent *d, const lmi_node *node, lmi_part part, int depth)
     lm_expr operands[LMI_MAX_OPERANDS];
     for (int k = 0; k < node->arity; k++)
         operands[k] = part_of(d, node->operands[k], part_of_operand(node, k, &inner), depth + 1);
-    lmi_node *copy = lmi_begin_node(node->name, node->op, node->arity, operands);
-    if (copy) {
-        copy->rows = inner.rows;
-        copy->cols = inner.cols;
-        copy->count = inner.count;
-        copy->type = node->type;
-        copy->with = node->with;
-    }
-    const lm_expr result = lmi_end_node(copy, LM_OK);
+    const lm_expr result = resized(node, operands, &inner);
+    const lmi_node *copy = lmi_good_node(result);
     return !copy || is_all_of(copy, &outer) ? result : lmi_viewed(d->name, result, outer);
 }
 
@@ -169,9 +183,7 @@ static lm_expr part_of(descent *d, const lmi_node *node, lmi_part part, int dept
     for (const known_part *k = d->known; k < d->known + d->known_count; k++)
         if (k->node == node && memcmp(&k->part, &part, sizeof part) == 0)
             return k->result;
-    const lmi_node *seen = node;
-    while (lmi_only_stands_in(seen))
-        seen = seen->operands[1];
+    const lmi_node *seen = behind_stand_ins(node);
     const bool is_last = lmi_node_has(seen, LMI_IS_MATRIX | LMI_IS_NUMBER) || depth == MOST_DEPTH ||
                          !lmi_slot_of(seen)->serial;
     if (d->visits == MOST_NODES || is_last ||
@@ -241,18 +253,82 @@ lm_expr lm_expr_layers(lm_expr x, int64_t first, int64_t count)
 
 /* ---- Diagonals ------------------------------------------------------------------------------ */
 
+static bool is_pairing(const lmi_node *node)
+{
+    return lmi_node_has(node, LMI_IS_PRODUCT) || lmi_opcode_has(node->op->opcode, LMI_SUMS_OVER_K);
+}
+
+static bool passes_diagonal_down(const lmi_node *node)
+{
+    const bool is_other_frame = lmi_node_has(node, LMI_IS_FRAME) && node->with.frame.row != LMI_J;
+    return lmi_node_has(node, LMI_IS_POINTWISE) && !is_other_frame;
+}
+
+/* Whether the diagonal can be passed down to a product or to distances. */
+static bool reaches_pairing(const lmi_node *node, int *visits)
+{
+    node = behind_stand_ins(node);
+    if (node->rows <= 1 || node->cols <= 1 || !lmi_slot_of(node)->serial || ++*visits > MOST_DEPTH)
+        return false;
+    bool reaches = is_pairing(node);
+    for (int k = 0; passes_diagonal_down(node) && k < node->arity && !reaches; k++)
+        reaches = reaches_pairing(node->operands[k], visits);
+    return reaches;
+}
+
 /* Element i of that of a b is the sum over k of a(i, k) b(k, i). */
+static lm_expr diagonal_of_pairing(const lmi_node *node, int64_t n)
+{
+    const int64_t k = node->operands[1]->rows;
+    const lm_expr a = lmi_expr_of(node->operands[0]);
+    const lm_expr b = lm_expr_block(lmi_expr_of(node->operands[1]), 0, 0, k, n);
+    const lm_expr terms = node->op->opcode == LMI_OP_SQDIST
+                              ? lm_square(lm_sub(lm_expr_block(a, 0, 0, k, n), b))
+                              : lm_mul(lm_transpose(lm_expr_block(a, 0, 0, n, k)), b);
+    return lm_transpose(lm_colwise_sum(terms));
+}
+
+/* Of a node that has n elements there, or that is broadcast to one which has. */
+static lm_expr diagonal_within(descent *d, const lmi_node *node, int64_t n)
+{
+    const lm_expr x = lmi_expr_of(node);
+    int visits = 0;
+    if (node->rows == 1 && node->cols == 1)
+        return x;
+    if (node->rows == 1 || node->cols == 1)
+        return lm_expr_block(node->rows == 1 ? lm_transpose(x) : x, 0, 0, n, 1);
+    for (const known_part *k = d->known; k < d->known + d->known_count; k++)
+        if (k->node == node)
+            return k->result;
+    if (d->visits == MOST_DEPTH || !reaches_pairing(node, &visits))
+        return lmi_framed(d->name, x, (lmi_frame){LMI_I, LMI_I});
+    d->visits++;
+    const lmi_node *seen = behind_stand_ins(node);
+    lm_expr operands[LMI_MAX_OPERANDS] = {{{0}}};
+    for (int k = 0; !is_pairing(seen) && k < seen->arity; k++)
+        operands[k] = diagonal_within(d, seen->operands[k], n);
+    const lmi_part column = lmi_whole_part(n, 1, seen->count);
+    const lm_expr result = is_pairing(seen)                   ? diagonal_of_pairing(seen, n)
+                           : lmi_node_has(seen, LMI_IS_FRAME) ? operands[0]
+                                                              : resized(seen, operands, &column);
+    d->known[d->known_count++] = (known_part){node, column, result};
+    return result;
+}
+
 lm_expr lmi_diagonal_of(const char *name, lm_expr x)
 {
     const lmi_node *node = lmi_good_node(x);
-    if (!node || !lmi_node_has(node, LMI_IS_PRODUCT) || node->rows == 0 || node->cols == 0)
+    int visits = 0;
+    if (node && is_pairing(node) && node->rows * node->cols > 1 &&
+        (node->rows == 1 || node->cols == 1))
+        return lmi_standing_in(x, diagonal_of_pairing(node, 1));
+    if (!node || !reaches_pairing(node, &visits))
         return lmi_framed(name, x, (lmi_frame){LMI_I, LMI_I});
-    const lm_expr a = lmi_expr_of(node->operands[0]), b = lmi_expr_of(node->operands[1]);
-    const int64_t n = node->rows < node->cols ? node->rows : node->cols,
-                  k = node->operands[1]->rows;
-    const lm_expr terms =
-        lm_mul(lm_transpose(lm_expr_block(a, 0, 0, n, k)), lm_expr_block(b, 0, 0, k, n));
-    return lmi_standing_in(x, lm_transpose(lm_colwise_sum(terms)));
+    descent d;
+    d.name = name;
+    d.visits = d.known_count = 0;
+    return lmi_standing_in(
+        x, diagonal_within(&d, node, node->rows < node->cols ? node->rows : node->cols));
 }
 
 lm_expr lm_expr_diagonal(lm_expr x) { return lmi_diagonal_of("lm_diagonal", x); }

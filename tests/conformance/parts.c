@@ -29,10 +29,22 @@ TEST(only_what_is_seen_is_computed)
     assert_filled(EVAL(lm_block(lm_add(lm_matmul(v, t), 1), 5, 7, 3, 2)), 19);
     assert_filled(EVAL(lm_diagonal(lm_matmul(v, t))), 18);
     assert_exactly(lm_value(lm_trace(lm_matmul(v, t))), 18.0 * N);
+    const lm_expr scaled = lm_transpose(lm_mul(lm_matmul(v, t), lm_row(t, 0)));
+    assert_filled(
+        EVAL(lm_diagonal(lm_sub(lm_add(scaled, lm_identity(N)), lm_sqdist(t, lm_neg(t))))), -17);
     assert_filled(EVAL(lm_col(lm_colwise_cummax(lm_exp(lm_sqdist(t, t))), 9)), 1);
     assert_filled(EVAL(lm_row(lm_rowwise_max(lm_matmul(v, t)), 9)), 18);
     assert_matrix(EVAL(lm_block(lm_row_index(N, N), N - 2, 5, 2, 1)), N - 2, N - 1);
     assert_shape(EVAL(lm_block(lm_normal(kept_rng(1), N, N), 1, 2, 3, 4)), 3, 4);
+}
+
+TEST(a_diagonal_passes_through_maps_to_products)
+{
+    node *p = binary(MATMUL, any(9, 5), any(5, 7)), *d = binary(SQDIST, any(4, 7), any(4, 9));
+    node *sum = binary(ADD, binary(MUL, p, any(1, 7)), unary(TRANSPOSE, unary(EXP, unary(NEG, d))));
+    check(unary(TRACE, binary(MUL, binary(SUB, sum, any(9, 1)), p)));
+    check(unary(TRACE, binary(ADD, binary(MATMUL, any(6, 3), any(3, 1)), any(6, 6))));
+    check(unary(TRACE, binary(MATMUL, any(6, 3), any(3, 1))));
 }
 
 TEST(a_loop_over_parts_plans_once)
