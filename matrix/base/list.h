@@ -24,10 +24,11 @@ static inline bool lmi_grow(void *address_of_items, int *capacity, long needed, 
     if (needed > INT_MAX / 2)
         return false;
     memcpy(&items, address_of_items, sizeof items);
-    if (!(items = realloc(items, 2 * (size_t)needed * size)))
+    needed *= *capacity ? 2 : 1; /* many lists are filled only once */
+    if (!(items = realloc(items, (size_t)needed * size)))
         return false;
     memcpy(address_of_items, &items, sizeof items);
-    *capacity = 2 * (int)needed;
+    *capacity = (int)needed;
     return true;
 }
 

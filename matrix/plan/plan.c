@@ -60,17 +60,50 @@ lm_status lmi_plan_append(lmi_plan *plan, const lmi_plan *more)
     return LM_OK;
 }
 
+#define SHRINK(list) shrink(&(list).items, (list).count, &(list).capacity, sizeof *(list).items)
+
+static void shrink(void *address_of_items, int count, int *capacity, size_t size)
+{
+    void *items;
+    memcpy(&items, address_of_items, sizeof items);
+    if (count + 1 >= *capacity || !(items = realloc(items, (size_t)(count + 1) * size)))
+        return;
+    memcpy(address_of_items, &items, sizeof items);
+    *capacity = count + 1;
+}
+
+void lmi_plan_shrink(lmi_plan *plan)
+{
+    SHRINK(plan->steps);
+    SHRINK(plan->operands);
+    SHRINK(plan->code);
+    SHRINK(plan->numbers);
+    SHRINK(plan->temporaries);
+    SHRINK(plan->number_uses);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): a pattern has no pattern of its own */
+void lmi_release_shared_plan(lmi_shared_plan *shared)
+{
+    if (!shared || --shared->owners)
+        return;
+    lmi_plan_free(&shared->plan);
+    free(shared);
+}
+
 void lmi_plan_clear(lmi_plan *plan)
 {
     plan->steps.count = plan->operands.count = plan->code.count = plan->numbers.count = 0;
     plan->temporaries.count = plan->generators.count = plan->number_uses.count = 0;
     plan->is_bound = plan->has_run_on_gpu = false;
     plan->borders.count = 0;
-    plan->pattern = 0;
+    lmi_release_shared_plan(plan->pattern);
+    plan->pattern = NULL;
 }
 
 void lmi_plan_free(lmi_plan *plan)
 {
+    lmi_release_shared_plan(plan->pattern);
     free(plan->steps.items);
     free(plan->operands.items);
     free(plan->code.items);
@@ -89,3 +122,4 @@ void lmi_plan_free(lmi_plan *plan)
     free(plan->merged_numbers.items);
     *plan = (lmi_plan){0};
 }
+/* NOLINTEND(misc-no-recursion) */

@@ -108,8 +108,8 @@ typedef struct {
     LMI_LIST(lmi_generator_use) generators;
     LMI_LIST(lmi_border) borders; /* only once run/versions.c has rewritten it */
 
-    bool has_run_on_gpu; /* so its kernels are known to compile, and its steps to fit */
-    uint64_t pattern;    /* the serial number of its copy in run/patterns.c, or 0 */
+    bool has_run_on_gpu;             /* so its kernels are known to compile, and its steps to fit */
+    struct lmi_shared_plan *pattern; /* its copy for waiting statements; see run/patterns.h */
 
     bool has_had_effect; /* the present run has changed a matrix, or reached an outcome */
     bool has_homes;      /* the present run is a GPU graph; see run/homes.h */
@@ -128,6 +128,14 @@ typedef struct {
     LMI_LIST(lmi_layering) merged_layerings;
     LMI_LIST(lmi_number) merged_numbers;
 } lmi_plan;
+
+/* The start of an allocation, which goes with its last owner. Hold the lock. */
+typedef struct lmi_shared_plan {
+    lmi_plan plan;
+    int owners;
+} lmi_shared_plan;
+
+void lmi_release_shared_plan(lmi_shared_plan *shared);
 
 static inline bool lmi_has_memory(const lmi_operand *operand)
 {
@@ -156,6 +164,9 @@ bool lmi_operands_may_overlap(const lmi_plan *plan, const lmi_operand *a, const 
 int lmi_plan_generator(lmi_plan *plan, uint64_t handle);
 
 lm_status lmi_plan_append(lmi_plan *plan, const lmi_plan *more);
+
+/* Gives back the room that planning has left unused. */
+void lmi_plan_shrink(lmi_plan *plan);
 
 /* No temporary may have memory. The first keeps the lists' room. */
 void lmi_plan_clear(lmi_plan *plan);

@@ -4,24 +4,25 @@
 #include "matrix/plan/plan_cache.h"
 
 #include "matrix/base/handle.h"
+#include "matrix/base/runtime.h"
 #include "matrix/base/thread.h"
 #include "matrix/plan/planner.h"
 
-enum {
-    SLOTS = 256,
-    BUCKETS = 512,
-    MOST_VERTICES = 1 << 15,
-    MOST_KEPT_STEPS = 64,
-    WORDS_PER_VERTEX = 8 + LMI_MOST_KEY_WORDS
-};
+enum { MOST_VERTICES = 1 << 15, MOST_KEPT_STEPS = 64, WORDS_PER_VERTEX = 8 + LMI_MOST_KEY_WORDS };
+
+/* A loop over shrinking views has a plan for each round, and a GPU can queue only what has a kept
+ * plan. So the cache grows while short plans that have run there come back in their old order. */
+enum { FIRST_SLOTS = 256, MOST_SLOTS = 1 << 14, MOST_STEPS_THAT_GROW = 8, RETURNS_TO_GROW = 16 };
+enum { BUCKETS = 4096, GHOST_SETS = 1 << 14, GHOSTS_PER_SET = 4 };
 
 typedef LMI_LIST(uint64_t) word_list;
 
 typedef struct slot {
     word_list key;         /* empty if the slot is */
     struct slot *follower; /* the one that was used next, as it will be again in a loop */
-    struct slot *next, **bucket;
-    uint64_t last_use;
+    struct slot *next;     /* in its bucket */
+    uint64_t hash, ghost;  /* of its key; of that and the key that came before it */
+    bool was_used;         /* since the hand last passed it */
     lmi_plan plan;
 } slot;
 
@@ -33,10 +34,12 @@ typedef struct {
 } argument;
 
 typedef struct {
-    slot *slots[SLOTS], *buckets[BUCKETS], *latest;
-    int slot_count;
-    uint64_t uses;
-    lmi_plan spare; /* for a statement that is not kept */
+    LMI_LIST(slot *) slots;
+    slot **buckets, *latest;
+    int hand;                           /* the next slot that may be dropped */
+    uint32_t (*ghosts)[GHOSTS_PER_SET]; /* of dropped slots */
+    int returns;                        /* how many of the latest new slots in a row had one */
+    lmi_plan spare;                     /* for a statement that is not kept */
     word_list key;
     LMI_LIST(argument) arguments;
     lmi_cleanup cleanup;
@@ -44,18 +47,28 @@ typedef struct {
 
 static _Thread_local plan_cache own_cache;
 
-static void free_cache(void)
+void lmi_forget_plans(void)
 {
     plan_cache *cache = &own_cache;
-    for (int s = 0; s < cache->slot_count; s++) {
-        lmi_plan_free(&cache->slots[s]->plan);
-        free(cache->slots[s]->key.items);
-        free(cache->slots[s]);
+    for (int s = 0; s < cache->slots.count; s++) {
+        lmi_plan_free(&cache->slots.items[s]->plan);
+        free(cache->slots.items[s]->key.items);
+        free(cache->slots.items[s]);
     }
     lmi_plan_free(&cache->spare);
+    free(cache->slots.items);
+    free(cache->buckets);
+    free(cache->ghosts);
     free(cache->key.items);
     free(cache->arguments.items);
     memset(cache, 0, offsetof(plan_cache, cleanup));
+}
+
+static void free_cache(void)
+{
+    lmi_lock();
+    lmi_forget_plans();
+    lmi_unlock();
 }
 
 /* ---- The key -------------------------------------------------------------------------------- */
@@ -263,35 +276,76 @@ __attribute__((always_inline)) static inline lm_status describe(plan_cache *cach
 
 /* ---- Keeping plans -------------------------------------------------------------------------- */
 
-static slot **bucket_for(plan_cache *cache)
+static uint64_t hash_of(const word_list *key)
 {
-    const word_list *key = &cache->key;
     uint64_t hash = 0;
     key->items[key->count] = 0; /* words are taken in pairs */
     for (int n = 0; n < key->count; n += 2)
         hash = hash * 33 + key->items[n] + 5 * key->items[n + 1];
-    return &cache->buckets[((hash ^ hash >> 32) * 0x9E3779B97F4A7C15 >> 32) % BUCKETS];
+    hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
+    return hash ^ hash >> 32;
 }
 
-/* A new slot while there is room, and then the one that has waited longest. */
-__attribute__((noinline)) static slot *take_slot(plan_cache *cache, slot **bucket)
+static uint32_t mark_of(uint64_t ghost) { return (uint32_t)(ghost >> 32) | 1; }
+
+static bool was_dropped(const plan_cache *cache, uint64_t ghost)
 {
-    slot *taken = cache->slots[0];
-    if (cache->slot_count < SLOTS) {
-        if (!(taken = calloc(1, sizeof *taken)))
-            return NULL;
-        cache->slots[cache->slot_count++] = taken;
-    } else {
-        for (int s = 1; s < SLOTS; s++)
-            taken = cache->slots[s]->last_use < taken->last_use ? cache->slots[s] : taken;
-        slot **link = taken->bucket;
-        while (*link != taken)
-            link = &(*link)->next;
-        *link = taken->next;
+    for (int g = 0; cache->ghosts && g < GHOSTS_PER_SET; g++)
+        if (cache->ghosts[ghost % GHOST_SETS][g] == mark_of(ghost))
+            return true;
+    return false;
+}
+
+static void leave_ghost(plan_cache *cache, const slot *dropped)
+{
+    if (!dropped->plan.has_run_on_gpu || dropped->plan.steps.count > MOST_STEPS_THAT_GROW ||
+        (!cache->ghosts && !(cache->ghosts = calloc(GHOST_SETS, sizeof *cache->ghosts))))
+        return;
+    uint32_t *set = cache->ghosts[dropped->ghost % GHOST_SETS];
+    memmove(set + 1, set, (GHOSTS_PER_SET - 1) * sizeof *set);
+    set[0] = mark_of(dropped->ghost);
+}
+
+/* The hand goes round until it comes to a slot that has not been used since it last passed. */
+static slot *drop_slot(plan_cache *cache)
+{
+    slot *taken;
+    for (;; taken->was_used = false) {
+        cache->hand = (cache->hand + 1) % cache->slots.count;
+        if (!(taken = cache->slots.items[cache->hand])->was_used)
+            break;
     }
-    taken->next = *bucket;
-    taken->bucket = bucket;
-    return *bucket = taken;
+    slot **link = &cache->buckets[taken->hash % BUCKETS];
+    while (*link != taken)
+        link = &(*link)->next;
+    *link = taken->next;
+    leave_ghost(cache, taken);
+    return taken;
+}
+
+/* NOLINTBEGIN(bugprone-sizeof-expression): the items are pointers */
+static slot *add_slot(plan_cache *cache)
+{
+    if (!cache->buckets && !(cache->buckets = calloc(BUCKETS, sizeof *cache->buckets)))
+        return NULL;
+    slot *added = LMI_MAKE_ROOM(cache->slots, 1) ? calloc(1, sizeof *added) : NULL;
+    return added ? cache->slots.items[cache->slots.count++] = added : NULL;
+}
+/* NOLINTEND(bugprone-sizeof-expression) */
+
+__attribute__((noinline)) static slot *take_slot(plan_cache *cache, uint64_t hash)
+{
+    const uint64_t ghost = hash + 3 * (cache->latest ? cache->latest->hash : 0);
+    cache->returns =
+        was_dropped(cache, ghost) ? cache->returns + (cache->returns < RETURNS_TO_GROW) : 0;
+    const int most = cache->returns == RETURNS_TO_GROW ? MOST_SLOTS : FIRST_SLOTS;
+    slot *taken = cache->slots.count < most ? add_slot(cache) : drop_slot(cache);
+    if (!taken)
+        return NULL;
+    taken->hash = hash;
+    taken->ghost = ghost;
+    taken->next = cache->buckets[hash % BUCKETS];
+    return cache->buckets[hash % BUCKETS] = taken;
 }
 
 static bool holds(const slot *s, const word_list *key)
@@ -307,14 +361,15 @@ static slot *find_slot(plan_cache *cache, bool *is_known)
     if (!cache->key.count)
         return NULL;
     if (!(*is_known = holds(found, &cache->key))) {
-        slot **bucket = bucket_for(cache);
-        for (found = *bucket; found && !holds(found, &cache->key);)
+        const uint64_t hash = hash_of(&cache->key);
+        found = cache->buckets ? cache->buckets[hash % BUCKETS] : NULL;
+        while (found && !holds(found, &cache->key))
             found = found->next;
         *is_known = found;
-        found = found ? found : take_slot(cache, bucket);
+        found = found ? found : take_slot(cache, hash);
     }
     if (found)
-        found->last_use = ++cache->uses;
+        found->was_used = true;
     if (latest)
         latest->follower = found;
     return cache->latest = found;
@@ -369,6 +424,10 @@ __attribute__((noinline)) static lm_status plan_afresh(plan_cache *cache, slot *
         memcpy(kept->key.items, key->items, (size_t)key->count * sizeof *key->items);
         kept->key.count = key->count;
     }
+    if (kept && !status && cache->returns)
+        kept->plan.has_run_on_gpu = true;
+    if (cache->returns == RETURNS_TO_GROW)
+        lmi_plan_shrink(*plan);
     return status;
 }
 

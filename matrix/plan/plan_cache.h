@@ -10,4 +10,7 @@
  * valid until the thread's next statement. */
 lm_status lmi_recall_plan(const lmi_graph *graph, lmi_plan **plan);
 
+/* Frees those of this thread. */
+void lmi_forget_plans(void);
+
 #endif

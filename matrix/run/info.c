@@ -8,6 +8,7 @@
 #include "matrix/base/runtime.h"
 #include "matrix/base/sync.h"
 #include "matrix/expr/node.h"
+#include "matrix/plan/plan_cache.h"
 #include "matrix/run/queue.h"
 
 void lm_fill_stats(lm_stats *stats, size_t size)
@@ -60,6 +61,7 @@ lm_status lm_release_memory(void)
     lmi_trim_arena();
     lmi_lock();
     const lm_status status = lmi_release_queue();
+    lmi_forget_plans();
     lmi_pool_trim(&lmi_memory.pools[LM_CPU], 0);
     lmi_pool_trim(&lmi_memory.pools[LM_GPU], 0);
     return lmi_leave(__func__, status);

@@ -3,19 +3,8 @@
 #include "matrix/run/outcome.h"
 #include "matrix/run/run.h"
 
-enum { PATTERNS = 512 };
-
 /* A convolution or an operation with its own kernel counts as this many flops for each byte. */
 enum { FLOPS_PER_BYTE = 16 };
-
-static lmi_pattern *patterns[PATTERNS]; /* by serial number */
-static uint64_t last_serial;
-
-lmi_pattern *lmi_pattern_of(const lmi_plan *plan)
-{
-    lmi_pattern *found = patterns[plan->pattern % PATTERNS];
-    return plan->pattern && found && found->serial == plan->pattern ? found : NULL;
-}
 
 /* ---- Making patterns ------------------------------------------------------------------------ */
 
@@ -33,7 +22,7 @@ static double flops_of_formula(const lmi_plan *plan, const lmi_step *step)
 
 static void weigh_step(lmi_pattern *pattern, const lmi_step *step)
 {
-    const lmi_plan *plan = &pattern->plan;
+    const lmi_plan *plan = &pattern->shared.plan;
     const lmi_operand *operands = lmi_operands_of(plan, step);
     double bytes = 0;
     for (const lmi_operand *o = operands; o < operands + step->operands.count; o++) {
@@ -65,46 +54,35 @@ static bool copy_plan(lmi_plan *copy, const lmi_plan *plan)
     return !lmi_plan_append(copy, plan) && lmi_make_room_to_bind(copy);
 }
 
-bool lmi_new_pattern_displaces(void) { return patterns[(last_serial + 1) % PATTERNS]; }
-
 lmi_pattern *lmi_make_pattern(lmi_plan *plan)
 {
-    lmi_pattern **place = &patterns[(last_serial + 1) % PATTERNS];
-    if (*place)
-        lmi_plan_free(&(*place)->plan);
-    else if (!(*place = malloc(sizeof **place)))
+    static uint64_t last_serial;
+    lmi_pattern *made = malloc(sizeof *made);
+    if (!made)
         return NULL;
-    lmi_pattern *made = *place;
-    *made = (lmi_pattern){.may_wait = plan->steps.count > 0};
-    if (!copy_plan(&made->plan, plan))
+    *made = (lmi_pattern){
+        .shared.owners = 1, .serial = ++last_serial, .may_wait = plan->steps.count > 0};
+    if (!copy_plan(&made->shared.plan, plan)) {
+        lmi_release_shared_plan(&made->shared);
         return NULL;
+    }
     for (int s = 0; s < plan->steps.count; s++)
-        weigh_step(made, &made->plan.steps.items[s]);
+        weigh_step(made, &made->shared.plan.steps.items[s]);
     for (int t = 0; t < plan->temporaries.count; t++)
         made->temporary_bytes += lmi_buffer_bytes(&plan->temporaries.items[t].buffer, LM_GPU);
-    made->serial = plan->pattern = ++last_serial;
+    plan->pattern = &made->shared;
     return made;
-}
-
-void lmi_free_patterns(void)
-{
-    for (int p = 0; p < PATTERNS; p++) {
-        if (patterns[p])
-            lmi_plan_free(&patterns[p]->plan);
-        free(patterns[p]);
-        patterns[p] = NULL;
-    }
 }
 
 /* ---- Sequences ------------------------------------------------------------------------------ */
 
 static bool make_room(lmi_sequence *s, const lmi_pattern *pattern)
 {
-    const int arguments = pattern->start_count, generators = pattern->plan.generators.count;
+    const int arguments = pattern->start_count, generators = pattern->shared.plan.generators.count;
     /* NOLINTBEGIN(bugprone-sizeof-expression): some items are pointers */
     return LMI_MAKE_ROOM(s->statements, 1) && LMI_MAKE_ROOM(s->key, 1 + arguments + generators) &&
            LMI_MAKE_ROOM(s->starts, arguments) && LMI_MAKE_ROOM(s->matrices, arguments) &&
-           LMI_MAKE_ROOM(s->numbers, pattern->plan.numbers.count) &&
+           LMI_MAKE_ROOM(s->numbers, pattern->shared.plan.numbers.count) &&
            LMI_MAKE_ROOM(s->coefficients, pattern->coefficient_count) &&
            LMI_MAKE_ROOM(s->draws, generators) && LMI_MAKE_ROOM(s->generators, generators);
     /* NOLINTEND(bugprone-sizeof-expression) */
@@ -146,6 +124,7 @@ bool lmi_add_to_sequence(lmi_sequence *s, lmi_pattern *pattern, const lmi_plan *
     if (!make_room(s, pattern))
         return false;
     s->statements.items[s->statements.count++] = pattern;
+    pattern->shared.owners++;
     s->key.items[s->key.count++] = pattern->serial;
     const lmi_operand *end = plan->operands.items + plan->operands.count;
     for (const lmi_operand *o = plan->operands.items; o < end; o++) {
@@ -168,7 +147,7 @@ bool lmi_add_to_sequence(lmi_sequence *s, lmi_pattern *pattern, const lmi_plan *
 
 lmi_plan *lmi_next_statement(const lmi_sequence *s, lmi_cursor *at)
 {
-    lmi_plan *plan = &s->statements.items[at->statement++]->plan;
+    lmi_plan *plan = &s->statements.items[at->statement++]->shared.plan;
     const lmi_operand *end = plan->operands.items + plan->operands.count;
     at->key++;
     for (lmi_operand *o = plan->operands.items; o < end; o++) {
@@ -198,6 +177,8 @@ void lmi_clear_sequence(lmi_sequence *s)
 {
     for (int m = 0; m < s->matrices.count; m++)
         lmi_leave_queue(s->matrices.items[m]);
+    for (int k = 0; k < s->statements.count; k++)
+        lmi_release_shared_plan(&s->statements.items[k]->shared);
     s->statements.count = s->key.count = s->starts.count = s->numbers.count = 0;
     s->coefficients.count = s->draws.count = s->matrices.count = s->generators.count = 0;
 }

@@ -6,8 +6,8 @@
 #include "matrix/plan/plan.h"
 
 typedef struct {
-    lmi_plan plan;
-    uint64_t serial; /* which no other pattern ever has; 0 if there is none here */
+    lmi_shared_plan shared;
+    uint64_t serial; /* which no other pattern ever has */
     uint64_t last_issue;
     int start_count, coefficient_count; /* that a statement has in a sequence */
     size_t temporary_bytes;
@@ -41,13 +41,14 @@ static inline bool lmi_has_coefficients(const lmi_step *step)
     return !lmi_has_formula(step->kind);
 }
 
-/* The plan's pattern, or NULL if it has none yet. */
-lmi_pattern *lmi_pattern_of(const lmi_plan *plan);
+/* NULL if it has none yet. */
+static inline lmi_pattern *lmi_pattern_of(const lmi_plan *plan)
+{
+    return (lmi_pattern *)plan->pattern;
+}
 
-/* Makes one in the place of the oldest, which no sequence may be using. NULL if memory is short. */
+/* NULL if memory is short. */
 lmi_pattern *lmi_make_pattern(lmi_plan *plan);
-bool lmi_new_pattern_displaces(void);
-void lmi_free_patterns(void);
 
 /* Adds an open plan as it stands. False, with nothing added, if memory is short. */
 bool lmi_add_to_sequence(lmi_sequence *sequence, lmi_pattern *pattern, const lmi_plan *plan);

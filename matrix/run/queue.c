@@ -94,11 +94,9 @@ lm_status lmi_release_queue(void)
 {
     const lm_status status = flush();
     lmi_free_forms();
-    if (status)
-        return status;
-    lmi_free_sequence(&queue.waiting);
-    lmi_free_patterns();
-    return LM_OK;
+    if (!status)
+        lmi_free_sequence(&queue.waiting);
+    return status;
 }
 
 /* ---- Where to cut --------------------------------------------------------------------------- */
@@ -185,12 +183,8 @@ lm_status lmi_queue(lmi_plan *plan)
 {
     lmi_pattern *pattern = lmi_pattern_of(plan);
     lm_status status;
-    if (!pattern && plan->has_run_on_gpu) {
-        if (lmi_new_pattern_displaces() && (status = flush()))
-            return status;
-        if ((pattern = lmi_make_pattern(plan)))
-            pattern->last_issue = queue.issues;
-    }
+    if (!pattern && plan->has_run_on_gpu && (pattern = lmi_make_pattern(plan)))
+        pattern->last_issue = queue.issues;
     if (!pattern || !pattern->may_wait)
         return run_now(plan);
     if (pattern->flops >= PROMPT_FLOPS || plan->steps.count >= LAST_RIPE_STEPS)

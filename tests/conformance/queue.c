@@ -286,6 +286,20 @@ TEST(a_target_that_overlaps_its_input_is_seldom_copied)
     assert_elements(lengths, llabs(i - j));
 }
 
+static void add_tail(const lm_mat *m, int k)
+{
+    assert_ok(lm_add_assign(lm_block(m[0], k, 0, lm_rows(m[0]) - k, 1), 1));
+}
+
+TEST_IN(LM_F32, a_loop_over_shrinking_views_is_planned_no_more_once_it_has_come_again)
+{
+    enum { N = 1000 };
+    skip_without_gpu();
+    const lm_mat x = zeros(N, 1);
+    settled(add_tail, &x, N);
+    assert_elements(x, 6 * (i + 1));
+}
+
 /* ---- Memory and threads --------------------------------------------------------------------- */
 
 TEST(matrices_that_are_freed_while_statements_wait_do_not_pile_up)
@@ -306,7 +320,8 @@ TEST(matrices_that_are_freed_while_statements_wait_do_not_pile_up)
 TEST(a_statement_on_the_callers_memory_never_waits)
 {
     double values[2] = {0};
-    const lm_mat wrapped = kept(lm_wrap(precision, 1, 1, (void *)values, 1, LM_CPU)), one = filled(1, 1, 1);
+    const lm_mat wrapped = kept(lm_wrap(precision, 1, 1, (void *)values, 1, LM_CPU)),
+                 one = filled(1, 1, 1);
     for (int k = 1; k <= 20; k++) {
         assert_ok(lm_add_assign(one, 1));
         assert_ok(lm_assign(wrapped, one));
