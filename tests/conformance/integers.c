@@ -161,3 +161,29 @@ TEST(a_condition_may_have_any_type)
     assert_integers(lm_where(n, -1, I32(1, 2, 3)), 1, -1, -1);
     assert_matrix(EVAL(lm_where(n, x, 5)), 5, 0, -1);
 }
+
+/* Long enough for the CPU to keep the whole formula in vector registers. */
+TEST_IN(LM_F64, long_formulas_wrap_around_too)
+{
+    enum { N = 203 };
+    int64_t a[N], b[N], wanted[N];
+    for (int bits = 32; bits <= 64; bits += 32) {
+#define WRAPPED(x) ((int64_t)((uint64_t)(x) << (64 - bits)) >> (64 - bits))
+        for (int i = 0; i < N; i++) {
+            const uint64_t x = (uint64_t)i * 0x9E3779B97F4A7C15, y = x * x + 7;
+            a[i] = WRAPPED(x);
+            b[i] = WRAPPED(y);
+            const int64_t sum = WRAPPED(y - (x + y + 5) * (x + y + 5) + x * y);
+            const int64_t least = WRAPPED(-(uint64_t)(sum < b[i] ? sum : b[i]));
+            const int64_t size = least < 0 ? WRAPPED(-(uint64_t)least) : least;
+            wanted[i] = WRAPPED((uint64_t)(size > a[i] ? size : a[i]) * 3);
+        }
+        const lm_type type = bits == 32 ? LM_I32 : LM_I64;
+        const lm_mat A = EVAL(lm_cast(longs(N, a), type)), B = EVAL(lm_cast(longs(N, b), type));
+        const lm_expr sum = lm_add(lm_sub(B, lm_square(lm_add(A, B, 5))), lm_mul(A, B));
+        check_longs(lm_mul(lm_maximum(A, lm_abs(lm_neg(lm_minimum(sum, B)))), 3), N, wanted);
+        for (int i = 0; i < N; i++)
+            wanted[i] = WRAPPED((uint64_t)a[i] + 1) <= b[i] ? a[i] : b[i];
+        check_longs(lm_where(lm_le(lm_add(A, 1), B), A, B), N, wanted);
+    }
+}

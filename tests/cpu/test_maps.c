@@ -148,12 +148,53 @@ static void random_formulas_are_exact(void **state)
     }
 }
 
-/* max(x, x) keeps the step from sharing a loop with the next. */
+static lmi_array array_with_oddities(lm_type type, const int shape[2])
+{
+    static const double oddities[] = {0.0, -0.0, 1, INFINITY, NAN};
+    const lmi_array x =
+        random_array(type, shape[0], shape[1], random_below(2) ? PADDED : random_below(LAYOUTS));
+    for (int k = 0; k < shape[0] * shape[1] / 4; k++)
+        put(x, random_below(shape[0]), random_below(shape[1]),
+            oddities[random_below(random_below(9) ? 3 : 5)]);
+    return x;
+}
+
+/* Each operation takes the last one's result on either side, up to more than one loop can hold. */
+static void chains_are_exact(void **state)
+{
+    (void)state;
+    static const lmi_opcode ops[] = {LMI_OP_ADD,    LMI_OP_ADD, LMI_OP_ADD,     LMI_OP_SUB,
+                                     LMI_OP_SUB,    LMI_OP_MUL, LMI_OP_MINIMUM, LMI_OP_MAXIMUM,
+                                     LMI_OP_LT,     LMI_OP_LE,  LMI_OP_GT,      LMI_OP_GE,
+                                     LMI_OP_SQUARE, LMI_OP_NEG, LMI_OP_ABS,     LMI_OP_WHERE};
+    for (int trial = 0; trial < 400; trial++) {
+        const int shape[] = {128 + random_below(150), 1 + random_below(3)};
+        const lm_type type = LM_F32 + trial % 2;
+        draft d;
+        int inputs[4];
+        start_draft(&d, shape[0], shape[1]);
+        for (int n = 0; n < 4; n++)
+            inputs[n] = emit_load(&d, array_with_oddities(type, shape));
+        int result = inputs[0];
+        for (int steps = 2 + random_below(trial % 8 < 6 ? 4 : 30); steps > 0; steps--) {
+            const lmi_opcode op = ops[random_below(COUNT(ops))];
+            int other = inputs[random_below(4)];
+            if (lmi_operand_count(op) > 1 && random_below(3) == 0)
+                other = emit(&d, LMI_OP_MUL, type, other, inputs[random_below(4)], 0);
+            const bool is_second = lmi_operand_count(op) > 1 && random_below(2);
+            result = emit(&d, op, type, is_second ? other : result, is_second ? result : other,
+                          inputs[3]);
+        }
+        check_map(&d, random_below(WRITABLE_LAYOUTS), 0);
+    }
+}
+
+/* A division by 1 keeps the step from sharing a loop with the next. */
 static int emit_step(draft *d, lmi_opcode op, int a, int b, bool is_apart)
 {
     const lm_type type = d->code[a].type;
     const int value = emit(d, op, type, a, b, 0);
-    return is_apart ? emit(d, LMI_OP_MAXIMUM, type, value, value, 0) : value;
+    return is_apart ? emit(d, LMI_OP_DIV, type, value, emit_number(d, type, 1), 0) : value;
 }
 
 /* A series of a + b, a b, a b + c, a b + c d or a b - c d. */
@@ -284,6 +325,7 @@ int main(void)
         cmocka_unit_test(copies_go_between_all_layouts),
         cmocka_unit_test(large_maps_stay_inside_their_arrays),
         cmocka_unit_test(random_formulas_are_exact),
+        cmocka_unit_test(chains_are_exact),
         cmocka_unit_test(steps_that_share_a_loop_give_the_same_bits),
         cmocka_unit_test(the_longest_formula_keeps_all_its_values_alive),
         cmocka_unit_test(a_map_may_read_its_own_output),

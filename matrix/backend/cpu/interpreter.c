@@ -29,11 +29,9 @@ void lmi_prefetch_below(const void *data, lm_type type, int64_t di, int64_t dj,
     __asm__ volatile(""); /* or GCC drops calls to a function that only prefetches */
 }
 
-static lmi_values spread(const lmi_routine *routine, int k, void *out, const void *value)
+static inline lmi_values spread(const lmi_routine *routine, int k, void *out, const void *value)
 {
-    const lm_type type = routine->formula->code[k].type;
-    lmi_typed(routine->kernels, type)
-        ->fill(out, value, LMI_SPLAT_BYTES >> __builtin_ctzl(lmi_type_size(type)));
+    lmi_typed(routine->kernels, routine->formula->code[k].type)->spread(out, value);
     return (lmi_values){out, 0, 0};
 }
 
@@ -43,8 +41,6 @@ static lmi_values run_source(const lmi_routine *routine, lmi_scratch *scratch, i
     const lmi_routine_step *step = &routine->steps[k];
     const lmi_instruction instruction = routine->formula->code[k];
     const lmi_typed_kernels *kernels = lmi_typed(routine->kernels, instruction.type);
-    if (instruction.op == LMI_OP_NUMBER)
-        return spread(routine, k, out, &routine->formula->numbers[instruction.a]);
     if (instruction.op == LMI_OP_LOAD) {
         const lmi_input *input = &routine->formula->inputs[instruction.a];
         const lmi_values in_memory = input_at(routine, k, tile->i, tile->j);
@@ -108,6 +104,9 @@ static inline __attribute__((always_inline)) void run_steps(const lmi_routine *r
         const lmi_routine_step *step = &routine->steps[k];
         if (step->way == LMI_POINT_AT_INPUT) {
             values[k] = input_at(routine, k, tile->i, tile->j);
+        } else if (step->way == LMI_SPREAD_NUMBER) {
+            values[k] = spread(routine, k, scratch->registers + step->offset,
+                               &routine->formula->numbers[routine->formula->code[k].a]);
         } else if (step->way == LMI_OTHER_WAY) {
             run_other(routine, scratch, k, tile, result);
         } else {
@@ -123,6 +122,8 @@ static inline __attribute__((always_inline)) void run_steps(const lmi_routine *r
                 aim_streams(routine, step, tile, result, &pass);
             pass.from = step->operand_type;
             pass.fault = LM_OK;
+            pass.chain = &step->chain;
+            pass.values = values;
             values[k] = (lmi_values){pass.out, 1, pass.dj};
             step->loop(&pass, &values[step->operands[0]], &values[step->operands[1]],
                        &values[step->operands[2]], &values[step->operands[3]]);
@@ -150,12 +151,10 @@ const lmi_routine *lmi_routine_in_layer(const lmi_routine *all, lmi_scratch *scr
     return &scratch->layer.routine;
 }
 
-void lmi_routine_start(const lmi_routine *routine, lmi_scratch *scratch)
+void lmi_run_once(const lmi_routine *routine, lmi_scratch *scratch)
 {
-    if (routine->once) {
-        const lmi_tile largest = lmi_tile_at(routine, 0, 0);
-        run_steps(routine, scratch, 0, routine->once, &largest, NULL);
-    }
+    const lmi_tile largest = lmi_tile_at(routine, 0, 0);
+    run_steps(routine, scratch, 0, routine->once, &largest, NULL);
 }
 
 lmi_values lmi_evaluate(const lmi_routine *routine, lmi_scratch *scratch, const lmi_tile *tile,

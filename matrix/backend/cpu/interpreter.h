@@ -9,8 +9,14 @@
 const lmi_routine *lmi_routine_in_layer(const lmi_routine *all, lmi_scratch *scratch, int64_t layer,
                                         bool is_first);
 
+void lmi_run_once(const lmi_routine *routine, lmi_scratch *scratch);
+
 /* For each thread, before its first tile of a layer. */
-void lmi_routine_start(const lmi_routine *routine, lmi_scratch *scratch);
+static inline void lmi_routine_start(const lmi_routine *routine, lmi_scratch *scratch)
+{
+    if (routine->once)
+        lmi_run_once(routine, scratch);
+}
 
 /* The tile's values: in `out`, whose columns are `dj` apart, or wherever they already lie. Only the
  * last step writes to `out`. Bad data sets scratch->fault. */

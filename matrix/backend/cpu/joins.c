@@ -39,6 +39,11 @@ static int as_second(lmi_opcode op, int side)
     }
 }
 
+bool lmi_have_joint_loop(lmi_opcode first, lmi_opcode second)
+{
+    return as_first(first) >= 0 && as_second(second, 0) >= 0;
+}
+
 static int as_series(lmi_opcode op)
 {
     return op == LMI_OP_EXP       ? LMI_THEN_EXP
@@ -68,8 +73,7 @@ static void take_over(lmi_routine_step *step, lmi_elementwise *loop, int place,
     step->operand_count = (uint8_t)(place + count);
     step->loop = loop;
     step->is_joined = true;
-    giver->when = LMI_NEVER;
-    giver->operand_count = 0;
+    lmi_leave_to_later_step(giver);
 }
 
 static bool join_products(lmi_routine *routine, const lmi_typed_kernels *kernels, int k)
@@ -121,9 +125,9 @@ static void join_loops(lmi_routine *routine)
     for (int k = 0; k < routine->formula->length; k++) {
         const lmi_typed_kernels *kernels =
             lmi_typed(routine->kernels, routine->formula->code[k].type);
-        if (routine->steps[k].loop && kernels->sum_of_products &&
-            !join_products(routine, kernels, k) && !join_series(routine, kernels, k) &&
-            !join_pair(routine, kernels, k, 0))
+        if (routine->steps[k].loop && kernels->sum_of_products && !routine->steps[k].is_joined &&
+            routine->steps[k].when != LMI_NEVER && !join_products(routine, kernels, k) &&
+            !join_series(routine, kernels, k) && !join_pair(routine, kernels, k, 0))
             join_pair(routine, kernels, k, 1);
         lmi_routine_step *step = &routine->steps[k];
         for (int n = step->operand_count; step->is_joined && n < 4; n++)

@@ -11,8 +11,11 @@ enum {
     LMI_CACHE_LINE = 64,
     LMI_TILE_BYTES = 4096, /* a formula's live values and its operands should fit in L1 */
     LMI_MAX_TILE = LMI_TILE_BYTES / sizeof(float),
-    LMI_SPLAT = 16,        /* elements in the widest vector */
-    LMI_SPLAT_BYTES = 256, /* four such vectors */
+    LMI_SPLAT = 16, /* elements in the widest vector */
+    LMI_SPLAT_VECTORS = 8,
+    LMI_SPLAT_BYTES = LMI_SPLAT_VECTORS * LMI_SPLAT * sizeof(float),
+    LMI_MOST_LINKS = 14,
+    LMI_MOST_LINKED = 16,
     LMI_STREAMS = 3,
     LMI_SUMMANDS = 8,
     LMI_TALL = 8, /* from this many rows on, listed columns are added as vectors */
@@ -29,7 +32,7 @@ typedef struct {
 } lmi_tile;
 
 /* Element (i, j) of a tile is data[i + j * dj]. With a step of 0, dj is 0 too, and `data` holds
- * LMI_SPLAT_BYTES of copies of one value for all. */
+ * LMI_SPLAT_VECTORS vectors of copies of one value for all. */
 typedef struct {
     const void *data;
     ptrdiff_t step, dj;
@@ -40,14 +43,45 @@ typedef struct {
     double *value, *extra;
 } lmi_accumulators;
 
+/* What a chain can do to its result so far; see kernels/chains.h. */
+enum {
+    LMI_LINK_ADD = 1,
+    LMI_LINK_ADD_TWICE,
+    LMI_LINK_SUB,
+    LMI_LINK_SUB_FROM,
+    LMI_LINK_MUL,
+    LMI_LINK_MINIMUM,
+    LMI_LINK_MINIMUM_AS_SECOND,
+    LMI_LINK_MAXIMUM,
+    LMI_LINK_MAXIMUM_AS_SECOND,
+    LMI_LINK_LT,
+    LMI_LINK_LE,
+    LMI_LINK_GT,
+    LMI_LINK_GE,
+    LMI_LINK_SQUARE,
+    LMI_LINK_NEG,
+    LMI_LINK_ABS,
+    LMI_LINK_ADD_PRODUCT,
+    LMI_LINK_SUB_PRODUCT,
+    LMI_LINK_WHERE
+};
+
+/* It starts from its first operand, and each link takes the next ones that it needs. */
+typedef struct {
+    uint8_t operands[LMI_MOST_LINKED], operand_count;
+    uint8_t links[LMI_MOST_LINKS + 1]; /* a 0 ends them */
+} lmi_chain;
+
 /* One loop's way over a tile, which the loop uses up. As it goes it prefetches each stream, whose
  * memory need not exist. */
 typedef struct {
     void *out; /* may be an operand of the same type */
     ptrdiff_t dj;
     int rows, cols, stream_count;
-    uint8_t from;    /* the operand's type, for a cast */
-    lm_status fault; /* which a loop sets if it meets bad data */
+    uint8_t from;           /* the operand's type, for a cast */
+    lm_status fault;        /* which a loop sets if it meets bad data */
+    const lmi_chain *chain; /* for the loop of chains, with the values that its operands name */
+    const lmi_values *values;
     struct {
         ptrdiff_t lead, gain; /* in bytes: over `out`, and how that grows with each column */
     } streams[LMI_STREAMS];
@@ -145,14 +179,17 @@ typedef struct {
 
 struct lmi_conv_job;
 
-/* Integers have no joined loops and no linear algebra. A type for storage can only be moved. */
+/* Integers have no joined loops but chains, and no linear algebra. A type for storage can only be
+ * moved. */
 typedef struct {
     lmi_elementwise *elementwise[LMI_OPCODES];
+    lmi_elementwise *chain;
     lmi_elementwise *pairs[LMI_FIRSTS][LMI_SECONDS];
     lmi_elementwise *sum_of_products, *difference_of_products;
     lmi_elementwise *series[LMI_SERIES][LMI_PREFIXES];
     lmi_source *source;
     void (*fill)(void *out, const void *value, int count);
+    void (*spread)(void *out, const void *value); /* for lmi_values with a step of 0 */
     void (*gather)(void *out, const void *from, int64_t di, int64_t dj, int rows, int cols);
     void (*scatter)(void *to, int64_t di, int64_t dj, lmi_values x, int rows, int cols);
     lmi_column_sum *add_columns[LMI_TERMS];
@@ -164,6 +201,8 @@ typedef struct {
      * and may prefetch the next. */
     void (*add_across)(lmi_accumulators into, const void *const summands[LMI_SUMMANDS], int count,
                        int64_t rounds, int64_t stride, bool prefetches);
+    /* What `finish` of lmi_folds does for sums, and into tight results of this type. */
+    bool (*finish_sums)(void *out, lmi_accumulators sums, int count);
     /* Of two columns that go to one place, the later stays. */
     void (*copy_listed)(const lmi_listed *to, const lmi_listed *from, int rows, int count);
     /* Adds column k of x to tight column slots[k] of the accumulators. Only f64 uses `extra`. */

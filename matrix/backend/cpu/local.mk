@@ -2,6 +2,7 @@ noinst_LTLIBRARIES += matrix/backend/cpu/libcpu.la
 matrix_backend_cpu_libcpu_la_SOURCES = \
     matrix/backend/cpu/attention.c \
     matrix/backend/cpu/blas.c matrix/backend/cpu/blas.h matrix/backend/cpu/calls.c \
+    matrix/backend/cpu/chains.c \
     matrix/backend/cpu/container.c matrix/backend/cpu/container.h matrix/backend/cpu/convolution.c \
     matrix/backend/cpu/convolution.h matrix/backend/cpu/cpu.c matrix/backend/cpu/cpu.h \
     matrix/backend/cpu/interpreter.c matrix/backend/cpu/interpreter.h matrix/backend/cpu/joins.c \
@@ -21,6 +22,7 @@ matrix_backend_cpu_libcpu_la_LIBADD = matrix/backend/cpu/libportable.la $(BLAS_L
 cpu_kernel_sources = \
     matrix/backend/cpu/kernels/accumulators.c matrix/backend/cpu/kernels/angles.h \
     matrix/backend/cpu/kernels/avx512_maths.h matrix/backend/cpu/kernels/casts.c \
+    matrix/backend/cpu/kernels/chains.h \
     matrix/backend/cpu/kernels/convolution.h matrix/backend/cpu/kernels/elementwise.h \
     matrix/backend/cpu/kernels/f32.c matrix/backend/cpu/kernels/f64.c \
     matrix/backend/cpu/kernels/folds.h matrix/backend/cpu/kernels/gathers.h \

@@ -6,8 +6,10 @@ typedef struct {
     const lmi_routine *routine;
 } map_job;
 
-static inline void map_tiles(const lmi_routine *routine, lmi_scratch *scratch, const lmi_array *out,
-                             int64_t first, int64_t end)
+__attribute__((always_inline)) static inline void map_tiles(const lmi_routine *routine,
+                                                            lmi_scratch *scratch,
+                                                            const lmi_array *out, int64_t first,
+                                                            int64_t end)
 {
     const bool is_direct = routine->purpose == LMI_STORE;
     lmi_routine_start(routine, scratch);
@@ -66,20 +68,47 @@ static lm_status multiply_units(const void *argument, lmi_scratch *scratch, int6
     return LM_OK;
 }
 
+__attribute__((noinline)) static lm_status share_map(lmi_team *team, const lmi_task *task,
+                                                     const lmi_routine *routine)
+{
+    const map_job job = {task, routine};
+    const bool multiplies = is_product_of_layers(task);
+    const int64_t units = lmi_layers_of(task) * (multiplies ? 1 : routine->tiles);
+    if (!lmi_team_to_sweep(lmi_cost_of_layers(task, routine->cost), units, routine->is_far))
+        return LM_ERR_MEMORY;
+    return lmi_team_run(team, multiplies ? multiply_units : map_units, &job, units);
+}
+
+/* A formula that only loads, and too little for threads or tiles to gain anything. */
+static bool is_small_copy(const lmi_task *task)
+{
+    const lmi_formula *f = &task->formula;
+    return f->length == 1 && f->code->op == LMI_OP_LOAD && f->cols == 1 && !f->layers &&
+           f->input_count == 1 && f->inputs->di == 1 &&
+           f->rows * (int64_t)lmi_type_size(task->out.type) <= LMI_TEAM_COST;
+}
+
 lm_status lmi_cpu_map(const lmi_kernels *kernels, const lmi_task *task)
 {
     const lmi_formula *formula = &task->formula;
     const lmi_array *out = &task->out;
+    if (is_small_copy(task) && formula->inputs->data != out->data) {
+        lmi_typed(kernels, out->type)
+            ->scatter(out->data, out->di, 0, (lmi_values){formula->inputs->data, 1, 0},
+                      (int)formula->rows, 1);
+        return LM_OK;
+    }
     const bool stores = out->di == 1 && (formula->cols == 1 || out->dj == formula->rows ||
                                          formula->rows >= LMI_LOOPED_COLUMN);
     lmi_team *team = lmi_own_team();
     if (!team)
         return LM_ERR_MEMORY;
-    const map_job job = {
-        task, lmi_routine_for(&team->routines, kernels, formula, stores ? LMI_STORE : LMI_SCATTER)};
-    const bool multiplies = is_product_of_layers(task);
-    const int64_t units = lmi_layers_of(task) * (multiplies ? 1 : job.routine->tiles);
-    if (!lmi_team_to_sweep(lmi_cost_of_layers(task, job.routine->cost), units, job.routine->is_far))
-        return LM_ERR_MEMORY;
-    return lmi_team_run(team, multiplies ? multiply_units : map_units, &job, units);
+    const lmi_routine *routine =
+        lmi_routine_for(&team->routines, kernels, formula, stores ? LMI_STORE : LMI_SCATTER);
+    lmi_scratch *scratch = formula->layers ? NULL : lmi_scratch_if_small(team, routine->cost);
+    if (!scratch)
+        return share_map(team, task, routine);
+    scratch->fault = LM_OK;
+    map_tiles(routine, scratch, out, 0, routine->tiles);
+    return scratch->fault;
 }

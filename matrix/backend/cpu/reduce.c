@@ -10,12 +10,13 @@
 #include "matrix/backend/cpu/tasks.h"
 
 enum {
-    PART_ELEMENTS = 1 << 15, /* enough to hide the cost of merging */
-    ACROSS_FACTOR = 4,       /* parts across the columns have a whole band to merge */
-    PARALLEL_MERGE = 4096,   /* partial results, which lie in the caches of other cores */
-    SLICE = 64,              /* results that are merged together */
-    MANY_LAYERS = 16,        /* from here on, layers are work enough for all threads */
-    SHORT_COLUMN = 16        /* up to this length, vectors run across the columns instead */
+    PART_ELEMENTS = 1 << 15,           /* enough to hide the cost of merging */
+    SMALL_SUM = 2 * PART_ELEMENTS - 1, /* elements, which make one part */
+    ACROSS_FACTOR = 4,                 /* parts across the columns have a whole band to merge */
+    PARALLEL_MERGE = 4096,             /* partial results, which lie in the caches of other cores */
+    SLICE = 64,                        /* results that are merged together */
+    MANY_LAYERS = 16,                  /* from here on, layers are work enough for all threads */
+    SHORT_COLUMN = 16 /* up to this length, vectors run across the columns instead */
 };
 
 /* Squares below the square of this have begun to underflow. */
@@ -90,10 +91,10 @@ static void fold_down(const reduce_job *job, lmi_scratch *scratch, unit work, lm
 }
 
 /* In the next two, each place in a tile has an accumulator of its own. */
-static void add_tiles(const reduce_job *job, lmi_scratch *scratch, unit work, lmi_accumulators into)
+static inline void add_tiles(const lmi_routine *routine, lmi_scratch *scratch, unit work,
+                             lmi_accumulators into)
 {
     static _Alignas(LMI_CACHE_LINE) char zeros[LMI_TILE_BYTES];
-    const lmi_routine *routine = job->routine;
     const lmi_typed_kernels *kernels = lmi_typed(routine->kernels, routine->type);
     const void *summands[LMI_SUMMANDS];
     int64_t t = work.first_tile;
@@ -101,8 +102,11 @@ static void add_tiles(const reduce_job *job, lmi_scratch *scratch, unit work, lm
         const lmi_input *input = &routine->formula->inputs[routine->formula->code[0].a];
         const lmi_array x = {(void *)input->data, input->di, input->dj, routine->type};
         const int64_t rounds = (work.end_tile - t) / LMI_SUMMANDS;
+        const char *first = lmi_element(&x, work.first_result, t);
+        const int64_t apart = rounds ? x.dj * (int64_t)lmi_type_size(x.type) : 0;
+#pragma GCC unroll 8
         for (int s = 0; s < LMI_SUMMANDS; s++)
-            summands[s] = lmi_element(&x, work.first_result, rounds ? t + s : t);
+            summands[s] = first + s * apart;
         kernels->add_across(into, summands, work.results, rounds, LMI_SUMMANDS * x.dj,
                             routine->is_far);
         t += rounds * LMI_SUMMANDS;
@@ -111,7 +115,7 @@ static void add_tiles(const reduce_job *job, lmi_scratch *scratch, unit work, lm
         lmi_tile tile = lmi_tile_at(routine, work.first_result, t * routine->tile_cols);
         const int cols = tile.cols; /* a narrower last tile waits for the next round */
         for (int s = 0; s < LMI_SUMMANDS; s++) {
-            const bool fits = t < work.end_tile && tile.j + cols <= job->length;
+            const bool fits = t < work.end_tile && tile.j + cols <= routine->formula->cols;
             summands[s] =
                 fits ? lmi_evaluate_tight(routine, scratch, &tile, scratch->results[s]) : zeros;
             t += fits;
@@ -145,7 +149,7 @@ static void fold_across(const reduce_job *job, lmi_scratch *scratch, unit work,
                         lmi_accumulators into)
 {
     if (job->adds)
-        add_tiles(job, scratch, work, into);
+        add_tiles(job->routine, scratch, work, into);
     else
         select_from_tiles(job, scratch, work, into);
     for (int cols = job->routine->tile_cols; cols > 1; cols -= cols / 2)
@@ -354,8 +358,9 @@ static lm_status run_extended(const lmi_kernels *kernels, lmi_formula f, const r
     return run_job(kernels, &f, *job);
 }
 
-static lm_status reduce(const lmi_kernels *kernels, const lmi_task *task,
-                        const lmi_formula *formula, lmi_over over, lmi_array out)
+__attribute__((noinline)) static lm_status reduce(const lmi_kernels *kernels, const lmi_task *task,
+                                                  const lmi_formula *formula, lmi_over over,
+                                                  lmi_array out)
 {
     const bool is_norm = task->reduction == LMI_NORM,
                is_f32 = formula->code[formula->length - 1].type == LM_F32;
@@ -371,7 +376,8 @@ static lm_status reduce(const lmi_kernels *kernels, const lmi_task *task,
     return status || !now.underflows ? status : run_extended(kernels, *formula, &job);
 }
 
-static lm_status reduce_turned(const lmi_kernels *kernels, const lmi_task *task, lmi_array out)
+__attribute__((noinline)) static lm_status reduce_turned(const lmi_kernels *kernels,
+                                                         const lmi_task *task, lmi_array out)
 {
     lmi_input inputs[LMI_MAX_INPUTS];
     lmi_formula turned = task->formula;
@@ -386,6 +392,47 @@ static lm_status reduce_turned(const lmi_kernels *kernels, const lmi_task *task,
     return reduce(kernels, task, &turned, LMI_OVER_J, out);
 }
 
+/* A small sum would spend as long on being cut into units as on its terms. This gives false if it
+ * is no such sum, or if the long way must find its results again, or an error. */
+static bool add_at_once(const lmi_kernels *kernels, const lmi_task *task, lmi_array out)
+{
+    const lmi_formula *formula = &task->formula;
+    const lmi_over over = task->over;
+    const int64_t results = over == LMI_OVER_I   ? formula->cols
+                            : over == LMI_OVER_J ? formula->rows
+                                                 : 1;
+    const lmi_typed_kernels *loops = lmi_typed(kernels, out.type);
+    if (task->reduction != LMI_SUM || formula->layers ||
+        formula->rows * formula->cols > SMALL_SUM || results > LMI_MAX_TILE / 2 ||
+        (results > 1 && out.di != 1) || !loops->finish_sums ||
+        formula->code[formula->length - 1].type != out.type)
+        return false;
+    lmi_team *team = lmi_own_team();
+    if (!team)
+        return false;
+    const lmi_routine *routine = lmi_routine_for(
+        &team->routines, kernels, formula, over == LMI_OVER_J ? LMI_ADD_ACROSS : LMI_ADD_DOWN);
+    lmi_scratch *scratch = lmi_scratch_if_small(team, routine->cost);
+    if (!scratch || (over == LMI_OVER_J && (routine->tile_cols > 1 || routine->tiles_down > 1)))
+        return false;
+    const lmi_accumulators into = accumulators_in(&scratch->accumulators);
+    *into.value = *into.extra = 0;
+    if (results > 1)
+        kernels->of_reals->clear(LMI_SUM, into, (int)results);
+    scratch->fault = LM_OK;
+    lmi_routine_start(routine, scratch);
+    if (over == LMI_OVER_J) {
+        add_tiles(routine, scratch, (unit){0, 0, formula->cols, (int)results}, into);
+    } else {
+        for (lmi_tile tile = lmi_tile_at(routine, 0, 0); tile.cols > 0;
+             tile = lmi_tile_after(routine, tile))
+            lmi_add_down(routine, scratch, &tile,
+                         lmi_accumulators_from(into, over == LMI_OVER_I ? tile.j : 0),
+                         over == LMI_OVER_ALL);
+    }
+    return loops->finish_sums(out.data, into, (int)results) && !scratch->fault;
+}
+
 lm_status lmi_cpu_reduce(const lmi_kernels *kernels, const lmi_task *task)
 {
     const lmi_formula *formula = &task->formula;
@@ -395,5 +442,6 @@ lm_status lmi_cpu_reduce(const lmi_kernels *kernels, const lmi_task *task)
         if (formula->rows <= SHORT_COLUMN && formula->cols > formula->rows)
             return reduce_turned(kernels, task, out);
     }
-    return reduce(kernels, task, formula, task->over, out);
+    return add_at_once(kernels, task, out) ? LM_OK
+                                           : reduce(kernels, task, formula, task->over, out);
 }

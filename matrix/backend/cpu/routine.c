@@ -174,6 +174,8 @@ static lmi_way way_of(const lmi_routine *routine, int k)
     const lmi_routine_step *step = &routine->steps[k];
     if (step->in_place)
         return LMI_POINT_AT_INPUT;
+    if (routine->formula->code[k].op == LMI_OP_NUMBER)
+        return LMI_SPREAD_NUMBER;
     if (!step->loop || step->splat)
         return LMI_OTHER_WAY;
     const bool is_last = k == routine->formula->length - 1;
@@ -295,8 +297,9 @@ static double total_cost(const lmi_routine *routine)
     int64_t cost = routine->purpose == LMI_ADD_DOWN || routine->purpose == LMI_ADD_ACROSS ? 0 : 2;
     for (int k = 0; k < formula->length; k++)
         if (lmi_is_bulk(&routine->steps[k]))
-            cost += cost_of(formula, formula->code[k]) *
-                    (lmi_type_size(formula->code[k].type) == sizeof(double) ? 2 : 1);
+            cost +=
+                (cost_of(formula, formula->code[k]) + (routine->steps[k].operand_count - 1) / 3) *
+                (lmi_type_size(formula->code[k].type) == sizeof(double) ? 2 : 1);
     return (double)cost * (double)formula->rows * (double)formula->cols;
 }
 
@@ -306,6 +309,7 @@ static void make_routine(lmi_routine *routine)
     routine->type = formula->code[formula->length - 1].type;
     shape_tiles(routine);
     describe_steps(routine);
+    lmi_chain_steps(routine);
     lmi_join_steps(routine);
     routine->cost = total_cost(routine);
     order_steps(routine);
@@ -330,44 +334,61 @@ static uint64_t hash_of(const lmi_formula *formula, lmi_purpose purpose)
     return hash * 0x9E3779B97F4A7C15 >> 32;
 }
 
-/* Makes the slot's copy of the formula the same, and returns whether it was already. */
-static bool keep_formula(kept_routine *slot, const lmi_formula *formula, bool is_used)
+static inline bool is_made_from(const kept_routine *slot, const lmi_kernels *kernels,
+                                const lmi_formula *formula, lmi_purpose purpose)
 {
-    const size_t code_bytes = (size_t)formula->length * sizeof *formula->code;
-    bool is_same = is_used && slot->rows == formula->rows && slot->cols == formula->cols &&
-                   slot->length == formula->length &&
-                   memcmp(slot->code, formula->code, code_bytes) == 0;
-    if (!is_same)
-        memcpy(slot->code, formula->code, code_bytes);
-    slot->rows = formula->rows;
-    slot->cols = formula->cols;
-    slot->length = formula->length;
+    if (slot->rows != formula->rows || slot->cols != formula->cols ||
+        slot->length != formula->length || slot->routine.purpose != purpose ||
+        slot->routine.kernels != kernels)
+        return false;
+    for (int k = 0; k < formula->length; k++)
+        if (memcmp(&slot->code[k], &formula->code[k], sizeof *slot->code) != 0)
+            return false;
     for (int n = 0; n < formula->input_count; n++) {
         const lmi_input *input = &formula->inputs[n];
-        int64_t *kept = slot->inputs[n];
-        is_same =
-            is_same && kept[0] == input->di && kept[1] == input->dj && kept[2] == input->extent;
-        kept[0] = input->di;
-        kept[1] = input->dj;
-        kept[2] = input->extent;
+        const int64_t *kept = slot->inputs[n];
+        if (kept[0] != input->di || kept[1] != input->dj || kept[2] != input->extent)
+            return false;
     }
-    return is_same;
+    return true;
+}
+
+__attribute__((noinline)) static kept_routine *find_or_make(lmi_routines *kept,
+                                                            const lmi_kernels *kernels,
+                                                            const lmi_formula *formula,
+                                                            lmi_purpose purpose)
+{
+    const uint64_t number = hash_of(formula, purpose) % 64;
+    kept_routine *slot = &kept->slots[number];
+    if (!(kept->used >> number & 1) || !is_made_from(slot, kernels, formula, purpose)) {
+        kept->used |= (uint64_t)1 << number;
+        slot->follower = slot;
+        slot->rows = formula->rows;
+        slot->cols = formula->cols;
+        slot->length = formula->length;
+        memcpy(slot->code, formula->code, (size_t)formula->length * sizeof *formula->code);
+        for (int n = 0; n < formula->input_count; n++) {
+            slot->inputs[n][0] = formula->inputs[n].di;
+            slot->inputs[n][1] = formula->inputs[n].dj;
+            slot->inputs[n][2] = formula->inputs[n].extent;
+        }
+        slot->routine.formula = formula;
+        slot->routine.kernels = kernels;
+        slot->routine.purpose = purpose;
+        make_routine(&slot->routine);
+    }
+    if (kept->latest)
+        kept->latest->follower = slot;
+    return slot;
 }
 
 const lmi_routine *lmi_routine_for(lmi_routines *kept, const lmi_kernels *kernels,
                                    const lmi_formula *formula, lmi_purpose purpose)
 {
-    const uint64_t number = hash_of(formula, purpose) % 64;
-    const bool is_used = kept->used >> number & 1;
-    kept_routine *slot = &kept->slots[number];
-    kept->used |= (uint64_t)1 << number;
-    lmi_routine *routine = &slot->routine;
-    routine->formula = formula;
-    if (!keep_formula(slot, formula, is_used) || routine->kernels != kernels ||
-        routine->purpose != purpose) {
-        routine->kernels = kernels;
-        routine->purpose = purpose;
-        make_routine(routine);
-    }
-    return routine;
+    kept_routine *slot = kept->latest ? kept->latest->follower : NULL;
+    if (!slot || !is_made_from(slot, kernels, formula, purpose))
+        slot = find_or_make(kept, kernels, formula, purpose);
+    kept->latest = slot;
+    slot->routine.formula = formula;
+    return &slot->routine;
 }

@@ -25,6 +25,7 @@ typedef enum { LMI_EACH_TILE, LMI_ONCE, LMI_NEVER /* a later step does it */ } l
 /* The interpreter has short cuts for the commonest steps. */
 typedef enum {
     LMI_POINT_AT_INPUT,
+    LMI_SPREAD_NUMBER,
     LMI_LOOP_TO_REGISTER,
     LMI_LOOP_TO_RESULT,
     LMI_OTHER_WAY
@@ -36,7 +37,13 @@ typedef struct {
     lmi_elementwise *loop; /* NULL for an instruction without operands */
     int offset;            /* of its result in the registers */
     uint16_t uses;
-    uint8_t operands[4], operand_count, operand_type, last_use;
+    union {
+        lmi_chain chain; /* it has links only if its loop is that of chains */
+        struct {
+            uint8_t operands[LMI_MOST_LINKED], operand_count;
+        };
+    };
+    uint8_t operand_type, last_use;
     uint8_t directions;                         /* in which its value may change */
     uint8_t when;                               /* an lmi_frequency */
     uint8_t streams[LMI_STREAMS], stream_count; /* the loads whose next tiles it prefetches */
@@ -67,7 +74,9 @@ typedef struct {
 /* A thread's recent routines, each with all that it was made from. */
 typedef struct {
     uint64_t used; /* a bit for each slot */
+    struct lmi_kept_routine *latest;
     struct lmi_kept_routine {
+        struct lmi_kept_routine *follower; /* the one that was used next */
         int64_t rows, cols;
         int length;
         lmi_instruction code[LMI_MAX_CODE];
@@ -81,7 +90,17 @@ const lmi_routine *lmi_routine_for(lmi_routines *kept, const lmi_kernels *kernel
                                    const lmi_formula *formula, lmi_purpose purpose);
 
 /* For routine.c, once it has described the steps. */
+void lmi_chain_steps(lmi_routine *routine);
 void lmi_join_steps(lmi_routine *routine);
+
+/* Whether joins.c has one loop for these operations in a row, on reals. */
+bool lmi_have_joint_loop(lmi_opcode first, lmi_opcode second);
+
+static inline void lmi_leave_to_later_step(lmi_routine_step *step)
+{
+    step->when = LMI_NEVER;
+    step->operand_count = 0;
+}
 
 static inline bool lmi_is_bulk(const lmi_routine_step *step)
 {

@@ -9,9 +9,6 @@
 #include "matrix/backend/cpu/threads.h"
 #include "matrix/base/thread.h"
 
-/* What it costs to start and join the threads, and each of them besides. */
-enum { TEAM_COST = 70000, MEMBER_COST = 7000 };
-
 enum { BACKWARD_PIECES = 16 };
 
 /* The caller owns its workers' memory too, so a task either has all that it needs or never starts.
@@ -54,9 +51,9 @@ static bool grow_team(lmi_team *team, int size)
 lmi_team *lmi_team_for(double cost, int64_t units)
 {
     lmi_team *team = lmi_own_team();
-    const int threads = units > 1 && cost >= TEAM_COST ? lmi_cpu_threads() : 1;
+    const int threads = units > 1 && cost >= LMI_TEAM_COST ? lmi_cpu_threads() : 1;
     const double saved = threads > 1 ? cost - cost / (double)lmi_least(units, threads) : 0;
-    const int size = saved >= (double)(TEAM_COST + MEMBER_COST * threads) ? threads : 1;
+    const int size = saved >= (double)(LMI_TEAM_COST + LMI_MEMBER_COST * threads) ? threads : 1;
     if (!team)
         return NULL;
     /* Short of memory for the others, one thread gives the same results. */

@@ -9,6 +9,9 @@
 enum { LMI_MAX_PARTS = 64, LMI_WATCHED_MEMBERS = 256 };
 enum { LMI_SCRATCH_BYTES = 2 << 20 };
 
+/* What it costs to start and join the threads, and each of them besides. */
+enum { LMI_TEAM_COST = 70000, LMI_MEMBER_COST = 7000 };
+
 typedef struct {
     _Alignas(LMI_CACHE_LINE) double value[LMI_MAX_TILE];
     double extra[LMI_MAX_TILE];
@@ -55,6 +58,12 @@ lmi_team *lmi_team_for(double cost, int64_t units);
 
 /* The same, for a job that goes once through memory, and whose worker starts cheaply. */
 lmi_team *lmi_team_to_sweep(double cost, int64_t units, bool outgrows_cache);
+
+/* The caller's scratch, if a job is so small that it may simply be done there; else NULL. */
+static inline lmi_scratch *lmi_scratch_if_small(const lmi_team *team, double cost)
+{
+    return cost < LMI_TEAM_COST ? team->members : NULL;
+}
 
 /* Units may be done in any order. */
 lm_status lmi_team_run(lmi_team *team, lmi_worker *worker, const void *job, int64_t units);

@@ -1,6 +1,7 @@
 /* One loop for each scalar operation, and for each pair of cheap ones. */
 #include "matrix/backend/cpu/kernels.h"
 #include "matrix/backend/cpu/kernels/angles.h"
+#include "matrix/backend/cpu/kernels/chains.h"
 #include "matrix/backend/cpu/kernels/power.h"
 #include "matrix/backend/cpu/kernels/special.h"
 #include "matrix/backend/cpu/kernels/vectors.h"
@@ -24,20 +25,6 @@ typedef struct {
     const T *a, *b, *c, *d;
     T *out;
 } cursor;
-
-INLINE void prefetch_streams(const lmi_pass *pass, int count, const T *out, int vectors)
-{
-    UNROLLED
-    for (int s = 0; s < LMI_STREAMS; s++) {
-        if (s == count)
-            return;
-        const char *ahead = (const char *)out + pass->streams[s].lead;
-        OPAQUE(ahead);
-        UNROLLED
-        for (size_t byte = 0; byte < (size_t)vectors * sizeof(vector); byte += LMI_CACHE_LINE)
-            __builtin_prefetch(ahead + byte);
-    }
-}
 
 /* Stores that miss the cache are slow unless their addresses rise. */
 INLINE void store_in_order(T *out, const T *results)

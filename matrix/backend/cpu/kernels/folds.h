@@ -244,6 +244,46 @@ static void select_in_columns(lmi_reduction op, lmi_accumulators into, const voi
         merge_at(op, into, j, select_from_run(op, (const T *)tight + j * rows, rows, index));
 }
 
+/* The vector at `at` in each of the summands, added up. */
+INLINE vector add_summands(const T *const x[LMI_SUMMANDS], ptrdiff_t at)
+{
+    OPAQUE(at);
+    return ((load(x[0] + at) + load(x[1] + at)) + (load(x[2] + at) + load(x[3] + at))) +
+           ((load(x[4] + at) + load(x[5] + at)) + (load(x[6] + at) + load(x[7] + at)));
+}
+
+/* Where the summands are in the cache, going on in f64 takes longer than adding them. So four
+ * rounds meet in T first. The count is a multiple of WIDTH. */
+static void add_four_rounds(lmi_accumulators into, const void *const summands[LMI_SUMMANDS],
+                            int count, int64_t first, int64_t stride)
+{
+    const T *x[LMI_SUMMANDS];
+    UNROLLED
+    for (int s = 0; s < LMI_SUMMANDS; s++)
+        x[s] = summands[s];
+    for (int start = 0; start < count; start += LANES, first += LANES) {
+        T sums[LANES];
+        const vector half = add_summands(x, first) + add_summands(x, first + stride);
+        store(sums,
+              half + (add_summands(x, first + 2 * stride) + add_summands(x, first + 3 * stride)));
+        SIMD for (int k = 0; k < LANES; k++)
+            accumulate(&into.value[start + k], &into.extra[start + k], sums[k]);
+    }
+}
+
+static bool finish_sums(void *out, lmi_accumulators sums, int count)
+{
+    T *results = out;
+    bits carries = 0; /* out of an exponent of all ones */
+#pragma omp simd reduction(| : carries)
+    for (int k = 0; k < count; k++) {
+        const lmi_accumulator sum = {sums.value[k], BITS == 32 ? 0 : sums.extra[k]};
+        results[k] = (T)(BITS == 32 ? sum.value : lmi_accumulator_finish(LMI_SUM, sum, 0));
+        carries |= to_bits(inline_fabs(results[k])) + to_bits(BY_PRECISION(FLT_MIN, DBL_MIN));
+    }
+    return carries >> (BITS - 1) == 0;
+}
+
 static void add_across(lmi_accumulators into, const void *const summands[LMI_SUMMANDS], int count,
                        int64_t rounds, int64_t stride, bool prefetches)
 {
@@ -252,8 +292,15 @@ static void add_across(lmi_accumulators into, const void *const summands[LMI_SUM
 #define ADD_EIGHT(k, n)                        \
     accumulate(&into.value[k], &into.extra[k], \
                ((a[n] + b[n]) + (c[n] + d[n])) + ((e[n] + f[n]) + (g[n] + h[n])))
-    for (int64_t first = 0; rounds > 0; rounds--, first += stride) {
-        ptrdiff_t start = 0;
+    const int in_fours = prefetches ? 0 : count / WIDTH * WIDTH;
+    for (int64_t round = 0, first = 0; round < rounds; round++, first += stride) {
+        ptrdiff_t start = round < rounds / 4 * 4 ? in_fours : 0;
+        if (start && round % 4 == 0)
+            add_four_rounds(into, summands, in_fours, first, stride);
+        if (start == count) {
+            round += 3;
+            first += 3 * stride;
+        }
         for (; start + WIDTH <= count; start += WIDTH) {
             UNROLLED
             for (int s = 0; s < LMI_SUMMANDS; s++)

@@ -5,6 +5,7 @@
 
 const lmi_typed_kernels EXPORTED(lmi_moves_of_2_) = {.source = gather_by_index,
                                                      .fill = fill,
+                                                     .spread = spread,
                                                      .gather = gather,
                                                      .scatter = scatter,
                                                      .copy_listed = copy_listed};

@@ -1,4 +1,5 @@
 /* The table of one type of integers and one instruction set. */
+#include "matrix/backend/cpu/kernels/chains.h"
 #include "matrix/backend/cpu/kernels/gathers.h"
 #include "matrix/backend/cpu/kernels/inner.h"
 #include "matrix/backend/cpu/kernels/keys.h"
@@ -97,9 +98,11 @@ static void select_in_columns(lmi_reduction op, lmi_accumulators into, const voi
 
 const lmi_typed_kernels EXPORTED(JOIN(JOIN(lmi_i, BITS), _)) = {
     .elementwise = {LMI_INTEGER_OPS(LIST_LOOP)},
+    .chain = chain_loop,
     .source = source,
     .multiply_layers = multiply_layers,
     .fill = fill,
+    .spread = spread,
     .gather = gather,
     .scatter = scatter,
     .select_in_columns = select_in_columns,

@@ -90,6 +90,17 @@ static void fill(void *out, const void *value, int count)
     fill_run(out, *(const T *)value, count);
 }
 
+static void spread(void *out, const void *value)
+{
+    const ptrdiff_t start = 0;
+    T lanes[LANES];
+    FOR_LANES(k, LANES, lanes[k] = *(const T *)value);
+    const vector copies = load(lanes);
+    UNROLLED
+    for (int v = 0; v < LMI_SPLAT_VECTORS; v++)
+        store((T *)out + v * LANES, copies);
+}
+
 static void gather(void *out, const void *from, int64_t di, int64_t dj, int rows, int cols)
 {
     copy_block(out, 1, rows, from, di, dj, rows, cols);

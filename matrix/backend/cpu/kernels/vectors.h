@@ -85,7 +85,40 @@ INLINE vector splat(T x) { return x - (vector){0}; }
 INLINE vector load(const T *x) { return *(const vector *)x; }
 INLINE void store(T *to, vector x) { *(vector *)to = x; }
 
-/* Reads only the first `count` elements, if any; the other lanes are `filler`. */
+/* `condition` is the result of comparing vectors. */
+#define CHOOSE(condition, a, b)                             \
+    ((vector)(((bit_vector)(condition) & (bit_vector)(a)) | \
+              (~(bit_vector)(condition) & (bit_vector)(b))))
+
+/* The first of these reads only the first `count` elements, if any, and the other lanes are
+ * `filler`. GCC would make its AVX2 form of two halves, which meet slowly on the stack. */
+#if VECTOR_BITS == 256 && BITS >= 32
+#define LANE_NUMBER(lane, first) ((first) + (lane))
+#define MASKED(name) JOIN(_mm256_##name##_epi, BITS)
+#if BITS == 32
+typedef int masked_element;
+#else
+typedef long long masked_element;
+#endif
+
+INLINE __m256i first_lanes(int count)
+{
+    typedef masked_element numbers __attribute__((vector_size(32)));
+    return (__m256i)((numbers){ALL_LANES(LANE_NUMBER, 0)} < count);
+}
+
+INLINE vector load_first(const T *x, int count, T filler)
+{
+    const __m256i mask = first_lanes(count);
+    const bit_vector rest = (bit_vector)~mask & (bit_vector)splat(filler);
+    return (vector)((bit_vector)MASKED(maskload)((const masked_element *)x, mask) | rest);
+}
+
+INLINE void store_first(T *to, int count, vector x)
+{
+    MASKED(maskstore)((masked_element *)to, first_lanes(count), (__m256i)x);
+}
+#else
 INLINE vector load_first(const T *x, int count, T filler)
 {
     T lanes[LANES];
@@ -93,10 +126,14 @@ INLINE vector load_first(const T *x, int count, T filler)
     return load(lanes);
 }
 
-/* `condition` is the result of comparing vectors. */
-#define CHOOSE(condition, a, b)                             \
-    ((vector)(((bit_vector)(condition) & (bit_vector)(a)) | \
-              (~(bit_vector)(condition) & (bit_vector)(b))))
+INLINE void store_first(T *to, int count, vector x)
+{
+    const ptrdiff_t start = 0;
+    T lanes[LANES];
+    store(lanes, x);
+    FOR_LANES(k, count, to[k] = lanes[k]);
+}
+#endif
 
 /* b if either is NaN. */
 INLINE vector larger(vector a, vector b)
