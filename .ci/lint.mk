@@ -10,14 +10,13 @@ lint/matrix/%: lint_flags += $(CORE_CPPFLAGS) -DLMI_INSTRUCTION_SET=portable
 lint/tests/%: lint_flags += $(TEST_CPPFLAGS)
 lint/%.cpp.types lint/%.cpp.tidy: BASE_CFLAGS = $(AM_CXXFLAGS)
 lint/%.cpp.types: CC = $(CXX)
-# The analyser's budget for a function. With its default it would spend minutes on loops, most of
-# all on those of the tests.
-nodes = 60000
-lint/tests/%: nodes = 10000
-tidy_flags = -Xclang -analyzer-config -Xclang max-nodes=$(nodes)
+# The analyser's budget for a function; with its default it would spend minutes on loops. It leaves
+# out the tests, whose one path the sanitizers follow.
+tidy_flags = -Xclang -analyzer-config -Xclang max-nodes=60000
+lint/tests/%: tidy_checks = '--checks=-clang-analyzer-*'
 
 lint/%.types:
 	$(CC) $(lint_flags) -Wconversion -Werror -fsyntax-only $(srcdir)/$*
 
 lint/%.tidy:
-	clang-tidy-14 --quiet $(srcdir)/$* -- $(lint_flags) $(tidy_flags) -fno-caret-diagnostics
+	clang-tidy-14 --quiet $(tidy_checks) $(srcdir)/$* -- $(lint_flags) $(tidy_flags) -fno-caret-diagnostics
