@@ -8,6 +8,7 @@ examples:
   bench/compare.py --from all.csv
   bench/compare.py --from all.csv --sides lazymat-gpu --csv newer.csv
   bench/compare.py --from all.csv --chart speed.svg
+  bench/compare.py --from all.csv --manual docs
 """
 
 import argparse
@@ -20,6 +21,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from headline import chart
+from manual import update_manual
 from results import TIME, Record, Results, read_records
 from sides import Side, all_sides, machine_facts, output_of, runs_in_turn, why_absent
 from tables import report
@@ -74,6 +76,12 @@ def make_parser() -> argparse.ArgumentParser:
         type=Path,
         metavar="FILE",
         help="draw the headline ratios as SVG",
+    )
+    add(
+        "--manual",
+        type=Path,
+        metavar="DIR",
+        help="put the results in the tables of DIR/performance.md, and redraw DIR/speed.svg",
     )
     add(
         "--timeout",
@@ -179,6 +187,8 @@ def main() -> int:
         fresh = run_and_save(runs, options) if runs else []
         if options.chart:
             options.chart.write_text(chart(Results(saved + fresh)), encoding="utf-8")
+        if options.manual:
+            update_manual(options.manual, Results(saved + fresh))
     except (OSError, ValueError, csv.Error) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 1

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from results import TIME
+from results import PLAIN, TIME
 
 GPU = "lazymat GPU"
 CPU_1, CPU_2, CPU_ALL = "lazymat 1 thread", "lazymat 2 threads", "lazymat all cores"
@@ -156,9 +156,9 @@ RACES = (
     *(Race(name, GPU, (CPU_1,)) for name in SIMARDS),
     Race(LENET5, CPU_2, (TORCH_2,), *times(1)),
     Race(LENET5, CPU_ALL, (TORCH_ALL,), *times(1)),
-    *(Race(name, GPU, TORCH_TRAINING, *times(1.5)) for name in GPTS),
-    *(Race(name, GPU, TORCH_TRAINING, *times(1)) for name in LSTMS),
-    *(Race(name, GPU, TORCH_TRAINING, *times(1.2)) for name in DECODING),
+    *(Race(name, GPU, (EAGER, GRAPHED), *times(1.5)) for name in GPTS),
+    *(Race(name, GPU, TORCH_TRAINING[:2], *times(1)) for name in LSTMS),
+    *(Race(name, GPU, (EAGER, GRAPHED), *times(1.2)) for name in DECODING),
     Race("gp_nll_grad_2000", GPU, (BY_HAND,), *times(1.5)),
     Race("gp_nll_grad_2000", GPU, (GPYTORCH,)),
     *(Race(name, GPU, (BY_HAND,), *times(2.2)) for name in LARGE_GPS),
@@ -231,4 +231,6 @@ def peers_of(workload: str, ours: str) -> tuple[str, ...]:
 def workloads_of(peer: str) -> list[str]:
     names = [race.workload for race in RACES if peer in (race.ours, *race.peers)]
     names += [bound.workload for bound in BOUNDS if bound.ours == peer]
+    if not peer.startswith("lazymat"):
+        names = [name.removesuffix(PLAIN) for name in names]
     return list(dict.fromkeys(names))

@@ -51,7 +51,7 @@ bench_libcommon_a_SOURCES = \
     bench/peers/peer.c bench/peers/peer.h
 bench_libcommon_a_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 
-EXTRA_DIST += bench/cpu_sweep.py bench/compare.py bench/goals.py bench/headline.py \
+EXTRA_DIST += bench/cpu_sweep.py bench/compare.py bench/goals.py bench/headline.py bench/manual.py \
     bench/results.py bench/scene.py bench/sides.py bench/tables.py \
     bench/peers/eigen.cpp bench/peers/gp_peers.py bench/peers/gpu_peers.py \
     bench/peers/cnn_peers.py bench/peers/rbm_peers.py bench/peers/dbn_race.py bench/peers/dbn_torch.py \

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 TIME = "microseconds"
+PLAIN = "_plain"  # ends the name of a workload whose peers do the same as without it
 
 
 class Record(NamedTuple):
@@ -63,6 +64,8 @@ class Results:
                 self.figures[name, peer] = {TIME: why}
 
     def text(self, workload: str, peer: str, metric: str = TIME) -> str:
+        if not peer.startswith("lazymat"):
+            workload = workload.removesuffix(PLAIN)
         return self.figures.get((workload, peer), {}).get(metric, "")
 
     def number(self, workload: str, peer: str, metric: str = TIME) -> float | None:

@@ -67,8 +67,10 @@ has err 'simard_infer_b1 has no time for torch.compile$'
 echo simard_infer_b1,torch.compile,microseconds,200 >>headline.csv
 run 0 "${compare[@]}" --from headline.csv --chart chart.svg
 python3 -c 'import xml.dom.minidom as x; x.parse("chart.svg")' || fail "the chart is not XML"
-has chart.svg '>0.5×: 100 against 50 µs'
-has chart.svg '>3.0×: 10 against 30 µs'
+has chart.svg 'fill="#c8452f"'
+has chart.svg '>0.50×<'
+has chart.svg '>3.00×<'
+has chart.svg '>Our own workloads: 1.22×<'
 [[ $(grep -c 'class="bar"' chart.svg) == 2 ]] || fail "the chart should have two bars"
 
 printf '%s\n' workload,peer,metric,value ',,GPU,Card B' \
@@ -157,6 +159,19 @@ run 0 "${compare[@]}" --from outside.csv
 has out '^\| npbench \(geometric mean of 21\) .* 1.30 \| 1.2 times \| met'
 has out '^\| everyday \(geometric mean of 19\) .* 1.46 \| 1.4 times \| met'
 has out '^\| npbench_cpu \(geometric mean of 11\) .* 2.00 \| 1.8 times \| met'
+# The manual takes the rows that were measured, keeps the others, and is what the chart shows.
+mkdir manual
+cp "$srcdir/docs/performance.md" manual
+printf '%s\n' ',,GPU,NVIDIA X9 80GB' ',,CPU,Chip' 'lstm_train_plain,lazymat GPU,microseconds,10' \
+    'lstm_train,PyTorch eager,microseconds,5' >>outside.csv
+run 0 "${compare[@]}" --from outside.csv --manual manual
+has manual/performance.md '^\| .lu_700. \| 10.0 \| JAX \| 13.0 \| 1.30 \| X9 \|$'
+has manual/performance.md '^\| .lstm_train_plain. .*\(no figure for PyTorch eager . graph\) \| 5.00 \| 0.50 '
+has manual/performance.md '^\| geometric mean [ |]*2.00 '
+cmp <(grep gemm_f64 "$srcdir/docs/performance.md") <(grep gemm_f64 manual/performance.md) ||
+    fail "a row that was not measured has changed"
+has manual/speed.svg '>NPBench: 1.30×<'
+has manual/speed.svg '>LeNet-5, training<'
 printf 'lu_700,%s,value,%s\nlu_700,%s,unit,checksum\n' JAX 7 JAX CuPy 8.01 CuPy \
     'lazymat GPU' 8 'lazymat GPU' >>outside.csv
 run 0 "${compare[@]}" --from outside.csv
