@@ -13,8 +13,8 @@ from results import Results
 MODELS = {
     "lenet5_train_b128": "LeNet-5, training",
     "wide_train_b128": "Wide CNN, training",
-    "simard_infer_b1": "Simard's CNN, one image",
-    "simard_infer_b10000": "Simard's CNN, 10,000",
+    "simard_infer_b1": "Simard, one image",
+    "simard_infer_b10000": "Simard, 10,000 images",
     "rbm_784x500_b128": "RBM 784 × 500",
     "rbm_12800x6144_b512": "RBM 12,800 × 6144",
     "autoencoder_1000_b128": "Autoencoder of 1000",
