@@ -121,8 +121,8 @@ lm_status lmn_rbm_check_data(const char *caller, const char *name, const lm_rbm 
     lmc_range range = {0, 1};
     if (!lmn_is_gaussian(rbm))
         LMC_TRY(lmc_range_of(data, &range));
-    if (range.low < -1e-5 ||
-        range.high > 1 + 1e-5) /* with room for the rounding of a resized image */
+    const double slack = 1e-5; /* for the rounding of a resized image */
+    if (range.low < -slack || range.high > 1 + slack)
         return lm_raise(
             LM_ERR_ARGUMENT,
             "%s: the %s run from %g to %g, but binary units need 0..1: scale them, or use "
@@ -141,8 +141,8 @@ static lm_status build(lm_rbm *rbm, const char *caller, lm_mat data, int64_t lab
     const lm_rng_state draws = {options.seed, 0};
     LMC_TRY(fill(rbm, caller, lmc_real_type(data), lm_rows(data), labels, hidden, draws));
     rbm->units = options.visible;
-    LMC_TRY(lmn_rbm_check_data(caller, "data", rbm, data));
     LMC_TRY(lmn_rbm_match_means(rbm, data));
+    LMC_TRY(lmn_rbm_check_data(caller, "data", rbm, data));
     if (!lmn_is_gaussian(rbm))
         return LM_OK;
     if (options.deviation == 0)

@@ -111,13 +111,13 @@ static lm_status note_figures(const study *s, const lm_rbm *rbm, bool wanted, lm
                 lm_mean(lmn_rbm_free_energy(rbm, lm_operand(s->held_out))));
 }
 
-/* Those that are not needed are NaN. */
-static lm_status measure(const study *s, const lm_rbm *rbm, bool wanted, double values[FIGURES])
+/* Those that are not needed are NaN. With no place for the values, it does not wait for them. */
+static lm_status measure(const study *s, const lm_rbm *rbm, bool wanted, double *values)
 {
     LMC_LET(figures, lm_new(LM_F64, FIGURES, 1));
     LMC_TRY(lm_assign(figures, NAN));
     LMC_TRY(note_figures(s, rbm, wanted, figures));
-    return lm_to_col_major(figures, values);
+    return values ? lm_to_col_major(figures, values) : LM_OK;
 }
 
 static lm_status end_epoch(const lmn_learner *self, bool wanted, lm_progress *p, bool *diverged)
@@ -157,6 +157,8 @@ lm_status lmn_train_rbm(lmn_run *run, const lm_rbm *rbm, lm_mat data, const lm_c
     s->cd.learner.begin_epoch = begin_epoch;
     s->cd.learner.end_epoch = end_epoch;
     lm_status status = lmn_is_gaussian(rbm) ? find_error_limit(s, rbm) : LM_OK;
+    if (!status && lm_get_device() == LM_GPU) /* so that its kernels compile beside the step's */
+        status = measure(s, rbm, run->options.progress != NULL, NULL);
     status = status ? status : prepare(&s->cd, run, rbm, data, *options, false);
     return lmn_run_epochs(run, "rbm", lmn_learner_ready(&s->cd.learner, status), data, LM_NONE);
 }
