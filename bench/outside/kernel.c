@@ -72,7 +72,7 @@ plain known_times(known a, plain x)
 plain plain_times(plain a, plain x)
 {
     const plain y = plain_zeros(a.rows, 1);
-    for (int64_t j = 0; y.values && j < a.cols; j++)
+    for (int64_t j = 0; a.values && x.values && y.values && j < a.cols; j++)
         for (int64_t i = 0; i < a.rows; i++)
             y.values[i] += AT(a, i, j) * x.values[j];
     return y;
@@ -81,7 +81,7 @@ plain plain_times(plain a, plain x)
 plain plain_transpose_times(plain a, plain x)
 {
     const plain y = plain_zeros(a.cols, 1);
-    for (int64_t j = 0; y.values && j < a.cols; j++)
+    for (int64_t j = 0; a.values && x.values && y.values && j < a.cols; j++)
         for (int64_t i = 0; i < a.rows; i++)
             y.values[j] += AT(a, i, j) * x.values[i];
     return y;
@@ -96,7 +96,7 @@ void combine(double a, plain x, double b, plain y)
 
 void expect_close(plain got, plain wanted, double tolerance)
 {
-    const int64_t count = failure() ? 0 : wanted.rows * wanted.cols;
+    const int64_t count = failure() || !got.values ? 0 : wanted.rows * wanted.cols;
     double largest = 0;
     for (int64_t k = 0; k < count; k++)
         largest = fmax(largest, fabs(wanted.values[k]));

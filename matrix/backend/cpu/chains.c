@@ -98,8 +98,9 @@ static void make_chain(lmi_routine *routine, const link *links, int k)
 void lmi_chain_steps(lmi_routine *routine)
 {
     const lmi_formula *formula = routine->formula;
+    const int length = formula->length;
     link links[LMI_MAX_CODE];
-    for (int k = 0; k < formula->length; k++) {
+    for (int k = 0; k < length; k++) {
         const size_t column = (size_t)routine->tile_rows * lmi_type_size(formula->code[k].type);
         links[k] = (link){0};
         if (!links_for[formula->code[k].op][0] || !lmi_is_bulk(&routine->steps[k]) ||
@@ -109,7 +110,7 @@ void lmi_chain_steps(lmi_routine *routine)
         const link second = link_from_side(routine, links, k, 1);
         links[k] = second.length > first.length ? second : first;
     }
-    for (int k = formula->length - 1; k >= 0; k--)
+    for (int k = length - 1; k >= 0; k--)
         if (routine->steps[k].when != LMI_NEVER && is_worth_a_chain(routine, links, k))
             make_chain(routine, links, k);
 }
