@@ -166,7 +166,7 @@ lm_status lm_gp_fit(lm_gp *gp, const lm_gp_fit_options *options)
         return LM_OK;
 
     const int64_t count = gp->hyp_count;
-    double *lists = lmg_allocate(4 * count, sizeof *lists), *u = lbfgs_malloc((int)count);
+    double *lists = lmc_allocate(4 * count, sizeof *lists), *u = lbfgs_malloc((int)count);
     lm_rng *rng = lm_rng_new(s.options.seed);
     lm_status status = LM_ERR_MEMORY;
     if (!u) {

@@ -16,7 +16,7 @@ typedef struct {
 static lm_status summarise(const lm_gp *gp, summary *s)
 {
     const int64_t columns = gp->inputs + 1;
-    if (!(s->deviation = lmg_allocate(2 * columns, sizeof(double))))
+    if (!(s->deviation = lmc_allocate(2 * columns, sizeof(double))))
         return LM_ERR_MEMORY;
     s->mean = s->deviation + columns;
     const lm_status status = lmg_measure(gp, s->mean, s->deviation);

@@ -81,7 +81,7 @@ lm_status lmg_apply_hyp(lm_gp *gp)
 {
     LMC_TRY(lmg_mean_set(&gp->mean, &gp->units));
     LMC_TRY(lmg_kernel_set(&gp->kernel, gp->hyp, &gp->units));
-    double *values = lmg_allocate(gp->hyp_count, sizeof *values);
+    double *values = lmc_allocate(gp->hyp_count, sizeof *values);
     for (int64_t h = 0; values && h < gp->hyp_count; h++)
         values[h] = parameter_at(gp, h).value;
     const lm_status status = values ? lm_set_col_major(gp->parameters, values) : LM_ERR_MEMORY;

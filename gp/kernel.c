@@ -54,7 +54,7 @@ lm_status lmg_kernel_init(const char *caller, lmg_kernel *kernel, const char *te
 {
     lmg_formula *formula = &kernel->formula;
     LMC_TRY(lmg_parse(caller, &lmg_covariance_language, text, formula));
-    if (!(kernel->input_of = lmg_allocate(formula->term_count * inputs, sizeof(int64_t))))
+    if (!(kernel->input_of = lmc_allocate(formula->term_count * inputs, sizeof(int64_t))))
         return LM_ERR_MEMORY;
     int64_t next = first;
     for (int t = 0; t < formula->term_count; t++) {
@@ -80,7 +80,7 @@ void lmg_kernel_free(lmg_kernel *kernel)
 
 lm_status lmg_kernel_set(lmg_kernel *kernel, const double *hyp, const lmg_units *units)
 {
-    double *frames = lmg_allocate(FRAME_ROWS * kernel->features, sizeof *frames), *frame = frames;
+    double *frames = lmc_allocate(FRAME_ROWS * kernel->features, sizeof *frames), *frame = frames;
     if (!frames)
         return LM_ERR_MEMORY;
     for (int t = 0; t < kernel->formula.term_count; t++) {

@@ -17,7 +17,7 @@ gp_libgp_la_SOURCES = \
     gp/predict.c \
     gp/support.c gp/support.h
 gp_libgp_la_CPPFLAGS = $(AM_CPPFLAGS) $(LBFGS_CFLAGS)
-gp_libgp_la_LIBADD = $(LBFGS_LIBS) -lm
+gp_libgp_la_LIBADD = nn/libkinds.la $(LBFGS_LIBS) -lm
 
 lib_LTLIBRARIES += liblazymat-gp.la
 liblazymat_gp_la_SOURCES =

@@ -89,7 +89,7 @@ static lm_status copy_options(const char *caller, lm_gp *gp, const lm_gp_options
 {
     if (!(gp->mean_text = lmg_copy_text(options->mean)) ||
         !(gp->covariance_text = lmg_copy_text(options->covariance)) ||
-        !(gp->sources = lmg_allocate(gp->inputs + 1, sizeof *gp->sources)))
+        !(gp->sources = lmc_allocate(gp->inputs + 1, sizeof *gp->sources)))
         return LM_ERR_MEMORY;
     gp->table_columns = options->table_columns;
     for (int64_t d = 0; d <= gp->inputs; d++) {
@@ -110,19 +110,24 @@ static lm_status copy_options(const char *caller, lm_gp *gp, const lm_gp_options
     return LM_OK;
 }
 
-static lm_status fill_model(const char *caller, lm_gp *gp, const lm_gp_options *options,
-                            const lmg_units *units)
+lm_status lmg_fill_model(const char *caller, lm_gp *gp, const lm_gp_options *options,
+                         const lmg_units *units)
 {
+    gp->type = lm_type_of(gp->data);
+    gp->inputs = lm_cols(gp->data) - 1;
+    gp->units.is_standardized = options->standardize;
+    gp->may_jitter = options->jitter;
+    gp->block = options->block;
     const int64_t columns = gp->inputs + 1;
     LMC_TRY(copy_options(caller, gp, options));
     LMC_TRY(lmg_mean_init(caller, &gp->mean, options->mean, gp->inputs));
     LMC_TRY(
         lmg_kernel_init(caller, &gp->kernel, gp->covariance_text, gp->inputs, gp->mean.hyp_count));
     gp->hyp_count = gp->mean.hyp_count + gp->kernel.hyp_count + 1;
-    if (!(gp->hyp = lmg_allocate(gp->hyp_count, sizeof *gp->hyp)) ||
-        !(gp->labels = lmg_allocate(gp->hyp_count, sizeof *gp->labels)) ||
-        !(gp->units.centre = lmg_allocate(columns, sizeof(double))) ||
-        !(gp->units.scale = lmg_allocate(columns, sizeof(double))))
+    if (!(gp->hyp = lmc_allocate(gp->hyp_count, sizeof *gp->hyp)) ||
+        !(gp->labels = lmc_allocate(gp->hyp_count, sizeof *gp->labels)) ||
+        !(gp->units.centre = lmc_allocate(columns, sizeof(double))) ||
+        !(gp->units.scale = lmc_allocate(columns, sizeof(double))))
         return LM_ERR_MEMORY;
     lmg_label_hyp(gp);
     LMC_TRY(lmc_made(gp->parameters = lm_new(LM_F64, 1, gp->hyp_count)));
@@ -140,18 +145,13 @@ static lm_status fill_model(const char *caller, lm_gp *gp, const lm_gp_options *
 lm_gp *lmg_assemble(const char *caller, lm_mat data, const lm_gp_options *options,
                     const lmg_units *units)
 {
-    lm_gp *gp = lm_valid(data) ? lmg_allocate(1, sizeof *gp) : NULL;
+    lm_gp *gp = lm_valid(data) ? lmc_allocate(0, sizeof *gp) : NULL;
     if (!gp) {
         lm_free(data);
         return NULL;
     }
-    gp->type = lm_type_of(data);
-    gp->inputs = lm_cols(data) - 1;
     gp->data = data;
-    gp->units.is_standardized = options->standardize;
-    gp->may_jitter = options->jitter;
-    gp->block = options->block;
-    if (fill_model(caller, gp, options, units) == LM_OK)
+    if (lmg_fill_model(caller, gp, options, units) == LM_OK)
         return gp;
     lm_gp_free(gp);
     return NULL;

@@ -55,8 +55,12 @@ static inline double lmg_noise(const lm_gp *gp) { return exp(2 * gp->hyp[gp->hyp
 
 /* ---- model.c -------------------------------------------------------------------------------- */
 
-/* A model with hyperparameters of 0 that takes over `data`, also if it fails. The units are copied,
- * or measured from the data if NULL, or left to the caller if all zero. */
+/* Completes a model that has only its data, with hyperparameters of 0. The units are copied, or
+ * measured from the data if NULL, or left to the caller if all zero. */
+lm_status lmg_fill_model(const char *caller, lm_gp *gp, const lm_gp_options *options,
+                         const lmg_units *units);
+
+/* A new such model, which takes over `data`, also if it fails. */
 lm_gp *lmg_assemble(const char *caller, lm_mat data, const lm_gp_options *options,
                     const lmg_units *units);
 

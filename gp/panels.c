@@ -49,7 +49,7 @@ static lm_status make_panels(lmg_panels *p, lmg_panels *old)
     const lmg_layout layout = p->layout;
     const int64_t count = (p->n - 1) / layout.width + 1;
     LMC_TRY(check_room(p, p->n));
-    if (!(p->panel = lmg_allocate(count, sizeof *p->panel)))
+    if (!(p->panel = lmc_allocate(count, sizeof *p->panel)))
         return LM_ERR_MEMORY;
     p->count = count;
     if (layout.is_square)

@@ -19,8 +19,8 @@ lm_status lmg_read(lm_expr x, double *values)
 lm_status lmg_differentiate(lm_expr y, lm_mat x, lm_mat gradient)
 {
     const int count = (int)lm_cols(x);
-    lm_mat *targets = lmg_allocate(count, sizeof *targets);
-    lm_expr *values = targets ? lmg_allocate(count, sizeof *values) : NULL;
+    lm_mat *targets = lmc_allocate(count, sizeof *targets);
+    lm_expr *values = targets ? lmc_allocate(count, sizeof *values) : NULL;
     for (int j = 0; values && j < count; j++) {
         targets[j] = lm_col(gradient, j);
         values[j] = lm_grad(y, lm_col(x, j));
@@ -32,18 +32,10 @@ lm_status lmg_differentiate(lm_expr y, lm_mat x, lm_mat gradient)
     return status;
 }
 
-void *lmg_allocate(int64_t count, size_t size)
-{
-    void *memory = calloc(count > 0 ? (size_t)count : 1, size);
-    if (!memory)
-        lm_raise(LM_ERR_MEMORY, "out of memory for a Gaussian process's %" PRId64 " values", count);
-    return memory;
-}
-
 char *lmg_copy_text(const char *text)
 {
     const size_t size = strlen(text) + 1;
-    char *copy = lmg_allocate((int64_t)size, 1);
+    char *copy = lmc_allocate((int64_t)size, 1);
     return copy ? memcpy(copy, text, size) : NULL;
 }
 

@@ -30,8 +30,7 @@ lm_status lmg_read(lm_expr x, double *values);
  * computed once and stored, so x should have those that share one panel and no more. */
 lm_status lmg_differentiate(lm_expr y, lm_mat x, lm_mat gradient);
 
-/* Zeroed memory, and a copy of text; NULL with the error reported. */
-void *lmg_allocate(int64_t count, size_t size);
+/* NULL with the error reported. */
 char *lmg_copy_text(const char *text);
 
 /* ---- Scratch -------------------------------------------------------------------------------- */

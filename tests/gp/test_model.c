@@ -413,11 +413,13 @@ TEST(a_damaged_model_is_refused)
     const lm_mat zeros = kept(lm_new(LM_F64, 1, 2)), nan = kept(LM_MATRIX(LM_F64, 1, 2, 1, NAN));
     assert_ok(outcome_of_loading("centre", zeros));
     assert_fails(outcome_of_loading("scale", zeros), LM_ERR_FORMAT, "scale is not positive");
-    assert_fails(outcome_of_loading("hyp", zeros), LM_ERR_FORMAT, "hyp has the wrong shape");
+    assert_fails(outcome_of_loading("hyp", zeros), LM_ERR_FORMAT,
+                 "hyp is 1 x 2, which does not fit");
     assert_fails(outcome_of_loading("data", nan), LM_ERR_FORMAT, "data holds NaN");
-    assert_fails(outcome_of_loading("data", lm_transpose(zeros)), LM_ERR_FORMAT, "data is empty");
+    assert_fails(outcome_of_loading("data", lm_transpose(zeros)), LM_ERR_FORMAT,
+                 "data has no inputs");
     assert_fails(outcome_of_loading("known_noise", zeros), LM_ERR_FORMAT,
-                 "noise has the wrong shape");
+                 "noise is 1 x 2, which does not fit");
     assert_fails(outcome_of_loading("known_noise", kept(LM_MATRIX(LM_F64, 2, 1, 1, -1))),
                  LM_ERR_FORMAT, "known_noise is negative");
     assert_null(lm_gp_load(source_path("../nn/models/net-1.safetensors")));
