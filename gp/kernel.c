@@ -124,21 +124,17 @@ static lm_expr differentiated_as(lm_expr r2, lm_expr formula)
 
 /* The squared distances r2 between a and b, with the gradients of the sum of squared gaps that they
  * are. Those of lm_sqdist go through products, which cancel where points are close for their
- * distance from the centre. The sum is never computed. It has the model's type, since its gradient
- * is stored. */
+ * distance from the centre. The sum, over a stack with a layer for each input, is never computed.
+ * It has the model's type, since its gradient is stored. */
 static lm_expr with_exact_gradients(const lmg_kernel *kernel, const lmg_term *term, lm_expr r2,
                                     lm_mat a, lm_mat b)
 {
     const bool has_many = term->length_role == LMG_LENGTHS;
     const lm_mat factors = lmc_col_range(kernel->parameters, term->length_at, lmg_lengths(term));
-    lm_expr sum = lm_operand(0);
-    for (int64_t d = 0; d < term->count; d++) {
-        const lm_expr down = lm_broadcast(lm_col(a, d), lm_rows(a), lm_rows(b));
-        const lm_expr squares = lm_square(lm_sub(down, lm_transpose(lm_col(b, d))));
-        const lm_expr scaled = has_many ? lm_mul(lm_col(factors, d), squares) : squares;
-        sum = lm_add(sum, lm_cast(scaled, kernel->type));
-    }
-    r2 = differentiated_as(r2, sum);
+    const lm_expr down = lm_broadcast(lm_tiles(a, lm_rows(a), 1), lm_rows(a), lm_rows(b));
+    const lm_expr squares = lm_square(lm_sub(down, lm_transpose(lm_tiles(b, lm_rows(b), 1))));
+    const lm_expr scaled = has_many ? lm_mul(lm_tiles(factors, 1, 1), squares) : squares;
+    r2 = differentiated_as(r2, lm_layerwise_sum(lm_cast(scaled, kernel->type)));
     return has_many ? r2 : differentiated_as(r2, lm_mul(factors, r2));
 }
 
@@ -151,7 +147,7 @@ static lm_expr value_of_term(const lmg_kernel *kernel, const lmg_term *term, lmg
         return pairs.is_diagonal ? lm_rowwise_sum(lm_square(a)) : lm_matmul(a, lm_transpose(b));
     lm_expr r2 = pairs.is_diagonal ? lmg_wide(lm_zeros(lm_rows(a), 1))
                                    : lm_sqdist(lm_transpose(a), lm_transpose(b));
-    if (term == pairs.varied)
+    if (term == pairs.varied || pairs.varies_all)
         r2 = with_exact_gradients(kernel, term, r2, a, b);
     const lm_mat shape = term->shape_at < 0 ? LM_NONE : lm_col(kernel->parameters, term->shape_at);
     return lm_mul(lm_col(kernel->parameters, term->signal_at), term->kind->f(r2, shape));

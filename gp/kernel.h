@@ -66,6 +66,7 @@ typedef struct {
     lm_mat a, b;
     bool is_diagonal;
     const lmg_term *varied; /* whose lengths or features will be differentiated by; or NULL */
+    bool varies_all;        /* every term is such a one */
 } lmg_pairs;
 
 static inline lmg_pairs lmg_between(lm_mat a, lm_mat b) { return (lmg_pairs){.a = a, .b = b}; }

@@ -20,32 +20,44 @@ lm_status lmg_likelihood(lm_gp *gp, lm_mat pivots, lm_mat misfit, lm_mat nll)
 
 /* One panel's share of sum(W * K) / 2, given the panel of K^-1 that starts at (first, first). What
  * lies below its top block also stands for the mirror image, and so is not halved. */
-static lm_expr weighted_K(const lm_gp *gp, lm_mat inverse, int64_t first, const lmg_term *varied)
+static lm_expr weighted_K(const lm_gp *gp, lm_mat inverse, int64_t first, const lmg_term *varied,
+                          bool varies_all)
 {
     const int64_t rows = lm_rows(inverse), cols = lm_cols(inverse);
     const lm_mat z = lmg_rows_from(gp->features, first), a = lmg_rows_from(gp->alpha, first);
     const lm_expr outer =
         lm_mul(lm_broadcast(a, rows, cols), lm_transpose(lmc_row_range(a, 0, cols)));
-    const lm_expr half = lm_where(lm_lt(lm_row_index(rows, 1), cols), 0.5, 1);
+    const lm_expr half =
+        rows == cols ? lm_operand(0.5) : lm_where(lm_lt(lm_row_index(rows, 1), cols), 0.5, 1);
     const lm_expr W = lm_mul(half, lm_sub(lmg_wide(inverse), outer));
     const lm_expr k =
-        lmg_kernel_value(&gp->kernel, (lmg_pairs){z, lmc_row_range(z, 0, cols), .varied = varied});
+        lmg_kernel_value(&gp->kernel, (lmg_pairs){z, lmc_row_range(z, 0, cols), .varied = varied,
+                                                  .varies_all = varies_all});
     return lm_add(lm_dot(W, k), lm_dot(lm_diagonal(W), lmg_noise_at(gp, first, cols)));
 }
 
-/* A term's lengths are differentiated together, and each other parameter by itself. One statement
- * for all of them would keep a panel for each value that they share. */
+/* A term's lengths are one target, and each other parameter is another. A statement keeps a panel
+ * for each value that its targets share, so only a small model has all of them in one. */
 static lm_status panel_gradient(const lm_gp *gp, int64_t j, lm_mat gradient)
 {
+    enum { SMALL_PANEL = 1 << 18, MOST_TARGETS = 16 };
     const lm_mat panel = gp->L.panel[j];
     const lm_mat inverse = lm_block(gp->L.work, 0, 0, lm_rows(panel), lm_cols(panel));
+    const bool together = gp->L.count == 1 && lm_rows(panel) * lm_cols(panel) <= SMALL_PANEL;
     LMC_TRY(lmg_panels_gram(&gp->L, j, inverse));
-    for (int64_t h = gp->mean.hyp_count, count; h < gp->hyp_count; h += count) {
-        const lmg_term *term = gp->labels[h].length_of;
-        count = term ? lmg_lengths(term) : 1;
-        LMC_TRY(lmg_differentiate(weighted_K(gp, inverse, j * gp->L.layout.width, term),
-                                  lmc_col_range(gp->parameters, h, count),
-                                  lmc_col_range(gradient, h, count)));
+    for (int64_t h = gp->mean.hyp_count; h < gp->hyp_count;) {
+        const lm_expr sum =
+            weighted_K(gp, inverse, j * gp->L.layout.width, gp->labels[h].length_of, together);
+        lm_mat targets[MOST_TARGETS];
+        lm_expr values[MOST_TARGETS];
+        int count = 0;
+        for (; h < gp->hyp_count && count < (together ? MOST_TARGETS : 1); count++) {
+            const int64_t size = gp->labels[h].length_of ? lmg_lengths(gp->labels[h].length_of) : 1;
+            targets[count] = lmc_col_range(gradient, h, size);
+            values[count] = lm_grad(sum, lmc_col_range(gp->parameters, h, size));
+            h += size;
+        }
+        LMC_TRY(lm_assign_all(count, targets, values));
     }
     return LM_OK;
 }

@@ -97,8 +97,7 @@ static lm_status linearise(const batch *b, batch_sum sum, lm_mat w, lm_expr *lin
     for (int t = 0; t < kernel->formula.term_count; t++) {
         const lmg_term *term = &kernel->terms[t];
         const lm_mat z = lmg_share(term, b->zs), slope = lmg_share(term, slopes);
-        const lm_expr y = sum(b, w, term);
-        LMC_TRY(term->kind->f ? lmg_differentiate(y, z, slope) : lm_assign(slope, lm_grad(y, z)));
+        LMC_TRY(lm_assign(slope, lm_grad(sum(b, w, term), z)));
     }
     *linear = lm_dot(slopes, lmg_features(kernel, b->xs));
     return LM_OK;

@@ -16,22 +16,6 @@ lm_status lmg_read(lm_expr x, double *values)
     return status;
 }
 
-lm_status lmg_differentiate(lm_expr y, lm_mat x, lm_mat gradient)
-{
-    const int count = (int)lm_cols(x);
-    lm_mat *targets = lmc_allocate(count, sizeof *targets);
-    lm_expr *values = targets ? lmc_allocate(count, sizeof *values) : NULL;
-    for (int j = 0; values && j < count; j++) {
-        targets[j] = lm_col(gradient, j);
-        values[j] = lm_grad(y, lm_col(x, j));
-    }
-    if (!values)
-        lm_discard(y);
-    const lm_status status = values ? lm_assign_all(count, targets, values) : LM_ERR_MEMORY;
-    free(targets), free(values);
-    return status;
-}
-
 char *lmg_copy_text(const char *text)
 {
     const size_t size = strlen(text) + 1;

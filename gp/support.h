@@ -26,10 +26,6 @@ lm_status lmg_replace(lm_mat *kept, lm_mat m);
 /* The elements of x, column by column. */
 lm_status lmg_read(lm_expr x, double *values);
 
-/* gradient = lm_grad(y, x), with each column as a target of its own. What the columns share is then
- * computed once and stored, so x should have those that share one panel and no more. */
-lm_status lmg_differentiate(lm_expr y, lm_mat x, lm_mat gradient);
-
 /* NULL with the error reported. */
 char *lmg_copy_text(const char *text);
 

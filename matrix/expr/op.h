@@ -91,6 +91,8 @@ typedef struct {
     /* Whether those steps can write straight to a statement's target, which has the value's shape.
      */
     bool (*suits_target)(lmi_planner *planner, lmi_value *value, int root);
+    /* NULL, or whether targets that share the value had better each compute it than keep it. */
+    bool (*is_cheap)(const lmi_node *node);
 
     /* Turns the target of `target = this` into that of `target = operand`, if there is one. */
     bool (*undo_in_target)(const lmi_value *value, lmi_window *target);

@@ -226,12 +226,26 @@ static lm_status place_root(lmi_planner *planner, int index)
     return status;
 }
 
+static bool is_free(const lmi_value *value)
+{
+    return lmi_has(value, LMI_IS_MATRIX | LMI_IS_NUMBER | LMI_IS_FRAME) || value->light_sources ||
+           (value->op->is_cheap && value->op->is_cheap(value->node));
+}
+
+/* A formula on one matrix would be worked out again for each layer of a stack that it meets. */
+static bool repeats_for_layers(const lmi_value *value, const lmi_value *operand)
+{
+    enum { FEWEST_LAYERS = 3 };
+    return value->count >= FEWEST_LAYERS && operand->count == 1 && !is_free(operand) &&
+           lmi_has(value, LMI_IS_POINTWISE) && lmi_has(operand, LMI_IS_POINTWISE) &&
+           operand->arity > 0 && operand->node->type != LM_UNTYPED && operand->rows > 1 &&
+           operand->cols > 1;
+}
+
 static lm_status decide(const lmi_planner *planner, lmi_value *value)
 {
     const lm_status status = lmi_settle_type(value);
-    const bool is_free =
-        lmi_has(value, LMI_IS_MATRIX | LMI_IS_NUMBER | LMI_IS_FRAME) || value->light_sources;
-    value->is_stored |= value->op->store || (value->owner == LMI_SHARED && !is_free) ||
+    value->is_stored |= value->op->store || (value->owner == LMI_SHARED && !is_free(value)) ||
                         (value->uses > 1 && lmi_has(value, LMI_IS_COSTLY));
     lmi_weigh_pairings(value);
     if (value->is_linear)
@@ -245,6 +259,7 @@ static lm_status decide(const lmi_planner *planner, lmi_value *value)
         claim(&operand->owner, value->owner);
         claim(&operand->reader, value->is_stored ? itself : value->reader);
         operand->is_stored |= value->op->stored_operands >> k & 1 ||
+                              repeats_for_layers(value, operand) ||
                               (lmi_has(value, LMI_NEEDS_POINTWISE) && !operand->is_pointwise);
     }
     return status;

@@ -152,6 +152,17 @@ TEST(values_per_channel_and_their_sums)
     }
 }
 
+TEST(a_factor_for_each_channel_is_not_stored_for_two_targets)
+{
+    const lm_image_layout l = {6, 6, 3, true};
+    const lm_mat v = sample(3, 1).m, x = sample(values_in(l), 4).m;
+    const lm_mat targets[] = {zeros(values_in(l), 4), zeros(values_in(l), 4)};
+    const lm_expr factor = lm_per_channel(v, l);
+    lm_reset_stats();
+    assert_ok(lm_assign_all(2, targets, (lm_expr[]){lm_mul(x, factor), lm_add(x, factor)}));
+    assert_in_range(lm_get_stats().kernels, 1, 2);
+}
+
 static double bilinear(mirror images, int64_t n, lm_image_layout l, lm_padding padding,
                        int64_t channel, double y, double x)
 {

@@ -159,6 +159,28 @@ static inline __attribute__((always_inline)) bool sweep_strip(lmi_call call, boo
     return is_finite;
 }
 
+/* The same for the usual sweeps of a lower factor, which small matrices would spend a tenth of
+ * their time on. Each triangle has its own loop, in which no element is asked where it lies. */
+static inline __attribute__((always_inline)) bool sweep_triangles(lmi_call call, bool is_f32,
+                                                                  sweep_kind kind, int first)
+{
+    const int end = (int)lmi_least(call.x.cols, (int64_t)first + STRIP);
+    bool is_finite = true;
+    call.is_f32 = is_f32;
+    call.how.kind = LMI_CHOLESKY;
+    for (int64_t top = 0; top < end; top += STRIP)
+        for (int64_t j = first; j < end; j++)
+            for (int64_t i = top; i < lmi_least(j, top + STRIP); i++)
+                lmi_dense_set(is_f32, call.x, i, j,
+                              kind == CLOSE ? 0 : lmi_dense_get(is_f32, call.x, j, i));
+    for (int64_t j = first; kind == SCREEN && j < end; j++) {
+        is_finite &= lmi_screen(&call, j, j);
+        for (int64_t i = j + 1; i < call.x.rows; i++)
+            is_finite &= lmi_is_finite(lmi_dense_get(is_f32, call.x, i, j));
+    }
+    return is_finite;
+}
+
 typedef struct {
     const lmi_call *call;
     sweep_kind kind;
@@ -173,8 +195,12 @@ static lm_status sweep_strips(const void *argument, lmi_scratch *scratch, int64_
     bool is_finite = true;
     (void)scratch;
     for (int64_t j = first * STRIP; j < end * STRIP; j += STRIP)
-        is_finite &= call->is_f32 ? sweep_strip(*call, true, job->kind, (int)j)
-                                  : sweep_strip(*call, false, job->kind, (int)j);
+        if (call->how.kind == LMI_CHOLESKY && !call->how.is_upper && job->kind != RESTORE)
+            is_finite &= call->is_f32 ? sweep_triangles(*call, true, job->kind, (int)j)
+                                      : sweep_triangles(*call, false, job->kind, (int)j);
+        else
+            is_finite &= call->is_f32 ? sweep_strip(*call, true, job->kind, (int)j)
+                                      : sweep_strip(*call, false, job->kind, (int)j);
     return is_finite ? LM_OK : LM_ERR_NOT_FINITE;
 }
 

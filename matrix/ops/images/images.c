@@ -45,15 +45,23 @@ static uint64_t *key(const lmi_node *node, uint64_t *words)
     return lmi_key_of_slide(&node->with.slide, words);
 }
 
-#define IMAGE_ROW(OPCODE, arity, its_shape)                                        \
-    {                                                                              \
-        .name = #OPCODE, .types = LMI_REALS, .stored_operands = LMI_ALL_OPERANDS,  \
-        .shape = (its_shape), .key = key, .emit = emit, .opcode = LMI_OP_##OPCODE, \
-        .derivative = lmi_derivative_of_images, .weight = {                        \
-            .code = 1,                                                             \
-            .inputs = 1 + (arity),                                                 \
-            .numbers = LMI_PATCH_NUMBERS                                           \
-        }                                                                          \
+/* A factor for each channel, or a pooling of a few pixels. */
+static bool reads_little(const lmi_node *node)
+{
+    const lmi_opcode op = node->op->opcode;
+    return op == LMI_OP_PER_CHANNEL ||
+           (op == LMI_OP_MEAN_POOL && lmi_taps_of(&node->with.slide) <= 4);
+}
+
+#define IMAGE_ROW(OPCODE, arity, its_shape)                                           \
+    {                                                                                 \
+        .name = #OPCODE, .types = LMI_REALS, .stored_operands = LMI_ALL_OPERANDS,     \
+        .shape = (its_shape), .key = key, .emit = emit, .opcode = LMI_OP_##OPCODE,    \
+        .is_cheap = reads_little, .derivative = lmi_derivative_of_images, .weight = { \
+            .code = 1,                                                                \
+            .inputs = 1 + (arity),                                                    \
+            .numbers = LMI_PATCH_NUMBERS                                              \
+        }                                                                             \
     }
 
 static lm_expr slide_over(const char *name, const lmi_op *op, const lm_expr *operands,
