@@ -57,7 +57,7 @@ void plain_free(const plain *m) { free(m->values); }
 plain known_times(known a, plain x)
 {
     const plain y = plain_zeros(a.rows, 1);
-    if (failure())
+    if (!x.values || !y.values)
         return y;
 #pragma omp parallel for
     for (int64_t i = 0; i < a.rows; i++) {

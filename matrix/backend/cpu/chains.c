@@ -1,4 +1,6 @@
 /* Finding the chains of a formula; see kernels/chains.h. */
+#include <string.h>
+
 #include "matrix/backend/cpu/routine.h"
 
 /* The link that does an operation when the result so far is its first operand, and its second. */
@@ -100,9 +102,9 @@ void lmi_chain_steps(lmi_routine *routine)
     const lmi_formula *formula = routine->formula;
     const int length = formula->length;
     link links[LMI_MAX_CODE];
+    memset(links, 0, (size_t)length * sizeof *links);
     for (int k = 0; k < length; k++) {
         const size_t column = (size_t)routine->tile_rows * lmi_type_size(formula->code[k].type);
-        links[k] = (link){0};
         if (!links_for[formula->code[k].op][0] || !lmi_is_bulk(&routine->steps[k]) ||
             column < LMI_SPLAT_BYTES)
             continue;
