@@ -34,7 +34,7 @@ static lm_status place_hyp(const char *caller, lmg_term *term, int64_t *next)
         if (role == LMG_PERIOD && term->count != 1)
             return lm_raise(LM_ERR_SHAPE,
                             "%s: the covariance %s takes 1 input, not %" PRId64
-                            ": name one that is a number, as in %s[1]",
+                            ": name one that is a number, as in %s[INPUT]",
                             caller, kind->name, term->count, kind->name);
         if (role == LMG_SIGNAL) {
             term->signal_at = *next;

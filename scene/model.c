@@ -70,7 +70,8 @@ static lm_status learn_band(lms_band *band, const lms_band_census *c, int64_t pi
 lm_status lms_make_bands(lm_scene *model, int64_t count)
 {
     model->band_count = count;
-    LMC_NEED(model->bands = lmc_allocate(count, sizeof *model->bands));
+    if (!(model->bands = lmc_allocate(count, sizeof *model->bands)))
+        return LM_ERR_MEMORY;
     model->band_table =
         lm_wrap(LM_F64, 3, count, model->bands, sizeof(lms_band) / sizeof(double), LM_CPU);
     return lmc_made(model->band_table);

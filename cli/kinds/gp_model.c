@@ -146,6 +146,8 @@ static lm_examples *read_training(cli_gp *model, const cli_job *job, const char 
 {
     lm_examples_options reading = cli_reading_options(job, false);
     reading.targets = true;
+    if (noise && job->target && strcmp(noise, job->target) == 0)
+        CLI_FAIL(LM_ERR_ARGUMENT, "column %s cannot be both the noise and the target", noise);
     if (noise && !job->columns)
         reading.ignore = job->ignore ? cli_format("%s,%s", job->ignore, noise) : noise;
     lm_examples *examples = cli_got(lm_examples_read(job->data, &reading));

@@ -103,6 +103,8 @@ typedef struct {
     int64_t done;  /* folds */
     lm_scores all; /* each example's outcome comes from the model that did not learn from it */
     lm_mat each;   /* once all are done, an f64 row with the score of each fold */
+    int64_t folds; /* these two are noted, so that a later call cannot mix two deals */
+    uint64_t seed;
 } lm_validation;
 
 /* Sets the kind and the network of `model`, and trains that. `held_out` is only for watching. */

@@ -197,7 +197,7 @@ static lm_status tell_separator(lmio_cells *cells)
     for (const char *candidate = "\t;|, "; *candidate; candidate++) {
         if (!memchr(cells->text, *candidate, size) || (*candidate == ' ' && best))
             continue;
-        LMC_AUTO char *copy = strndup(cells->text, size < SAMPLE_BYTES ? size : SAMPLE_BYTES);
+        char *copy = strndup(cells->text, size < SAMPLE_BYTES ? size : SAMPLE_BYTES);
         lmio_cells trial = {.path = cells->path, .text = copy, .separator = *candidate};
         lm_table sample = {.cells = &trial};
         const lm_status status =
@@ -205,6 +205,7 @@ static lm_status tell_separator(lmio_cells *cells)
         const int64_t points = status ? 0 : score(&sample);
         free(trial.starts);
         free(sample.rows);
+        free(copy);
         LMC_TRY(status);
         if (points > best) {
             best = points;

@@ -78,8 +78,8 @@ json_t *lmio_distinct_words(json_t *seen, bool by_value)
             json_object_set_new(words, key, json_string(word)))
             return NULL;
     }
-    LMC_AUTO entry *entries = calloc(json_object_size(words) + 1, sizeof *entries);
-    if (!entries || !words)
+    entry *entries = words ? calloc(json_object_size(words) + 1, sizeof *entries) : NULL;
+    if (!entries)
         return NULL;
     size_t count = 0;
     for (void *at = json_object_iter(words); at; at = json_object_iter_next(words, at)) {
@@ -93,6 +93,7 @@ json_t *lmio_distinct_words(json_t *seen, bool by_value)
     json_t *list = json_array();
     for (size_t k = 0; k < count; k++)
         lmio_json_append(&list, json_incref(entries[k].word));
+    free(entries);
     return list;
 }
 

@@ -22,6 +22,8 @@ static double *checked_labels(const char *caller, const char *name, lm_mat label
 {
     char plural[16];
     snprintf(plural, sizeof plural, "%ss", name);
+    if (!lmc_given(labels))
+        return LMC_FAIL_NULL(LM_ERR_ARGUMENT, "%s: there are no %s", caller, plural);
     if (lmc_check_matrix(caller, plural, labels) || lmn_check_classes(caller, classes))
         return NULL;
     if (lm_rows(labels) != 1 && lm_cols(labels) != 1)

@@ -114,7 +114,8 @@ const lm_net *lm_cnn_net(const lm_cnn *model) { return model ? model->net : NULL
 lm_status lm_cnn_train(lm_cnn *model, lm_mat images, lm_mat labels, const lm_train_options *options)
 {
     lmn_run run;
-    LMC_TRY(lmn_check_inputs(__func__, "images", lm_cnn_net(model), images));
+    LMC_TRY(lmc_require(model, __func__, "model"));
+    LMC_TRY(lmn_check_inputs(__func__, "images", model->net, images));
     LMC_TRY(lmn_run_init(__func__, &run, options));
     LMC_TRY(lm_check_finite(images, "lm_cnn_train: the images"));
     lm_net *net = model->net;

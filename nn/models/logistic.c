@@ -38,7 +38,8 @@ lm_status lm_logistic_train(lm_logistic *model, lm_mat features, lm_mat labels,
                             const lm_train_options *options)
 {
     lmn_run run;
-    LMC_TRY(lmn_check_inputs(__func__, "features", lm_logistic_net(model), features));
+    LMC_TRY(lmc_require(model, __func__, "model"));
+    LMC_TRY(lmn_check_inputs(__func__, "features", model->net, features));
     LMC_TRY(lmn_run_init(__func__, &run, options));
     LMC_TRY(lmn_check_learnable(__func__, "features", features));
     lm_net *net = model->net;

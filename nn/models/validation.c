@@ -121,7 +121,6 @@ static lm_status validate(lm_validation *v, const plan *p, int64_t folds)
         v->all.classified = scores.classified;
     }
     const lm_expr sizes = lm_sum_cols_by(lm_ones(1, count), fold_of, folds);
-    lm_free(v->each);
     LMC_TRY(lmc_made(
         v->each = lm_eval(lm_div(lm_sum_cols_by(marks(&v->all, p->data), fold_of, folds), sizes))));
     return lmn_value(lm_mean(marks(&v->all, p->data)), &v->all.score);
@@ -144,5 +143,12 @@ lm_status lm_cross_validate(lm_validation *validation, const lm_prepared *data, 
     LMC_LET(strata, lm_eval(data->classes ? lm_operand(data->labels) : lm_zeros(1, count)));
     LMC_AUTO int64_t *fold_of = lmc_allocate(count, sizeof *fold_of);
     LMC_TRY(fold_of ? lm_stratified_folds(strata, folds, seed, fold_of) : LM_ERR_MEMORY);
+    if (lm_valid(validation->each) ||
+        (validation->folds && (validation->folds != folds || validation->seed != seed)))
+        return lm_raise(LM_ERR_ARGUMENT,
+                        "%s: the validation is finished, or had other folds: start from zeros",
+                        __func__);
+    validation->folds = folds;
+    validation->seed = seed;
     return validate(validation, &(plan){data, fold_of, coding, learn, context}, folds);
 }

@@ -18,6 +18,10 @@ static lm_status step(const lmn_learner *self, lm_mat x, lm_mat t, const lm_mat 
     const int count = d->goal.count;
     LMC_TRY(lmn_optimizer_advance(&self->optimizer));
     const lm_expr loss = d->goal.loss(x, t, self->rng, d->goal.context);
+    if (lm_rows(loss) > 1 || lm_cols(loss) > 1)
+        return lm_raise(LM_ERR_SHAPE,
+                        "the loss is %" PRId64 " x %" PRId64 ", not 1 x 1: take its lm_mean",
+                        lm_rows(loss), lm_cols(loss));
     for (int p = 0; p < count; p++) {
         const lm_expr gradient = lm_grad(loss, self->parameters[p]);
         d->values[p] = lmn_optimizer_intake(&self->optimizer, p, gradient, &d->assigned[p]);

@@ -73,7 +73,11 @@ static void each_example_is_scored_by_the_model_that_lacked_it(void **state)
                  "purpose");
     assert_int_equal(v.done, 2);
     r.fails_at = -1;
+    assert_fails(lm_cross_validate(&v, &data, FOLDS, 8, NULL, learn, &r), LM_ERR_ARGUMENT,
+                 "other folds");
     assert_ok(lm_cross_validate(&v, &data, FOLDS, 9, NULL, learn, &r));
+    assert_fails(lm_cross_validate(&v, &data, FOLDS, 9, NULL, learn, &r), LM_ERR_ARGUMENT,
+                 "is finished");
 
     double right[FOLDS] = {0}, count[FOLDS] = {0}, all = 0;
     for (int row = 0; row < ROWS; row++) {
