@@ -40,6 +40,8 @@ matrix_libcore_la_SOURCES = \
     matrix/run/forms.c matrix/run/forms.h matrix/run/lanes.c matrix/run/lanes.h \
     matrix/run/patterns.c matrix/run/patterns.h matrix/run/queue.c matrix/run/queue.h \
     matrix/run/undo.c matrix/run/undo.h matrix/run/versions.c matrix/run/versions.h \
+    matrix/run/bands.c matrix/run/bands.h \
+    matrix/run/cascade.c matrix/run/cascade.h matrix/run/relation.c matrix/run/relation.h \
     matrix/backend/cascade.h \
     matrix/backend/formula.h matrix/backend/gpu.h matrix/backend/own_kernels.h \
     matrix/backend/systems.h matrix/backend/task.h matrix/backend/triangles.h \

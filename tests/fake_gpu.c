@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "matrix/backend/cascade.h"
 #include "matrix/backend/cpu/cpu.h"
 #include "matrix/backend/gpu.h"
 #include "matrix/base/error.h"
@@ -137,9 +138,12 @@ static lm_status workspace_bytes(const lmi_task *call, int64_t *bytes)
     return do_driver_work();
 }
 
-/* Some products go without, as those of a library do. */
+/* Some products go without, as those of a library do, and so do all reductions but of distances. */
 static bool takes_epilogue(const lmi_task *task)
 {
+    for (int c = 0; task->kind == LMI_REDUCE; c++)
+        if (c == task->formula.length || task->formula.code[c].op == LMI_OP_SQDIST)
+            return c < task->formula.length;
     return task->kind != LMI_PRODUCT ||
            (task->product.k % 7 != 0 && !task->product.halves && task->count <= 1);
 }
@@ -180,7 +184,7 @@ static lm_status compute_map(lmi_formula formula, lmi_array out)
 
 /* The CPU has no stores, so the code before each is a map of its own. None is written to its place
  * until all are computed, and then in reverse, as no order is promised. */
-static lm_status run_stores(lmi_formula f, lmi_array result)
+static lm_status run_stores(lmi_formula f, const lmi_input *targets, lmi_array result)
 {
     lmi_instruction code[LMI_MAX_CODE];
     lmi_input inputs[LMI_MAX_INPUTS];
@@ -210,7 +214,7 @@ static lm_status run_stores(lmi_formula f, lmi_array result)
     for (int s = count - 1; s >= 0 && !status; s--) {
         const lmi_instruction load = {.op = LMI_OP_LOAD, .type = stores[s].type};
         const lmi_input from = {.data = values + (size_t)s * bytes, .di = 1, .dj = f.rows};
-        const lmi_input *to = &inputs[stores[s].b];
+        const lmi_input *to = &targets[stores[s].b];
         status = compute_map((lmi_formula){f.rows, f.cols, &load, &from, NULL, 1, 1, 0, NULL},
                              (lmi_array){(void *)to->data, to->di, to->dj, load.type});
     }
@@ -226,13 +230,11 @@ static lm_status run_with_epilogue(lmi_task task)
     lmi_array result = {take((size_t)(rows * cols) * sizeof(double)), 1, rows, task.out.type};
     if (!result.data)
         return lmi_fail(LM_ERR_MEMORY, "no memory for an epilogue");
-    if (task.kind == LMI_REDUCE && task.over == LMI_OVER_I)
-        result = (lmi_array){result.data, 0, 1, result.type};
     task.out = result;
     task.epilogue.length = 0;
     lm_status status = compute(task);
     if (!status)
-        status = run_stores(epilogue, result);
+        status = run_stores(epilogue, epilogue.inputs, result);
     free(result.data);
     return status;
 }
@@ -240,9 +242,95 @@ static lm_status run_with_epilogue(lmi_task task)
 static lm_status run_stores_of_layers(const lmi_task *task)
 {
     lmi_input inputs[LMI_MAX_INPUTS];
-    lm_status status = task->count > 1 ? LM_OK : run_stores(task->formula, task->out);
+    lm_status status =
+        task->count > 1 ? LM_OK : run_stores(task->formula, task->formula.inputs, task->out);
     for (int64_t l = task->count - 1; task->count > 1 && l >= 0 && !status; l--)
-        status = run_stores(lmi_formula_for_layer(task->formula, l, inputs), task->out);
+        status = run_stores(lmi_formula_for_layer(task->formula, l, inputs), inputs, task->out);
+    return status;
+}
+
+/* Makes reduction c a load of `results`. It stores the operand and takes a line at a time, so that
+ * the order of a sum follows from the shape alone. */
+static lm_status reduce_in_cascade(lmi_over over, lmi_formula *f, int c, char *results)
+{
+    lmi_instruction *reduce = (lmi_instruction *)&f->code[c];
+    const lmi_instruction load = {.op = LMI_OP_LOAD, .type = f->code[reduce->a].type};
+    const lmi_lines lines = lmi_lines_of(over, f->rows, f->cols, 1);
+    const int64_t bytes = lines.length * (int64_t)lmi_type_size(load.type);
+    char *values = take((size_t)(lines.count * bytes));
+    if (!values)
+        return lmi_fail(LM_ERR_MEMORY, "no memory for a cascade");
+    lmi_formula operand = *f;
+    operand.length = reduce->a + 1;
+    lm_status status =
+        compute_map(operand, over == LMI_OVER_J ? (lmi_array){values, f->cols, 1, load.type}
+                                                : (lmi_array){values, 1, f->rows, load.type});
+    for (int64_t l = 0; l < lines.count && !status; l++) {
+        const lmi_input line = {.data = values + l * bytes, .di = 1};
+        status = compute((lmi_task){
+            .kind = LMI_REDUCE,
+            .out = {results + l * (int64_t)lmi_type_size(reduce->type), 0, 0, reduce->type},
+            .formula = {lines.length, 1, &load, &line, NULL, 1, 1, 0, NULL},
+            .reduction = (lmi_reduction)reduce->b,
+            .over = LMI_OVER_I});
+    }
+    ((lmi_input *)f->inputs)[f->input_count] =
+        (lmi_input){.data = results, .di = over == LMI_OVER_J, .dj = over == LMI_OVER_I};
+    *reduce = (lmi_instruction){LMI_OP_LOAD, reduce->type, (uint8_t)f->input_count++, 0, 0};
+    free(values);
+    return status;
+}
+
+static bool uses_a_result_along_its_line(const lmi_task *task)
+{
+    const lmi_formula *f = &task->formula;
+    bool is_late[LMI_MAX_CODE] = {0};
+    for (int n = 0; n < f->length; n++) {
+        const lmi_instruction c = f->code[n];
+        const int count = lmi_operand_count(c.op);
+        const bool waits = (count > 0 && is_late[c.a]) || (count > 1 && is_late[c.b]) ||
+                           (count > 2 && is_late[c.c]);
+        if (waits && (c.op == LMI_OP_REDUCE ||
+                      (c.op == LMI_OP_STORE && lmi_moves_along(&f->inputs[c.b], task->over))))
+            return true;
+        is_late[n] = waits || c.op == LMI_OP_REDUCE;
+    }
+    return false;
+}
+
+/* The results take the places of the stores' inputs, which come last. */
+static lm_status run_layer_of_cascade(lmi_over over, const lmi_formula *layer, char *results,
+                                      size_t bytes_each)
+{
+    lmi_instruction code[LMI_MAX_CODE];
+    lmi_input inputs[LMI_MAX_INPUTS];
+    lmi_formula f = *layer;
+    lm_status status = LM_OK;
+    f.code = memcpy(code, f.code, (size_t)f.length * sizeof *code);
+    f.inputs = memcpy(inputs, f.inputs, (size_t)f.input_count * sizeof *inputs);
+    for (int c = 0; c < f.length; c++)
+        f.input_count -= code[c].op == LMI_OP_STORE;
+    for (int c = 0, found = 0; c < f.length && !status; c++)
+        if (code[c].op == LMI_OP_REDUCE)
+            status = reduce_in_cascade(over, &f, c, results + (size_t)found++ * bytes_each);
+    return status ? status : run_stores(f, layer->inputs, (lmi_array){0});
+}
+
+static lm_status run_cascade(const lmi_task *task)
+{
+    lmi_input inputs[LMI_MAX_INPUTS];
+    const lmi_formula *f = &task->formula;
+    const lmi_lines lines = lmi_lines_of(task->over, f->rows, f->cols, task->count);
+    const size_t bytes = (size_t)(lines.count / task->count) * sizeof(double);
+    if (!lmi_stays_on_chip(task->over, lines) && uses_a_result_along_its_line(task))
+        return lmi_fail(LM_ERR_DEVICE, "a cascade's lines do not stay on the chip");
+    char *results = take(bytes * LMI_MOST_REDUCTIONS);
+    lm_status status = results ? LM_OK : lmi_fail(LM_ERR_MEMORY, "no memory for a cascade");
+    for (int64_t l = task->count - 1; l >= 0 && !status; l--) {
+        const lmi_formula layer = f->layers ? lmi_formula_for_layer(*f, l, inputs) : *f;
+        status = run_layer_of_cascade(task->over, &layer, results, bytes);
+    }
+    free(results);
     return status;
 }
 
@@ -304,6 +392,8 @@ static lm_status do_task(const lmi_task *task)
         return set_draws(task->out.data, task->draws);
     if (task->kind == LMI_BORDERED)
         return run_bordered(task);
+    if (task->kind == LMI_CASCADE)
+        return run_cascade(task);
     if (task->epilogue.length)
         return task->count > 1 ? run_into_epilogue(*task) : run_with_epilogue(*task);
     if (task->kind == LMI_MAP && task->formula.code[task->formula.length - 1].op == LMI_OP_STORE)

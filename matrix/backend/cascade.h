@@ -11,6 +11,12 @@
 
 #include "matrix/backend/task.h"
 
+/* A thread takes this many neighbouring rows at a time. If the rows are a multiple of it,
+ * flattening the domain changes no order. */
+enum { LMI_PACK = 4 };
+
+enum { LMI_MOST_REDUCTIONS = 8 };
+
 typedef struct {
     int64_t length, count;
 } lmi_lines;

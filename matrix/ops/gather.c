@@ -145,14 +145,50 @@ static const lmi_op colwise_take =
 static const lmi_op rowwise_take =
     TAKE_ROW("rowwise_take", within, 0, {LMI_I, LMI_NEITHER}, {LMI_I, LMI_J});
 
+/* If the node is x - y, where y is the same all along the axis, as in a log-softmax: that node. */
+static const lmi_node *as_shifted(const lmi_node *node, int axis)
+{
+    while (node && lmi_node_has(node, LMI_STANDS_IN) && lmi_slot_of(node)->serial)
+        node = node->operands[1];
+    if (!node || !lmi_node_has(node, LMI_IS_ARITHMETIC) || node->op->opcode != LMI_OP_SUB)
+        return NULL;
+    const lmi_node *x = node->operands[0], *y = node->operands[1];
+    const bool are_live =
+        lmi_slot_of(node)->serial && lmi_slot_of(x)->serial && lmi_slot_of(y)->serial;
+    return are_live && x->type && y->type && x->rows == node->rows && x->cols == node->cols &&
+                   (axis == LMI_I ? y->rows : y->cols) == 1
+               ? node
+               : NULL;
+}
+
+/* Taking before subtracting spares a cross-entropy the store of all its logarithms. */
+static lm_expr taken_within(const char *name, int axis, lm_expr x, lm_expr indices, int shifts)
+{
+    static const lmi_op early = {"early take", LMI_OWN_RULE,
+                                 .follows = {{LMI_I, LMI_J}, {LMI_I, LMI_J}},
+                                 .derivative = lmi_same_gradient};
+    const lm_expr plain =
+        taken(name, axis == LMI_I ? &colwise_take : &rowwise_take, axis, x, indices);
+    const lmi_node *shifted =
+        shifts && lmi_good_node(plain) ? as_shifted(lmi_good_node(x), axis) : NULL;
+    if (!shifted)
+        return plain;
+    const lm_expr both[] = {
+        taken_within(name, axis, lmi_expr_of(shifted->operands[0]), indices, shifts - 1),
+        lmi_expr_of(shifted->operands[1])};
+    return lmi_with_rule(&early, lmi_arithmetic(name, LMI_OP_SUB, both), plain, NULL, NULL);
+}
+
+enum { SHIFTS_OF_LOG_SOFTMAX = 2 };
+
 lm_expr lm_colwise_take(lm_expr x, lm_expr indices)
 {
-    return taken(__func__, &colwise_take, LMI_I, x, indices);
+    return taken_within(__func__, LMI_I, x, indices, SHIFTS_OF_LOG_SOFTMAX);
 }
 
 lm_expr lm_rowwise_take(lm_expr x, lm_expr indices)
 {
-    return taken(__func__, &rowwise_take, LMI_J, x, indices);
+    return taken_within(__func__, LMI_J, x, indices, SHIFTS_OF_LOG_SOFTMAX);
 }
 
 /* ---- Rolling -------------------------------------------------------------------------------- */

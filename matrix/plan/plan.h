@@ -61,7 +61,7 @@ typedef struct {
     bool hands_over_lu; /* it copies a result of lm_lu, and runs even if the matrix was singular */
 } lmi_step;
 
-enum { LMI_MAX_MEMBERS = 8 };
+enum { LMI_MAX_MEMBERS = 32 };
 
 typedef struct {
     int step;
@@ -72,9 +72,11 @@ typedef struct {
 typedef struct {
     lmi_member members[LMI_MAX_MEMBERS];
     int count;
-    int head;       /* the member that is not a map, or -1 */
-    bool is_open;   /* others may join */
-    bool may_widen; /* it is a lone reduction, which maps over its own domain may join */
+    int head;        /* the member whose epilogue the others are, or -1 */
+    bool is_open;    /* others may join */
+    bool is_cascade; /* see cascade.c */
+    bool is_flat;    /* its columns are taken as one */
+    lmi_over over;
     int64_t rows, cols, count_of_layers;
 } lmi_group;
 

@@ -2,18 +2,23 @@
  * head, whose output has that domain. One thread does all the group's work for an element (i, j),
  * so wherever one member writes what another uses, both must reach it at the same (i, j).
  *
- * A reduction down short columns can also head maps over all that it reduces, as in a softmax: the
- * threads that have found a column's result go over the column again. Of stacks, only maps group.
+ * Most reductions have no epilogue, and are members of a cascade instead: see cascade.c. Of stacks,
+ * only maps and cascades group.
  */
 #include "matrix/run/fuse.h"
 
 #include "matrix/base/runtime.h"
+#include "matrix/plan/planner.h"
 #include "matrix/run/bind.h"
+#include "matrix/run/cascade.h"
 #include "matrix/run/merge.h"
+#include "matrix/run/relation.h"
+
+/* Steps that are made ready together, unless they may be a cascade; and what those may hold. */
+enum { USUAL_BATCH = 8, MOST_LARGE_TEMPORARIES = 2 };
 
 enum {
     LOOK_BACK = 32,           /* groups that a step may move ahead of */
-    LONGEST_REVISITED = 2048, /* of such columns */
     LARGEST_CROSSED = 1 << 16 /* elements, if some of a group's matrices run the other way */
 };
 
@@ -45,47 +50,13 @@ bool lmi_groups_conflict(const lmi_plan *plan, const lmi_group *a, const lmi_gro
     return false;
 }
 
-typedef enum { UNRELATED, READ_TOGETHER, HANDED_ON, IN_THE_WAY } relation;
-
-static relation relation_of(const lmi_plan *plan, lmi_member a, lmi_member b)
-{
-    const lmi_step *first = &plan->steps.items[a.step], *second = &plan->steps.items[b.step];
-    const lmi_operand *x = lmi_operands_of(plan, first), *y = lmi_operands_of(plan, second);
-    const uint64_t x_bits = lmi_pointwise_operands(plan, first);
-    const uint64_t y_bits = lmi_pointwise_operands(plan, second);
-    relation closest = UNRELATED;
-    for (int m = 0; m < first->operands.count; m++) {
-        for (int n = 0; n < second->operands.count; n++) {
-            if (!lmi_operands_may_overlap(plan, &x[m], &y[n]))
-                continue;
-            const lmi_window p = lmi_seen_by_group(&x[m], a.is_turned);
-            const lmi_window q = lmi_seen_by_group(&y[n], b.is_turned);
-            const bool coincide = x_bits >> m & y_bits >> n & 1 &&
-                                  lmi_buffer_of(plan, &x[m]) == lmi_buffer_of(plan, &y[n]) &&
-                                  lmi_windows_coincide(&p, LMI_UPRIGHT, &q);
-            if ((x[m].access | y[n].access) & LM_WRITE) {
-                if (!coincide)
-                    return IN_THE_WAY;
-                closest = HANDED_ON;
-            } else if (coincide && !closest && p.rows * p.cols == x->window.rows * x->window.cols) {
-                closest = READ_TOGETHER;
-            }
-        }
-    }
-    return closest;
-}
-
 /* Whether a kernel can take the whole group, and is no worse for it. */
 static bool is_wieldy(const lmi_plan *plan, const lmi_group *group)
 {
-    int code = 0, inputs = 0, numbers = 0;
     bool runs_down = false, runs_across = false;
     for (const lmi_member *m = group->members; m < group->members + group->count; m++) {
         const lmi_step *step = &plan->steps.items[m->step];
-        const uint64_t bits = lmi_pointwise_operands(plan, step);
-        code += step->code.count + LMI_MERGE_CODE;
-        inputs += step->operands.count + LMI_MERGE_INPUTS;
-        numbers += step->numbers.count + LMI_MERGE_NUMBERS;
+        const uint64_t bits = lmi_pointwise_operands(plan, step, false);
         for (int o = 0; o < step->operands.count; o++) {
             const lmi_frame frame =
                 lmi_seen_by_group(lmi_operands_of(plan, step) + o, m->is_turned).frame;
@@ -96,8 +67,9 @@ static bool is_wieldy(const lmi_plan *plan, const lmi_group *group)
             if (lmi_opcode_has(plan->code.items[step->code.first + c].op, LMI_SUMS_OVER_K))
                 return false;
     }
-    return code <= LMI_MAX_CODE && inputs <= LMI_MAX_MERGED_INPUTS &&
-           numbers <= LMI_MAX_MERGED_NUMBERS &&
+    const lmi_formula_size size = lmi_size_of_group(plan, group);
+    return size.code <= LMI_MAX_CODE && size.inputs <= LMI_MAX_MERGED_INPUTS &&
+           size.numbers <= LMI_MAX_MERGED_NUMBERS &&
            !(runs_down && runs_across && group->rows * group->cols > LARGEST_CROSSED);
 }
 
@@ -107,62 +79,85 @@ static lmi_group group_of(const lmi_plan *plan, int index, const lmi_task *task)
     const lmi_step *step = &plan->steps.items[index];
     const lmi_window *out = &lmi_operands_of(plan, step)->window;
     const bool is_map = step->kind == LMI_MAP;
-    return (lmi_group){
-        .members = {{index, false}},
-        .count = 1,
-        .head = is_map ? -1 : 0,
-        .is_open = is_map || (lmi_may_take_epilogue(step->kind) && step->count == 1 &&
-                              (!task || lmi_runtime.gpu->takes_epilogue(task))),
-        .may_widen =
-            step->kind == LMI_REDUCE &&
-            (!task || (task->over == LMI_OVER_I && task->formula.rows <= LONGEST_REVISITED)),
-        .rows = out->rows,
-        .cols = out->cols,
-        .count_of_layers = out->count};
+    if (step->kind == LMI_REDUCE && task && !lmi_runtime.gpu->takes_epilogue(task))
+        return lmi_cascade_of(plan, index, task);
+    return (lmi_group){.members = {{index, false}},
+                       .count = 1,
+                       .head = is_map ? -1 : 0,
+                       .is_open =
+                           is_map || (lmi_may_take_epilogue(step->kind) && step->count == 1 &&
+                                      (!task || lmi_runtime.gpu->takes_epilogue(task))),
+                       .rows = out->rows,
+                       .cols = out->cols,
+                       .count_of_layers = out->count};
 }
 
 static bool join_as(const lmi_plan *plan, lmi_group *group, const lmi_group *lone, bool is_turned)
 {
     const lmi_member member = {lone->members[0].step, is_turned};
-    const lmi_step *first = &plan->steps.items[group->members[0].step];
     const int64_t rows = is_turned ? lone->cols : lone->rows;
     const int64_t cols = is_turned ? lone->rows : lone->cols;
-    if ((rows != group->rows || cols != group->cols) &&
-        (!group->may_widen || rows != first->rows || cols != first->cols))
+    if (rows != group->rows || cols != group->cols)
         return false;
-    relation closest = UNRELATED;
+    lmi_relation closest = LMI_UNRELATED;
     for (int m = 0; m < group->count; m++) {
-        const relation r = relation_of(plan, group->members[m], member);
+        const lmi_relation r = lmi_relation_of(plan, group->members[m], member, false);
         closest = r > closest ? r : closest;
     }
     lmi_group joined = *group;
-    joined.rows = rows;
-    joined.cols = cols;
-    joined.may_widen = false;
     if (lone->head == 0)
         joined.head = joined.count;
     joined.members[joined.count++] = member;
-    if (!(closest == HANDED_ON || (closest == READ_TOGETHER && joined.head < 0)) ||
+    if (!(closest == LMI_HANDED_ON || (closest == LMI_READ_TOGETHER && joined.head < 0)) ||
         !is_wieldy(plan, &joined))
         return false;
     *group = joined;
     return true;
 }
 
-static bool join(const lmi_plan *plan, lmi_group *group, const lmi_group *lone)
+bool lmi_join(const lmi_plan *plan, lmi_group *group, const lmi_group *lone)
 {
-    return group->is_open && lone->is_open && (group->head < 0 || lone->head < 0) &&
-           group->count < LMI_MAX_MEMBERS && group->count_of_layers == lone->count_of_layers &&
+    if (!group->is_open || !lone->is_open || group->count == LMI_MAX_MEMBERS ||
+        group->count_of_layers != lone->count_of_layers ||
+        lmi_overwrites_unread(plan, group, lone->members[0].step))
+        return false;
+    if (group->is_cascade || lone->is_cascade)
+        return lmi_join_cascade(plan, group, lone);
+    return (group->head < 0 || lone->head < 0) &&
            (join_as(plan, group, lone, false) || join_as(plan, group, lone, true));
 }
 
-bool lmi_may_fuse(const lmi_plan *plan, int step)
+/* Whether the next step ends a run of formulas that has a reduction. */
+static bool may_cascade(const lmi_plan *plan, lmi_span steps)
 {
-    if (step + 1 == plan->steps.count)
+    const lmi_step *first = &plan->steps.items[steps.first], *next = first + steps.count;
+    for (const lmi_step *s = next - 1; s >= first && lmi_has_formula(s->kind); s--)
+        if (s->kind == LMI_REDUCE || next->kind == LMI_REDUCE)
+            return lmi_has_formula(next->kind);
+    return false;
+}
+
+/* Steps that are ready together have all their temporaries at once. */
+static bool would_hold_too_much(const lmi_plan *plan, lmi_span steps)
+{
+    int large = 0;
+    for (int s = steps.first; s <= steps.first + steps.count; s++) {
+        const lmi_operand *out = lmi_operands_of(plan, &plan->steps.items[s]);
+        const lmi_window *w = &out->window;
+        large += lmi_is_temporary(out) && w->rows * w->cols * w->count >= LMI_LARGE_TEMPORARY;
+    }
+    return large > MOST_LARGE_TEMPORARIES;
+}
+
+bool lmi_may_fuse(const lmi_plan *plan, lmi_span steps)
+{
+    const int step = steps.first + steps.count - 1;
+    if (step + 1 == plan->steps.count || steps.count >= LMI_MAX_MEMBERS)
         return false;
     lmi_group group = group_of(plan, step, NULL);
     const lmi_group next = group_of(plan, step + 1, NULL);
-    return join(plan, &group, &next);
+    return (steps.count < USUAL_BATCH && lmi_join(plan, &group, &next)) ||
+           (!would_hold_too_much(plan, steps) && may_cascade(plan, steps));
 }
 
 /* A step may move ahead of all that it has nothing to do with, but for a call, which may fail. */
@@ -171,7 +166,7 @@ static bool join_earlier(const lmi_plan *plan, const lmi_group *lone)
     const int count = plan->groups.count;
     for (int g = count - 1; lone->is_open && g >= 0 && g >= count - LOOK_BACK; g--) {
         lmi_group *group = &plan->groups.items[g];
-        if (join(plan, group, lone))
+        if (lmi_join(plan, group, lone))
             return true;
         if (plan->steps.items[group->members[0].step].kind == LMI_CALL ||
             lmi_groups_conflict(plan, group, lone))
@@ -207,6 +202,8 @@ lmi_task lmi_task_of_group(lmi_plan *plan, const lmi_group *group, const lm_rng_
 {
     const lmi_step *first = &plan->steps.items[group->members[0].step];
     lmi_task task = plan->tasks.items[group->members[0].step];
+    if (group->is_cascade && group->count == 1)
+        return lmi_lone_cascade(plan, task);
     if (group->is_open && (group->count > 1 || group->head >= 0))
         return lmi_merge(plan, group, draws);
     if (first->count > 1 && lmi_may_take_epilogue(first->kind) &&

@@ -8,8 +8,11 @@
 /* Whether one writes what the other reads or writes. */
 bool lmi_groups_conflict(const lmi_plan *plan, const lmi_group *a, const lmi_group *b);
 
-/* Whether a step and the next could be one task, if the back end agrees. */
-bool lmi_may_fuse(const lmi_plan *plan, int step);
+/* Adds the group of one step to that of some earlier ones, if they can share a task. */
+bool lmi_join(const lmi_plan *plan, lmi_group *group, const lmi_group *lone);
+
+/* Whether the step after these could share a task with some, and should be made ready with them. */
+bool lmi_may_fuse(const lmi_plan *plan, lmi_span steps);
 
 /* Binds steps that are held on the GPU, as lmi_bind does, and fills the plan's groups, in an order
  * in which they can run. */

@@ -2,19 +2,11 @@
  * made it; so all loads see memory as it was before the task, and all stores can come last. */
 #include "matrix/run/merge.h"
 
+#include "matrix/backend/cascade.h"
 #include "matrix/run/bind.h"
+#include "matrix/run/cascade.h"
 #include "matrix/run/orient.h"
-
-uint64_t lmi_pointwise_operands(const lmi_plan *plan, const lmi_step *step)
-{
-    uint64_t bits = 1;
-    for (int c = 0; step->kind == LMI_MAP && c < step->code.count; c++) {
-        const lmi_instruction instruction = plan->code.items[step->code.first + c];
-        if (instruction.op == LMI_OP_LOAD)
-            bits |= (uint64_t)2 << instruction.a;
-    }
-    return bits;
-}
+#include "matrix/run/relation.h"
 
 /* A window that the formula has loaded or will store, and the instruction that gives it now. */
 typedef struct {
@@ -32,7 +24,7 @@ typedef struct {
     lmi_layering *layers; /* NULL unless the group has several */
     lmi_number *numbers;
     int length, input_count, number_count, place_count;
-    place places[LMI_MAX_MERGED_INPUTS];
+    place places[LMI_MAX_INPUTS];
 } merger;
 
 static uint8_t emit(merger *m, lmi_opcode op, int type, int a, int b)
@@ -92,13 +84,23 @@ static uint8_t add_head(merger *m, const lmi_step *step, bool is_turned)
     return emit(m, LMI_OP_ADD, type, result, times(m, load(m, out, is_turned), step->beta, type));
 }
 
-static uint8_t add_map(merger *m, const lmi_step *step, bool is_turned)
+/* Steps often compute the same thing again, as the three of a softmax do. */
+static uint8_t emit_unless_known(merger *m, lmi_instruction c)
+{
+    for (int n = 0; lmi_operand_count(c.op) && n < m->length; n++)
+        if (memcmp(&m->code[n], &c, sizeof c) == 0)
+            return (uint8_t)n;
+    m->code[m->length] = c;
+    return (uint8_t)m->length++;
+}
+
+static uint8_t add_formula(merger *m, const lmi_step *step, bool is_turned)
 {
     const lmi_operand *operands = lmi_operands_of(m->plan, step) + 1;
     const lmi_instruction *code = &m->plan->code.items[step->code.first];
     const uint8_t first_number = (uint8_t)m->number_count;
     uint8_t values[LMI_MAX_CODE] = {0}, inputs[LMI_MAX_INPUTS] = {0};
-    const uint64_t pointwise = lmi_pointwise_operands(m->plan, step);
+    const uint64_t pointwise = lmi_pointwise_operands(m->plan, step, true);
     for (int n = 0; n < step->operands.count - 1; n++)
         if (!(pointwise >> (n + 1) & 1))
             inputs[n] = add_input(m, &operands[n], is_turned);
@@ -123,10 +125,37 @@ static uint8_t add_map(merger *m, const lmi_step *step, bool is_turned)
             copy.b = inputs[copy.b];
         if (lmi_opcode_has(copy.op, LMI_C_IS_PATCHING))
             copy.c += first_number;
-        values[c] = (uint8_t)m->length;
-        m->code[m->length++] = copy;
+        values[c] = emit_unless_known(m, copy);
     }
     return values[step->code.count - 1];
+}
+
+static void hold_still(lmi_input *input, lmi_over over)
+{
+    input->di = over == LMI_OVER_J ? input->di : 0;
+    input->dj = over == LMI_OVER_I ? input->dj : 0;
+}
+
+static uint8_t add_to_cascade(merger *m, const lmi_group *group, lmi_member member)
+{
+    const lmi_step *step = &m->plan->steps.items[member.step];
+    const int first_input = m->input_count;
+    const uint8_t value = add_formula(m, step, member.is_turned);
+    for (int n = first_input; lmi_is_once_a_line(m->plan, group, member) && n < m->input_count; n++)
+        hold_still(&m->inputs[n], group->over);
+    const uint8_t type = lmi_operands_of(m->plan, step)->window.type;
+    const lmi_instruction reduce = {LMI_OP_REDUCE, type, value, (uint8_t)step->reduction, 0};
+    return step->kind == LMI_MAP ? value : emit_unless_known(m, reduce);
+}
+
+/* Whatever else may be flattened, a cascade must add as each of its reductions would alone. */
+static void orient_cascade(lmi_task *task, const lmi_group *group, lmi_input *inputs)
+{
+    task->kind = LMI_CASCADE;
+    task->over = group->over;
+    task->count = group->count_of_layers;
+    if (group->is_flat || group->rows % LMI_PACK == 0)
+        lmi_flatten(task, inputs);
 }
 
 bool lmi_stays_inside(const lmi_plan *plan, const lmi_group *group, const lmi_operand *stored)
@@ -150,7 +179,8 @@ lmi_task lmi_merge(lmi_plan *plan, const lmi_group *group, const lm_rng_state *d
     lmi_task task = plan->tasks.items[head.step];
     const bool binding_turned =
         task.kind == LMI_REDUCE && task.over != plan->steps.items[head.step].over;
-    const bool turns = head.is_turned != binding_turned; /* from the group's frame to the task's */
+    /* From the group's frame to the task's. */
+    const bool turns = !group->is_cascade && head.is_turned != binding_turned;
     merger m;
     m.plan = plan;
     m.draws = draws;
@@ -164,7 +194,9 @@ lmi_task lmi_merge(lmi_plan *plan, const lmi_group *group, const lm_rng_state *d
     for (const lmi_member *each = group->members; each < group->members + group->count; each++) {
         const lmi_step *step = &plan->steps.items[each->step];
         const bool is_turned = each->is_turned != turns;
-        const uint8_t value = (step->kind == LMI_MAP ? add_map : add_head)(&m, step, is_turned);
+        const uint8_t value = group->is_cascade       ? add_to_cascade(&m, group, *each)
+                              : step->kind == LMI_MAP ? add_formula(&m, step, is_turned)
+                                                      : add_head(&m, step, is_turned);
         place *p = place_of(&m, lmi_operands_of(plan, step), is_turned);
         *p = (place){lmi_operands_of(plan, step), p->seen, is_turned, true, value};
     }
@@ -184,7 +216,10 @@ lmi_task lmi_merge(lmi_plan *plan, const lmi_group *group, const lm_rng_state *d
                                 .input_count = m.input_count,
                                 .number_count = m.number_count,
                                 .layers = m.layers};
-    if (task.kind == LMI_MAP) {
+    if (group->is_cascade) {
+        task.formula = merged;
+        orient_cascade(&task, group, m.inputs);
+    } else if (task.kind == LMI_MAP) {
         const lmi_input last = m.inputs[m.input_count - 1];
         task.formula = merged;
         task.out = (lmi_array){NULL, last.di, last.dj, (lm_type)m.code[m.length - 1].type};
@@ -199,6 +234,31 @@ lmi_task lmi_merge(lmi_plan *plan, const lmi_group *group, const lm_rng_state *d
         task.product.alpha = 1;
         task.product.beta = 0;
     }
+    return task;
+}
+
+lmi_task lmi_lone_cascade(lmi_plan *plan, lmi_task task)
+{
+    lmi_formula *f = &task.formula;
+    const uint8_t type = (uint8_t)task.out.type, last = (uint8_t)(f->length - 1);
+    const size_t count = (size_t)f->input_count;
+    lmi_instruction *code = plan->merged_code.items + plan->merged_code.count;
+    lmi_input *inputs = plan->merged_inputs.items + plan->merged_inputs.count;
+    lmi_layering *layers = plan->merged_layerings.items + plan->merged_inputs.count;
+    f->code = memcpy(code, f->code, (size_t)f->length * sizeof *code);
+    code[f->length++] = (lmi_instruction){LMI_OP_REDUCE, type, last, (uint8_t)task.reduction, 0};
+    code[f->length++] =
+        (lmi_instruction){LMI_OP_STORE, type, (uint8_t)(last + 1), (uint8_t)count, 0};
+    f->inputs = memcpy(inputs, f->inputs, count * sizeof *inputs);
+    inputs[count] = (lmi_input){.data = task.out.data, .di = task.out.di, .dj = task.out.dj};
+    hold_still(&inputs[count], task.over);
+    if (f->layers) {
+        f->layers = memcpy(layers, f->layers, count * sizeof *layers);
+        layers[count] = task.layers[0];
+    }
+    plan->merged_code.count += f->length;
+    plan->merged_inputs.count += ++f->input_count;
+    task.kind = LMI_CASCADE;
     return task;
 }
 

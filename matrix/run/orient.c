@@ -70,10 +70,9 @@ static bool can_flatten(domain d)
     return true;
 }
 
-static void orient_layer(domain d)
+void lmi_flatten(lmi_task *task, lmi_input *inputs)
 {
-    if (should_turn(d))
-        turn(d);
+    const domain d = {task, &task->formula, inputs, NULL};
     if (d.f->cols == 1 || !can_flatten(d))
         return;
     d.f->rows *= d.f->cols;
@@ -81,6 +80,13 @@ static void orient_layer(domain d)
     d.task->out.dj = 0;
     for (int n = 0; n < d.f->input_count; n++)
         d.inputs[n].dj = 0;
+}
+
+static void orient_layer(domain d)
+{
+    if (should_turn(d))
+        turn(d);
+    lmi_flatten(d.task, d.inputs);
 }
 
 /* ---- Layers --------------------------------------------------------------------------------- */

@@ -7,4 +7,7 @@
  * are the formula's own. */
 void lmi_orient(lmi_task *task, lmi_input *inputs, lmi_layering *layers);
 
+/* Makes the domain one column, if that changes no element's place and no line. */
+void lmi_flatten(lmi_task *task, lmi_input *inputs);
+
 #endif

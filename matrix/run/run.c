@@ -6,6 +6,7 @@
 #include "matrix/base/runtime.h"
 #include "matrix/base/sync.h"
 #include "matrix/data/rng.h"
+#include "matrix/run/bands.h"
 #include "matrix/run/bind.h"
 #include "matrix/run/fuse.h"
 #include "matrix/run/outcome.h"
@@ -246,12 +247,47 @@ static lm_status run_fused(lmi_plan *plan, lmi_span batch, fault *noted)
     return status;
 }
 
-static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, fault *noted)
+static lm_status run_bands(lmi_plan *plan, const lmi_group *group, const lmi_bands *bands,
+                           fault *noted)
 {
-    lm_status status = device == LM_GPU ? run_fused(plan, batch, noted) : LM_OK;
-    for (int s = batch.first; device == LM_CPU && s < batch.first + batch.count && !status; s++)
+    fault own = {0};
+    lm_status status = fetch_operands(plan, group->members, group->count, LM_CPU);
+    if (status)
+        return status;
+    lmi_unlock();
+    own.status = lmi_cpu_run_bands(bands, &own.task);
+    lmi_lock();
+    lmi_runtime.kernels++;
+    if (own.status && !lmi_is_fault(own.status))
+        return lmi_out_of_host_memory();
+    *noted = noted->task || !own.status ? *noted : own;
+    for (int m = 0; m < group->count && !status; m++)
+        status = mark_written(plan, &plan->steps.items[group->members[m].step], LM_CPU);
+    return status;
+}
+
+static lm_status run_on_host(lmi_plan *plan, lmi_span batch, fault *noted)
+{
+    lm_status status = LM_OK;
+    for (int s = batch.first, end = s + batch.count; s < end && !status; s++) {
+        if (lmi_may_start_bands(&plan->steps.items[s])) {
+            const lmi_group group = lmi_group_for_bands(plan, (lmi_span){s, end - s});
+            lmi_bands bands;
+            if (group.count && lmi_bind_bands(plan, &group, &bands)) {
+                status = run_bands(plan, &group, &bands, noted);
+                s += group.count - 1;
+                continue;
+            }
+        }
         status = run_task(plan, lmi_bind(plan, s, LM_CPU, NULL), &(lmi_member){.step = s}, 1,
                           LM_CPU, noted);
+    }
+    return status;
+}
+
+static lm_status run_held(lmi_plan *plan, lmi_span batch, lm_device device, fault *noted)
+{
+    const lm_status status = (device == LM_GPU ? run_fused : run_on_host)(plan, batch, noted);
     let_go(plan, batch);
     if (plan->temporaries.count && !status)
         release_finished(plan, batch);
@@ -315,11 +351,27 @@ static lm_status run_batch(lmi_plan *plan, lmi_span batch, lm_device device, fau
     return status ? status : run_held(plan, batch, device, noted);
 }
 
-/* The steps that must be ready together and, on a GPU, those that may share a task with them. */
+/* Steps that run in bands hold all their temporaries at once, which memory may not allow. */
+static int count_for_bands(const lmi_plan *plan, int first)
+{
+    const int wanted =
+        lmi_group_for_bands(plan, (lmi_span){first, plan->steps.count - first}).count;
+    int count = plan->steps.items[first].batch;
+    while (count < wanted)
+        count += plan->steps.items[first + count].batch;
+    if (count == plan->steps.items[first].batch || hold(plan, (lmi_span){first, count}, LM_CPU))
+        return plan->steps.items[first].batch;
+    let_go(plan, (lmi_span){first, count});
+    return count;
+}
+
+/* The steps that must be ready together, and those that may share a task with them. */
 static lmi_span batch_from(const lmi_plan *plan, int first, lm_device device)
 {
     int count = plan->steps.items[first].batch;
-    while (device == LM_GPU && count < LMI_MAX_MEMBERS && lmi_may_fuse(plan, first + count - 1))
+    if (device == LM_CPU && lmi_may_start_bands(&plan->steps.items[first]))
+        count = count_for_bands(plan, first);
+    while (device == LM_GPU && lmi_may_fuse(plan, (lmi_span){first, count}))
         count += plan->steps.items[first + count].batch;
     return (lmi_span){first, count};
 }

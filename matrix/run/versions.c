@@ -1,6 +1,6 @@
 #include "matrix/run/versions.h"
 
-#include "matrix/run/merge.h"
+#include "matrix/run/relation.h"
 
 enum {
     LOOK_AHEAD = 16,           /* steps that an edge may move ahead of */

@@ -27,6 +27,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/trees \
     tests/conformance/fusion \
     tests/conformance/queue \
+    tests/conformance/cascades \
     tests/conformance/gradient_rules \
     tests/conformance/gradients \
     tests/conformance/gradient_trees \
@@ -91,6 +92,10 @@ tests_conformance_driver_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_elementwise_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_elementwise_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_elementwise_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_cascades_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_cascades_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_cascades_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_chains_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_chains_CFLAGS = $(TEST_CFLAGS)

@@ -340,7 +340,7 @@ static void every_kind_of_kernel_compiles(void **state)
     }
     assert_int_equal(patterns_seen, (2U << LMI_TILED) - 1);
     for (int op = 0; op < LMI_OPCODES; op++)
-        if (!opcodes_seen[op] && op != LMI_OP_REDUCE)
+        if (!opcodes_seen[op])
             fail_msg("no statement here has the instruction %s", lmi_row_of_opcode(op)->name);
 }
 
@@ -355,13 +355,15 @@ static const lmi_own_kernel own_kernel = {.gpu_file = "searchsorted.cu"};
 
 static void check_formulas(lmi_card on, int64_t rows, int64_t cols)
 {
-    const lmi_instruction load = {.op = LMI_OP_LOAD, .type = LM_F64};
+    const lmi_instruction code[] = {{.op = LMI_OP_LOAD, .type = LM_F64},
+                                    {.op = LMI_OP_REDUCE, .type = LM_F64}};
     const lmi_input inputs[] = {{.di = 1, .dj = rows}, {.di = cols, .dj = 1}};
     for (int n = 0; n < 2; n++) {
-        const lmi_formula f = {rows, cols, &load, &inputs[n], .length = 1, .input_count = 1};
+        const lmi_formula f = {rows, cols, code, &inputs[n], .length = 1, .input_count = 1};
+        const lmi_formula sum = {rows, cols, code, &inputs[n], .length = 2, .input_count = 1};
         check_task(on, (lmi_task){.kind = LMI_MAP, .formula = f});
         for (lmi_over over = LMI_OVER_I; over <= LMI_OVER_ALL; over++)
-            check_task(on, (lmi_task){.kind = LMI_REDUCE, .formula = f, .over = over});
+            check_task(on, (lmi_task){.kind = LMI_CASCADE, .formula = sum, .over = over});
     }
     check_task(on, (lmi_task){.kind = LMI_GENERAL,
                               .kernel = &own_kernel,

@@ -34,7 +34,7 @@ static const lmi_kernels *choose_kernels(void)
     return lmi_usable_kernels(0);
 }
 
-static const lmi_kernels *chosen_kernels(void)
+const lmi_kernels *lmi_chosen_kernels(void)
 {
     static _Atomic(const lmi_kernels *) chosen;
     if (!chosen)
@@ -42,7 +42,7 @@ static const lmi_kernels *chosen_kernels(void)
     return chosen;
 }
 
-const char *lmi_cpu_kernels(void) { return chosen_kernels()->name; }
+const char *lmi_cpu_kernels(void) { return lmi_chosen_kernels()->name; }
 
 static lm_status convolve_each_layer(const lmi_kernels *kernels, const lmi_task *task)
 {
@@ -77,4 +77,4 @@ lm_status lmi_cpu_run_with(const lmi_kernels *kernels, const lmi_task *task)
     return convolve_each_layer(kernels, task);
 }
 
-lm_status lmi_cpu_run(const lmi_task *task) { return lmi_cpu_run_with(chosen_kernels(), task); }
+lm_status lmi_cpu_run(const lmi_task *task) { return lmi_cpu_run_with(lmi_chosen_kernels(), task); }

@@ -8,6 +8,28 @@
  * message, and fails only with LM_ERR_MEMORY or an error of the data, for lmi_fail_task. */
 lm_status lmi_cpu_run(const lmi_task *task);
 
+/* A whole temporary that nothing uses afterwards, so that its columns need not all exist at once.
+ */
+typedef struct {
+    const void *data;
+    int64_t column_bytes;
+} lmi_passing;
+
+enum { LMI_MOST_BANDED = 32, LMI_LONGEST_BANDED = 1 << 15 };
+
+/* Maps and reductions in which each column of a rows x cols domain depends on no other. */
+typedef struct {
+    const lmi_task *tasks;
+    int count, passing_count;
+    int64_t rows, cols;
+    lmi_passing passing[LMI_MOST_BANDED];
+} lmi_bands;
+
+bool lmi_cpu_takes_bands(const lmi_bands *all);
+
+/* As lmi_cpu_run for each task, and with the same results. It says which first met bad data. */
+lm_status lmi_cpu_run_bands(const lmi_bands *all, const lmi_task **faulty);
+
 /* Makes the thread warm: after a true, its tasks cannot fail for memory. */
 bool lmi_cpu_reserve(void);
 

@@ -1,3 +1,4 @@
+#include "matrix/backend/cpu/bands.h"
 #include "matrix/backend/cpu/interpreter.h"
 #include "matrix/backend/cpu/tasks.h"
 
@@ -6,25 +7,38 @@ typedef struct {
     const lmi_routine *routine;
 } map_job;
 
+__attribute__((always_inline)) static inline void map_tile(const lmi_routine *routine,
+                                                           lmi_scratch *scratch,
+                                                           const lmi_array *out,
+                                                           const lmi_tile *tile)
+{
+    const bool is_direct = routine->purpose == LMI_STORE;
+    void *target = lmi_element(out, tile->i, tile->j);
+    if (routine->scattered)
+        lmi_prefetch_below(target, out->type, out->di, out->dj, tile);
+    const lmi_values values =
+        lmi_evaluate(routine, scratch, tile, is_direct ? target : scratch->results[0],
+                     is_direct && routine->tile_cols > 1 ? out->dj : tile->rows);
+    if (values.data != target)
+        lmi_typed(routine->kernels, out->type)
+            ->scatter(target, out->di, out->dj, values, tile->rows, tile->cols);
+}
+
+void lmi_map_tile(const lmi_routine *routine, lmi_scratch *scratch, const lmi_array *out,
+                  const lmi_tile *tile)
+{
+    map_tile(routine, scratch, out, tile);
+}
+
 __attribute__((always_inline)) static inline void map_tiles(const lmi_routine *routine,
                                                             lmi_scratch *scratch,
                                                             const lmi_array *out, int64_t first,
                                                             int64_t end)
 {
-    const bool is_direct = routine->purpose == LMI_STORE;
     lmi_routine_start(routine, scratch);
     lmi_tile tile = lmi_tile_number(routine, first);
-    for (int64_t number = first; number < end; number++, tile = lmi_tile_after(routine, tile)) {
-        void *target = lmi_element(out, tile.i, tile.j);
-        if (routine->scattered)
-            lmi_prefetch_below(target, out->type, out->di, out->dj, &tile);
-        const lmi_values values =
-            lmi_evaluate(routine, scratch, &tile, is_direct ? target : scratch->results[0],
-                         is_direct && routine->tile_cols > 1 ? out->dj : tile.rows);
-        if (values.data != target)
-            lmi_typed(routine->kernels, out->type)
-                ->scatter(target, out->di, out->dj, values, tile.rows, tile.cols);
-    }
+    for (int64_t number = first; number < end; number++, tile = lmi_tile_after(routine, tile))
+        map_tile(routine, scratch, out, &tile);
 }
 
 /* A unit is a tile, and they are numbered layer after layer. */
@@ -98,13 +112,11 @@ lm_status lmi_cpu_map(const lmi_kernels *kernels, const lmi_task *task)
                       (int)formula->rows, 1);
         return LM_OK;
     }
-    const bool stores = out->di == 1 && (formula->cols == 1 || out->dj == formula->rows ||
-                                         formula->rows >= LMI_LOOPED_COLUMN);
     lmi_team *team = lmi_own_team();
     if (!team)
         return LM_ERR_MEMORY;
     const lmi_routine *routine =
-        lmi_routine_for(&team->routines, kernels, formula, stores ? LMI_STORE : LMI_SCATTER);
+        lmi_routine_for(&team->routines, kernels, formula, lmi_purpose_of_map(task));
     lmi_scratch *scratch = formula->layers ? NULL : lmi_scratch_if_small(team, routine->cost);
     if (!scratch)
         return share_map(team, task, routine);

@@ -6,6 +6,7 @@
  * that are scaled by a power of 2. Integers go the way of searches, whatever is done with them. */
 #include <string.h>
 
+#include "matrix/backend/cpu/bands.h"
 #include "matrix/backend/cpu/interpreter.h"
 #include "matrix/backend/cpu/tasks.h"
 
@@ -42,6 +43,8 @@ typedef struct {
     int64_t tiles; /* that the parts of a band share out */
     lmi_accumulator_tile *partial;
     const lmi_routine *routine;
+    lmi_scratch *scratch; /* of the one thread that does a band of bands.c, or else NULL */
+    int64_t first, end;   /* that band's results */
 } reduce_job;
 
 typedef struct {
@@ -84,8 +87,8 @@ static void fold_down(const reduce_job *job, lmi_scratch *scratch, unit work, lm
     const lmi_routine *routine = job->routine;
     for (int r = 0; r < work.results; r += routine->tile_cols)
         for (int64_t t = work.first_tile; t < work.end_tile; t++) {
-            const lmi_tile tile =
-                lmi_tile_at(routine, t * routine->tile_rows, work.first_result + r);
+            lmi_tile tile = lmi_tile_at(routine, t * routine->tile_rows, work.first_result + r);
+            tile.cols = (int)lmi_least(tile.cols, work.results - r);
             fold_tile(job, scratch, &tile, lmi_accumulators_from(into, r));
         }
 }
@@ -319,17 +322,44 @@ static lm_status run_layers(lmi_team *team, reduce_job *job)
     return fault;
 }
 
+static bool adds_reals(lmi_reduction op, const lmi_formula *formula)
+{
+    return lmi_is_sum(op) && !lmi_is_integer(formula->code[formula->length - 1].type);
+}
+
+/* The job comes with a routine, unless this is a further try. */
+static lm_status run_band(const lmi_kernels *kernels, const lmi_formula *formula, reduce_job job)
+{
+    lmi_routine *further = &job.scratch->layer.routine;
+    const lmi_accumulators into = accumulators_in(&job.scratch->accumulators);
+    if (job.attempt->scale != 1) {
+        lmi_make_routine(further, kernels, formula, LMI_ADD_DOWN);
+        job.routine = further;
+    }
+    job.length = formula->rows;
+    lmi_routine_start(job.routine, job.scratch);
+    for (int64_t first = job.first; first < job.end; first += LMI_MAX_TILE) {
+        const unit work = {first, 0, job.routine->tiles_down,
+                           (int)lmi_least(job.end - first, LMI_MAX_TILE)};
+        job.folds->clear(job.op, into, work.results);
+        fold_down(&job, job.scratch, work, into);
+        store_results(&job, first, into, work.results);
+    }
+    return job.scratch->fault;
+}
+
 static lm_status run_job(const lmi_kernels *kernels, const lmi_formula *formula, reduce_job job)
 {
     static const lmi_purpose purposes[2][2] = {{LMI_SELECT_DOWN, LMI_ADD_DOWN},
                                                {LMI_SELECT_ACROSS, LMI_ADD_ACROSS}};
-    const lm_type type = (lm_type)formula->code[formula->length - 1].type;
+    job.folds = lmi_folds_for(kernels, (lm_type)formula->code[formula->length - 1].type);
+    job.adds = adds_reals(job.op, formula);
+    if (job.scratch)
+        return run_band(kernels, formula, job);
     lmi_team *team = lmi_own_team();
     if (!team)
         return LM_ERR_MEMORY;
     job.partial = team->parts;
-    job.folds = lmi_folds_for(kernels, type);
-    job.adds = lmi_is_sum(job.op) && !lmi_is_integer(type);
     job.routine = lmi_routine_for(&team->routines, kernels, formula,
                                   purposes[job.over == LMI_OVER_J][job.adds]);
     cut_into_units(&job);
@@ -358,15 +388,14 @@ static lm_status run_extended(const lmi_kernels *kernels, lmi_formula f, const r
     return run_job(kernels, &f, *job);
 }
 
-__attribute__((noinline)) static lm_status reduce(const lmi_kernels *kernels, const lmi_task *task,
-                                                  const lmi_formula *formula, lmi_over over,
-                                                  lmi_array out)
+__attribute__((noinline)) static lm_status reduce(const lmi_kernels *kernels,
+                                                  const lmi_formula *formula, reduce_job job)
 {
-    const bool is_norm = task->reduction == LMI_NORM,
+    const bool is_norm = job.task->reduction == LMI_NORM,
                is_f32 = formula->code[formula->length - 1].type == LM_F32;
     attempt now = {.scale = 1};
-    const reduce_job job = {
-        .attempt = &now, .op = task->reduction, .over = over, .out = out, .task = task};
+    job.attempt = &now;
+    job.op = job.task->reduction;
     lm_status status =
         is_norm ? run_extended(kernels, *formula, &job) : run_job(kernels, formula, job);
     now.scale = is_norm ? 0x1p-600 : is_f32 ? 0x1p-16 : 0x1p-64;
@@ -389,7 +418,7 @@ __attribute__((noinline)) static lm_status reduce_turned(const lmi_kernels *kern
         inputs[k].di = task->formula.inputs[k].dj;
         inputs[k].dj = task->formula.inputs[k].di;
     }
-    return reduce(kernels, task, &turned, LMI_OVER_J, out);
+    return reduce(kernels, &turned, (reduce_job){.task = task, .over = LMI_OVER_J, .out = out});
 }
 
 /* A small sum would spend as long on being cut into units as on its terms. This gives false if it
@@ -442,6 +471,33 @@ lm_status lmi_cpu_reduce(const lmi_kernels *kernels, const lmi_task *task)
         if (formula->rows <= SHORT_COLUMN && formula->cols > formula->rows)
             return reduce_turned(kernels, task, out);
     }
-    return add_at_once(kernels, task, out) ? LM_OK
-                                           : reduce(kernels, task, formula, task->over, out);
+    if (add_at_once(kernels, task, out))
+        return LM_OK;
+    return reduce(kernels, formula, (reduce_job){.task = task, .over = task->over, .out = out});
+}
+
+_Static_assert(LMI_LONGEST_BANDED < 2 * PART_ELEMENTS, "such a column is in one part");
+
+bool lmi_reduces_bands(const lmi_task *task)
+{
+    return task->over == LMI_OVER_I && task->formula.rows > SHORT_COLUMN;
+}
+
+lmi_purpose lmi_purpose_of_reduction(const lmi_task *task)
+{
+    return adds_reals(task->reduction, &task->formula) ? LMI_ADD_DOWN : LMI_SELECT_DOWN;
+}
+
+void lmi_reduce_band(const lmi_task *task, const lmi_routine *routine, lmi_scratch *scratch,
+                     int64_t first, int64_t end)
+{
+    const lmi_array out = {task->out.data, task->out.dj, 0, task->out.type};
+    reduce(routine->kernels, routine->formula,
+           (reduce_job){.task = task,
+                        .over = LMI_OVER_I,
+                        .out = out,
+                        .routine = routine,
+                        .scratch = scratch,
+                        .first = first,
+                        .end = end});
 }

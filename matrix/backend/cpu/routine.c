@@ -303,9 +303,12 @@ static double total_cost(const lmi_routine *routine)
     return (double)cost * (double)formula->rows * (double)formula->cols;
 }
 
-static void make_routine(lmi_routine *routine)
+void lmi_make_routine(lmi_routine *routine, const lmi_kernels *kernels, const lmi_formula *formula,
+                      lmi_purpose purpose)
 {
-    const lmi_formula *formula = routine->formula;
+    routine->kernels = kernels;
+    routine->formula = formula;
+    routine->purpose = purpose;
     routine->type = formula->code[formula->length - 1].type;
     shape_tiles(routine);
     describe_steps(routine);
@@ -372,10 +375,7 @@ __attribute__((noinline)) static kept_routine *find_or_make(lmi_routines *kept,
             slot->inputs[n][1] = formula->inputs[n].dj;
             slot->inputs[n][2] = formula->inputs[n].extent;
         }
-        slot->routine.formula = formula;
-        slot->routine.kernels = kernels;
-        slot->routine.purpose = purpose;
-        make_routine(&slot->routine);
+        lmi_make_routine(&slot->routine, kernels, formula, purpose);
     }
     if (kept->latest)
         kept->latest->follower = slot;

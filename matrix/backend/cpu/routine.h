@@ -85,6 +85,9 @@ typedef struct {
     } slots[64];
 } lmi_routines;
 
+void lmi_make_routine(lmi_routine *routine, const lmi_kernels *kernels, const lmi_formula *formula,
+                      lmi_purpose purpose);
+
 /* Valid until the next call. It depends on nothing but the last three arguments. */
 const lmi_routine *lmi_routine_for(lmi_routines *kept, const lmi_kernels *kernels,
                                    const lmi_formula *formula, lmi_purpose purpose);

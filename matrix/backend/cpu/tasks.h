@@ -4,6 +4,8 @@
 
 #include "matrix/backend/cpu/kernels.h"
 
+const lmi_kernels *lmi_chosen_kernels(void);
+
 lm_status lmi_cpu_map(const lmi_kernels *kernels, const lmi_task *task);
 lm_status lmi_cpu_reduce(const lmi_kernels *kernels, const lmi_task *task);
 lm_status lmi_cpu_convolution(const lmi_kernels *kernels, const lmi_task *task);

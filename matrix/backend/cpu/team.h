@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "matrix/backend/cpu/cpu.h"
 #include "matrix/backend/cpu/routine.h"
 
 enum { LMI_MAX_PARTS = 64, LMI_WATCHED_MEMBERS = 256 };
@@ -17,6 +18,13 @@ typedef struct {
     double extra[LMI_MAX_TILE];
 } lmi_accumulator_tile;
 
+/* A thread's own copy, whose inputs it may move. */
+typedef struct {
+    lmi_routine routine;
+    lmi_formula formula;
+    lmi_input inputs[LMI_MAX_INPUTS];
+} lmi_own_routine;
+
 /* One thread's. Only the pages that tasks touch take up memory. */
 typedef union {
     struct {
@@ -26,11 +34,8 @@ typedef union {
         double converted[LMI_MAX_TILE];
         char results[LMI_SUMMANDS][LMI_REGISTER_BYTES];
         char registers[LMI_MAX_CODE * LMI_REGISTER_BYTES];
-        struct { /* see lmi_routine_in_layer */
-            lmi_routine routine;
-            lmi_formula formula;
-            lmi_input inputs[LMI_MAX_INPUTS];
-        } layer;
+        lmi_own_routine layer; /* see lmi_routine_in_layer */
+        lmi_own_routine banded[LMI_MOST_BANDED];
     };
     double sums[LMI_SCRATCH_BYTES / sizeof(double)];
     int64_t keys[LMI_SCRATCH_BYTES / sizeof(int64_t)];

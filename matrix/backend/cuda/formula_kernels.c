@@ -151,7 +151,7 @@ static void launch_reduction(const lmi_task *task, const lmi_variant *variant,
 bool lmi_formula_kernels(const lmi_task *task, lmi_launcher *launcher)
 {
     lmi_variant variant;
-    if (!lmi_has_formula(task->kind))
+    if (task->kind != LMI_MAP && task->kind != LMI_REDUCE)
         return false;
     lmi_variant_of(task, &variant);
     if (task->kind == LMI_MAP)

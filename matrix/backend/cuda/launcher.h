@@ -54,6 +54,7 @@ typedef bool lmi_family(const lmi_task *task, lmi_launcher *launcher);
 
 lmi_family lmi_formula_kernels, lmi_own_kernels, lmi_draws_kernel;
 lmi_family lmi_bordered_maps;
+lmi_family lmi_cascades;
 lmi_family lmi_layer_calls;
 lmi_family lmi_tensor_products;
 lmi_family lmi_small_products;

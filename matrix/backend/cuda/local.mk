@@ -6,6 +6,7 @@ KERNEL_FILES = \
     matrix/backend/cuda/kernels/attention_few.cu matrix/backend/cuda/kernels/attention_plain.cu \
     matrix/backend/cuda/kernels/attention_parts.cu \
     matrix/backend/cuda/kernels/attention_tiles.cu matrix/backend/cuda/kernels/warp_products.cuh \
+    matrix/backend/cuda/kernels/cascade.cu matrix/backend/cuda/kernels/totals.cuh \
     matrix/backend/cuda/kernels/clear.cu matrix/backend/cuda/kernels/correlate_few.cu \
     matrix/backend/cuda/kernels/correlate_tiles.cu matrix/backend/cuda/kernels/correlation.h \
     matrix/backend/cuda/kernels/epilogue.cuh matrix/backend/cuda/kernels/factor_checks.cu \
@@ -31,6 +32,7 @@ noinst_LTLIBRARIES += matrix/backend/cuda/libbackend.la
 matrix_libcore_la_LIBADD += matrix/backend/cuda/libbackend.la
 matrix_backend_cuda_libbackend_la_SOURCES = \
     matrix/backend/cuda/attention.c \
+    matrix/backend/cuda/cascades.c matrix/backend/cuda/stages.c matrix/backend/cuda/stages.h \
     matrix/backend/cuda/backend.c matrix/backend/cuda/blas.c matrix/backend/cuda/capture.c \
     matrix/backend/cuda/borders.c \
     matrix/backend/cuda/compiler.c matrix/backend/cuda/compiler.h \

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "matrix/backend/cuda/stages.h"
+
 #define INCLUDE(file) "#include \"matrix/backend/cuda/kernels/" file "\"\n"
 
 static const char *type_name(int type)
@@ -143,6 +145,7 @@ static void write_preamble(FILE *out, const lmi_variant *variant)
             variant->number_count ? variant->number_count : 1);
     fprintf(out, "const int STACKED = %d, PLANAR = %d, SQUARE = %d, PAIRS = %d;\n",
             variant->is_stacked, variant->is_planar, variant->square, variant->has_pairs);
+    fprintf(out, "const int CLOSE = %d, STORED = %d;\n", variant->is_close, variant->stored);
     fputs(INCLUDE("formula.cuh"), out);
 }
 
@@ -193,6 +196,110 @@ static void write_epilogue(FILE *out, const lmi_variant *variant)
     fputs("}\n" INCLUDE("epilogue.cuh"), out);
 }
 
+/* ---- Cascades ------------------------------------------------------------------------------- */
+
+/* Where in a cascade's function a value is written that does not vary along the line. */
+static int place_of(const lmi_variant *variant, const lmi_stages *stages, int n)
+{
+    const bool can_wait = variant->keeping == LMI_KEEPS_NOTHING && !stages->used[n];
+    return can_wait || variant->code[n].op == LMI_OP_STORE ? stages->count : stages->ready[n];
+}
+
+/* What is done once for a line, before a stage or after the last. */
+static void write_for_line(FILE *out, const lmi_variant *variant, const lmi_stages *stages,
+                           int place)
+{
+    for (int n = 0; n < variant->length; n++) {
+        const lmi_instruction c = variant->code[n];
+        const char *type = type_name(c.type);
+        if (stages->varies[n] ||
+            place != (c.op == LMI_OP_REDUCE ? stages->ready[n] : place_of(variant, stages, n)))
+            continue;
+        if (c.op == LMI_OP_STORE) {
+            fprintf(out, "    store_for_line<%s, %d>(inputs.at[%d], site, v%d);\n", type,
+                    variant->patterns[c.b], c.b, c.a);
+            continue;
+        }
+        fprintf(out, "    const auto v%d = ", n);
+        if (lmi_may_fault(variant->code, n))
+            fprintf(out, "!team.is_live ? Pack<%s>{} : ", type);
+        if (c.op != LMI_OP_REDUCE)
+            write_value(out, variant, c);
+        else if (place < stages->count)
+            fprintf(out, "total%d.result_for_all<%s>(team, length)", n, type);
+        else
+            fprintf(out, "total%d.result<%s>(length)", n, type);
+        fputs(";\n", out);
+    }
+}
+
+/* The loads of a stage, or all the rest. Value n of pack k lies in packs_n[k]. */
+static void write_for_pack(FILE *out, const lmi_variant *variant, const lmi_stages *stages,
+                           int stage, bool loads)
+{
+    fputs(",\n        [&](int k, const Site &site) {\n", out);
+    for (int n = 0; n < variant->length; n++) {
+        const lmi_instruction c = variant->code[n];
+        const bool is_due = stages->computed[n] >> stage & 1 && (c.op == LMI_OP_LOAD) == loads;
+        if (is_due && c.op == LMI_OP_REDUCE) {
+            fprintf(out, "            total%d.take(k, site, v%d);\n", n, c.a);
+        } else if (is_due && stages->varies[n] && c.op == LMI_OP_STORE) {
+            fprintf(out, "            store_as<%s, %d>(inputs.at[%d], site, v%d);\n",
+                    type_name(c.type), variant->patterns[c.b], c.b, c.a);
+        } else if (is_due && stages->varies[n]) {
+            fprintf(out, "            const auto &v%d = packs_%d[k] = ", n, n);
+            if (c.op == LMI_OP_DIV && c.type == LM_F32 && !stages->varies[c.b])
+                fprintf(out, "divide_line(v%d, v%d)", c.a, c.b);
+            else
+                write_value(out, variant, c);
+            fputs(";\n", out);
+        } else if (!loads && stages->varies[n] && stages->used[n] >> stage & 1) {
+            fprintf(out, "            const auto &v%d = packs_%d[k];\n", n, n);
+        }
+    }
+    fputs("        }", out);
+}
+
+static void write_totals(FILE *out, const lmi_variant *variant, const lmi_stages *stages, int stage)
+{
+    for (int n = 0; n < variant->length; n++)
+        if (variant->code[n].op == LMI_OP_REDUCE && stages->computed[n] >> stage & 1)
+            fprintf(out, ", total%d", n);
+}
+
+static void write_cascade(FILE *out, const lmi_variant *variant)
+{
+    lmi_stages stages;
+    lmi_stages_of(variant, &stages);
+    fputs(
+        "LMI_INLINE void cascade(PARAMETERS, const Team &team, const Site &site, int64_t length)\n",
+        out);
+    begin_body(out, variant);
+    for (int n = 0; n < variant->length; n++) {
+        const lmi_instruction c = variant->code[n];
+        if (c.op == LMI_OP_REDUCE)
+            fprintf(out, "    Total<%d, %s> total%d;\n", c.b, type_name(variant->code[c.a].type),
+                    n);
+        else if (stages.varies[n] && c.op != LMI_OP_STORE)
+            fprintf(out, "    Pack<%s> packs_%d[PACKS];\n", type_name(c.type), n);
+    }
+    for (int stage = 0; stage < stages.count; stage++) {
+        write_for_line(out, variant, &stages, stage);
+        fputs("    team.sweep(launch", out);
+        write_for_pack(out, variant, &stages, stage, true);
+        write_for_pack(out, variant, &stages, stage, false);
+        write_totals(out, variant, &stages, stage);
+        fputs(");\n    if (!team.gather(launch", out);
+        write_totals(out, variant, &stages, stage);
+        fputs("))\n        return;\n", out);
+    }
+    fputs("    __syncwarp();\n    if (!team.leads)\n        return;\n", out);
+    write_for_line(out, variant, &stages, stages.count);
+    end_body(out, variant);
+}
+
+/* ---- Whole sources -------------------------------------------------------------------------- */
+
 char *lmi_source_of(const lmi_task *task, const lmi_kernel *kernel)
 {
     char *source = NULL;
@@ -211,12 +318,15 @@ char *lmi_source_of(const lmi_task *task, const lmi_kernel *kernel)
         fprintf(out, "#define MENDS %d\n", lmi_is_mended(task));
         write_epilogue(out, &epilogue);
     }
+    const bool is_cascade = kernel->variant && kernel->variant->is_cascade;
     if (kernel->variant)
-        write_formula(out, kernel->variant);
+        (is_cascade ? write_preamble : write_formula)(out, kernel->variant);
     for (int c = 0; c < LMI_MAX_CONSTANTS && kernel->constants[c].name; c++)
         fprintf(out, "#define %s %lld\n", kernel->constants[c].name,
                 (long long)kernel->constants[c].value);
     fprintf(out, INCLUDE("%s"), kernel->file);
+    if (is_cascade)
+        write_cascade(out, kernel->variant);
     const bool failed = ferror(out);
     if (fclose(out) == 0 && !failed)
         return source;

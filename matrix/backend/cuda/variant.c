@@ -4,10 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "matrix/backend/cascade.h"
+
 enum {
     LARGEST_SQUARE = 4,
-    MOST_TILES = 2,     /* more would leave room for too few blocks */
-    SMALLEST_TILED = 16 /* thinner matrices fill too little of a tile */
+    MOST_TILES = 2,            /* more would leave room for too few blocks */
+    SMALLEST_FITTED = 1 << 15, /* elements of a map that is worth a kernel for its own strides */
+    SMALLEST_TILED = 16        /* thinner matrices fill too little of a tile */
 };
 
 /* 16 bytes of the widest type in memory. */
@@ -119,9 +122,7 @@ static void choose_shortcuts(const lmi_formula *f, lmi_variant *variant)
     variant->has_pairs = variant->square == 2 && has_pairs;
 }
 
-/* `out` is where the value goes, or NULL. Only a map can turn its inputs in tiles. */
-static void describe(const lmi_formula *f, int pack, const lmi_array *out, bool is_map,
-                     lmi_variant *variant)
+static void begin_variant(const lmi_formula *f, int pack, lmi_variant *variant)
 {
     memset(variant, 0, offsetof(lmi_variant, code));
     variant->length = (uint8_t)f->length;
@@ -130,6 +131,13 @@ static void describe(const lmi_formula *f, int pack, const lmi_array *out, bool 
     memcpy(variant->code, f->code, (size_t)f->length * sizeof *f->code);
     variant->pack = (uint8_t)pack;
     variant->is_stacked = f->layers != NULL;
+}
+
+/* `out` is where the value goes, or NULL. Only a map can turn its inputs in tiles. */
+static void describe(const lmi_formula *f, int pack, const lmi_array *out, bool is_map,
+                     lmi_variant *variant)
+{
+    begin_variant(f, pack, variant);
     variant->is_packed = (f->rows & (pack - 1)) == 0 &&
                          (!out || is_aligned(out->data, out->di, out->dj, out->type, pack));
     choose_patterns(f, is_map && f->rows >= SMALLEST_TILED && f->cols >= SMALLEST_TILED, variant);
@@ -138,6 +146,8 @@ static void describe(const lmi_formula *f, int pack, const lmi_array *out, bool 
     for (int n = 0; !variant->is_packed && n < f->input_count; n++)
         if (variant->patterns[n] != LMI_TILED)
             variant->patterns[n] = LMI_APART;
+    variant->is_close = variant->is_packed;
+    variant->stored = variant->is_packed ? LMI_VECTOR : LMI_APART;
 }
 
 void lmi_variant_of(const lmi_task *task, lmi_variant *variant)
@@ -147,6 +157,67 @@ void lmi_variant_of(const lmi_task *task, lmi_variant *variant)
     if (task->count > 1)
         out.dj |= layer_steps(&task->layers[0], out.type);
     describe(&task->formula, pack_of(task), is_map && out.data ? &out : NULL, is_map, variant);
+}
+
+static bool only_streams_halves(const lmi_task *task)
+{
+    const lmi_formula *f = &task->formula;
+    for (const lmi_instruction *c = f->code; c < f->code + f->length; c++)
+        if (lmi_opcode_has(c->op, LMI_A_IS_INPUT) && c->op != LMI_OP_LOAD)
+            return false;
+    return lmi_type_size(task->out.type) == 2 && pack_of(task) == 4;
+}
+
+/* The least that can be said of all its stores. */
+static uint8_t pattern_of_stores(const lmi_task *task, int pack)
+{
+    const lmi_formula *f = &task->formula;
+    const lmi_input out = {.data = task->out.data, .di = task->out.di, .dj = task->out.dj};
+    const lmi_formula plain = {.inputs = &out, .layers = f->layers ? task->layers : NULL};
+    uint8_t least = out.data ? pattern_of(&plain, 0, false, task->out.type, pack) : LMI_VECTOR;
+    for (const lmi_instruction *c = f->code; c < f->code + f->length; c++) {
+        const uint8_t own =
+            c->op == LMI_OP_STORE ? pattern_of(f, c->b, false, c->type, pack) : least;
+        least = own < least ? own : least;
+    }
+    return least;
+}
+
+void lmi_variant_of_map(const lmi_task *task, lmi_variant *variant)
+{
+    const lmi_formula *f = &task->formula;
+    lmi_variant_of(task, variant);
+    const int pack = only_streams_halves(task) ? 8 : variant->pack;
+    if (variant->tiles || (variant->is_packed && pack == variant->pack) || f->rows < 4 * pack ||
+        f->rows * f->cols * task->count < SMALLEST_FITTED)
+        return;
+    begin_variant(f, pack, variant);
+    variant->stored = pattern_of_stores(task, pack);
+    variant->is_packed = variant->stored == LMI_VECTOR;
+    choose_patterns(f, false, variant);
+    choose_shortcuts(f, variant);
+    variant->is_close = variant->is_packed;
+    variant->is_packed &= f->rows % pack == 0;
+    for (int n = 0; !variant->is_close && n <= f->input_count; n++) {
+        uint8_t *pattern = n < f->input_count ? &variant->patterns[n] : &variant->stored;
+        *pattern = *pattern == LMI_VECTOR ? LMI_ADJACENT : *pattern;
+    }
+}
+
+/* A pack is always of neighbouring rows, so each input has its own pattern. */
+void lmi_variant_of_cascade(const lmi_task *task, lmi_variant *variant)
+{
+    const lmi_formula *f = &task->formula;
+    begin_variant(f, LMI_PACK, variant);
+    choose_patterns(f, false, variant);
+    choose_shortcuts(f, variant);
+    for (const lmi_instruction *c = f->code; c < f->code + f->length; c++)
+        if (c->op == LMI_OP_STORE)
+            variant->patterns[c->b] = pattern_of(f, c->b, false, c->type, LMI_PACK);
+    for (int n = 0; n < f->input_count; n++)
+        variant->moves[n / 8] |= (uint8_t)(lmi_moves_along(&f->inputs[n], task->over) << n % 8);
+    variant->is_packed = f->rows % LMI_PACK == 0;
+    variant->is_close = variant->is_cascade = true;
 }
 
 void lmi_variant_of_epilogue(const lmi_formula *epilogue, int pack, lmi_variant *variant)

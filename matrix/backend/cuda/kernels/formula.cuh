@@ -1,9 +1,10 @@
 /* What a generated formula is made of. A thread works on a pack of N elements of one column: next
- * to each other if PACKED, which needs whole aligned packs, and otherwise a row of threads apart.
+ * to each other if CLOSE, and otherwise a row of threads apart. If PACKED, they are close and no
+ * pack passes the column's end.
  *
- * The generated source defines N, PACKED, STACKED, TILE, INPUTS and NUMBERS, includes this file,
- * and writes the formula: once for a map or a reduction, and once in the namespace `lazy` for an
- * epilogue. */
+ * The generated source defines those, STORED (the pattern of its stores), STACKED, TILE, INPUTS and
+ * NUMBERS, includes this file, and writes the formula: once for the task's own, and once in the
+ * namespace `lazy` for an epilogue. */
 
 #define EACH(k) _Pragma("unroll") for (int k = 0; k < N; k++)
 
@@ -48,8 +49,8 @@ struct Site {
 
 /* Where thread `lane` of `lanes` starts in a run of lanes * N rows, and how far its elements lie
  * apart. */
-LMI_INLINE int first_row(int lane) { return PACKED ? lane * N : lane; }
-LMI_INLINE int row_step(int lanes) { return PACKED ? 1 : lanes; }
+LMI_INLINE int first_row(int lane) { return CLOSE ? lane * N : lane; }
+LMI_INLINE int row_step(int lanes) { return CLOSE ? 1 : lanes; }
 
 LMI_INLINE Site site_at(int64_t i, int64_t column, int step, const lmi_launch &launch)
 {
@@ -104,7 +105,7 @@ template <class T, class From> LMI_INLINE Pack<T> cast(const lmi_launch &launch,
         if constexpr (Type<From>::IS_INTEGER) {
             result.at[k] = Type<T>::of_whole(x.at[k]);
         } else {
-            result.at[k] = Type<T>::of_real(to_real(x.at[k]));
+            convert(x.at[k], result.at[k]);
             if (Type<T>::IS_INTEGER && !lmi_fits_integer(to_real(x.at[k]), Type<T>::DIGITS))
                 launch.faults->limits[LMI_BAD_CAST] = 1;
         }
@@ -128,24 +129,52 @@ LMI_INLINE Pack<T> load(const lmi_input &input, const Site &site, int64_t offset
     const T *column = (const T *)input.data + site.j * input.dj + offset;
     if (pattern == LMI_ONCE)
         return (repeat<T>)(*column); /* this namespace's, whatever T's is */
-    if (pattern == LMI_VECTOR)
+    if (pattern == LMI_VECTOR && (PACKED || site.count == N))
         return *(const Pack<T> *)(column + site.i[0]);
     Pack<T> result;
     EACH (k)
-        result.at[k] = column[pattern == LMI_ADJACENT ? site.i[k] : site.i[k] * input.di];
+        result.at[k] = column[pattern == LMI_APART ? site.i[k] * input.di : site.i[k]];
     return result;
+}
+
+/* The compiler may split the assignment of a struct into one store for each element. */
+template <class T> LMI_INLINE void store_whole(Pack<T> *to, Pack<T> values)
+{
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof values >= 8) {
+        const int WORDS = sizeof values / 4;
+        int w[WORDS];
+        memcpy(w, &values, sizeof values);
+        if constexpr (WORDS == 2)
+            asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(to), "r"(w[0]), "r"(w[1])
+                         : "memory");
+#pragma unroll
+        for (int k = 0; k + 3 < WORDS; k += 4)
+            asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"((int *)to + k), "r"(w[k]),
+                         "r"(w[k + 1]), "r"(w[k + 2]), "r"(w[k + 3])
+                         : "memory");
+        return;
+    }
+#endif
+    *to = values;
+}
+
+template <class T, int pattern>
+LMI_INLINE void store_as(const lmi_input &to, const Site &site, Pack<T> values)
+{
+    T *column = (T *)to.data + site.j * to.dj;
+    if (pattern == LMI_VECTOR && (PACKED || site.count == N)) {
+        store_whole((Pack<T> *)(column + site.i[0]), values);
+    } else {
+        EACH (k)
+            if (k < site.count)
+                column[pattern == LMI_APART ? site.i[k] * to.di : site.i[k]] = values.at[k];
+    }
 }
 
 template <class T> LMI_INLINE void store(const lmi_input &to, const Site &site, Pack<T> values)
 {
-    T *column = (T *)to.data + site.j * to.dj;
-    if (PACKED) {
-        *(Pack<T> *)(column + site.i[0]) = values;
-    } else {
-        EACH (k)
-            if (k < site.count)
-                column[site.i[k] * to.di] = values.at[k];
-    }
+    store_as<T, STORED>(to, site, values);
 }
 
 /* The extra column keeps a warp's accesses in different banks, either way round. */

@@ -23,6 +23,27 @@ template <class T> struct Type;
     LMI_INLINE double to_real(type x) { return lmi_##name##_to_real(x); }
 LMI_TYPES(DEFINE_TYPE)
 
+template <class From, class T> LMI_INLINE void convert(From x, T &to)
+{
+    to = Type<T>::of_real(to_real(x));
+}
+
+/* The GPU has instructions that round as those functions do. */
+#if __CUDA_ARCH__ >= 800
+LMI_INLINE void convert(float x, lmi_bf16 &to)
+{
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(to.bits) : "f"(x));
+}
+LMI_INLINE void convert(float x, lmi_f16 &to)
+{
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"(x));
+}
+LMI_INLINE void convert(lmi_f16 x, float &to)
+{
+    asm("cvt.f32.f16 %0, %1;" : "=f"(to) : "h"(x.bits));
+}
+#endif
+
 template <class T> struct Unsigned {
     typedef uint64_t type;
 };

@@ -1,0 +1,295 @@
+/* Reductions, and the maps around them: see backend/cascade.h. A team of threads takes a line, or
+ * the N lines of a pack if they run ACROSS the columns. Its lanes take the line's packs in turn,
+ * and each folds PACKS of them in a round. The generated function `cascade`, which follows this
+ * file, goes through the line once for each stage of reductions. The source also defines:
+ *
+ *   WRAPS      a line is all the columns of a layer;
+ *   WARPS      1 if a team that runs down a column is a warp, 0 if it is less and 2 if it is more;
+ *   IS_LONG    it may take several rounds; if not, its values can stay in registers;
+ *   SHARES     blocks that differ in y share it;
+ *   AT_ONCE    how many packs a thread asks for before it uses the first;
+ *   UNROLLED   0 if the code is too long to be written out for each pack. */
+#include "matrix/backend/cuda/kernels/totals.cuh"
+
+/* Where a thread is in its line. */
+struct Cursor {
+    int64_t i, j;
+};
+
+struct Team {
+    Site site; /* where the line starts */
+    Cursor first, step;
+    unsigned lane, width,
+        place;           /* within the block: the thread, how many the team has, and the team */
+    bool is_live, leads; /* threads past the last line take part in barriers alone */
+
+    LMI_INLINE Team(const lmi_launch &launch)
+    {
+        lane = ACROSS ? threadIdx.y : threadIdx.x;
+        width = ACROSS ? blockDim.y : WARPS == 1 ? LMI_WARP : blockDim.x;
+        place = ACROSS ? threadIdx.x : threadIdx.y;
+        const int64_t block = (int64_t)blockIdx.z * gridDim.x + blockIdx.x;
+        const int64_t own = block * (ACROSS ? blockDim.x : blockDim.y) + place;
+        const int64_t team = min(own, launch.cols - 1), packs = (launch.rows + N - 1) / N;
+        const int64_t per_layer = ACROSS ? packs : WRAPS ? 1 : launch.layer_cols;
+        const int64_t layer = STACKED ? team / per_layer : 0, within = team - layer * per_layer;
+        const int64_t start = SHARES ? blockIdx.y * width + lane : lane;
+        const int64_t lanes = SHARES ? gridDim.y * width : width;
+        is_live = own == team;
+        leads = is_live && lane == 0;
+        site = site_at(ACROSS ? within * N : 0, 0, 1, launch);
+        site.j = ACROSS ? 0 : within;
+        site.layer = layer;
+        first = ACROSS  ? Cursor{within * N, start}
+                : WRAPS ? Cursor{start % packs * N, start / packs}
+                        : Cursor{start * N, within};
+        step = ACROSS  ? Cursor{0, lanes}
+               : WRAPS ? Cursor{lanes % packs * N, lanes / packs}
+                       : Cursor{lanes * N, 0};
+    }
+
+    LMI_INLINE bool covers(Cursor at, const lmi_launch &launch) const
+    {
+        return is_live & (ACROSS || WRAPS ? at.j < launch.layer_cols : at.i < launch.rows);
+    }
+
+    LMI_INLINE Cursor after(Cursor at, const lmi_launch &launch) const
+    {
+        at = {at.i + step.i, at.j + step.j};
+        if (WRAPS && at.i >= launch.rows)
+            at = {at.i - (launch.rows + N - 1) / N * N, at.j + 1};
+        return at;
+    }
+
+    /* Calls work(k, site) for packs k0 to k0 + AT_ONCE - 1 of a round, and gives the next place. */
+    template <class Work>
+    LMI_INLINE Cursor visit(int k0, Cursor at, const lmi_launch &launch, Work work) const
+    {
+#pragma unroll
+        for (int k = 0; k < AT_ONCE; k++, at = after(at, launch)) {
+            Site own = site_at(at.i, 0, 1, launch);
+            own.j = at.j;
+            own.layer = site.layer;
+            if (covers(at, launch))
+                work(k0 + k, own);
+        }
+        return at;
+    }
+
+    /* One stage: `fetch` and `compute` see each pack, and the latter gives the totals its terms. */
+    template <class Fetch, class Compute, class... Totals>
+    LMI_INLINE void sweep(const lmi_launch &launch, Fetch fetch, Compute compute,
+                          Totals &...totals) const
+    {
+        const int UNROLL = UNROLLED ? PACKS / AT_ONCE : 1;
+        Cursor at = first;
+#pragma unroll 1
+        do {
+            const Cursor start = at;
+            (totals.begin_round(), ...);
+#pragma unroll UNROLL
+            for (int k = 0; k < PACKS; k += AT_ONCE) {
+                visit(k, at, launch, fetch);
+                at = visit(k, at, launch, compute);
+            }
+            (totals.end_round(start, step), ...);
+        } while (IS_LONG && covers(at, launch));
+    }
+
+    /* Leaves the whole of each total with the thread that leads. False if another block will. */
+    template <class... Totals>
+    LMI_INLINE bool gather(const lmi_launch &launch, Totals &...totals) const
+    {
+#pragma unroll 1
+        for (bool is_whole = !SHARES || gridDim.y == 1;; is_whole = true) {
+            (totals.merge_lanes(*this), ...);
+            if (is_whole)
+                return true;
+            int posted = 0, collected = 0;
+            (totals.post(*this, partials_of(launch, posted++)), ...);
+            if (!arrives_last(launch.arrivals + blockIdx.x, gridDim.y))
+                return false;
+            (totals.collect(*this, partials_of(launch, collected++)), ...);
+        }
+    }
+
+    /* The team has one for each of its lines and each block that shares them. */
+    LMI_INLINE lmi_partial *partials_of(const lmi_launch &launch, int total) const
+    {
+        const int teams = ACROSS ? blockDim.x : blockDim.y;
+        return launch.partials +
+               ((total * gridDim.x + blockIdx.x) * teams + place) * gridDim.y * (ACROSS ? N : 1);
+    }
+};
+
+/* Through which a block's threads hand over states and results. */
+__shared__ lmi_partial handed[ACROSS ? N * LMI_BLOCK : LMI_WARP];
+
+template <int OP, class T> struct Total {
+    typedef Fold<OP, T, IS_LONG> F;
+    typedef typename F::State State;
+    static const int LINES = ACROSS ? N : 1, TERMS = ACROSS ? PACKS : PACKS * N;
+    State states[LINES];
+    T terms[LINES][TERMS];
+
+#define EACH_LINE(l) _Pragma("unroll") for (int l = 0; l < LINES; l++)
+
+    LMI_INLINE Total() { EACH_LINE(l) states[l] = F::nothing(); }
+
+    LMI_INLINE void begin_round()
+    {
+#pragma unroll
+        for (int t = 0; t < TERMS; t++)
+            EACH_LINE(l) terms[l][t] = F::neutral();
+    }
+
+    LMI_INLINE void take(int k, const Site &site, Pack<T> x)
+    {
+        EACH (e) {
+            if (ACROSS)
+                terms[e % LINES][k] = x.at[e];
+            else
+                terms[0][(k * N + e) % TERMS] = e < site.count ? x.at[e] : F::neutral();
+        }
+    }
+
+    LMI_INLINE void end_round(Cursor start, Cursor step)
+    {
+        const auto index_of = [&](int t) {
+            return ACROSS ? start.j + t * step.j : start.i + t / N * step.i + t % N;
+        };
+        EACH_LINE(l)
+        {
+            const State part = F::of(terms[l], index_of);
+            states[l] = IS_LONG ? F::merge(states[l], part) : part;
+        }
+    }
+
+#if ACROSS
+    LMI_INLINE void merge_lanes(const Team &team)
+    {
+        State *own = (State *)handed + thread_in_block();
+#pragma unroll 1
+        for (int gap = team.width / 2; gap > 0; gap /= 2) {
+            if (team.lane >= gap && team.lane < 2 * gap)
+                EACH_LINE(l) own[l * LMI_BLOCK] = states[l];
+            __syncthreads();
+            if (team.lane < gap)
+                EACH_LINE(l) states[l] = F::merge(states[l], own[l * LMI_BLOCK + gap * blockDim.x]);
+        }
+        __syncthreads();
+    }
+
+    template <class Out> LMI_INLINE Pack<Out> result_for_all(const Team &team, int64_t length) const
+    {
+        Out *own = (Out *)handed + team.place * N;
+        Pack<Out> result;
+        if (team.lane == 0)
+            EACH_LINE(l) own[l] = F::template result<Out>(states[l], length);
+        __syncthreads();
+        EACH_LINE(l) result.at[l] = own[l];
+        __syncthreads();
+        return result;
+    }
+#else
+    /* A team is a power of two within a warp, or several warps. Each of those gets the whole. */
+    LMI_INLINE void merge_lanes(const Team &team)
+    {
+        const int warps = team.width / LMI_WARP, lane = team.lane % LMI_WARP;
+        State &a = states[0], *of_warps = (State *)handed + team.place * warps;
+#pragma unroll
+        for (int gap = LMI_WARP / 2; gap > 0; gap /= 2)
+            if (WARPS || gap < team.width)
+                a = F::merge(a, from_lane_above(a, gap));
+        if (WARPS < 2)
+            return;
+        if (lane == 0)
+            of_warps[team.lane / LMI_WARP] = a;
+        __syncthreads();
+        a = lane < warps ? of_warps[lane] : F::nothing();
+        __syncthreads();
+#pragma unroll 1
+        for (int gap = 1; gap < warps; gap *= 2)
+            a = F::merge(a, from_lane_above(a, gap));
+    }
+
+    template <class Out> LMI_INLINE Pack<Out> result_for_all(const Team &team, int64_t length) const
+    {
+        return repeat(from_first_lane(result<Out>(length).at[0], WARPS ? LMI_WARP : team.width));
+    }
+#endif
+
+    template <class Out> LMI_INLINE Pack<Out> result(int64_t length) const
+    {
+        Pack<Out> result;
+        EACH (e)
+            result.at[e] =
+                e < LINES ? F::template result<Out>(states[e % LINES], length) : result.at[0];
+        return result;
+    }
+
+    LMI_INLINE void post(const Team &team, lmi_partial *partials) const
+    {
+        if (team.lane == 0)
+            EACH_LINE(l)((State *)partials)[blockIdx.y * LINES + l] = states[l];
+    }
+
+    LMI_INLINE void collect(const Team &team, const lmi_partial *partials)
+    {
+        EACH_LINE(l) states[l] = F::nothing();
+#pragma unroll 2
+        for (unsigned s = team.lane; s < gridDim.y; s += team.width)
+            EACH_LINE(l)
+        states[l] = F::merge(states[l], read_partial((const State *)partials + s * LINES + l));
+    }
+};
+
+__device__ __noinline__ Pack<float> divide_each(Pack<float> a, Pack<float> b)
+{
+    return op_div(a, b);
+}
+
+/* Divides by what is the same all along a line, so that its reciprocal is found once. The steps are
+ * those of the GPU's own division, and round exactly where no part of them leaves the range. */
+LMI_INLINE Pack<float> divide_line(Pack<float> a, Pack<float> b)
+{
+#ifdef __CUDA_ARCH__
+    Pack<float> quotients;
+    bool is_in_range = true;
+    EACH (k) {
+        const float x = a.at[k], d = b.at[k];
+        float guess;
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(d));
+        const float inverse = fma(guess, fma(guess, -d, 1.0F), guess), near = x * inverse;
+        quotients.at[k] = fma(-fma(d, near, -x), inverse, near);
+        is_in_range &=
+            (d >= 0x1p-40F & d <= 0x1p40F) & fabs(x) <= 0x1p80F & (fabs(x) >= 0x1p-80F | x == 0);
+    }
+    if (is_in_range)
+        return quotients;
+#endif
+    return divide_each(a, b);
+}
+
+/* For the thread that leads. */
+template <class T, int pattern>
+LMI_INLINE void store_for_line(const lmi_input &to, const Site &site, Pack<T> values)
+{
+    if (ACROSS)
+        store_as<T, pattern>(to, site, values);
+    else
+        ((T *)to.data)[site.j * to.dj] = values.at[0];
+}
+
+LMI_INLINE void cascade(PARAMETERS, const Team &team, const Site &site, int64_t length);
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
+    lazymat(const lmi_launch launch, const Inputs inputs, const Numbers numbers)
+{
+    const Team team(launch);
+    await_inputs();
+    if (THREADS <= LMI_BLOCK)
+        let_next_start();
+    cascade(ARGUMENTS, team, team.site,
+            (ACROSS ? 1 : launch.rows) * (ACROSS || WRAPS ? launch.layer_cols : 1));
+}
