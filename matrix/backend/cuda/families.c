@@ -2,7 +2,7 @@
 #include "matrix/backend/cuda/launcher.h"
 
 static lmi_family *const families[] = {
-    lmi_cascades,        lmi_bordered_maps,  lmi_formula_kernels,
+    lmi_cascades,        lmi_bordered_maps,  lmi_map_kernel,
     lmi_own_kernels,     lmi_draws_kernel,   lmi_layer_calls,
     lmi_tensor_products, lmi_small_products, lmi_direct_convolutions,
 };

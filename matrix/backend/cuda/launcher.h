@@ -52,7 +52,7 @@ struct lmi_launcher {
 
 typedef bool lmi_family(const lmi_task *task, lmi_launcher *launcher);
 
-lmi_family lmi_formula_kernels, lmi_own_kernels, lmi_draws_kernel;
+lmi_family lmi_map_kernel, lmi_own_kernels, lmi_draws_kernel;
 lmi_family lmi_bordered_maps;
 lmi_family lmi_cascades;
 lmi_family lmi_layer_calls;
