@@ -96,7 +96,8 @@ static void make_model(lm_rng *rng, int vocabulary)
 static lm_mat read_text(const char *path, int bytes[256], int *vocabulary)
 {
     FILE *file = fopen(path, "rb");
-    const long size = file && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
+    const long size =
+        file && (getc(file), !ferror(file)) && fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
     int32_t *tokens = size < 0 ? NULL : calloc((size_t)size + 1, sizeof *tokens), seen[256] = {0};
     if (!tokens || fseek(file, 0, SEEK_SET) != 0)
         err(1, "%s", path);
@@ -125,8 +126,8 @@ int main(int argc, char **argv)
     options.epochs = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     layers = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 4;
     width = argc > 4 ? (int)strtol(argv[4], NULL, 10) : 128;
-    if (argc < 2 || layers < 1 || layers > MOST_LAYERS || width < 1 || width > 8192 ||
-        width % HEADS)
+    if (argc < 2 || argv[1][0] == '-' || layers < 1 || layers > MOST_LAYERS || width < 1 ||
+        width > 8192 || width % HEADS)
         errx(2, "usage: char_gpt TEXT [EPOCHS [LAYERS [WIDTH, a multiple of 4 [FILE to save]]]]");
     int bytes[256], vocabulary = 0;
     LM_AUTO lm_mat text = read_text(argv[1], bytes, &vocabulary);

@@ -15,6 +15,24 @@ typedef struct {
 
 /* ---- Training ------------------------------------------------------------------------------- */
 
+/* Another release, or other options, may have made other inputs of a column. */
+static void check_columns(const cli_job *job, const lm_preprocessing *was,
+                          const lm_preprocessing *is)
+{
+    const int64_t then = lm_preprocessing_inputs(was), now = lm_preprocessing_inputs(is);
+    for (int64_t k = 0; then && then != now && k <= then && k <= now; k++) {
+        const lm_input_source none = {.column = INT64_MAX};
+        const lm_input_source a = k < then ? lm_preprocessing_source(was, k) : none;
+        const lm_input_source b = k < now ? lm_preprocessing_source(is, k) : none;
+        if (a.column != b.column && a.column >= 0 && b.column >= 0)
+            CLI_FAIL(LM_ERR_ARGUMENT,
+                     "%s: its run made other inputs of column %" PRId64
+                     ", '%s'; if the data is the same, name it in --text-columns or --columns",
+                     job->checkpoint, (a.column < b.column ? a : b).column + 1,
+                     (a.column < b.column ? a : b).name);
+    }
+}
+
 /* Trains the checkpoint's network, else the model's own, else a new one. */
 static lm_status fit(lm_model *model, const lm_prepared *data, const lm_prepared *held_out,
                      void *context)
@@ -27,6 +45,7 @@ static lm_status fit(lm_model *model, const lm_prepared *data, const lm_prepared
     const double start = cli_now();
     model->kind = r->learner->kind;
     if (steps.resume) {
+        check_columns(r->job, r->saved.preprocessing, model->preprocessing);
         void *own = model->any;
         model->any = r->saved.any;
         r->saved.any = own;

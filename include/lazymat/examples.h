@@ -116,7 +116,8 @@ typedef struct {
     double origin;        /* what is subtracted from the column's numbers */
 } lm_input_source;
 
-/* An input from 0, or -1 for the label. */
+/* How many inputs there are; and the source of one from 0, or with -1 of the label. */
+LM_API int64_t lm_preprocessing_inputs(const lm_preprocessing *preprocessing);
 LM_API lm_input_source lm_preprocessing_source(const lm_preprocessing *preprocessing,
                                                int64_t input);
 

@@ -26,6 +26,10 @@ LM_BUILDER lm_objective *lm_objective_new(lm_loss_function loss, void *context, 
                                           const lm_mat *parameters);
 LM_API void lm_objective_free(lm_objective *objective);
 
+/* Names a matrix that the loss itself updates, such as a running mean, so that it is saved and
+ * restored with the parameters. It stays yours, and must outlive the objective. */
+LM_API lm_status lm_objective_add_state(lm_objective *objective, lm_mat state);
+
 /* Trains as lm_net_train does. The data may have any type. If `targets` is LM_NONE, the loss gets
  * the inputs in their place. A rate of 0 means 0.001 for Adam, and 0.01 for SGD. */
 LM_API lm_status lm_objective_train(lm_objective *objective, lm_mat inputs, lm_mat targets,
@@ -39,9 +43,9 @@ LM_API double lm_objective_loss(const lm_objective *objective, lm_mat inputs, lm
 LM_BUILDER lm_trainer *lm_objective_trainer_new(lm_objective *objective, lm_mat inputs,
                                                 lm_mat targets, const lm_train_options *options);
 
-/* The parameters and any checkpoint, as a safetensors file of the kind "objective". A file cannot
- * hold the loss, so restoring fills an objective that you have made, with parameters of the same
- * type and shapes. A file that does not fit gives LM_ERR_FORMAT, and changes nothing. */
+/* The parameters, states and any checkpoint, as a safetensors file of the kind "objective". A file
+ * cannot hold the loss, so restoring fills an objective that you have made, with parameters of the
+ * same type and shapes. A file that does not fit gives LM_ERR_FORMAT, and changes nothing. */
 LM_API lm_status lm_objective_save(const lm_objective *objective, const char *path);
 LM_API lm_status lm_objective_restore(lm_objective *objective, const char *path);
 

@@ -125,6 +125,8 @@ double lm_preprocessing_divisor(const lm_preprocessing *p)
     return lmio_is_given(p, __func__) ? p->divisor : (double)NAN;
 }
 
+int64_t lm_preprocessing_inputs(const lm_preprocessing *p) { return p ? p->inputs : 0; }
+
 lm_input_source lm_preprocessing_source(const lm_preprocessing *p, int64_t input)
 {
     lm_input_source source = {.column = -1, .name = "", .unit = ""};

@@ -18,19 +18,28 @@ static lm_status step(const lmn_learner *self, lm_mat x, lm_mat t, const lm_mat 
     const int count = d->goal.count;
     LMC_TRY(lmn_optimizer_advance(&self->optimizer));
     const lm_expr loss = d->goal.loss(x, t, self->rng, d->goal.context);
-    if (lm_rows(loss) > 1 || lm_cols(loss) > 1)
-        return lm_raise(LM_ERR_SHAPE,
-                        "the loss is %" PRId64 " x %" PRId64 ", not 1 x 1: take its lm_mean",
-                        lm_rows(loss), lm_cols(loss));
+    if (lm_rows(loss) > 1 || lm_cols(loss) > 1) {
+        lm_raise(LM_ERR_SHAPE, "the loss is %" PRId64 " x %" PRId64 ", not 1 x 1: take its lm_mean",
+                 lm_rows(loss), lm_cols(loss));
+        lm_discard(loss);
+        return LM_ERR_SHAPE;
+    }
+    int unread = -1;
     for (int p = 0; p < count; p++) {
         const lm_expr gradient = lm_grad(loss, self->parameters[p]);
+        if (unread < 0 && lm_rows(loss) == 1 && lm_rows(gradient) != lm_rows(self->parameters[p]))
+            unread = p;
         d->values[p] = lmn_optimizer_intake(&self->optimizer, p, gradient, &d->assigned[p]);
     }
     if (loss_sum) {
         d->assigned[count] = *loss_sum;
         d->values[count] = lm_add(*loss_sum, lm_mul(lm_cols(x), lm_cast(loss, LM_F64)));
     }
-    LMC_TRY(lm_assign_all(count + (loss_sum != NULL), d->assigned, d->values));
+    const lm_status status = lm_assign_all(count + (loss_sum != NULL), d->assigned, d->values);
+    if (status == LM_ERR_ARGUMENT && unread >= 0)
+        return lm_raise(status, "the loss does not read parameter %d, or has no gradient by it",
+                        unread);
+    LMC_TRY(status);
     for (int p = 0; p < count; p++)
         LMC_TRY(lmn_optimizer_finish(&self->optimizer, p));
     return LM_OK;

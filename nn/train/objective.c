@@ -1,25 +1,31 @@
 /* A loss of the caller's own. In a file it is the number "parameters", a matrix "parameter.P.value"
- * for each P from 0, and the checkpoint if there is one. */
+ * for each P from 0, the same for any "states", and the checkpoint if there is one. */
 
 #include "learner.h"
 
 struct lm_objective {
     lmn_goal goal;
     lmn_checkpoint checkpoint;
+    lm_mat *states;
+    int state_count;
     lm_mat parameters[];
 };
 
 /* A statement refuses targets that overlap, also when it is only recorded. */
-static lm_status check_apart(int count, const lm_mat *parameters)
+static lm_status check_apart(const char *caller, int count, const lm_mat *parameters)
 {
     LMC_AUTO lm_expr *zeros = lmc_allocate(count, sizeof *zeros);
     LMC_NEED(zeros);
     LMC_TRY(lm_record_begin());
     for (int p = 0; p < count; p++)
         zeros[p] = lm_operand(0);
+    const bool was_quiet = lm_set_quiet(true);
     const lm_status status = lm_assign_all(count, parameters, zeros);
     lm_program_free(lm_record_end());
-    return status;
+    lm_set_quiet(was_quiet);
+    return status == LM_ERR_ARGUMENT ? lm_raise(status, "%s: two parameters overlap", caller)
+           : status                  ? lm_raise(status, "%s: %s", caller, lm_status_name(status))
+                                     : LM_OK;
 }
 
 static lm_status check_parameters(const char *caller, int count, const lm_mat *parameters)
@@ -38,7 +44,7 @@ static lm_status check_parameters(const char *caller, int count, const lm_mat *p
         if (lm_rows(parameters[p]) == 0 || lm_cols(parameters[p]) == 0)
             return lm_raise(LM_ERR_SHAPE, "%s: the %s is empty", caller, name);
     }
-    return check_apart(count, parameters);
+    return check_apart(caller, count, parameters);
 }
 
 lm_objective *lm_objective_new(lm_loss_function loss, void *context, int count,
@@ -60,9 +66,23 @@ lm_objective *lm_objective_new(lm_loss_function loss, void *context, int count,
 
 void lm_objective_free(lm_objective *objective)
 {
-    if (objective)
-        lmn_checkpoint_clear(&objective->checkpoint);
+    if (!objective)
+        return;
+    lmn_checkpoint_clear(&objective->checkpoint);
+    free(objective->states);
     free(objective);
+}
+
+lm_status lm_objective_add_state(lm_objective *objective, lm_mat state)
+{
+    LMC_TRY(lmc_require(objective, __func__, "objective"));
+    LMC_TRY(lmc_check_matrix(__func__, "state", state));
+    lm_mat *states =
+        realloc(objective->states, ((size_t)objective->state_count + 1) * sizeof state);
+    if (!states)
+        return lm_raise(LM_ERR_MEMORY, "%s: out of memory", __func__);
+    (objective->states = states)[objective->state_count++] = state;
+    return LM_OK;
 }
 
 bool lm_objective_unfinished(const lm_objective *objective)
@@ -129,24 +149,34 @@ double lm_objective_loss(const lm_objective *objective, lm_mat inputs, lm_mat ta
 
 /* ---- Files ---------------------------------------------------------------------------------- */
 
-/* In reading, `values` gets new matrices like the goal's parameters. */
-static lm_status keep(lmc_part part, const lmn_goal *goal, lm_mat *values, lmn_checkpoint *c)
+/* In reading, `values` gets new matrices like the objective's own. */
+static lm_status keep_list(lmc_part part, const char *name, int wanted, const lm_mat *own,
+                           lm_mat *values)
 {
-    int count = goal->count;
-    LMC_TRY(LMC_KEEP(part, "parameters", count, LMC_FROM(1, INT32_MAX)));
-    LMC_TRY(lmc_demand(part, count == goal->count, "it has another number of parameters"));
-    for (int p = 0; p < count; p++) {
-        const lm_mat w = goal->parameters[p];
-        LMC_TRY(lmc_keep_matrix(lmc_within(part, "parameter.%d.", p), "value", &values[p],
-                                lm_type_of(w), lm_rows(w), lm_cols(w)));
-    }
+    char plural[16];
+    snprintf(plural, sizeof plural, "%ss", name);
+    int count = part.out ? wanted : 0;
+    if (lmc_has(part, plural, wanted > 0))
+        LMC_TRY(LMC_KEEP(part, plural, count, LMC_FROM(1, INT32_MAX)));
+    LMC_TRY(lmc_demand(part, count == wanted, "it has another number of parameters or states"));
+    for (int k = 0; k < count; k++)
+        LMC_TRY(lmc_keep_matrix(lmc_within(part, "%s.%d.", name, k), "value", &values[k],
+                                lm_type_of(own[k]), lm_rows(own[k]), lm_cols(own[k])));
+    return LM_OK;
+}
+
+static lm_status keep(lmc_part part, const lm_objective *o, lm_mat *parameters, lm_mat *states,
+                      lmn_checkpoint *c)
+{
+    LMC_TRY(keep_list(part, "parameter", o->goal.count, o->parameters, parameters));
+    LMC_TRY(keep_list(part, "state", o->state_count, o->states, states));
     return lmn_keep_checkpoint(part, c);
 }
 
 static lm_status put(lmc_part part, void *model)
 {
-    lm_objective *objective = model;
-    return keep(part, &objective->goal, objective->parameters, &objective->checkpoint);
+    lm_objective *o = model;
+    return keep(part, o, o->parameters, o->states, &o->checkpoint);
 }
 
 static const lmc_kind kind = {.name = "objective", .version = 1, .keep = put};
@@ -161,19 +191,22 @@ lm_status lm_objective_restore(lm_objective *objective, const char *path)
     LMC_TRY(lmc_require(objective, __func__, "objective"));
     if (objective->checkpoint.borrowed)
         return lm_raise(LM_ERR_BUSY, "%s: the objective is being trained", __func__);
-    const size_t count = (size_t)objective->goal.count;
-    LMC_AUTO lm_mat *values = lmc_allocate((int64_t)count, sizeof *values);
+    const size_t count = (size_t)objective->goal.count, states = (size_t)objective->state_count;
+    LMC_AUTO lm_mat *values = lmc_allocate((int64_t)(count + states), sizeof *values);
     LMC_NEED(values);
     lmn_checkpoint checkpoint = {0};
     lm_model_file *file = lm_model_file_open(path, kind.name, kind.version);
-    lm_status status = file ? keep((lmc_part){.in = file}, &objective->goal, values, &checkpoint)
-                            : lm_last_status();
+    lm_status status =
+        file ? keep((lmc_part){.in = file}, objective, values, values + count, &checkpoint)
+             : lm_last_status();
     if (status == LM_OK)
         status = lmc_copy_all(objective->parameters, values, count);
+    if (status == LM_OK)
+        status = lmc_copy_all(objective->states, values + count, states);
     lmn_checkpoint_clear(status == LM_OK ? &objective->checkpoint : &checkpoint);
     if (status == LM_OK)
         objective->checkpoint = checkpoint;
-    for (size_t p = 0; p < count; p++)
+    for (size_t p = 0; p < count + states; p++)
         lm_free(values[p]);
     lm_model_file_free(file);
     return status;

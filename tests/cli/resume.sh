@@ -61,6 +61,7 @@ folds() {
     stop INT 2,rbm,1,1, "${dbn[@]}"
     known=$(grep -aoE 'host([2-9]|[12][0-9])\b' model.checkpoint | sort -u | wc -l)
     ((known == 20)) || fail "a fold's coding knows $known hosts, not the 20 that it trains on"
+    refuses 1 'other inputs of column 1' "${dbn[@]}" -o model --resume --ignore 1 --text-columns 2
     resumes "${dbn[@]}"
 }
 

@@ -167,6 +167,43 @@ static void a_saved_run_resumes(void **state)
     unmake(&whole), unmake(&quiet), unmake(&stopped);
 }
 
+static lm_expr centred(lm_mat x, lm_mat t, lm_rng *rng, void *context)
+{
+    const lm_mat *w = context, *mean = w + 1;
+    if (rng)
+        lm_assign(*mean, lm_add(lm_mul(0.9, *mean), lm_mul(0.1, lm_mean(x))));
+    return lm_mean(lm_square(lm_sub(lm_mul(*w, lm_sub(x, *mean)), t)));
+}
+
+static void states_are_saved_and_resumed(void **state)
+{
+    (void)state;
+    LM_AUTO lm_mat x = LM_MATRIX(LM_F64, 1, 7, 3, 1, 4, 1, 5, 9, 2), all = lm_new(LM_F64, 2, 3);
+    lm_mat m[3][2]; /* of a whole run, a stopped one and a resumed one */
+    lm_objective *runs[3];
+    for (int k = 0; k < 3; k++) {
+        m[k][0] = lm_block(all, 0, k, 1, 1), m[k][1] = lm_block(all, 1, k, 1, 1);
+        runs[k] = lm_objective_new(centred, m[k], 1, m[k]);
+    }
+    lm_train_options o = noisy_run();
+    assert_ok(lm_objective_add_state(runs[0], m[0][1]));
+    assert_ok(lm_objective_train(runs[0], x, LM_NONE, &o));
+    o.progress = stop_midway, o.context = runs[1];
+    assert_ok(lm_objective_add_state(runs[1], m[1][1]));
+    assert_ok(lm_objective_train(runs[1], x, LM_NONE, &o));
+    assert_ok(lm_objective_save(runs[1], scratch));
+
+    assert_fails(lm_objective_restore(runs[2], scratch), LM_ERR_FORMAT, "states");
+    assert_ok(lm_objective_add_state(runs[2], m[2][1]));
+    assert_ok(lm_objective_restore(runs[2], scratch));
+    o.progress = NULL, o.resume = true;
+    assert_ok(lm_objective_train(runs[2], x, LM_NONE, &o));
+    assert_true(lm_value(m[2][1]) > 1);
+    assert_near(distance(lm_col(all, 2), lm_col(all, 0)), 0, 0);
+    for (int k = 0; k < 3; k++)
+        lm_objective_free(runs[k]);
+}
+
 static lm_expr not_a_scalar(lm_mat x, lm_mat t, lm_rng *rng, void *context)
 {
     (void)t, (void)rng;
@@ -208,7 +245,8 @@ static void failures_leave_the_parameters_alone(void **state)
     lm_objective *wide = lm_objective_new(not_a_scalar, &m, 1, &m.table);
     lm_objective *idle = lm_objective_new(squared_error, &m, 2, (lm_mat[]){m.table, unused});
     assert_fails(lm_objective_train(wide, m.x, m.t, NULL), LM_ERR_SHAPE, "1 x 1");
-    assert_fails(lm_objective_train(idle, m.x, m.t, NULL), LM_ERR_ARGUMENT, "does not read");
+    assert_fails(lm_objective_train(idle, m.x, m.t, NULL), LM_ERR_ARGUMENT,
+                 "does not read parameter 1");
     assert_refused(!lm_objective_trainer_new(idle, m.x, m.t, NULL), LM_ERR_ARGUMENT, "not read");
     assert_fails(lm_objective_restore(wide, kept_model("objective-1")), LM_ERR_FORMAT, "number of");
     assert_fails(lm_objective_restore(idle, kept_model("objective-1")), LM_ERR_FORMAT, "not fit");
@@ -235,6 +273,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(runs_and_steps_match_plain_loops),
         cmocka_unit_test(the_inputs_stand_in_for_missing_targets),
         WITH_SCRATCH(a_saved_run_resumes),
+        WITH_SCRATCH(states_are_saved_and_resumed),
         cmocka_unit_test(bad_parameters_are_refused),
         cmocka_unit_test(failures_leave_the_parameters_alone),
     };
