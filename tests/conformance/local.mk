@@ -32,6 +32,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/gradients \
     tests/conformance/gradient_trees \
     tests/conformance/ordering \
+    tests/conformance/attention \
     tests/conformance/indexing \
     tests/conformance/sparse \
     tests/conformance/parts \
@@ -252,6 +253,10 @@ tests_conformance_temporaries_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_ordering_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_ordering_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_ordering_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_attention_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_attention_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_attention_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_indexing_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_indexing_CFLAGS = $(TEST_CFLAGS)

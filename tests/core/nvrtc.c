@@ -12,7 +12,6 @@
 #include "matrix/backend/cuda/source.h"
 #include "matrix/base/error.h"
 #include "matrix/base/runtime.h"
-#include "matrix/ops/build.h"
 #include "tests/fake_gpu.h"
 #include "tests/harness.h"
 
@@ -232,7 +231,7 @@ static void run_attention(lm_type type, int64_t head, int64_t queries, bool diff
 {
     LM_AUTO lm_mat q = lm_new(type, head, queries), k = lm_new(type, head, 512);
     const lm_expr weights = lm_colwise_softmax(lm_matmul(lm_transpose(k), q));
-    const lm_expr mixed = lmi_as_attention(lm_matmul(k, lm_cast(weights, type)));
+    const lm_expr mixed = lm_matmul(k, lm_cast(weights, type));
     assert_ok(lm_assign(q, differentiates ? lm_grad(lm_sum(mixed), q) : mixed));
 }
 

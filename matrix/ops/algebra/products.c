@@ -120,4 +120,4 @@ lm_expr lmi_multiplied(const char *name, lm_expr a, lm_expr b)
     return lmi_build(name, &any_product, 2, (const lm_expr[]){a, b}, NULL);
 }
 
-lm_expr lm_matmul(lm_expr a, lm_expr b) { return lmi_multiplied(__func__, a, b); }
+lm_expr lm_matmul(lm_expr a, lm_expr b) { return lmi_as_attention(lmi_multiplied(__func__, a, b)); }
