@@ -46,6 +46,7 @@ AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "$cross_compiling" = no])
 
 LM_CPU_KERNELS
 LM_CUDA
+LM_MPI
 LM_BENCH_PEERS
 LM_OCTAVE
 LM_GDAL
@@ -58,4 +59,5 @@ AC_CONFIG_FILES([Makefile package/lazymat.pc package/lazymat-config.cmake
 AC_OUTPUT
 
 AC_MSG_NOTICE([CUDA: $lm_cuda_summary])
+AC_MSG_NOTICE([MPI, for several processes: $lm_mpi_summary; NCCL: $lm_nccl_summary])
 AC_MSG_NOTICE([GDAL, for scenes: $lm_gdal_summary])

@@ -5,7 +5,7 @@ top := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))..)
 packages = openblas lapacke zlib libpng libjpeg libtiff-4 libexif jansson libutf8proc cmocka
 objects_in = $(patsubst $(top)/%.c,%.o,$(wildcard $(1:%=$(top)/%/*.c)))
 core := $(call objects_in,memmgr $(addprefix matrix/,base data expr ops ops/* plan run) \
-    matrix/backend/cpu matrix/backend/cpu/kernels)
+    matrix/backend/cluster matrix/backend/cpu matrix/backend/cpu/kernels)
 rest := $(call objects_in,io io/* nn nn/*) tests/harness.o tests/fake_gpu.o tests/faults/eight_threads.o \
     tests/conformance/support/suite.o tests/conformance/support/elements.o \
     tests/conformance/support/philox.o

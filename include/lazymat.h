@@ -84,7 +84,8 @@ typedef enum {
     LM_ERR_NOT_FINITE = 16,     /* NaN or infinity where finite numbers are needed */
     LM_ERR_NO_CONVERGENCE = 17, /* an iteration for eigenvalues or singular values gave up */
     LM_ERR_ZERO_DIVISOR = 18,   /* an integer was divided by 0 */
-    LM_ERR_RANGE = 19           /* lm_cast to an integer met NaN, or a number that is too large */
+    LM_ERR_RANGE = 19,          /* lm_cast to an integer met NaN, or a number that is too large */
+    LM_ERR_CLUSTER = 20         /* another process has failed or disagrees; see cluster.h */
 } lm_status;
 
 /* A matrix, a stack, or a view of one. Copy it freely: copies name the same storage. All zero is

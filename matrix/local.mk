@@ -39,6 +39,7 @@ matrix_libcore_la_SOURCES = \
     matrix/run/run.c matrix/run/run.h matrix/run/statement.c matrix/run/statement.h \
     matrix/run/forms.c matrix/run/forms.h matrix/run/lanes.c matrix/run/lanes.h \
     matrix/run/patterns.c matrix/run/patterns.h matrix/run/queue.c matrix/run/queue.h \
+    matrix/ops/cluster.c matrix/run/exchanges.c matrix/run/exchanges.h matrix/run/membership.c \
     matrix/run/undo.c matrix/run/undo.h matrix/run/versions.c matrix/run/versions.h \
     matrix/run/bands.c matrix/run/bands.h \
     matrix/run/cascade.c matrix/run/cascade.h matrix/run/relation.c matrix/run/relation.h \
@@ -70,4 +71,5 @@ liblazymat_la_LIBADD = matrix/libcore.la
 # Threads run our destructors when they end, and libgomp crashes if it is unloaded.
 liblazymat_la_LDFLAGS = $(PUBLIC_LINK) $(OPENMP_CFLAGS) -Wl,-z,nodelete
 
+include matrix/backend/cluster/local.mk
 include matrix/backend/cuda/local.mk

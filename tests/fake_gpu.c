@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "matrix/backend/cascade.h"
+#include "matrix/backend/cluster/exchange.h"
 #include "matrix/backend/cpu/cpu.h"
 #include "matrix/backend/gpu.h"
 #include "matrix/base/error.h"
@@ -378,6 +379,31 @@ static lm_status run_bordered(const lmi_task *task)
     return status;
 }
 
+/* The core has compared the headers. Padding crosses too, as it does between real GPUs. */
+static lm_status run_exchange(const lmi_task *task)
+{
+    lmi_errand errand = lmi_errand_of(&task->general);
+    errand.has_agreed = true;
+    return lmi_run_errand(&errand);
+}
+
+static bool has_links;
+
+void fake_gpu_set_links(bool are_there) { has_links = are_there; }
+
+static lm_status make_name(char *name) { return snprintf(name, 8, "fake"), LM_OK; }
+static lm_status connect_to(const char *name)
+{
+    return strcmp(name, "fake") ? LM_ERR_CLUSTER : LM_OK;
+}
+static void disconnect(void) {}
+
+static const lmi_links *links(void)
+{
+    static const lmi_links fake = {make_name, connect_to, disconnect, disconnect};
+    return has_links ? &fake : NULL;
+}
+
 static lm_status set_draws(lm_rng_state *state, lmi_draws draws)
 {
     *state =
@@ -390,6 +416,8 @@ static lm_status do_task(const lmi_task *task)
     finish_copies(queued);
     if (task->kind == LMI_DRAWS)
         return set_draws(task->out.data, task->draws);
+    if (lmi_is_exchange_task(task))
+        return run_exchange(task);
     if (task->kind == LMI_BORDERED)
         return run_bordered(task);
     if (task->kind == LMI_CASCADE)
@@ -492,7 +520,8 @@ static lm_status build_graph(const lmi_task *tasks, int count, lmi_gpu_graph **g
 static bool patch_graph(lmi_gpu_graph *graph, int index, lmi_task *task)
 {
     frozen_task *frozen = &graph->tasks[index];
-    if (task->kind == LMI_CALL || (task->kind == LMI_PRODUCT && !task->epilogue.length))
+    if (task->kind == LMI_CALL || lmi_is_exchange_task(task) ||
+        (task->kind == LMI_PRODUCT && !task->epilogue.length))
         return false;
     task->lane = frozen->task.lane;
     memcpy(task->after, frozen->task.after, sizeof task->after);
@@ -545,6 +574,7 @@ void fake_gpu_install(void)
                                  .run_graph = run_graph,
                                  .free_graph = free_graph,
                                  .check_address = check_address,
+                                 .links = links,
                                  .stream = stream,
                                  .name = name};
     lmi_use_gpu(&fake);

@@ -18,4 +18,7 @@ void fake_gpu_set_fault(bool (*strikes)(void));
 /* Whether this thread is standing in for a kernel. */
 bool fake_gpu_is_computing(void);
 
+/* Whether the fake GPUs of a cluster's members reach each other, or else only through the host. */
+void fake_gpu_set_links(bool are_there);
+
 #endif

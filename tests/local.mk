@@ -25,6 +25,7 @@ tests_libharness_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_libharness_la_CFLAGS = $(TEST_CFLAGS)
 
 include tests/conformance/local.mk
+include tests/cluster/local.mk
 include tests/core/local.mk
 include tests/cpp/local.mk
 include tests/cpu/local.mk

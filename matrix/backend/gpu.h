@@ -8,6 +8,15 @@
 
 typedef struct lmi_gpu_graph lmi_gpu_graph;
 
+/* How the GPUs of a cluster's members reach each other. Once they are connected, exchanges are
+ * tasks like any other. The first member makes the name, which has room as a header's text does. */
+typedef struct {
+    lm_status (*make_name)(char *name);
+    lm_status (*connect)(const char *name);
+    void (*disconnect)(void);
+    void (*cut)(void); /* from any thread, without the lock: work that waits for others ends */
+} lmi_links;
+
 typedef struct {
     lmi_allocator allocator;
     lmi_link link;
@@ -41,6 +50,7 @@ typedef struct {
 
     /* LM_ERR_ARGUMENT unless kernels can reach the address. */
     lm_status (*check_address)(const void *gpu);
+    const lmi_links *(*links)(void); /* NULL if it has none */
     void *(*stream)(void);
     const char *(*name)(void);
 } lmi_gpu;

@@ -175,7 +175,8 @@ const char *lm_status_name(lm_status status)
                                         NAMED(LM_ERR_NOT_FINITE),
                                         NAMED(LM_ERR_NO_CONVERGENCE),
                                         NAMED(LM_ERR_ZERO_DIVISOR),
-                                        NAMED(LM_ERR_RANGE)};
+                                        NAMED(LM_ERR_RANGE),
+                                        NAMED(LM_ERR_CLUSTER)};
 #undef NAMED
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "an unknown status";
 }

@@ -7,9 +7,11 @@
 
 typedef struct {
     const lmi_gpu *gpu; /* NULL until a GPU is in use */
+    int gpu_turn,
+        gpu_count; /* it is the one at that place among so many, counted round and round */
     lm_matmul_mode matmul_mode;
     uint64_t kernels, compiles, graph_builds, plans;
-    uint64_t scratch_moves; /* of the back end's own memory, which graphs point into */
+    uint64_t scratch_moves; /* of the back end's own memory and links, which graphs point into */
 
     /* Of the statements that wait in run/queue.c. */
     lm_status (*flush)(void); /* runs them; NULL while there are none */

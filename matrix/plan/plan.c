@@ -45,6 +45,7 @@ lm_status lmi_plan_append(lmi_plan *plan, const lmi_plan *more)
         }
         plan->operands.items[plan->operands.count++] = operand;
     }
+    plan->exchange_count += more->exchange_count;
     for (int c = 0; c < more->code.count; c++)
         plan->code.items[plan->code.count++] = more->code.items[c];
     for (int n = 0; n < more->numbers.count; n++)
@@ -96,7 +97,7 @@ void lmi_plan_clear(lmi_plan *plan)
     plan->steps.count = plan->operands.count = plan->code.count = plan->numbers.count = 0;
     plan->temporaries.count = plan->generators.count = plan->number_uses.count = 0;
     plan->is_bound = plan->has_run_on_gpu = false;
-    plan->borders.count = 0;
+    plan->borders.count = plan->exchange_count = 0;
     lmi_release_shared_plan(plan->pattern);
     plan->pattern = NULL;
 }

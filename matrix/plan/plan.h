@@ -113,6 +113,9 @@ typedef struct {
     bool has_run_on_gpu;             /* so its kernels are known to compile, and its steps to fit */
     struct lmi_shared_plan *pattern; /* its copy for waiting statements; see run/patterns.h */
 
+    int exchange_count;          /* of its steps, with other members of a cluster */
+    struct lmi_overlap *overlap; /* of those, in the present run on the CPU; see run/exchanges.h */
+
     bool has_had_effect; /* the present run has changed a matrix, or reached an outcome */
     bool has_homes;      /* the present run is a GPU graph; see run/homes.h */
     int judged;          /* the step of its latest outcome */

@@ -3,6 +3,7 @@
 #include "matrix/base/runtime.h"
 #include "matrix/base/sync.h"
 #include "matrix/run/bind.h"
+#include "matrix/run/exchanges.h"
 #include "matrix/run/fuse.h"
 #include "matrix/run/lanes.h"
 #include "matrix/run/outcome.h"
@@ -291,6 +292,8 @@ static lm_status launch(lmi_graph_runner *runner)
     runner->has_draws = false;
     for (const lmi_graph_matrix *m = all; m < end && !status; m++)
         status = m->keeps_values ? lmi_buffer_refresh(&m->storage->buffer, LM_GPU) : LM_OK;
+    if (!status && plan->exchange_count)
+        status = lmi_agree_on_exchanges(plan);
     if (status || (status = lmi_runtime.gpu->run_graph(runner->graph)))
         return status;
     for (const lmi_graph_matrix *m = all; m < end && !status; m++)
@@ -307,7 +310,7 @@ static lm_status launch(lmi_graph_runner *runner)
 
 bool lmi_run_as_graph(lmi_graph_runner *runner, lm_status *status)
 {
-    if (!runner->is_possible)
+    if (!runner->is_possible || (runner->plan.exchange_count && !lmi_gpus_are_linked()))
         return false;
     count_holds(runner, 1);
     const bool fits = reserve_matrices(runner) && (*status = make_ready(runner)) != LM_ERR_MEMORY;

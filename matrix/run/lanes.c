@@ -1,5 +1,6 @@
 #include "matrix/run/lanes.h"
 
+#include "matrix/run/exchanges.h"
 #include "matrix/run/fuse.h"
 
 /* A step waits for all that is further back than this, which keeps scheduling linear in time. */
@@ -20,13 +21,20 @@ static bool draws_from(const lmi_plan *plan, const lmi_group *group, int generat
     return false;
 }
 
-/* After the groups' tasks comes one for each generator, which moves it on for the next run. */
+static bool exchanges(const lmi_plan *plan, const lmi_group *group)
+{
+    return lmi_is_exchange(&plan->steps.items[group->members[0].step]);
+}
+
+/* Exchanges keep their order, which is the same in all members. After the groups' tasks comes one
+ * for each generator, which moves it on for the next run. */
 static bool must_follow(const lmi_plan *plan, int earlier, int later)
 {
     const lmi_group *groups = plan->groups.items;
     const int count = plan->groups.count;
     if (later < count)
-        return lmi_groups_conflict(plan, &groups[earlier], &groups[later]);
+        return (exchanges(plan, &groups[later]) && exchanges(plan, &groups[earlier])) ||
+               lmi_groups_conflict(plan, &groups[earlier], &groups[later]);
     return earlier < count && draws_from(plan, &groups[earlier], later - count);
 }
 

@@ -60,8 +60,9 @@ lmi_pattern *lmi_make_pattern(lmi_plan *plan)
     lmi_pattern *made = malloc(sizeof *made);
     if (!made)
         return NULL;
-    *made = (lmi_pattern){
-        .shared.owners = 1, .serial = ++last_serial, .may_wait = plan->steps.count > 0};
+    *made = (lmi_pattern){.shared.owners = 1,
+                          .serial = ++last_serial,
+                          .may_wait = plan->steps.count > 0 && !plan->exchange_count};
     if (!copy_plan(&made->shared.plan, plan)) {
         lmi_release_shared_plan(&made->shared);
         return NULL;

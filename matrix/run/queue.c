@@ -133,12 +133,15 @@ static lm_status cut_before(uint64_t rank)
 
 static bool has_room_for(const lmi_plan *plan, const lmi_pattern *pattern)
 {
+    const lmi_pool *pool = &lmi_memory.pools[LM_GPU];
     const lmi_operand *end = plan->operands.items + plan->operands.count;
     for (const lmi_operand *o = plan->operands.items; o < end; o++) {
         lmi_buffer *buffer = o->storage ? &o->storage->buffer : NULL;
-        if (buffer && !buffer->copies[LM_GPU].data &&
-            !(lmi_has_ample_room(lmi_buffer_bytes(buffer, LM_GPU)) &&
-              lmi_buffer_reserve(buffer, LM_GPU)))
+        if (!buffer || buffer->copies[LM_GPU].data)
+            continue;
+        const size_t bytes = lmi_buffer_bytes(buffer, LM_GPU), before = pool->in_use;
+        if (!lmi_has_ample_room(bytes) || !lmi_buffer_reserve(buffer, LM_GPU) ||
+            pool->in_use < before + bytes) /* another has had to make way */
             return false;
     }
     return lmi_has_ample_room(pattern->temporary_bytes) &&

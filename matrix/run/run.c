@@ -8,6 +8,7 @@
 #include "matrix/data/rng.h"
 #include "matrix/run/bands.h"
 #include "matrix/run/bind.h"
+#include "matrix/run/exchanges.h"
 #include "matrix/run/fuse.h"
 #include "matrix/run/outcome.h"
 #include "matrix/run/undo.h"
@@ -142,7 +143,8 @@ static bool is_written_by(const lmi_plan *plan, const lmi_operand *operand,
 static lm_status fetch_operands(const lmi_plan *plan, const lmi_member *members, int count,
                                 lm_device device)
 {
-    lm_status status = LM_OK;
+    lm_status status =
+        plan->overlap ? lmi_reach_steps(plan, (lmi_span){members->step, count}) : LM_OK;
     for (int m = 0; m < count; m++) {
         const lmi_step *step = &plan->steps.items[members[m].step];
         const lmi_operand *operands = lmi_operands_of(plan, step);
@@ -212,7 +214,10 @@ static lm_status run_task(lmi_plan *plan, const lmi_task *task, const lmi_member
         status = lmi_claim_faults();
     if (status)
         return status;
-    status = device == LM_GPU ? lmi_runtime.gpu->run(task) : run_on_cpu(task);
+    if (lmi_is_exchange_task(task)) /* on the CPU, it has been posted */
+        status = device == LM_GPU ? lmi_exchange_from_gpu(task) : LM_OK;
+    else
+        status = device == LM_GPU ? lmi_runtime.gpu->run(task) : run_on_cpu(task);
     lmi_runtime.kernels++;
     if (lmi_is_fault(status)) {
         *noted = noted->task ? *noted : (fault){task, status};
@@ -379,7 +384,8 @@ static lmi_span batch_from(const lmi_plan *plan, int first, lm_device device)
 /* One step on matrices that are current on the host alone has nothing to hold, fetch or mark. */
 static bool is_settled_on_host(const lmi_plan *plan)
 {
-    if (plan->steps.count != 1 || plan->temporaries.count || plan->steps.items->kind == LMI_CALL)
+    if (plan->steps.count != 1 || plan->temporaries.count || plan->steps.items->kind == LMI_CALL ||
+        plan->exchange_count)
         return false;
     for (int o = 0; o < plan->operands.count; o++) {
         const lmi_storage *storage = plan->operands.items[o].storage;
@@ -408,6 +414,8 @@ lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
     fault noted = {0};
     if (!status && plan->temporaries.count)
         status = lmi_size_scratch(plan, device);
+    if (!status && plan->exchange_count && device == LM_CPU)
+        status = lmi_begin_overlap(plan);
     for (int s = 0; s < plan->steps.count && !status;) {
         const lmi_span batch = batch_from(plan, s, device);
         status = run_batch(plan, batch, device, &noted);
@@ -419,6 +427,8 @@ lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
         const lm_status of_copy = run_batch(plan, (lmi_span){s, 1}, device, &noted);
         status = of_copy ? of_copy : status;
     }
+    if (plan->exchange_count)
+        status = lmi_end_overlap(plan, status);
     if (status)
         lmi_release_temporaries(plan);
     return noted.task ? lmi_fail_task(noted.task, noted.status) : status;

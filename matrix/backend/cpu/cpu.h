@@ -43,6 +43,9 @@ void lmi_cpu_before_fork(void);
 void lmi_cpu_after_fork(bool is_child);
 
 int lmi_cpu_threads(void);
+
+/* Says that so many processes, this one among them, are to share the cores that it may use. */
+void lmi_cpu_share_cores(int processes);
 const char *lmi_cpu_kernels(void); /* "avx512", "avx2" or "portable" */
 const char *lmi_blas_build(void);
 const char *lmi_blas_core(void);

@@ -43,6 +43,13 @@ static void read_container(void)
         container_threads = (int)processors;
 }
 
+static atomic_int core_sharers = 1;
+
+void lmi_cpu_share_cores(int processes)
+{
+    core_sharers = getenv("OMP_NUM_THREADS") ? 1 : processes;
+}
+
 static void *stand_by(void *may_end)
 {
     await(may_end);
@@ -76,8 +83,8 @@ int lmi_cpu_threads(void)
     if (omp_in_parallel() || omp_get_max_active_levels() == 0)
         return 1;
     pthread_once(&once, read_container);
-    const int wanted =
-        least(least(omp_get_max_threads(), omp_get_thread_limit()), container_threads);
+    const int all = least(least(omp_get_max_threads(), omp_get_thread_limit()), container_threads);
+    const int wanted = core_sharers == 1 ? all : all > core_sharers ? all / core_sharers : 1;
     if (wanted > tried)
         possible = startable(tried = wanted);
     return can_lead_threads() ? least(wanted, possible) : 1;

@@ -22,7 +22,7 @@ static bool takes_epilogue(const lmi_task *task)
 /* Preparing the task made the context current. */
 static lm_status run(const lmi_task *task)
 {
-    lmi_cuda.may_fault |= lmi_checks_data(task);
+    lmi_cuda.may_fault |= lmi_cuda_may_fault(task);
     return lmi_launch_task(task, lmi_cuda.stream);
 }
 
@@ -32,6 +32,8 @@ static lm_status finish(bool always_wait)
     if (!always_wait && !lmi_cuda.may_fault)
         return LM_OK;
     if ((status = lmi_cuda_enter()) || (status = LMI_CUDA(cuStreamSynchronize, lmi_cuda.stream)))
+        return status;
+    if ((status = lmi_check_links()))
         return status;
     const lmi_faults faults = *lmi_cuda.faults;
     *lmi_cuda.faults = (lmi_faults){0};
@@ -57,6 +59,7 @@ const lmi_gpu *lmi_cuda_open(void)
                           .run_graph = lmi_cuda_run_graph,
                           .free_graph = lmi_cuda_free_graph,
                           .check_address = lmi_cuda_check_address,
+                          .links = lmi_cuda_links,
                           .stream = stream,
                           .name = name};
     if (lmi_driver_open())

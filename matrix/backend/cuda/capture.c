@@ -66,7 +66,7 @@ static lm_status capture_task(lmi_gpu_graph *graph, const lmi_task *task, captur
     if (!lmi_launch_through(capture_kernel, graph, task, lanes[task->lane], &status))
         status = lmi_launch_task(task, lanes[task->lane]);
     *captured = (captured_task){first, graph->nodes.count - first, task->lane};
-    graph->checks_data |= lmi_checks_data(task);
+    graph->checks_data |= lmi_cuda_may_fault(task);
     return status;
 }
 

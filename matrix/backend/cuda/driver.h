@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 
+#include "matrix/backend/cluster/exchange.h"
 #include "matrix/backend/cuda/launcher.h"
 #include "matrix/backend/cuda/library.h"
 #include "matrix/backend/gpu.h"
@@ -80,6 +81,11 @@ static inline lm_status lmi_cuda_check(CUresult result, const char *function)
 
 static inline CUdeviceptr lmi_address(const void *gpu) { return (CUdeviceptr)(uintptr_t)gpu; }
 
+static inline bool lmi_cuda_may_fault(const lmi_task *task)
+{
+    return lmi_checks_data(task) || lmi_is_exchange_task(task);
+}
+
 /* driver.c */
 lm_status lmi_driver_open(void);
 lm_status lmi_cuda_enter(void); /* makes the context current on this thread */
@@ -114,6 +120,11 @@ lm_status lmi_read_outcome(const lmi_outcome *on_gpu, lmi_outcome *outcome); /* 
 /* systems.c */
 lm_status lmi_system_workspace_bytes(const lmi_call *call, int64_t *bytes);
 lm_status lmi_launch_system(const lmi_call *call);
+
+/* links.c. The second is an error for good once the links have been cut. */
+const lmi_links *lmi_cuda_links(void);
+lm_status lmi_check_links(void);
+lm_status lmi_launch_exchange(const lmi_task *task, CUstream stream);
 
 /* launch.c */
 lm_status lmi_cuda_prepare(const lmi_task *tasks, int count);

@@ -31,6 +31,8 @@ static lmi_launcher launcher_for(const lmi_task *task, CUstream stream, visitor 
 
 static lm_status prepare_library(const lmi_task *task)
 {
+    if (lmi_is_exchange_task(task))
+        return LM_OK;
     if (task->kind != LMI_CALL && task->kind != LMI_PRODUCT)
         return lmi_fail(LM_ERR_DEVICE, "this GPU has no kernel for the step");
     const lmi_call_kind kind = task->call.how.kind;
@@ -68,6 +70,8 @@ static lm_status launch_calls(const lmi_task *task, CUstream stream)
 
 static lm_status launch_library(const lmi_task *task, CUstream stream)
 {
+    if (lmi_is_exchange_task(task))
+        return lmi_launch_exchange(task, stream);
     return task->kind == LMI_PRODUCT ? lmi_launch_product(task, stream, lanes[task->lane].scratch)
                                      : launch_calls(task, stream);
 }

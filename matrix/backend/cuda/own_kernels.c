@@ -1,6 +1,8 @@
 /* The family of the operations that have kernels of their own. */
 #include "matrix/backend/cuda/own_kernels.h"
 
+#include "matrix/backend/cluster/exchange.h"
+
 void *lmi_claim(lmi_launcher *launcher, int64_t bytes)
 {
     char *workspace = launcher->task->general.workspace;
@@ -41,7 +43,7 @@ void lmi_launch_clearing(lmi_launcher *launcher, const lmi_matrix *m)
 
 bool lmi_own_kernels(const lmi_task *task, lmi_launcher *launcher)
 {
-    if (task->kind != LMI_GENERAL)
+    if (task->kind != LMI_GENERAL || lmi_is_exchange_task(task))
         return false;
     const lmi_general *all = &task->general;
     lmi_kernel kernel = {.file = task->kernel->gpu_file};

@@ -1,0 +1,17 @@
+check_PROGRAMS += tests/cluster/statements
+TESTS += tests/cluster/statements
+tests_cluster_statements_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_cluster_statements_CFLAGS = $(TEST_CFLAGS)
+tests_cluster_statements_LDADD = $(CONFORMANCE_LIBS)
+
+if HAVE_MPI
+check_PROGRAMS += tests/cluster/faults tests/cluster/own_mpi
+tests_cluster_faults_CFLAGS = $(TEST_CFLAGS)
+tests_cluster_faults_LDADD = liblazymat.la
+tests_cluster_own_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+tests_cluster_own_mpi_CFLAGS = $(TEST_CFLAGS)
+tests_cluster_own_mpi_LDADD = liblazymat.la $(MPI_LIBS)
+endif
+
+TESTS += tests/cluster/statements.sh tests/cluster/faults.sh
+EXTRA_DIST += tests/cluster/statements.sh tests/cluster/faults.sh tests/cluster/launch.bash
