@@ -11,6 +11,7 @@ typedef struct {
         gpu_count; /* it is the one at that place among so many, counted round and round */
     lm_matmul_mode matmul_mode;
     uint64_t kernels, compiles, graph_builds, plans;
+    uint64_t host_moves;    /* of matrices, which tasks that are bound on the CPU point into */
     uint64_t scratch_moves; /* of the back end's own memory and links, which graphs point into */
 
     /* Of the statements that wait in run/queue.c. */

@@ -69,7 +69,7 @@ void lmi_flush_quietly(void)
 lm_status lmi_finish(bool always_wait)
 {
     if (!lmi_runtime.gpu)
-        return LM_OK;
+        return always_wait ? lmi_flush() : LM_OK;
     lm_status status = collect(always_wait);
     mailbox *box = own.status ? &own : &unclaimed;
     if (!status && box->status) {

@@ -124,7 +124,8 @@ typedef struct {
     LMI_LIST(lmi_task) tasks;
     LMI_LIST(lmi_input) inputs;
     LMI_LIST(lmi_layering) layerings;
-    bool is_bound; /* its only step is, on the CPU, and would be bound the same way again */
+    bool is_bound;       /* its only step is, on the CPU, and would be bound the same way again */
+    uint64_t host_moves; /* as they stood then */
 
     /* Fusing fills these. */
     LMI_LIST(lmi_group) groups;

@@ -92,7 +92,7 @@ static lm_status flush_for_host(void)
 
 lm_status lmi_release_queue(void)
 {
-    const lm_status status = flush();
+    const lm_status status = lmi_flush();
     lmi_free_forms();
     if (!status)
         lmi_free_sequence(&queue.waiting);

@@ -12,6 +12,9 @@
 #include "matrix/run/fuse.h"
 #include "matrix/run/outcome.h"
 #include "matrix/run/undo.h"
+#include "matrix/run/versions.h"
+
+enum { SMALLEST_TRADED = 1 << 14 }; /* elements */
 
 /* ---- Opening and closing -------------------------------------------------------------------- */
 
@@ -271,11 +274,35 @@ static lm_status run_bands(lmi_plan *plan, const lmi_group *group, const lmi_ban
     return status;
 }
 
+/* A large result that went through a temporary is not copied back: the two exchange their memory.
+ */
+static lm_status trade_memory(lmi_plan *plan, int index)
+{
+    const lmi_step *step = &plan->steps.items[index];
+    const lmi_operand *operands = lmi_operands_of(plan, step);
+    lmi_copy *to = &lmi_buffer_of(plan, &operands[0])->copies[LM_CPU];
+    lmi_copy *from = &lmi_buffer_of(plan, &operands[1])->copies[LM_CPU];
+    const lm_status status = fetch_operands(plan, &(lmi_member){.step = index}, 1, LM_CPU);
+    if (status)
+        return status;
+    const lmi_copy old = *to;
+    *to = *from;
+    *from = old;
+    lmi_runtime.host_moves++;
+    return mark_written(plan, step, LM_CPU);
+}
+
 static lm_status run_on_host(lmi_plan *plan, lmi_span batch, fault *noted)
 {
     lm_status status = LM_OK;
     for (int s = batch.first, end = s + batch.count; s < end && !status; s++) {
-        if (lmi_may_start_bands(&plan->steps.items[s])) {
+        const lmi_step *step = &plan->steps.items[s];
+        if (step->rows * step->cols * step->count >= SMALLEST_TRADED &&
+            lmi_replaces_matrix(plan, step)) {
+            status = trade_memory(plan, s);
+            continue;
+        }
+        if (lmi_may_start_bands(step)) {
             const lmi_group group = lmi_group_for_bands(plan, (lmi_span){s, end - s});
             lmi_bands bands;
             if (group.count && lmi_bind_bands(plan, &group, &bands)) {
@@ -381,8 +408,7 @@ static lmi_span batch_from(const lmi_plan *plan, int first, lm_device device)
     return (lmi_span){first, count};
 }
 
-/* One step on matrices that are current on the host alone has nothing to hold, fetch or mark. */
-static bool is_settled_on_host(const lmi_plan *plan)
+bool lmi_is_settled_on_host(const lmi_plan *plan)
 {
     if (plan->steps.count != 1 || plan->temporaries.count || plan->steps.items->kind == LMI_CALL ||
         plan->exchange_count)
@@ -398,7 +424,9 @@ static bool is_settled_on_host(const lmi_plan *plan)
 
 static lm_status run_settled(lmi_plan *plan)
 {
-    const lmi_task *task = plan->is_bound ? plan->tasks.items : lmi_bind(plan, 0, LM_CPU, NULL);
+    const bool is_bound = plan->is_bound && plan->host_moves == lmi_runtime.host_moves;
+    const lmi_task *task = is_bound ? plan->tasks.items : lmi_bind(plan, 0, LM_CPU, NULL);
+    plan->host_moves = lmi_runtime.host_moves;
     plan->is_bound = !plan->generators.count;
     const lm_status status = run_on_cpu(task);
     lmi_runtime.kernels++;
@@ -408,7 +436,7 @@ static lm_status run_settled(lmi_plan *plan)
 
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
 {
-    if (device == LM_CPU && is_settled_on_host(plan))
+    if (device == LM_CPU && lmi_is_settled_on_host(plan))
         return run_settled(plan);
     lm_status status = device == LM_CPU ? reserve_blas(plan) : LM_OK;
     fault noted = {0};

@@ -12,6 +12,9 @@ lm_status lmi_close_plan(lmi_plan *plan, lm_status status);
 /* Runs an open plan, one step at a time. */
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device);
 
+/* One step on matrices that are current on the host alone has nothing to hold, fetch or mark. */
+bool lmi_is_settled_on_host(const lmi_plan *plan);
+
 /* With a task to spare for each generator. */
 static inline bool lmi_make_room_to_bind(lmi_plan *plan)
 {

@@ -6,6 +6,7 @@
 #include "matrix/data/access.h"
 #include "matrix/plan/plan_cache.h"
 #include "matrix/plan/planner.h"
+#include "matrix/run/host_queue.h"
 #include "matrix/run/program.h"
 #include "matrix/run/queue.h"
 #include "matrix/run/run.h"
@@ -22,7 +23,9 @@ static lm_status carry_out(void)
         return lmi_record_statement(graph);
     if ((status = lmi_current_device(&device)) || (status = lmi_open_plan(plan)))
         return status;
-    return lmi_close_plan(plan, device == LM_GPU ? lmi_queue(plan) : lmi_run_steps(plan, device));
+    return lmi_close_plan(plan, device == LM_GPU                ? lmi_queue(plan)
+                                : lmi_concerns_host_queue(plan) ? lmi_queue_on_host(plan)
+                                                                : lmi_run_steps(plan, LM_CPU));
 }
 
 /* The error handler may issue statements of its own, so this one must be over by then. */

@@ -217,12 +217,13 @@ static bool overwrites(const lmi_operand *out)
            lmi_window_covers(&out->window, &out->storage->buffer);
 }
 
-static bool may_stand_in(const lmi_plan *plan, const lmi_step *step)
+bool lmi_replaces_matrix(const lmi_plan *plan, const lmi_step *step)
 {
     const lmi_operand *to = lmi_operands_of(plan, step);
     const lmi_window whole = lmi_whole_stack((lm_type)to->window.type, to->window.rows,
                                              to->window.cols, to->window.count);
-    return hands_over(plan, step) && to->storage->buffer.extent.rows == whole.rows &&
+    return hands_over(plan, step) && overwrites(to) &&
+           to->storage->buffer.extent.rows == whole.rows &&
            lmi_windows_coincide(&to->window, LMI_UPRIGHT, &whole);
 }
 
@@ -233,7 +234,7 @@ static bool is_needless_copy(const lmi_plan *plan, const lmi_step *step, version
     const lmi_operand *operands = lmi_operands_of(plan, step);
     version *renewed = overwrites(operands) ? &versions[operands->index] : NULL;
     const bool is_needless =
-        renewed && renewed->is_overwritten && renewed->is_read && may_stand_in(plan, step);
+        renewed && renewed->is_overwritten && renewed->is_read && lmi_replaces_matrix(plan, step);
     if (renewed)
         *renewed = (version){.is_overwritten = true};
     for (const lmi_operand *o = operands; o < operands + step->operands.count; o++)

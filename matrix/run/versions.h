@@ -10,6 +10,10 @@
  * numbers keep their places. */
 lm_status lmi_join_borders(lmi_plan *plan);
 
+/* Whether the step only copies a temporary, which nothing else will read, to all of a matrix that
+ * lies in the same way. */
+bool lmi_replaces_matrix(const lmi_plan *plan, const lmi_step *step);
+
 /* Drops each copy of a temporary to a whole matrix that a later step overwrites, and lets the
  * steps between use the temporary. An operand's index must be its matrix's place among so many. */
 lm_status lmi_skip_copies(lmi_plan *plan, int matrix_count);

@@ -329,6 +329,40 @@ TEST(a_statement_on_the_callers_memory_never_waits)
     }
 }
 
+/* This comes before any test that starts a thread. */
+TEST_IN(LM_F32, large_maps_share_a_pass_on_the_cpu_too)
+{
+    enum { ROWS = 1024, COLS = 520 };
+    const lm_mat a = filled(ROWS, COLS, 1), b = filled(ROWS, COLS, 2);
+    lm_mat c = lm_eval(lm_add(a, 2));
+    lm_reset_stats();
+    for (int k = 0; k < 5; k++) {
+        assert_ok(lm_add_assign(a, c));
+        assert_ok(lm_add_assign(b, a));
+    }
+    assert_ok(lm_free(c));
+    if (tested_device() == LM_CPU)
+        assert_int_equal(lm_get_stats().kernels, 1);
+    assert_ok(lm_add_assign(a, 1));
+    assert_ok(lm_set(a, 0, 0, 0));
+    assert_ok(lm_add_assign(b, a));
+    assert_ok(lm_add_assign(a, lm_col(b, 0)));
+    assert_elements(b, i || j ? 69 : 52);
+    assert_elements(a, i ? 86 : j ? 69 : 52);
+}
+
+TEST_IN(LM_F32, the_cpu_trades_memory_with_a_large_temporary)
+{
+    enum { N = 200 };
+    const lm_mat m = EVAL(lm_cast(lm_broadcast(lm_row_index(N, 1), N, N), LM_F32)),
+                 twice = filled(N, N, 0);
+    for (int k = 0; k < 3; k++) {
+        assert_kernels(tested_device() == LM_CPU ? 1 : 2, lm_assign(m, lm_add(lm_transpose(m), 1)));
+        assert_ok(lm_assign(twice, lm_mul(2, m)));
+        assert_elements(twice, 2 * ((k % 2 ? i : j) + k + 1));
+    }
+}
+
 typedef struct {
     lm_mat own, shared;
     bool errs;
