@@ -1,6 +1,6 @@
 # Read after a configured Makefile, for its flags. lint/FILE.types and lint/FILE.tidy check one file.
 lint_flags = $(DEFS) $(AM_CPPFLAGS) $(BASE_CFLAGS) $(OPENMP_CFLAGS) $(BLAS_CFLAGS) $(IO_CFLAGS) \
-    $(CUDA_CPPFLAGS) $(OCTAVE_CPPFLAGS) $(GDAL_CPPFLAGS)
+    $(CUDA_CPPFLAGS) $(OCTAVE_CPPFLAGS) $(GDAL_CPPFLAGS) $(MPI_CPPFLAGS)
 lint/io/%: lint_flags += $(io_libio_la_CPPFLAGS)
 lint/nn/%: lint_flags += $(nn_libnn_la_CPPFLAGS)
 lint/cli/%: lint_flags += $(cli_lazymat_CPPFLAGS)

@@ -204,6 +204,7 @@ static lm_status map(const lmi_window *window, lm_device where, lm_access access
         const int64_t stride = buffer->copies[where].stride;
         *mapping = (lm_mapping){grid.data, grid.di ? grid.di : 1, grid.dj ? grid.dj : stride, NULL};
     }
+    storage->was_mapped_on_host |= where == LM_CPU;
     if (where == LM_GPU)
         mapping->stream = lmi_runtime.gpu->stream();
     if (where == LM_GPU && !storage->is_held_for_mapping) {

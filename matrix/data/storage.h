@@ -12,7 +12,10 @@ typedef struct {
     int read_mappings;
     bool is_mapped_to_write;
     bool is_held_for_mapping; /* from the first mapping on the GPU until the last of any ends */
-    lm_device mapped_on;      /* by the mapping that writes */
+    /* lazymat.hpp goes on using the address of a mapping on the host. So that copy then stays where
+     * it is, and no statement that would read or write it waits. */
+    bool was_mapped_on_host;
+    lm_device mapped_on; /* by the mapping that writes */
 
     int place_in_queue; /* 1 + its place among the matrices of waiting statements, or 0 */
     bool is_freed;      /* it has no handle, and lasts until those have run */

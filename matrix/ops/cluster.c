@@ -208,6 +208,26 @@ lm_status lm_cluster_gather_cols(lm_mat all, lm_mat mine)
     return told_to_all(status);
 }
 
+/* Column 0 stays 0, and column 1 takes what nobody wants. */
+static lm_mat spare(int col)
+{
+    static lm_mat two;
+    two = lm_valid(two) ? two : lm_new(LM_F64, 1, 2);
+    return lm_col(two, col);
+}
+
+/* A row of any length, in the memory of one element. */
+static lm_mat row_of_zeros(int64_t length)
+{
+    lmi_window row = lmi_window_of(spare(0));
+    if (row.handle) {
+        row.cols = length;
+        row.col_step = 0;
+        row.frame = lmi_frame_for(1, length, LMI_UPRIGHT);
+    }
+    return lmi_mat_of(row);
+}
+
 /* The members' indices side by side, as a row of f64. */
 static lm_expr all_indices(const char *name, lm_expr indices, const lmi_header *members)
 {
@@ -223,7 +243,7 @@ static lm_expr all_indices(const char *name, lm_expr indices, const lmi_header *
 static lm_expr all_taken(const char *name, lm_mat mine, lm_expr wanted, const lmi_header *members)
 {
     const int64_t count = lm_cols(mine), total = total_before(members, lmi_cluster.size, COLUMNS);
-    const lm_expr check = lm_take_cols(lm_cast(lm_constant(1, total, 0), LM_F64), wanted);
+    const lm_expr check = lm_take_cols(row_of_zeros(total), wanted);
     const lm_expr local =
         lm_sub(lm_add(wanted, check), total_before(members, lmi_cluster.rank, COLUMNS));
     const lm_expr is_mine = lm_mul(lm_ge(local, 0), lm_lt(local, count));
@@ -238,7 +258,6 @@ static lm_expr all_taken(const char *name, lm_mat mine, lm_expr wanted, const lm
 static lm_status take(const char *name, lm_mat to, lm_mat mine, lm_expr indices,
                       const lmi_header *members)
 {
-    static lm_mat unwanted;
     if (lmi_cluster.size == 1 || !lm_rows(to) || !total_before(members, lmi_cluster.size, INDICES))
         return lmi_cluster.size == 1
                    ? lmi_issue(name, 1, &to, (lm_expr[]){lm_take_cols(mine, indices)})
@@ -248,7 +267,7 @@ static lm_status take(const char *name, lm_mat to, lm_mat mine, lm_expr indices,
     if (lm_cols(to))
         return lmi_issue(name, 1, &to,
                          (lm_expr[]){lm_block(taken, 0, first, lm_rows(to), lm_cols(to))});
-    unwanted = lm_valid(unwanted) ? unwanted : lm_new(LM_F64, 1, 1);
+    const lm_mat unwanted = spare(1);
     return lmi_issue(name, 1, &unwanted, (lm_expr[]){lm_cast(lm_block(taken, 0, 0, 1, 1), LM_F64)});
 }
 

@@ -47,9 +47,11 @@ static bool may_wait(const lmi_plan *plan)
     if (plan->steps.count != 1 || step->kind != LMI_MAP || !lmi_may_start_bands(step) ||
         plan->generators.count || lmi_lock_is_shared() || !lmi_is_settled_on_host(plan))
         return false;
-    for (int o = 0; o < plan->operands.count; o++)
-        if (plan->operands.items[o].storage && plan->operands.items[o].storage->buffer.is_wrapped)
+    for (int o = 0; o < plan->operands.count; o++) {
+        const lmi_storage *storage = plan->operands.items[o].storage;
+        if (storage && (storage->buffer.is_wrapped || storage->was_mapped_on_host))
             return false;
+    }
     for (int c = 0; c < step->code.count; c++)
         if (lmi_may_fault(plan->code.items, c) ||
             lmi_opcode_has(plan->code.items[c].op, LMI_GATHERS))

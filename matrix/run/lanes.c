@@ -9,6 +9,8 @@ enum { LOOK_BACK = 64 };
 /* A library wants a large workspace in each lane that it uses, so it keeps to the first few. */
 enum { LIBRARY_LANES = 4 };
 
+enum { LOOK_AHEAD = 4, LEAST_FOLLOWED = 4 << 20 }; /* tasks; bytes */
+
 static bool draws_from(const lmi_plan *plan, const lmi_group *group, int generator)
 {
     for (int m = 0; m < group->count; m++) {
@@ -64,9 +66,56 @@ static int choose_lane(const horizon *known, const horizon *tails, int lanes)
     return best >= 0 ? best : oldest;
 }
 
+/* The size of the largest matrix that the first steps of two groups both use. */
+static int64_t shared_bytes(const lmi_plan *plan, const lmi_group *a, const lmi_group *b)
+{
+    const lmi_step *first = &plan->steps.items[a->members[0].step];
+    const lmi_step *second = &plan->steps.items[b->members[0].step];
+    const lmi_operand *x = lmi_operands_of(plan, first), *y = lmi_operands_of(plan, second);
+    int64_t most = 0;
+    for (int m = 0; m < first->operands.count; m++) {
+        const lmi_window *w = &x[m].window;
+        const int64_t bytes = w->rows * w->cols * w->count * (int64_t)lmi_type_size(w->type);
+        for (int n = 0; bytes > most && n < second->operands.count; n++)
+            most = lmi_operands_may_overlap(plan, &x[m], &y[n]) ? bytes : most;
+    }
+    return most;
+}
+
+static bool may_come_next(const lmi_plan *plan, int latest, int candidate)
+{
+    for (int g = latest + 1; g < candidate; g++)
+        if (must_follow(plan, g, candidate))
+            return false;
+    return true;
+}
+
+/* Of the next few tasks, the one that shares most with the latest goes first, while that is still
+ * in the cache. It then keeps the lane, and so starts early. */
+static void follow_data(const lmi_plan *plan, int latest)
+{
+    lmi_group *groups = plan->groups.items;
+    lmi_task *tasks = plan->tasks.items;
+    int best = latest + 1;
+    int64_t most = LEAST_FOLLOWED;
+    for (int g = latest + 1; g < plan->groups.count && g <= latest + LOOK_AHEAD; g++) {
+        const int64_t bytes = shared_bytes(plan, &groups[latest], &groups[g]);
+        if (bytes > most && may_come_next(plan, latest, g))
+            most = bytes, best = g;
+    }
+    for (; best > latest + 1; best--) {
+        const lmi_task task = tasks[best];
+        const lmi_group group = groups[best];
+        tasks[best] = tasks[best - 1], groups[best] = groups[best - 1];
+        tasks[best - 1] = task, groups[best - 1] = group;
+    }
+}
+
 void lmi_schedule(const lmi_plan *plan, int count)
 {
     lmi_task *tasks = plan->tasks.items;
+    for (int g = 0; g < plan->groups.count; g++)
+        follow_data(plan, g);
     horizon none, recent[LOOK_BACK]; /* as it stands after each of the last steps */
     memset(&none, -1, sizeof none);
     horizon tails = none, distant = none;

@@ -131,12 +131,14 @@ static lm_status cut_before(uint64_t rank)
 
 /* ---- Issuing -------------------------------------------------------------------------------- */
 
-static bool has_room_for(const lmi_plan *plan, const lmi_pattern *pattern)
+static bool is_ready_to_wait(const lmi_plan *plan, const lmi_pattern *pattern)
 {
     const lmi_pool *pool = &lmi_memory.pools[LM_GPU];
     const lmi_operand *end = plan->operands.items + plan->operands.count;
     for (const lmi_operand *o = plan->operands.items; o < end; o++) {
         lmi_buffer *buffer = o->storage ? &o->storage->buffer : NULL;
+        if (buffer && o->storage->was_mapped_on_host && !buffer->copies[LM_GPU].is_current)
+            return false;
         if (!buffer || buffer->copies[LM_GPU].data)
             continue;
         const size_t bytes = lmi_buffer_bytes(buffer, LM_GPU), before = pool->in_use;
@@ -150,7 +152,7 @@ static bool has_room_for(const lmi_plan *plan, const lmi_pattern *pattern)
 
 static bool add(lmi_pattern *pattern, const lmi_plan *plan, uint64_t rank)
 {
-    if (!has_room_for(plan, pattern) || !lmi_add_to_sequence(&queue.waiting, pattern, plan))
+    if (!is_ready_to_wait(plan, pattern) || !lmi_add_to_sequence(&queue.waiting, pattern, plan))
         return false;
     queue.steps += plan->steps.count;
     queue.bytes += pattern->bytes;

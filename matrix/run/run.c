@@ -298,7 +298,8 @@ static lm_status run_on_host(lmi_plan *plan, lmi_span batch, fault *noted)
     for (int s = batch.first, end = s + batch.count; s < end && !status; s++) {
         const lmi_step *step = &plan->steps.items[s];
         if (step->rows * step->cols * step->count >= SMALLEST_TRADED &&
-            lmi_replaces_matrix(plan, step)) {
+            lmi_replaces_matrix(plan, step) &&
+            !lmi_operands_of(plan, step)->storage->was_mapped_on_host) {
             status = trade_memory(plan, s);
             continue;
         }

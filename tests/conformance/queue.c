@@ -329,6 +329,24 @@ TEST(a_statement_on_the_callers_memory_never_waits)
     }
 }
 
+/* As lazymat.hpp does, which maps again before each statement and after one that writes. */
+TEST_IN(LM_F32, an_address_on_the_host_may_be_kept)
+{
+    enum { N = 800 };
+    const lm_mat m = filled(N, N, 0), sum = filled(N, N, 0);
+    lm_mapping first, again;
+    assert_ok(lm_map(m, LM_CPU, LM_READ_WRITE, &first) | lm_unmap(m));
+    for (int k = 1; k <= 4; k++) {
+        *(float *)first.data = (float)k;
+        assert_ok(lm_map(m, LM_CPU, LM_READ_WRITE, &again) | lm_unmap(m));
+        assert_ok(lm_add_assign(sum, m));
+    }
+    assert_ok(lm_assign(m, lm_add(lm_transpose(m), 1)));
+    assert_ok(lm_map(m, LM_CPU, LM_READ, &again) | lm_unmap(m));
+    assert_ptr_equal(again.data, first.data);
+    assert_exactly(lm_get(sum, 0, 0), 10);
+}
+
 /* This comes before any test that starts a thread. */
 TEST_IN(LM_F32, large_maps_share_a_pass_on_the_cpu_too)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "matrix/backend/cuda/compiler.h"
-#include "matrix/base/lock.h"
+#include "matrix/base/runtime.h"
 
 lmi_cuda_state lmi_cuda;
 
@@ -127,6 +127,13 @@ static bool is_switched_on(const char *variable)
     return value && value[0] && strcmp(value, "0") != 0;
 }
 
+static lm_status choose_device(CUdevice *device)
+{
+    const lm_status status = LMI_CUDA(cuDeviceGetCount, &lmi_runtime.gpu_count);
+    const int count = lmi_runtime.gpu_count > 1 ? lmi_runtime.gpu_count : 1;
+    return status ? status : LMI_CUDA(cuDeviceGet, device, lmi_runtime.gpu_turn % count);
+}
+
 lm_status lmi_driver_open(void)
 {
     static const char *const names[] = {LMI_DRIVER_FUNCTIONS(LMI_FUNCTION_NAME)};
@@ -136,7 +143,7 @@ lm_status lmi_driver_open(void)
     if (lmi_open_library("cuda", 1, names, &lmi_cuda.call, sizeof lmi_cuda.call))
         return fail_to_open();
     if ((status = LMI_CUDA(cuInit, 0)) || (status = check_version()) ||
-        (status = LMI_CUDA(cuDeviceGet, &device, 0)) || (status = describe(device)) ||
+        (status = choose_device(&device)) || (status = describe(device)) ||
         (status = open_compiler()) ||
         (status = LMI_CUDA(cuDevicePrimaryCtxRetain, &lmi_cuda.context, device)) ||
         (status = lmi_cuda_enter()) ||

@@ -1,4 +1,4 @@
-/* The CUDA driver, and what the back end's files share. It uses the primary context of device 0,
+/* The CUDA driver, and what the back end's files share. It uses the primary context of its device,
  * as the CUDA runtime does, so the caller's own CUDA code can use the same memory. */
 #ifndef LMI_DRIVER_H
 #define LMI_DRIVER_H
@@ -16,6 +16,7 @@
     X(cuGetErrorString)               \
     X(cuDriverGetVersion)             \
     X(cuDeviceGet)                    \
+    X(cuDeviceGetCount)               \
     X(cuDeviceGetName)                \
     X(cuDeviceGetAttribute)           \
     X(cuDeviceTotalMem)               \
