@@ -1,7 +1,8 @@
 noinst_LTLIBRARIES += matrix/backend/cpu/libcpu.la
 matrix_backend_cpu_libcpu_la_SOURCES = \
     matrix/backend/cpu/bands.c matrix/backend/cpu/bands.h \
-    matrix/backend/cpu/attention.c \
+    matrix/backend/cpu/attention.c matrix/backend/cpu/attention.h \
+    matrix/backend/cpu/attention_block.c \
     matrix/backend/cpu/blas.c matrix/backend/cpu/blas.h matrix/backend/cpu/calls.c \
     matrix/backend/cpu/chains.c \
     matrix/backend/cpu/container.c matrix/backend/cpu/container.h matrix/backend/cpu/convolution.c \
