@@ -165,6 +165,7 @@ RACES = (
     *(Race(name, GPU, (GPYTORCH,), *times(3)) for name in LARGE_GPS),
     *(Race(name, GPU, (BY_HAND,), "half the memory", 2, "value") for name in LARGE_GPS),
     Race("gp_predict_20000", GPU, (GPYTORCH,), *times(1.5)),
+    Race("gp_sparse_grad_1000000_m1024", GPU, (GPYTORCH,), *times(2)),
     Race("gp_nll_grad_4000", CPU_ALL, (SKLEARN,), *times(2)),
     *(Race(f"gp_nll_grad_{n}", GPU, (CPU_ALL,)) for n in GP_SIZES),
     *(Race(f"gp_predict_{n}_m100", GPU, (CPU_ALL,)) for n in GP_SIZES),

@@ -58,7 +58,7 @@ EXTRA_DIST += bench/cpu_sweep.py bench/compare.py bench/goals.py bench/headline.
     bench/peers/ordering_peers.py bench/peers/timing.py bench/first_run.py \
     bench/peers/gpt_race.py bench/peers/sequence_peers.py bench/peers/torch_gpt.py \
     bench/peers/arrays.py bench/peers/everyday_kernels.py bench/peers/npbench_kernels.py \
-    bench/peers/outside_peers.py
+    bench/peers/outside_peers.py bench/peers/sparse_gp_race.py
 
 # No peer is installed. Plain loops need no library, and so are always built.
 noinst_PROGRAMS += bench/peer-loops

@@ -20,8 +20,9 @@ void cli_train_scene(int argc, char **argv);
 typedef struct {
     const char *model, *data, *output, *keep;
     lm_table_options table;
-    bool codes, errors, probabilities, quiet;
-    int64_t tile;
+    bool codes, errors, probabilities, latent, quiet;
+    int64_t tile, draws;
+    uint64_t seed;
 } cli_request;
 
 void cli_predict_network(const cli_request *request);

@@ -17,6 +17,11 @@ static const lmc_field flags[] = {
     {FIELD(codes),
      .help = "Write the values of the innermost or top layer, or a codebook's fingerprints"},
     {FIELD(errors), .help = "Write each sample's mean squared error of reconstruction"},
+    {.help = "For a Gaussian process:"},
+    {FIELD(latent), .help = "Leave the noise out of the variance and the draws"},
+    {FIELD(draws), LMC_AT_LEAST(1),
+     .help = "Add N draws from the posterior, each over all the samples at once"},
+    {FIELD(seed), .help = "Decides the draws"},
     {.help = "For a scene:"},
     {FIELD(probabilities),
      .help = "Write a GeoTIFF with a band for each class, in place of the map"},
@@ -64,6 +69,7 @@ void cli_predict(int argc, char **argv)
         cli_refuse("'%s' is one file too many: the output goes after -o", operands[2]);
     if (r.codes && r.errors)
         cli_refuse("choose one of --codes and --errors");
+    cli_need("seed", r.draws, "--draws");
     r.model = cli_input(operands[0]);
     r.data = cli_input(operands[1]);
     r.output = r.output && strcmp(r.output, "-") == 0 ? NULL : r.output;
@@ -72,9 +78,11 @@ void cli_predict(int argc, char **argv)
     if (stat(r.model, &facts) == 0 && S_ISFIFO(facts.st_mode))
         CLI_FAIL(LM_ERR_FILE, "%s: the model must be a file, and not a pipe", r.model);
     const char *kind = lm_model_file_kind(cli_got(lm_model_file_open(r.model, NULL, 0)));
-    const bool maps = strcmp(kind, "scene") == 0;
+    const bool maps = strcmp(kind, "scene") == 0, is_gp = strcmp(kind, "gp") == 0;
+    if (!is_gp && (r.latent || r.draws))
+        cli_refuse("%s is for a Gaussian process", r.latent ? "--latent" : "--draws");
     (maps ? check_for_map : check_for_table)(&r);
     cli_check_table_flags(&r.table, r.data, NULL);
     cli_check_output(r.output, r.model, r.data);
-    (maps ? cli_predict_scene : strcmp(kind, "gp") == 0 ? cli_predict_gp : cli_predict_network)(&r);
+    (maps ? cli_predict_scene : is_gp ? cli_predict_gp : cli_predict_network)(&r);
 }

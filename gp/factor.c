@@ -3,6 +3,7 @@
 #include "model.h"
 
 #include <float.h>
+#include <unistd.h>
 
 #define MOST_JITTER 1e-2     /* of the diagonal's mean */
 #define MOST_CORRECTION 1e-2 /* of r' K^-1 r */
@@ -14,15 +15,15 @@ lm_status lmg_report(const char *caller, const lm_gp *gp, lm_status status)
     return lmg_blames_hyp(status) ? lm_raise(status, "%s: %s", caller, gp->trouble) : status;
 }
 
-static lm_status overflowed(lm_gp *gp, const char *what)
+lm_status lmg_overflowed(lm_gp *gp, const char *what)
 {
     snprintf(gp->trouble, sizeof gp->trouble,
              "%s is not finite: the hyperparameters or the data are too large or too small for %s",
-             what, lm_type_name(gp->type));
+             what, lm_type_name(gp->kernel.type));
     return LM_ERR_NOT_FINITE;
 }
 
-static lm_status indefinite(lm_gp *gp, const char *detail)
+lm_status lmg_indefinite(lm_gp *gp, const char *detail)
 {
     snprintf(gp->trouble, sizeof gp->trouble,
              "the kernel matrix is not positive definite with a noise variance of %.3g and a "
@@ -43,16 +44,16 @@ static lm_expr diagonal_of_K(const lm_gp *gp)
     return lm_add(prior_variances(gp), lmg_noise_at(gp, 0, lmg_count(gp)));
 }
 
-/* Computes the features. If those and K's diagonal are in range, so is all of K. The diagonal's
+/* If the features and K's diagonal are in range, so is all of K. The diagonal's
  * mean leaves out the known noise, or one worthless point would raise the jitter of all. */
-static lm_status prepare_points(lm_gp *gp, double *diagonal)
+lm_status lmg_prepare_points(lm_gp *gp, lm_mat x, double *diagonal)
 {
-    LMC_TRY(lmg_replace(&gp->features, lm_eval(lmg_features(&gp->kernel, lmg_x(gp)))));
+    LMC_TRY(lmg_replace(&gp->features, lm_eval(lmg_features(&gp->kernel, x))));
     const lm_expr sizes = lm_rowwise_sum(lm_square(lm_mul(10, gp->features)));
-    const lm_expr rounded = lmg_wide(lm_cast(diagonal_of_K(gp), gp->type));
+    const lm_expr rounded = gp->inducing ? prior_variances(gp) : lmg_wide(lm_cast(diagonal_of_K(gp), gp->type));
     const lm_expr zero_or_nan = lm_mul(0, lm_add(sizes, rounded));
     LMC_TRY(lmg_read(lm_mean(lm_add(prior_variances(gp), lmg_noise(gp), zero_or_nan)), diagonal));
-    return isfinite(*diagonal) ? LM_OK : overflowed(gp, "the kernel matrix");
+    return isfinite(*diagonal) ? LM_OK : lmg_overflowed(gp, "the kernel matrix");
 }
 
 /* alpha += L'^-1 w, which spends w. */
@@ -87,7 +88,7 @@ static lm_status refine(lm_gp *gp, double *misfit, lmg_scratch *scratch)
     LMC_TRY(lmg_panels_solve_lower(&gp->L, w));
     LMC_TRY(lmg_read(lm_sum(lm_square(lmg_wide(w))), &correction));
     if (!(correction <= MOST_CORRECTION * *misfit))
-        return indefinite(gp, "its factor is too inexact in f32");
+        return lmg_indefinite(gp, "its factor is too inexact in f32");
     LMC_TRY(lmg_read(lm_add(lm_dot(alpha, lm_add(lmg_residuals(gp), e)), correction), misfit));
     LMC_TRY(add_to_alpha(gp, w));
     gp->has_alpha = true;
@@ -114,13 +115,13 @@ static lm_status read_likelihood(lm_gp *gp, lmg_scratch *scratch)
     if (read[FIRST_LOST] < (double)n) {
         char detail[64];
         snprintf(detail, sizeof detail, "pivot %.0f is only rounding error", read[FIRST_LOST] + 1);
-        return indefinite(gp, detail);
+        return lmg_indefinite(gp, detail);
     }
     double misfit = read[MISFIT];
     if (gp->type == LM_F32 && isfinite(misfit))
         LMC_TRY(refine(gp, &misfit, scratch));
     gp->nll = read[NLL] + (misfit - read[MISFIT]) / 2;
-    return isfinite(gp->nll) ? LM_OK : overflowed(gp, "the likelihood");
+    return isfinite(gp->nll) ? LM_OK : lmg_overflowed(gp, "the likelihood");
 }
 
 static lm_status factor_from(lm_gp *gp, int64_t first)
@@ -130,14 +131,38 @@ static lm_status factor_from(lm_gp *gp, int64_t first)
         char detail[200];
         snprintf(detail, sizeof detail, "in the block from point %" PRId64 ", %s",
                  gp->L.failed_at + 1, lm_last_error());
-        return indefinite(gp, detail);
+        return lmg_indefinite(gp, detail);
     }
     if (status)
-        return status == LM_ERR_NOT_FINITE ? overflowed(gp, "the factor") : status;
+        return status == LM_ERR_NOT_FINITE ? lmg_overflowed(gp, "the factor") : status;
     lmg_scratch scratch = {0};
     status = lmg_finish(&scratch, read_likelihood(gp, &scratch));
     gp->has_factor = status == LM_OK;
     return status;
+}
+
+static lmg_layout layout_of(const lm_gp *gp)
+{
+    return gp->block ? (lmg_layout){gp->type, gp->block, false}
+                     : lmg_suitable_layout(gp->type, lmg_count(gp));
+}
+
+/* The system would grant each panel, and then kill the process as it filled them. What does not fit
+ * on a GPU can wait on the host. */
+lm_status lm_gp_check_memory(const lm_gp *gp)
+{
+    enum { SPARSE_SQUARES = 7 };
+    LMC_TRY(lmc_require(gp, __func__, "model"));
+    const double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const double limit = (double)lm_get_stats().bytes_limit;
+    const double room = lm_get_device() == LM_GPU || limit == 0 ? fmax(host, limit) : fmin(host, limit);
+    const double n = (double)lmg_count(gp), M = (double)gp->inducing;
+    const double bytes = gp->inducing ? SPARSE_SQUARES * M * M * sizeof(double) : (double)lm_type_size(gp->type) * n * (n + fmin((double)layout_of(gp).width, n)) / 2;
+    if (bytes <= room)
+        return LM_OK;
+    return lm_raise(LM_ERR_MEMORY, "too little memory: the kernel matrix of %.0f %spoints needs %.1f GB, and there are %.1f GB: %s",
+                    gp->inducing ? M : n, gp->inducing ? "inducing " : "", 1e-9 * bytes, 1e-9 * room,
+                    gp->inducing ? "take fewer" : "make the process sparse, as with --inducing 1024 (in C, the option inducing)");
 }
 
 lm_status lmg_need_factor(lm_gp *gp)
@@ -145,14 +170,15 @@ lm_status lmg_need_factor(lm_gp *gp)
     if (gp->has_factor)
         return LM_OK;
     const int64_t n = lmg_count(gp);
-    const lmg_layout layout =
-        gp->block ? (lmg_layout){gp->type, gp->block, false} : lmg_suitable_layout(gp->type, n);
     double diagonal;
     gp->has_alpha = false;
     gp->jitter = 0;
+    LMC_TRY(lm_gp_check_memory(gp));
     LMC_TRY(lmg_apply_hyp(gp));
-    LMC_TRY(prepare_points(gp, &diagonal));
-    LMC_TRY(lmg_panels_resize(&gp->L, layout, n));
+    if (gp->inducing)
+        return lmg_sparse_factor(gp);
+    LMC_TRY(lmg_panels_resize(&gp->L, layout_of(gp), n));
+    LMC_TRY(lmg_prepare_points(gp, lmg_x(gp), &diagonal));
     lm_status status = factor_from(gp, 0);
     double share = first_jitter(gp->type);
     while (status == LM_ERR_INDEFINITE && gp->may_jitter && share < 2 * MOST_JITTER) {
@@ -167,7 +193,10 @@ lm_status lmg_extend_factor(lm_gp *gp, int64_t known)
 {
     double diagonal;
     gp->has_factor = false;
-    LMC_TRY(prepare_points(gp, &diagonal));
+    if (gp->inducing)
+        return LM_OK;
+    LMC_TRY(lm_gp_check_memory(gp));
+    LMC_TRY(lmg_prepare_points(gp, lmg_x(gp), &diagonal));
     LMC_TRY(lmg_panels_resize(&gp->L, gp->L.layout, lmg_count(gp)));
     return factor_from(gp, known);
 }
@@ -201,12 +230,13 @@ static lm_status invert_factor(lm_gp *gp)
 lm_status lmg_gradient(lm_gp *gp, double *gradient)
 {
     LMC_TRY(lmg_need_factor(gp));
-    LMC_TRY(invert_factor(gp));
-    LMC_TRY(lmg_likelihood_gradient(gp, gradient));
+    if (!gp->inducing)
+        LMC_TRY(invert_factor(gp));
+    LMC_TRY(gp->inducing ? lmg_sparse_gradient(gp, gradient) : lmg_likelihood_gradient(gp, gradient));
     lmg_chain_to_hyp(gp, gradient);
-    for (int64_t h = 0; h < gp->hyp_count; h++)
+    for (int64_t h = 0; h < lmg_learned_count(gp); h++)
         if (!isfinite(gradient[h]))
-            return overflowed(gp, "the gradient");
+            return lmg_overflowed(gp, "the gradient");
     return LM_OK;
 }
 
@@ -215,9 +245,14 @@ lm_status lm_gp_nll(lm_gp *gp, double *nll, double *gradient, int64_t count)
     LMC_TRY(lmc_require(nll, __func__, "result"));
     *nll = NAN;
     LMC_TRY(lmc_require(gp, __func__, "model"));
-    if (gradient)
+    LMC_AUTO double *all = NULL;
+    if (gradient) {
         LMC_TRY(lmg_check_hyp_list(__func__, gp, gradient, count));
-    LMC_TRY(lmg_report(__func__, gp, gradient ? lmg_gradient(gp, gradient) : lmg_need_factor(gp)));
+        LMC_NEED(all = lmc_allocate(lmg_learned_count(gp), sizeof *all));
+    }
+    LMC_TRY(lmg_report(__func__, gp, all ? lmg_gradient(gp, all) : lmg_need_factor(gp)));
+    if (all)
+        memcpy(gradient, all, (size_t)count * sizeof *all);
     *nll = gp->nll;
     return LM_OK;
 }

@@ -1,4 +1,4 @@
-/* Fitting the hyperparameters with libLBFGS.
+/* Fitting the hyperparameters, and any inducing points, with libLBFGS.
  *
  * The search moves u, where hyp = first + steps * u, and minimises the likelihood per point. So its
  * first step and its tolerances mean the same for any units and any amount of data. */
@@ -23,7 +23,8 @@ typedef struct {
     lm_gp *gp; /* the model, or one of its subset */
     lm_gp_fit_options options;
     lm_gp_progress progress;
-    double *first, *steps, *trial, *best;
+    int64_t count; /* of the values that move */
+    double *first, *steps, *trial, *best, *gradient;
     double reached; /* at this start's latest iteration; NaN before it is evaluated */
     int stalled;    /* iterations in a row that gained next to nothing */
     bool is_stopped;
@@ -44,11 +45,11 @@ static double evaluate(void *context, const double *u, double *gradient, int cou
             status = LM_ERR_NOT_FINITE;
     }
     if (!status) {
-        lmg_set_hyp(s->gp, s->trial);
-        status = lmg_gradient(s->gp, gradient);
+        lmg_set_hyp(s->gp, s->trial, count);
+        status = lmg_gradient(s->gp, s->gradient);
     }
     for (int h = 0; h < count; h++)
-        gradient[h] = status ? 0 : gradient[h] * s->steps[h] / n;
+        gradient[h] = status ? 0 : s->gradient[h] * s->steps[h] / n;
     if (status) {
         s->status = lmg_blames_hyp(status) ? LM_OK : status;
         return isnan(s->reached) ? 0 : s->reached + 1 + fabs(s->reached);
@@ -68,7 +69,7 @@ static int after_iteration(void *context, const double *u, const double *gradien
 {
     (void)u, (void)u_norm, (void)gradient_norm, (void)step, (void)trials;
     search *s = context;
-    const double n = (double)lmg_count(s->gp), tolerance = s->gp->type == LM_F32 ? 1e-6 : 1e-8;
+    const double n = (double)lmg_count(s->gp), tolerance = s->gp->kernel.type == LM_F32 ? 1e-6 : 1e-8;
     s->stalled = s->reached - value < tolerance ? s->stalled + 1 : 0;
     s->reached = value;
     s->progress.iteration = iteration;
@@ -87,6 +88,7 @@ static lm_status scatter(const search *s, lm_rng *rng, double *u)
 {
     const lm_gp *gp = s->gp;
     const double share = (double)(s->progress.start - 1) / (double)s->options.restarts;
+    memset(u, 0, (size_t)s->count * sizeof *u);
     LMC_TRY(lmg_read(lm_mul(0.5, lm_normal(rng, gp->hyp_count, 1)), u));
     for (int t = 0; t < gp->kernel.formula.term_count; t++) {
         const lmg_term *term = &gp->kernel.terms[t];
@@ -109,10 +111,20 @@ static lm_status descend(search *s, double *u)
     s->reached = NAN;
     s->stalled = 0;
     const int result =
-        lbfgs((int)s->gp->hyp_count, u, NULL, evaluate, after_iteration, s, &parameters);
+        lbfgs((int)s->count, u, NULL, evaluate, after_iteration, s, &parameters);
     if (result == LBFGSERR_OUTOFMEMORY)
         return lm_raise(LM_ERR_MEMORY, "lm_gp_fit: out of memory for the search");
     return s->status;
+}
+
+static lm_status copy_rest(lm_gp *subset, const lm_gp *gp, lm_mat chosen)
+{
+    if (lm_valid(gp->known_noise))
+        LMC_TRY(lmc_made(subset->known_noise = lm_eval(lm_take_rows(gp->known_noise, chosen))));
+    if (!gp->inducing)
+        return LM_OK;
+    LMC_LET(Z, lmg_inducing_points(gp));
+    return lmg_set_inducing_points(subset, lm_operand(Z));
 }
 
 /* A model of `count` of the points, in the same units. */
@@ -123,8 +135,7 @@ static lm_gp *subset_of(const lm_gp *gp, int64_t count, lm_rng *rng)
     const lm_mat chosen = lmc_row_range(order, 0, count);
     const lm_mat data = lm_eval(lm_take_rows(gp->data, chosen));
     lm_gp *subset = lmg_assemble("lm_gp_fit", data, &options, &gp->units);
-    if (!subset || !lm_valid(gp->known_noise) ||
-        lm_valid(subset->known_noise = lm_eval(lm_take_rows(gp->known_noise, chosen))))
+    if (!subset || !copy_rest(subset, gp, chosen))
         return subset;
     lm_gp_free(subset);
     return NULL;
@@ -165,8 +176,9 @@ lm_status lm_gp_fit(lm_gp *gp, const lm_gp_fit_options *options)
     if (s.options.iterations == 0)
         return LM_OK;
 
-    const int64_t count = gp->hyp_count;
-    double *lists = lmc_allocate(4 * count, sizeof *lists), *u = lbfgs_malloc((int)count);
+    const int64_t count = lmg_learned_count(gp);
+    s.count = s.options.fix_inducing ? gp->hyp_count : count;
+    double *lists = lmc_allocate(5 * count, sizeof *lists), *u = lbfgs_malloc((int)count);
     lm_rng *rng = lm_rng_new(s.options.seed);
     lm_status status = LM_ERR_MEMORY;
     if (!u) {
@@ -176,8 +188,9 @@ lm_status lm_gp_fit(lm_gp *gp, const lm_gp_fit_options *options)
         s.steps = lists + count;
         s.trial = lists + 2 * count;
         s.best = lists + 3 * count;
+        s.gradient = lists + 4 * count;
         status = search_from_each_start(&s, gp, rng, memset(u, 0, (size_t)count * sizeof *u));
-        lmg_set_hyp(gp, status ? s.first : s.best);
+        lmg_set_hyp(gp, status ? s.first : s.best, s.count);
     }
     if (s.gp != gp)
         lm_gp_free(s.gp);

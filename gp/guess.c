@@ -219,6 +219,13 @@ lm_status lmg_natural_steps(const lm_gp *gp, double *steps)
         if (gp->kernel.terms[t].length_role == LMG_PERIOD)
             steps[at] = 0.1 * fmin(1, fmax(1e-6, exp(gp->hyp[at]) / size_or_1(spread)));
     }
+    /* An inducing point bears on about one in M of the points, so its curvature is that much less.
+     */
+    for (int64_t k = 0; k < gp->inducing * gp->inputs && !status; k++) {
+        const int64_t d = k / gp->inducing;
+        steps[gp->hyp_count + k] =
+            gp->units.scale[d] * size_or_1(data.deviation[d]) * sqrt((double)gp->inducing) / 2;
+    }
     free(data.deviation);
     return status;
 }

@@ -130,10 +130,10 @@ lm_status lmg_check_hyp_list(const char *caller, const lm_gp *gp, const double *
     return lmc_require(list, caller, "list");
 }
 
-void lmg_set_hyp(lm_gp *gp, const double *hyp)
+void lmg_set_hyp(lm_gp *gp, const double *hyp, int64_t count)
 {
     gp->has_factor = gp->has_alpha = false;
-    memmove(gp->hyp, hyp, (size_t)gp->hyp_count * sizeof *hyp);
+    memmove(gp->hyp, hyp, (size_t)count * sizeof *hyp);
 }
 
 lm_status lm_gp_get_hyp(const lm_gp *gp, double *hyp, int64_t count)
@@ -150,6 +150,6 @@ lm_status lm_gp_set_hyp(lm_gp *gp, const double *hyp, int64_t count)
         if (!isfinite(hyp[h]))
             return lm_raise(LM_ERR_ARGUMENT, "%s: hyp holds %s, at %s", __func__,
                             isnan(hyp[h]) ? "NaN" : "Inf", gp->labels[h].name);
-    lmg_set_hyp(gp, hyp);
+    lmg_set_hyp(gp, hyp, count);
     return LM_OK;
 }

@@ -125,7 +125,7 @@ static lm_expr differentiated_as(lm_expr r2, lm_expr formula)
 /* The squared distances r2 between a and b, with the gradients of the sum of squared gaps that they
  * are. Those of lm_sqdist go through products, which cancel where points are close for their
  * distance from the centre. The sum, over a stack with a layer for each input, is never computed.
- * It has the model's type, since its gradient is stored. */
+ * It has the kernel's type, since its gradient is stored. */
 static lm_expr with_exact_gradients(const lmg_kernel *kernel, const lmg_term *term, lm_expr r2,
                                     lm_mat a, lm_mat b)
 {
@@ -138,6 +138,26 @@ static lm_expr with_exact_gradients(const lmg_kernel *kernel, const lmg_term *te
     return has_many ? r2 : differentiated_as(r2, lm_mul(factors, r2));
 }
 
+/* The squared distances, with lm_sqdist's own gradients. A factor on r2 is its root on features. */
+static lm_expr with_fast_gradients(const lmg_kernel *kernel, const lmg_term *term, lm_mat a, lm_mat b)
+{
+    const lm_expr roots = lm_sqrt(lmc_col_range(kernel->parameters, term->length_at, lmg_lengths(term)));
+    const lm_expr r2 = lm_sqdist(lm_transpose(lm_mul(a, roots)), lm_transpose(lm_mul(b, roots)));
+    return differentiated_as(r2, r2);
+}
+
+static lm_expr squared_distances(const lmg_kernel *kernel, const lmg_term *term, lmg_pairs pairs)
+{
+    const lm_mat a = lmg_share(term, pairs.a), b = lmg_share(term, pairs.b);
+    const bool is_varied = term == pairs.varied || pairs.varies_all;
+    if (pairs.is_diagonal)
+        return lmg_wide(lm_zeros(lm_rows(a), 1));
+    if (is_varied && pairs.by_products)
+        return with_fast_gradients(kernel, term, a, b);
+    const lm_expr r2 = lm_sqdist(lm_transpose(a), lm_transpose(b));
+    return is_varied ? with_exact_gradients(kernel, term, r2, a, b) : r2;
+}
+
 /* ---- Values --------------------------------------------------------------------------------- */
 
 static lm_expr value_of_term(const lmg_kernel *kernel, const lmg_term *term, lmg_pairs pairs)
@@ -145,10 +165,7 @@ static lm_expr value_of_term(const lmg_kernel *kernel, const lmg_term *term, lmg
     const lm_mat a = lmg_share(term, pairs.a), b = lmg_share(term, pairs.b);
     if (!term->kind->f)
         return pairs.is_diagonal ? lm_rowwise_sum(lm_square(a)) : lm_matmul(a, lm_transpose(b));
-    lm_expr r2 = pairs.is_diagonal ? lmg_wide(lm_zeros(lm_rows(a), 1))
-                                   : lm_sqdist(lm_transpose(a), lm_transpose(b));
-    if (term == pairs.varied || pairs.varies_all)
-        r2 = with_exact_gradients(kernel, term, r2, a, b);
+    const lm_expr r2 = squared_distances(kernel, term, pairs);
     const lm_mat shape = term->shape_at < 0 ? LM_NONE : lm_col(kernel->parameters, term->shape_at);
     return lm_mul(lm_col(kernel->parameters, term->signal_at), term->kind->f(r2, shape));
 }

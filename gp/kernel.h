@@ -35,7 +35,7 @@ typedef struct {
     int64_t *input_of; /* for each feature */
     lm_mat frames;     /* 3 x features: each one's input, origin and factor */
     lm_mat parameters; /* the model's */
-    lm_type type;      /* likewise */
+    lm_type type;      /* in which gradients by distances are stored */
 } lmg_kernel;
 
 extern const lmg_language lmg_covariance_language;
@@ -67,6 +67,7 @@ typedef struct {
     bool is_diagonal;
     const lmg_term *varied; /* whose lengths or features will be differentiated by; or NULL */
     bool varies_all;        /* every term is such a one */
+    bool by_products;       /* its gradients are faster, but lose digits far from the centre */
 } lmg_pairs;
 
 static inline lmg_pairs lmg_between(lm_mat a, lm_mat b) { return (lmg_pairs){.a = a, .b = b}; }

@@ -8,6 +8,7 @@ gp_libgp_la_SOURCES = \
     gp/formula.c gp/formula.h \
     gp/guess.c \
     gp/hyp.c \
+    gp/inducing.c \
     gp/kernel.c gp/kernel.h \
     gp/likelihood.c \
     gp/mean.c gp/mean.h \
@@ -15,6 +16,7 @@ gp_libgp_la_SOURCES = \
     gp/model_file.c \
     gp/panels.c gp/panels.h \
     gp/predict.c \
+    gp/sparse.c \
     gp/support.c gp/support.h
 gp_libgp_la_CPPFLAGS = $(AM_CPPFLAGS) $(LBFGS_CFLAGS)
 gp_libgp_la_LIBADD = nn/libkinds.la $(LBFGS_LIBS) -lm

@@ -32,8 +32,8 @@ static lm_status read_options(const char *caller, lm_gp_options *options,
     LMC_TRY(lmg_parse(caller, &lmg_covariance_language, options->covariance, &formula));
     LMC_TRY(lmg_check_name(caller, "inference", inference_name, options->inference));
     LMC_TRY(lmg_check_name(caller, "likelihood", likelihood_name, options->likelihood));
-    if (options->block < 0)
-        return lm_raise(LM_ERR_ARGUMENT, "%s: block must not be negative", caller);
+    if (options->block < 0 || options->inducing < 0)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: %s must not be negative", caller, options->block < 0 ? "block" : "inducing");
     return LM_OK;
 }
 
@@ -200,7 +200,7 @@ lm_gp *lm_gp_new(lm_mat x, lm_mat y, const lm_gp_options *options)
     if (!gp)
         return NULL;
     if (!(has_noise && lmc_made(gp->known_noise = noise_column(gp, 0, read.known_noise))) &&
-        !lmg_guess(gp))
+        !lmg_guess(gp) && !(read.inducing && lmg_choose_inducing_points(gp, read.inducing)))
         return gp;
     lm_gp_free(gp);
     return NULL;
@@ -211,7 +211,7 @@ void lm_gp_free(lm_gp *gp)
     if (!gp)
         return;
     const lm_mat matrices[] = {gp->data,     gp->mean.frame, gp->parameters, gp->known_noise,
-                               gp->features, gp->v,          gp->alpha};
+                               gp->features, gp->v,          gp->alpha, gp->S, gp->C};
     for (size_t k = 0; k < sizeof matrices / sizeof *matrices; k++)
         lm_free(matrices[k]);
     lmg_kernel_free(&gp->kernel);

@@ -1,5 +1,6 @@
 /* What a model holds. K is the kernel matrix with the noise on its diagonal, L L' = K, and r is the
- * targets, as the process sees them, less the mean. */
+ * targets, as the process sees them, less the mean. A sparse model has inducing points, and
+ * sparse.c says what its features, L, v and alpha are. */
 #ifndef LMG_MODEL_H
 #define LMG_MODEL_H
 
@@ -31,8 +32,8 @@ struct lm_gp {
 
     lmg_mean mean;
     lmg_kernel kernel;
-    int64_t hyp_count;
-    double *hyp;
+    int64_t hyp_count, inducing;
+    double *hyp; /* and then the inducing points, in the data's units */
     lmg_hyp_label *labels;
     lm_mat parameters; /* 1 x hyp_count, in f64: what formulas read; see lmg_role */
 
@@ -42,7 +43,9 @@ struct lm_gp {
     lmg_panels L;
     lm_mat v;     /* L^-1 r */
     lm_mat alpha; /* K^-1 r, in f64 */
+    lm_mat S, C;  /* of a sparse model */
     double nll, jitter;
+    double jitter_share; /* what a sparse model has in place of `jitter` */
     char trouble[320]; /* why the last factorisation failed */
 };
 
@@ -50,6 +53,12 @@ static inline int64_t lmg_count(const lm_gp *gp) { return lm_rows(gp->data); }
 static inline lm_mat lmg_x(const lm_gp *gp) { return lmc_col_range(gp->data, 0, gp->inputs); }
 static inline lm_mat lmg_y(const lm_gp *gp) { return lm_col(gp->data, gp->inputs); }
 static inline double lmg_noise(const lm_gp *gp) { return exp(2 * gp->hyp[gp->hyp_count - 1]); }
+
+/* The length of `hyp`. */
+static inline int64_t lmg_learned_count(const lm_gp *gp)
+{
+    return gp->hyp_count + gp->inducing * gp->inputs;
+}
 
 #define LMG_IS_MISSING(gp) (lmc_require(gp, __func__, "model") != LM_OK)
 
@@ -74,8 +83,8 @@ lm_status lmg_measure(const lm_gp *gp, double *mean, double *deviation);
 
 void lmg_label_hyp(lm_gp *gp);
 
-/* Takes these hyperparameters, and forgets all that followed from the old ones. */
-void lmg_set_hyp(lm_gp *gp, const double *hyp);
+/* Takes the first `count` of `hyp`, and forgets all that followed from the old ones. */
+void lmg_set_hyp(lm_gp *gp, const double *hyp, int64_t count);
 
 /* Brings the parameters, the mean and the kernel up to date with the hyperparameters. */
 lm_status lmg_apply_hyp(lm_gp *gp);
@@ -88,9 +97,14 @@ lm_status lmg_check_hyp_list(const char *caller, const lm_gp *gp, const double *
 
 /* ---- likelihood.c --------------------------------------------------------------------------- */
 
-/* Columns in f64: r, and the variances of the noise at `count` points. */
-lm_expr lmg_residuals(const lm_gp *gp);
+/* Columns in f64: r, and the variances of the noise, at `count` points. */
+lm_expr lmg_residuals_at(const lm_gp *gp, int64_t first, int64_t count);
 lm_expr lmg_noise_at(const lm_gp *gp, int64_t first, int64_t count);
+
+static inline lm_expr lmg_residuals(const lm_gp *gp)
+{
+    return lmg_residuals_at(gp, 0, lmg_count(gp));
+}
 
 /* The lmg_fill of a model. */
 lm_status lmg_fill_with_K(const void *model, lm_mat block, int64_t row, int64_t col);
@@ -107,7 +121,14 @@ lm_status lmg_likelihood_gradient(const lm_gp *gp, double *gradient);
 
 lm_status lmg_need_factor(lm_gp *gp); /* and v and nll */
 lm_status lmg_need_alpha(lm_gp *gp);
-lm_status lmg_gradient(lm_gp *gp, double *gradient);
+lm_status lmg_gradient(lm_gp *gp, double *gradient); /* by all of `hyp` */
+
+/* Computes the features of x, and the mean of the kernel matrix's diagonal there. */
+lm_status lmg_prepare_points(lm_gp *gp, lm_mat x, double *diagonal);
+
+/* These give their reasons to `trouble`. */
+lm_status lmg_overflowed(lm_gp *gp, const char *what);
+lm_status lmg_indefinite(lm_gp *gp, const char *detail);
 
 /* Brings the factor of the first `known` points up to date with the rest. */
 lm_status lmg_extend_factor(lm_gp *gp, int64_t known);
@@ -119,12 +140,31 @@ static inline bool lmg_blames_hyp(lm_status status)
 
 lm_status lmg_report(const char *caller, const lm_gp *gp, lm_status status);
 
+/* ---- sparse.c ------------------------------------------------------------------------------- */
+
+/* How many points to take at a time. */
+int64_t lmg_sparse_batch(const lm_gp *gp);
+
+lm_status lmg_sparse_factor(lm_gp *gp);
+
+/* By the parameters, and then by the inducing points. */
+lm_status lmg_sparse_gradient(lm_gp *gp, double *gradient);
+
+/* ---- inducing.c ----------------------------------------------------------------------------- */
+
+/* A new M x D matrix in f64, and the other way. */
+lm_mat lmg_inducing_points(const lm_gp *gp);
+lm_status lmg_set_inducing_points(lm_gp *gp, lm_expr Z);
+
+/* Takes at most `count` of the model's own points. */
+lm_status lmg_choose_inducing_points(lm_gp *gp, int64_t count);
+
 /* ---- guess.c -------------------------------------------------------------------------------- */
 
 /* Sets starting values, taken from the data. */
 lm_status lmg_guess(lm_gp *gp);
 
-/* For each hyperparameter, a change that matters about as much as 1 does to a log. */
+/* For all of `hyp`, a change that matters about as much as 1 does to a log. */
 lm_status lmg_natural_steps(const lm_gp *gp, double *steps);
 
 #endif

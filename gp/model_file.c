@@ -4,7 +4,8 @@
  * from 0, the text "name.C" and the number "column.C" where those are known. All these
  * names follow the prefix.
  *
- * Version 2 may also have the matrix "known_noise" (n x 1), and lists of inputs in "covariance". */
+ * Version 2 may also have the matrix "known_noise" (n x 1), and lists of inputs in "covariance".
+ * Version 3 may also have the matrix "inducing" (M x D, f64), which makes the process sparse. */
 #include <private/kinds.h>
 
 #include "model.h"
@@ -56,6 +57,15 @@ static lm_status keep_source(lmc_part part, lm_gp *gp, int64_t d)
     return LMC_KEEP(column, "", source->column, LMC_FROM(0, gp->table_columns - 1));
 }
 
+static lm_status keep_inducing_points(lmc_part part, lm_gp *gp)
+{
+    LM_AUTO lm_mat Z = part.out ? lmg_inducing_points(gp) : LM_NONE;
+    if (part.out)
+        return lm_model_file_add_copy(part.out, LMC_KEY(part, "inducing"), Z);
+    LMC_TRY(lmc_keep_matrix(part, "inducing", &Z, LM_F64, 0, gp->inputs));
+    return lmg_set_inducing_points(gp, lm_operand(Z));
+}
+
 static lm_status keep(lmc_part part, void *model)
 {
     lm_gp *gp = model;
@@ -72,8 +82,10 @@ static lm_status keep(lmc_part part, void *model)
         LMC_TRY(lmc_demand(part, gp->units.scale[d] > 0, "scale is not positive"));
         LMC_TRY(keep_source(part, gp, d));
     }
+    if (lmc_has(part, "inducing", gp->inducing > 0))
+        LMC_TRY(keep_inducing_points(part, gp));
     return keep_row(part, "hyp", gp->hyp, gp->hyp_count);
 }
 
-LMC_DEFINE_KIND(lmg_kind, "gp", 2, lm_gp, keep, lm_gp_free);
+LMC_DEFINE_KIND(lmg_kind, "gp", 3, lm_gp, keep, lm_gp_free);
 LMC_DEFINE_FILES(lmg_kind, lm_gp, lm_model_file_add_gp, lm_model_file_gp, lm_gp_save, lm_gp_load);

@@ -1,7 +1,5 @@
 #include "panels.h"
 
-#include <unistd.h>
-
 enum { LARGEST_SQUARE = 10000, NARROWEST = 8, PANELS_AT_ONCE = 6 };
 
 /* Products waste about 2 width / n of their work on the triangles at the panels' tops, but narrow
@@ -28,27 +26,11 @@ void lmg_panels_free(lmg_panels *p)
     *p = (lmg_panels){0};
 }
 
-/* The system would grant each panel, and then kill the process as it filled them. */
-static lm_status check_room(const lmg_panels *p, int64_t n)
-{
-    const double bytes = (double)lm_type_size(p->layout.type) / 2 * (double)n *
-                         (double)(n + lmc_least(p->layout.width, n));
-    const double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    const double gpu = lm_get_device() == LM_GPU ? (double)lm_get_stats().bytes_limit : 0;
-    if (bytes <= fmax(host, gpu))
-        return LM_OK;
-    return lm_raise(LM_ERR_MEMORY,
-                    "too little memory: the kernel matrix of %" PRId64
-                    " points needs %.1f GB, and the host has %.1f GB",
-                    n, 1e-9 * bytes, 1e-9 * host);
-}
-
 /* Makes the panels of p, and moves the old ones into them one at a time. */
 static lm_status make_panels(lmg_panels *p, lmg_panels *old)
 {
     const lmg_layout layout = p->layout;
     const int64_t count = (p->n - 1) / layout.width + 1;
-    LMC_TRY(check_room(p, p->n));
     if (!(p->panel = lmc_allocate(count, sizeof *p->panel)))
         return LM_ERR_MEMORY;
     p->count = count;

@@ -1,6 +1,7 @@
 /* The posterior at test points: GPML's equations 2.25 and 2.26, with Ks = k(x, xs).
  *
- * Variances come from V = L^-1 Ks. Through K^-1 they would lose twice the digits. */
+ * Variances come from V = L^-1 Ks. Through K^-1 they would lose twice the digits. A sparse
+ * model has its inducing points for x, and adds back what is still unknown there: U = C^-1 V. */
 #include "model.h"
 
 enum { BATCH_PER_WIDTH = 2 };
@@ -32,7 +33,7 @@ static lm_expr cross_covariance(const batch *b)
 static lm_status solve_for_V(const batch *b, lm_mat *V)
 {
     LMC_TRY(
-        lmc_made(*V = lmg_keep(b->scratch, lm_eval(lm_cast(cross_covariance(b), b->gp->type)))));
+        lmc_made(*V = lmg_keep(b->scratch, lm_eval(lm_cast(cross_covariance(b), b->gp->kernel.type)))));
     return lmg_panels_solve_lower(&b->gp->L, *V);
 }
 
@@ -43,11 +44,14 @@ static lm_expr finished_variance(const batch *b, lm_expr latent)
     return lm_mul(pow(target_scale(b->gp), 2), lm_add(lm_maximum(latent, 0), noise));
 }
 
-/* k(xs, xs) - sum V^2, as a row. */
+static lm_expr U_from(const batch *b, lm_mat V) { return lm_solve_lower(b->gp->C, V); }
+
+/* k(xs, xs) - sum V^2 + sum U^2, as a row. */
 static lm_expr variance_from(const batch *b, lm_mat V)
 {
     const lm_expr prior = lm_transpose(lmg_kernel_value(&b->gp->kernel, lmg_diagonal(b->zs)));
-    return finished_variance(b, lm_sub(prior, lm_colwise_sum(lm_square(lmg_wide(V)))));
+    const lm_expr latent = lm_sub(prior, lm_colwise_sum(lm_square(lmg_wide(V))));
+    return finished_variance(b, b->gp->inducing ? lm_add(latent, lm_colwise_sum(lm_square(U_from(b, V)))) : latent);
 }
 
 /* m(xs) + alpha' Ks, as a row. */
@@ -118,6 +122,8 @@ static lm_status predict_gradients(const batch *b)
         return LM_OK;
     lm_mat V;
     LMC_TRY(solve_for_V(b, &V));
+    if (gp->inducing)
+        LMC_TRY(lm_sub_assign(V, lm_cholesky_solve(gp->C, V)));
     LMC_TRY(lmg_panels_solve_upper(&gp->L, V));
     LMC_TRY(linearise(b, variance_sum, V, &linear));
     return lm_assign(lm_transpose(b->spread), lm_grad(lm_mul(scale * scale, linear), b->xs));
@@ -136,7 +142,7 @@ static lm_status make_ready(const char *caller, lm_gp *gp, bool wants_mean, bool
 static lm_status in_batches(const batch *all, lm_status (*predict)(const batch *))
 {
     const int64_t m = lm_rows(all->xs);
-    const int64_t size = BATCH_PER_WIDTH * lmc_least(all->gp->L.layout.width, m);
+    const int64_t size = all->gp->inducing ? lmg_sparse_batch(all->gp) : BATCH_PER_WIDTH * lmc_least(all->gp->L.layout.width, m);
     for (int64_t first = 0; first < m; first += size) {
         const int64_t count = lmc_least(size, m - first);
         lmg_scratch scratch = {0};
@@ -248,13 +254,15 @@ static lm_status take_whole(const char *caller, batch *b, lm_mat xs, bool wants_
     return lmc_made(b->zs = lmg_keep(b->scratch, lm_eval(lmg_features(&b->gp->kernel, b->xs))));
 }
 
-/* k(xs, xs) - V'V, with the diagonal that lm_gp_predict gives. */
+/* k(xs, xs) - V'V + U'U, with the diagonal that lm_gp_predict gives. */
 static lm_status joint_covariance(const batch *b, lm_mat *C)
 {
     lm_mat V;
     LMC_TRY(solve_for_V(b, &V));
     const lm_expr prior = lmg_kernel_value(&b->gp->kernel, lmg_between(b->zs, b->zs));
-    const lm_expr latent = lm_sub(prior, lmg_wide(lm_gram(V)));
+    lm_expr latent = lm_sub(prior, lmg_wide(lm_gram(V)));
+    if (b->gp->inducing)
+        latent = lm_add(latent, lm_gram(U_from(b, V)));
     const lm_expr scaled = lm_mul(pow(target_scale(b->gp), 2), latent);
     LMC_TRY(lmc_made(*C = lm_eval(lm_cast(scaled, b->gp->type))));
     return lmg_store(lm_transpose(lm_diagonal(*C)), variance_from(b, V));

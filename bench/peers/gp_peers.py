@@ -28,10 +28,17 @@ def data(n: int) -> tuple[Array, Array]:
     return normal(1, n, INPUTS, "float64"), normal(2, n, 1, "float64")[:, 0]
 
 
-def plain_nll(x: Array, y: Array, ell: float, signal: float, noise: float) -> float:
+def plain_nll(
+    x: Array, y: Array, inducing: int, ell: float, signal: float, noise: float
+) -> float:
+    """With inducing points, which are the first of x, it is Titsias's bound."""
     k = signal * np.exp(-0.5 * np.square((x[:, None] - x) / ell).sum(2))
+    if inducing:
+        k = k[:, :inducing] @ np.linalg.solve(k[:inducing, :inducing], k[:inducing])
+    trace = (signal - k.diagonal()).sum() / noise
     k += noise * np.eye(len(y))
-    return float(y @ np.linalg.solve(k, y) + np.linalg.slogdet(2 * math.pi * k)[1]) / 2
+    log_det = np.linalg.slogdet(2 * math.pi * k)[1]
+    return float(y @ np.linalg.solve(k, y) + log_det + trace) / 2
 
 
 class Peer:
@@ -42,6 +49,9 @@ class Peer:
 
     def nll_grad(self, x: Array, y: Array) -> Step:
         raise NotImplementedError
+
+    def sparse_grad(self, x: Array, y: Array, inducing: int) -> Step:
+        raise ValueError("no such workload")
 
     def predict(self, x: Array, y: Array) -> Step:
         raise ValueError("no such workload")
@@ -115,7 +125,7 @@ class GPyTorch(ByHand):
         self.version = f"GPyTorch: {self.gpytorch.__version__}"
         self.gpytorch.settings.fast_computations(False, False, False).__enter__()
 
-    def model(self, x: Array, y: Array) -> Any:
+    def model(self, x: Array, y: Array, inducing: int = 0) -> Any:
         gpytorch = self.gpytorch
 
         def forward(model: Any, x: Array) -> Any:
@@ -129,11 +139,18 @@ class GPyTorch(ByHand):
         model.kernel = gpytorch.kernels.ScaleKernel(
             gpytorch.kernels.RBFKernel(ard_num_dims=INPUTS)
         )
+        if inducing:
+            model.kernel = gpytorch.kernels.InducingPointKernel(
+                model.kernel, x[:inducing].clone(), model.likelihood
+            )
         return model.double().to(self.device)
 
     def nll_grad(self, x: Array, y: Array) -> Step:
+        return self.sparse_grad(x, y, 0)
+
+    def sparse_grad(self, x: Array, y: Array, inducing: int) -> Step:
         x, y = self.tensor(x), self.tensor(y)
-        model = self.model(x, y)
+        model = self.model(x, y, inducing)
         mll = self.gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
 
         def step() -> Array:
@@ -179,13 +196,16 @@ PEERS: dict[str, Callable[[str], Peer]] = {
 
 
 def measure(peer: Peer, name: str) -> str:
-    found = re.fullmatch(r"gp_(nll_grad|predict)_(\d+)", name)
-    if not found:
+    found = re.fullmatch(r"gp_(nll_grad|predict|sparse_grad)_(\d+)(?:_m(\d+))?", name)
+    if not found or (found[1] == "sparse_grad") != bool(found[3]):
         raise ValueError("no such workload")
-    got, wanted = float(peer.nll_grad(*data(200))()), plain_nll(*data(200), *peer.hyp)
+    small, few = data(200), 50 if found[3] else 0
+    got = float((peer.sparse_grad(*small, few) if few else peer.nll_grad(*small))())
+    wanted = plain_nll(*small, few, *peer.hyp)
     if not math.isclose(got, wanted, rel_tol=1e-6):
         raise ValueError(f"wrong result: the likelihood is {got}, not {wanted}")
-    step = getattr(peer, found[1])(*data(int(found[2])))
+    inducing = [int(found[3])] if found[3] else []
+    step = getattr(peer, found[1])(*data(int(found[2])), *inducing)
     return f"{microseconds(Runner(step, peer.sync, list)):.3f}"
 
 

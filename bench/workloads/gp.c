@@ -1,4 +1,4 @@
-/* Exact Gaussian processes in f64: seard with unit lengths and signal, on normal points and
+/* Gaussian processes in f64: seard with unit lengths and signal, on normal points and
  * targets. Each step starts from the hyperparameters, so it includes the factorisation. The job's
  * matrices are the points a, the targets b and the test points c. */
 #include "../workload.h"
@@ -17,13 +17,14 @@ typedef struct {
     lm_mat mean, variance;
 } process;
 
-static void prepare(job *run)
+static void prepare_with(job *run, int64_t inducing)
 {
     process *p = run->state = allocate(1, sizeof *p);
     if (!p)
         return;
     lm_gp_options options = lm_gp_defaults();
     options.standardize = false;
+    options.inducing = inducing;
     run->a = lm_eval(lm_normal(run->rng, INPUTS, run->numbers[0]));
     run->b = lm_eval(lm_normal(run->rng, 1, run->numbers[0]));
     run->unit = "peak MB";
@@ -31,6 +32,9 @@ static void prepare(job *run)
     if (!failure())
         p->gp = lm_gp_new(run->a, run->b, &options);
 }
+
+static void prepare(job *run) { prepare_with(run, 0); }
+static void prepare_sparse(job *run) { prepare_with(run, run->numbers[1]); }
 
 static void prepare_limited(job *run)
 {
@@ -146,12 +150,10 @@ static void check_limited(job *run)
 }
 
 /* Along one direction that moves every hyperparameter, against central differences. */
-static void check_gradient(job *run)
+static void check_slope(const process *p)
 {
-    const process *p = run->state;
     const double step = 1e-5;
     double up[HYP], down[HYP], slope = 0;
-    check_means(run);
     for (int h = 0; h < HYP; h++) {
         const double direction = 1 + sin(h);
         up[h] = p->hyp[h] + step * direction;
@@ -160,6 +162,32 @@ static void check_gradient(job *run)
     }
     expect_near("the gradient", slope, (nll_at(p, up, NULL) - nll_at(p, down, NULL)) / (2 * step),
                 1e-6);
+}
+
+static void check_gradient(job *run)
+{
+    check_means(run);
+    check_slope(run->state);
+}
+
+static double nll_with(const process *p, lm_expr inducing_points)
+{
+    LM_AUTO const lm_mat z = lm_eval(inducing_points);
+    lm_gp_set_inducing_points(p->gp, z);
+    return nll_at(p, p->hyp, NULL);
+}
+
+/* The same along the gradient by the inducing points, which each step has computed too. */
+static void check_sparse(job *run)
+{
+    const process *p = run->state;
+    run->value = 1e-6 * (double)lm_get_stats().peak_bytes;
+    LM_AUTO const lm_mat z = lm_gp_inducing_points(p->gp), by_z = lm_gp_inducing_gradient(p->gp);
+    check_slope(p);
+    const double step = 1e-3, slope = lm_value(lm_norm(by_z));
+    const double up = nll_with(p, lm_add(z, lm_mul(step / slope, by_z)));
+    const double down = nll_with(p, lm_sub(z, lm_mul(step / slope, by_z)));
+    expect_near("the inducing points' gradient", slope, (up - down) / (2 * step), 1e-4);
 }
 
 /* A new point whose target is its predicted mean adds log(2 pi variance) / 2 to the likelihood. */
@@ -183,6 +211,7 @@ const workload gp_workloads[] = {
      check_limited, release},
     {"gp_nll_grad_N", "the likelihood and its gradient", NO_LIMIT, prepare, gradient,
      check_gradient, release},
+    {"gp_sparse_grad_N_mM", "the bound with M inducing points, and its gradient by those too", NO_LIMIT, prepare_sparse, gradient, check_sparse, release},
     {"gp_predict_N", "the factor, then 10000 means and variances", NO_LIMIT, prepare_prediction,
      predict, check_prediction, release},
     {"gp_predict_N_mM", "the same for M test points", NO_LIMIT, prepare_prediction, predict,

@@ -52,6 +52,9 @@ static const lmc_field flags[] = {
     {FIELD(noise), .value = "COL",
      .help = "A column with the known variance of each target's error, which is added to the "
              "learned noise"},
+    {FIELD(model.inducing), LMC_AT_LEAST(1), .value = "M",
+     .help = "Fit a sparse process, which learns M points that stand for all the samples; try 1024 "
+             "when there are too many for an exact one"},
     {FIELD(model.inference), .value = "exact", .help = "The only method of inference"},
     {FIELD(model.likelihood), .value = "gauss", .help = "The only likelihood"},
     {FIELD(hyp), .value = "V,V,...", .parse = as_numbers,
@@ -75,7 +78,7 @@ static const lmc_field flags[] = {
     {0}};
 
 static const char doc[] =
-    "Fit an exact Gaussian process to DATA, a CSV, TSV or .npy file with one sample per "
+    "Fit a Gaussian process to DATA, a CSV, TSV or .npy file with one sample per "
     "row. It prints the negative log marginal likelihood, its gradient and the "
     "hyperparameters, and with --test the root mean squared error and the mean negative log "
     "predictive density."
@@ -150,6 +153,8 @@ static void print_likelihood(lm_gp *gp)
     if (lm_gp_get_hyp(gp, lists, count) || lm_gp_nll(gp, &nll, lists + count, count))
         return;
     cli_print_sizes(lm_gp_points(gp), lm_gp_inputs(gp));
+    if (lm_gp_inducing(gp))
+        printf("inducing: %" PRId64 "\n", lm_gp_inducing(gp));
     printf("nll: %.17g\n", nll);
     print_list("gradient", lists + count, count);
     print_list("hyp", lists, count);
@@ -214,6 +219,7 @@ void cli_train_gp(int argc, char **argv)
         cli_check_table_flags(&job->table, job->data, job->test);
 
     const cli_gp model = cli_gp_make(job, s.noise, s.model);
+    cli_do(lm_gp_check_memory(model.gp));
     if (s.hyp.count > 0)
         cli_do(lm_gp_set_hyp(model.gp, s.hyp.of, s.hyp.count));
     const cli_gp_data test = job->test ? cli_gp_read_test(&model, job) : (cli_gp_data){0};
@@ -224,9 +230,31 @@ void cli_train_gp(int argc, char **argv)
 
 /* ---- Prediction ----------------------------------------------------------------------------- */
 
+static const char *const *names_of_results(const cli_request *request)
+{
+    const char **names = cli_allocate(2 + request->draws, sizeof *names);
+    names[0] = "mean";
+    names[1] = request->latent ? "latent_variance" : "variance";
+    for (int64_t k = 1; k <= request->draws; k++)
+        names[1 + k] = cli_format("draw_%" PRId64, k);
+    return names;
+}
+
+static lm_mat draws_at(const cli_gp *model, lm_mat x, lm_gp_output output,
+                       const cli_request *request)
+{
+    enum { MOST_SAMPLES = 20000 };
+    if (lm_cols(x) > MOST_SAMPLES)
+        CLI_MISUSED(
+            "%s: --draws takes at most %d samples, since it factors the covariance of them all",
+            request->data, MOST_SAMPLES);
+    return cli_mat(
+        lm_gp_sample(model->gp, x, output, request->draws, cli_got(lm_rng_new(request->seed))));
+}
+
 void cli_predict_gp(const cli_request *request)
 {
-    static const char *const names[] = {"mean", "variance"};
+    const lm_gp_output output = request->latent ? LM_GP_LATENT : LM_GP_NOISY;
     lm_examples_options options = cli_request_options(request);
     options.targets = true;
     cli_check_result(request, "gp", NULL);
@@ -234,9 +262,12 @@ void cli_predict_gp(const cli_request *request)
     const lm_examples *examples =
         cli_got(lm_preprocessing_read(model.preprocessing, request->data, &options));
     lm_mat x = cli_gp_points(&model, examples, request->data), mean, variance;
-    cli_do(lm_gp_predict(model.gp, x, LM_GP_NOISY, &mean, &variance));
+    cli_do(lm_gp_predict(model.gp, x, output, &mean, &variance));
     /* In f64, so that they are written with 17 digits. */
-    const lm_expr both =
-        lm_vcat(lm_add(lm_cast(mean, LM_F64), model.origin), lm_cast(variance, LM_F64));
-    cli_write_prediction(request, examples, lm_eval(both), names, "", NULL);
+    lm_expr rows = lm_vcat(lm_add(lm_cast(mean, LM_F64), model.origin), lm_cast(variance, LM_F64));
+    if (request->draws)
+        rows = lm_vcat(rows,
+                       lm_add(lm_cast(draws_at(&model, x, output, request), LM_F64), model.origin));
+    const lm_mat result = cli_mat(lm_eval(rows));
+    cli_write_prediction(request, examples, result, names_of_results(request), "", NULL);
 }

@@ -185,7 +185,7 @@ cli_gp cli_gp_make(const cli_job *job, const char *noise, lm_gp_options options)
 /* ---- Files ---------------------------------------------------------------------------------- */
 
 static const char kind[] = "gp";
-enum { VERSION = 2 };
+enum { VERSION = 3 };
 
 void cli_gp_save(const cli_gp *model, const char *path)
 {

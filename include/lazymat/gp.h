@@ -1,11 +1,12 @@
-/* Gaussian processes: exact regression with a Gaussian likelihood, as in Rasmussen and Williams,
- * "Gaussian Processes for Machine Learning" (GPML), and their toolbox.
+/* Gaussian processes: regression with a Gaussian likelihood, as in Rasmussen and Williams,
+ * "Gaussian Processes for Machine Learning" (GPML), and their toolbox. A model is exact, or sparse
+ * with the collapsed bound of Titsias (2009) in place of the likelihood.
  *
  * Points are the columns of one matrix, not of a stack. A model has one type, f32 or f64, and takes
  * matrices of that type; halves count as f32. Errors are reported as in lazymat.h; a function that
  * fails returns its status, NULL, NaN or an invalid matrix. NaN or infinity in points or targets
  * gives LM_ERR_NOT_FINITE.
- * An f32 model keeps and factors its kernel matrix in f32, and does the lighter work in f64.
+ * An exact f32 model keeps and factors its kernel matrix in f32. All other work is in f64.
  *
  * A model factors its kernel matrix when it first needs to, and keeps the factor until the
  * hyperparameters change. So functions that take a model without const need it to themselves. */
@@ -70,7 +71,8 @@ typedef struct {
     bool jitter;
 
     /* 0, which picks a width to suit the data and the device. The kernel matrix is kept as lower
-     * block columns of this width; a few of them must fit on the device at a time. */
+     * block columns of this width; a few of them must fit on the device at a time. A sparse model
+     * takes this many points at a time. */
     int64_t block;
 
     /* Where the data came from, so that a program can find the same columns in another table. The
@@ -84,6 +86,10 @@ typedef struct {
     /* LM_NONE, or a row or a column with the known variance of each target's error, in the square
      * of the target's unit. The model copies it, and adds it to the noise sn^2 that it learns. */
     lm_mat known_noise;
+
+    /* 0 for an exact model. Else it is sparse, with this many inducing points, or n if that is
+     * less. They start at points of the data. M of them cost O(n M^2) time and O(M^2) memory. */
+    int64_t inducing;
 } lm_gp_options;
 
 LM_API void lm_gp_options_init(lm_gp_options *options, size_t size);
@@ -104,7 +110,10 @@ LM_API lm_status lm_gp_check_options(const lm_gp_options *options);
 LM_BUILDER lm_gp *lm_gp_new(lm_mat x, lm_mat y, const lm_gp_options *options);
 LM_API void lm_gp_free(lm_gp *gp);
 
-/* Appends points and their targets, in O(n^2) for each if the model is factored. Hyperparameters
+/* LM_ERR_MEMORY if the kernel matrix cannot fit, which its first use would also say. */
+LM_API lm_status lm_gp_check_memory(const lm_gp *gp);
+
+/* Appends points and their targets, in O(n^2) for each if an exact model is factored. Hyperparameters
  * and standardisation stay as they are. After an error the model has its old points. */
 LM_API lm_status lm_gp_add_points(lm_gp *gp, lm_mat x, lm_mat y);
 
@@ -135,8 +144,8 @@ LM_BUILDER lm_mat lm_gp_x(const lm_gp *gp);
 LM_BUILDER lm_mat lm_gp_y(const lm_gp *gp);
 LM_BUILDER lm_mat lm_gp_known_noise(const lm_gp *gp);
 
-/* One safetensors file of the kind "gp", written atomically: the data, names, standardisation and
- * hyperparameters. The factor, of n^2 / 2 numbers, is computed again after loading. */
+/* One safetensors file of the kind "gp", written atomically: the data, names, standardisation,
+ * hyperparameters and inducing points. The factor is computed again after loading. */
 LM_API lm_status lm_gp_save(const lm_gp *gp, const char *path);
 LM_BUILDER lm_gp *lm_gp_load(const char *path);
 
@@ -162,13 +171,27 @@ LM_API const char *lm_gp_hyp_name(const lm_gp *gp, int64_t index);
 LM_API lm_status lm_gp_get_hyp(const lm_gp *gp, double *hyp, int64_t count);
 LM_API lm_status lm_gp_set_hyp(lm_gp *gp, const double *hyp, int64_t count);
 
+/* ---- Inducing points ------------------------------------------------------------------------ */
+
+/* M, which is 0 for an exact model. */
+LM_API int64_t lm_gp_inducing(const lm_gp *gp);
+
+/* New D x M matrices: the points, in the data's units, and lm_gp_nll's derivatives by them. */
+LM_BUILDER lm_mat lm_gp_inducing_points(const lm_gp *gp);
+LM_BUILDER lm_mat lm_gp_inducing_gradient(lm_gp *gp);
+
+/* Copies any number of points, and so makes an exact model sparse. */
+LM_API lm_status lm_gp_set_inducing_points(lm_gp *gp, lm_mat z);
+
 /* ---- Likelihood ----------------------------------------------------------------------------- */
 
 /* The negative log marginal likelihood, and its `count` derivatives by the hyperparameters. The
- * gradient takes three times the arithmetic and spends the factor; NULL skips it, and the count. */
+ * gradient takes three times the arithmetic and spends the factor; NULL skips it, and the count.
+ * A sparse model gives an upper bound, which is reached when the inducing points are the data's. */
 LM_API lm_status lm_gp_nll(lm_gp *gp, double *nll, double *gradient, int64_t count);
 
-/* What the latest factorisation added to the noise's variance, as the process sees it; mostly 0. */
+/* What the latest factorisation added to the noise's variance, as the process sees it; mostly 0.
+ * A sparse model adds none there, but 1e-12 or more of the mean variance at its inducing points. */
 LM_API double lm_gp_jitter(const lm_gp *gp);
 
 /* ---- Fitting -------------------------------------------------------------------------------- */
@@ -196,6 +219,8 @@ typedef struct {
 
     lm_gp_progress_callback progress; /* NULL */
     void *context;                    /* passed to the callback */
+
+    bool fix_inducing; /* false: inducing points move with the hyperparameters */
 } lm_gp_fit_options;
 
 LM_API void lm_gp_fit_options_init(lm_gp_fit_options *options, size_t size);

@@ -46,6 +46,24 @@ agree 1e-9 "$scores" "$(cut -d, -f3 test.csv | paste -d, - out | awk -F, 'NR > 1
     } END { printf "%.17g %.17g", sqrt(squares / 15), nlpd / 15 }')"
 mv out predicted.csv
 
+echo "the latent variance, and draws"
+exits 0 predict model test.csv --latent --draws 400 --seed 3
+has out '^mean,latent_variance,draw_1,draw_2,.*,draw_400$'
+agree 0.2 "$(awk -F, 'NR == 2 { for (k = 3; k <= NF; k++) sum += ($k - $1) ^ 2; print sum / 400 / $2 }' out)" 1
+holds "$(column 2 | cut -d' ' -f1) < $(sed -n '2s/.*,//p' predicted.csv) - 0.5"
+refuses 2 'seed.*--draws' predict model test.csv --seed 3
+
+echo "a sparse process"
+exits 0 "${train[@]}" "${fixed[@]}" --inducing 1000
+agree 1e-6 "$(result inducing) $(result nll)" "60 $nll"
+exits 0 "${train[@]}" --inducing 20 --restarts 0 --iterations 60 --test test.csv -o sparse
+holds "$(result nll) > $nll && $(result test_rmse) < 4"
+rmse=$(result test_rmse)
+exits 0 predict sparse test.csv
+agree 1e-9 "$rmse" "$(cut -d, -f3 test.csv | paste -d, - out |
+    awk -F, 'NR > 1 { sum += ($1 - $2) ^ 2 } END { printf "%.17g", sqrt(sum / 15) }')"
+refuses 1 '1500000 points needs .*--inducing' train gp <(yes 1,2 | head -n 1500000) --subset 100
+
 echo "the same columns in other forms"
 # pick FIELDS: the columns of a table, in this order.
 pick() { awk -F, -v OFS=, "{ print \$${1//,/, \$} }"; }

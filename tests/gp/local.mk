@@ -1,9 +1,9 @@
 GP_TESTS = tests/gp/test_gpml tests/gp/test_numerics tests/gp/test_posterior tests/gp/test_fit \
-    tests/gp/test_model tests/gp/test_dense
+    tests/gp/test_model tests/gp/test_dense tests/gp/test_sparse
 check_PROGRAMS += $(GP_TESTS)
 TESTS += $(GP_TESTS)
 EXTRA_DIST += tests/gp/gpml_cases.json tests/gp/models/gp-1.safetensors \
-    tests/gp/models/gp-2.safetensors
+    tests/gp/models/gp-2.safetensors tests/gp/models/gp-3.safetensors
 
 check_LTLIBRARIES += tests/gp/libcommon.la
 tests_gp_libcommon_la_SOURCES = tests/gp/common.c tests/gp/common.h
@@ -34,3 +34,7 @@ tests_gp_test_model_LDADD = $(GP_TEST_LIBS)
 tests_gp_test_dense_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gp_test_dense_CFLAGS = $(TEST_CFLAGS)
 tests_gp_test_dense_LDADD = $(GP_TEST_LIBS)
+
+tests_gp_test_sparse_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_gp_test_sparse_CFLAGS = $(TEST_CFLAGS)
+tests_gp_test_sparse_LDADD = $(GP_TEST_LIBS)
