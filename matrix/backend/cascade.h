@@ -34,7 +34,7 @@ static inline bool lmi_stays_on_chip(lmi_over over, lmi_lines lines)
 {
     if (over == LMI_OVER_J)
         return lines.length <= 1024 || lines.count >= 1 << 16;
-    return lines.length <= (lines.count >= 64 ? 1 << 17 : 1 << 14);
+    return lines.length <= (lines.count >= 64 ? 1 << 17 : lines.count >= 16 ? 1 << 14 : 1 << 13);
 }
 
 static inline bool lmi_moves_along(const lmi_input *input, lmi_over over)

@@ -242,19 +242,21 @@ TEST(infinities_and_nan_stay_in_their_lines)
     }
 }
 
-TEST_IN(LM_F32, a_quotient_by_a_result_is_rounded_once)
+TEST(a_quotient_by_a_result_is_rounded_once)
 {
-    enum { LENGTH = 512, LINES = 2000 };
+    enum { LENGTH = 64, LINES = 4000 };
+    const int range = precision == LM_F32 ? 125 : 1020;
     double *values = scratch(LENGTH * LINES, sizeof *values);
     for (int e = 0; e < LENGTH * LINES; e++) {
-        const int power = e / LENGTH % 250 - 125 - (int)random_below(e / LENGTH % 3 * 60 + 1);
-        values[e] = (float)ldexp(random_between(-2, 2) * (e % 7 != 0), power);
+        const int power =
+            e / LENGTH % (2 * range) - range - (int)random_below(e / LENGTH % 3 * range + 1);
+        values[e] = rounded(precision, ldexp(random_between(-2, 2) * (e % 7 != 0), power));
     }
     const lm_mat x = with_values(sample(LENGTH, LINES), values).m;
     const double *tops = values_of(alone(lm_colwise_max(x)));
     const double *got = values_of(alone(lm_div(x, lm_colwise_max(x))));
     for (int e = 0; e < LENGTH * LINES; e++) {
-        const double wanted = (float)(values[e] / tops[e / LENGTH]);
+        const double wanted = rounded(precision, values[e] / tops[e / LENGTH]);
         assert_exactly(got[e], wanted);
         assert_true(isnan(wanted) || !signbit(got[e]) == !signbit(wanted));
     }
@@ -415,7 +417,7 @@ static lm_status go_on(void) { return LM_OK; }
 
 TEST(small_vector_work_is_one_kernel)
 {
-    static const int64_t lengths[] = {1, 7, 1024, 16001, 50000};
+    static const int64_t lengths[] = {1, 7, 1024, 8001, 50000};
     for (int s = 0; s < COUNT(lengths); s++) {
         lm_mat fused[STATE], apart[STATE];
         set_context("length %d", (int)lengths[s]);

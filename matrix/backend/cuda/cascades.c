@@ -8,6 +8,7 @@ enum {
     N = LMI_PACK,
     USUAL_PACKS = 4, /* of a thread, in a round */
     MOST_PACKS = 8,
+    NARROWEST = 4, /* of teams along i, so that they read whole sectors */
     MOST_THREADS = 1024,
     REGISTERS = 1 << 16,  /* of a multiprocessor */
     MOST_REGISTERS = 168, /* for a thread, if enough of them are to fit */
@@ -52,7 +53,7 @@ static layout along(int64_t packs, int64_t lines, bool shares, int64_t wave)
         l.sharers = larger(1, smaller(blocks / lines, packs / (LMI_BLOCK * USUAL_PACKS)));
         return l;
     }
-    l.width = width_for(larger(groups(packs, USUAL_PACKS), smaller(packs, 2)));
+    l.width = width_for(larger(groups(packs, USUAL_PACKS), smaller(packs, NARROWEST)));
     if (l.width > LMI_BLOCK)
         l.width = width_for(groups(packs, MOST_PACKS));
     if (l.width > MOST_THREADS / 2) {
@@ -60,23 +61,26 @@ static layout along(int64_t packs, int64_t lines, bool shares, int64_t wave)
         return l;
     }
     /* With few lines, latency counts for more than the cost of merging. */
-    while (l.width < smaller(packs, MOST_THREADS) && 2 * l.width * lines < wave * LMI_BLOCK)
-        l.width = smaller(2 * l.width, smaller(width_for(packs), MOST_THREADS));
-    l.height = larger(1, LMI_BLOCK / 2 / l.width);
-    l.packs = covering(groups(packs, l.width), MOST_PACKS);
+    const int64_t widest = smaller(width_for(packs), MOST_THREADS / 2);
+    while (l.width < widest && 2 * l.width * lines < wave * LMI_BLOCK)
+        l.width = smaller(2 * l.width, widest);
+    l.packs = groups(packs, l.width);
+    l.packs = l.packs > USUAL_PACKS ? MOST_PACKS : l.packs;
+    const bool is_light = l.packs == 1 && l.width * lines > wave * LMI_BLOCK;
+    l.height = larger(1, (is_light ? LMI_BLOCK : LMI_BLOCK / 2) / l.width);
     l.is_long = false;
     return l;
 }
 
-/* A whole warp along i reads best. Fewer threads leave more to hold each line, and give a small
- * matrix more blocks. */
+/* A whole warp along i reads best. A quarter leaves enough threads to hold a short line, and with
+ * few rows it leaves fewer blocks to share each. */
 static layout across(int64_t teams, int64_t length, bool shares, int64_t wave)
 {
+    const int64_t quarter = LMI_WARP / 4;
     const bool is_small = teams * length < wave * LMI_BLOCK * USUAL_PACKS;
-    const bool fits = length <= LMI_BLOCK / 4 * MOST_PACKS;
-    int64_t height = covering(teams, is_small || fits ? LMI_WARP / 4 : LMI_WARP);
-    if (fits && LMI_BLOCK / height * MOST_PACKS < length)
-        height = LMI_BLOCK / covering(groups(length, MOST_PACKS), LMI_BLOCK);
+    const bool is_narrow =
+        is_small || teams <= 2 * LMI_BLOCK || length <= LMI_BLOCK / quarter * MOST_PACKS;
+    const int64_t height = covering(teams, is_narrow ? quarter : LMI_WARP);
     layout l = {teams, .sharers = 1, .shares = shares};
     l.width = covering(groups(length, is_small ? USUAL_PACKS : MOST_PACKS), LMI_BLOCK / height);
     l.height = LMI_BLOCK / l.width;
@@ -111,7 +115,7 @@ static registers registers_of(const lmi_variant *variant)
                 own.folded += words_of(variant->code[c.a].type);
             if (stages.varies[n] && c.op == LMI_OP_LOAD && is_new)
                 own.loaded += words_of(c.type);
-            if (stages.varies[n] && stages.computed[n] <= 1U << s && stages.used[n] >> s > 1)
+            if (stages.varies[n] && stages.computed[n] < 2U << s && stages.used[n] >> s > 1)
                 own.kept += words_of(c.type);
         }
         most = (registers){(int)larger(most.kept, own.kept), (int)larger(most.loaded, own.loaded),
@@ -131,6 +135,16 @@ static bool is_worth_unrolling(const lmi_formula *f)
             lmi_opcode_has(c->op, LMI_SUMS_OVER_K))
             return false;
     return f->length <= LONGEST_UNROLLED;
+}
+
+/* How many blocks must fit a multiprocessor, so that one loads while another computes. */
+static int64_t blocks_at_once(const layout *l, int64_t threads, registers needs, bool is_across)
+{
+    if (threads == MOST_THREADS / 2)
+        return needs.kept * l->packs <= REGISTERS / MOST_THREADS - OTHER_REGISTERS ? 2 : 1;
+    if (!l->is_long || threads > LMI_BLOCK)
+        return 1;
+    return needs.folded > (is_across ? N : 4 * N) ? LMI_RESIDENT_BLOCKS / 2 : LMI_RESIDENT_BLOCKS;
 }
 
 static int reductions_in(const lmi_formula *f)
@@ -163,9 +177,7 @@ bool lmi_cascades(const lmi_task *task, lmi_launcher *launcher)
     const registers needs = registers_of(&variant);
     const bool unrolls = l.packs > 1 && is_worth_unrolling(f);
     const int64_t threads = larger(LMI_BLOCK, covering(l.width * l.height, MOST_THREADS));
-    const int64_t resident = !l.is_long || threads > LMI_BLOCK || !unrolls ? 1
-                             : needs.folded > (is_across ? N : 2 * N)      ? LMI_RESIDENT_BLOCKS / 2
-                                                                           : LMI_RESIDENT_BLOCKS;
+    const int64_t resident = unrolls ? blocks_at_once(&l, threads, needs, is_across) : 1;
     const int64_t spare =
         smaller(REGISTERS / (threads * resident), MOST_REGISTERS) - OTHER_REGISTERS;
     if (needs.kept * l.packs > spare)

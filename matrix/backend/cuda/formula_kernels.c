@@ -52,7 +52,11 @@ static void launch_map(const lmi_task *task, const lmi_variant *variant, lmi_lau
               LMI_BLOCK, 1);
     } else {
         const int64_t packs = groups(f->rows, variant->pack);
-        const int64_t width = threads_for(packs, LMI_BLOCK), height = LMI_BLOCK / width;
+        /* Several columns in a block waste fewer threads, and share a stencil's reads in L1. */
+        const int64_t widest = launch.cols < LMI_BLOCK / LMI_WARP ? LMI_BLOCK
+                               : variant->is_close                ? 2 * LMI_WARP
+                                                                  : LMI_WARP;
+        const int64_t width = threads_for(packs, widest), height = LMI_BLOCK / width;
         shape(&kernel, groups(packs, width), groups(launch.cols, height), width, height);
     }
     lmi_launch_on(launcher, &kernel, &launch);

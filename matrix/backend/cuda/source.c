@@ -205,6 +205,21 @@ static int place_of(const lmi_variant *variant, const lmi_stages *stages, int n)
     return can_wait || variant->code[n].op == LMI_OP_STORE ? stages->count : stages->ready[n];
 }
 
+static bool divides_line(const lmi_variant *variant, const lmi_stages *stages, int n)
+{
+    const lmi_instruction c = variant->code[n];
+    return c.op == LMI_OP_DIV && !lmi_is_integer(c.type) && stages->varies[n] &&
+           !stages->varies[c.b];
+}
+
+static bool is_divisor(const lmi_variant *variant, const lmi_stages *stages, int value)
+{
+    for (int n = value + 1; n < variant->length; n++)
+        if (divides_line(variant, stages, n) && variant->code[n].b == value)
+            return true;
+    return false;
+}
+
 /* What is done once for a line, before a stage or after the last. */
 static void write_for_line(FILE *out, const lmi_variant *variant, const lmi_stages *stages,
                            int place)
@@ -230,10 +245,12 @@ static void write_for_line(FILE *out, const lmi_variant *variant, const lmi_stag
         else
             fprintf(out, "total%d.result<%s>(length)", n, type);
         fputs(";\n", out);
+        if (is_divisor(variant, stages, n))
+            fprintf(out, "    const Divisor<%s> divisor%d(v%d);\n", type, n, n);
     }
 }
 
-/* The loads of a stage, or all the rest. Value n of pack k lies in packs_n[k]. */
+/* The loads of a stage, or all the rest. Value n lies in the array packs_n. */
 static void write_for_pack(FILE *out, const lmi_variant *variant, const lmi_stages *stages,
                            int stage, bool loads)
 {
@@ -247,14 +264,14 @@ static void write_for_pack(FILE *out, const lmi_variant *variant, const lmi_stag
             fprintf(out, "            store_as<%s, %d>(inputs.at[%d], site, v%d);\n",
                     type_name(c.type), variant->patterns[c.b], c.b, c.a);
         } else if (is_due && stages->varies[n]) {
-            fprintf(out, "            const auto &v%d = packs_%d[k] = ", n, n);
-            if (c.op == LMI_OP_DIV && c.type == LM_F32 && !stages->varies[c.b])
-                fprintf(out, "divide_line(v%d, v%d)", c.a, c.b);
+            fprintf(out, "            const auto &v%d = PACK_OF(packs_%d) = ", n, n);
+            if (divides_line(variant, stages, n))
+                fprintf(out, "divisor%d.into(v%d)", c.b, c.a);
             else
                 write_value(out, variant, c);
             fputs(";\n", out);
         } else if (!loads && stages->varies[n] && stages->used[n] >> stage & 1) {
-            fprintf(out, "            const auto &v%d = packs_%d[k];\n", n, n);
+            fprintf(out, "            const auto &v%d = PACK_OF(packs_%d);\n", n, n);
         }
     }
     fputs("        }", out);
@@ -281,7 +298,8 @@ static void write_cascade(FILE *out, const lmi_variant *variant)
             fprintf(out, "    Total<%d, %s> total%d;\n", c.b, type_name(variant->code[c.a].type),
                     n);
         else if (stages.varies[n] && c.op != LMI_OP_STORE)
-            fprintf(out, "    Pack<%s> packs_%d[PACKS];\n", type_name(c.type), n);
+            fprintf(out, "    Pack<%s> packs_%d[%s];\n", type_name(c.type), n,
+                    stages.used[n] & ~stages.computed[n] ? "PACKS" : "AT_ONCE");
     }
     for (int stage = 0; stage < stages.count; stage++) {
         write_for_line(out, variant, &stages, stage);

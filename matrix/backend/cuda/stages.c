@@ -22,6 +22,12 @@ static void look_forwards(const lmi_variant *variant, lmi_stages *s)
     }
 }
 
+/* Its operand takes fewer registers to keep. */
+static bool widens(const lmi_variant *variant, lmi_instruction c)
+{
+    return c.op == LMI_OP_CAST && lmi_type_size(c.type) > lmi_type_size(variant->code[c.a].type);
+}
+
 /* A value that nothing uses is computed all the same, since it may meet bad data. */
 void lmi_stages_of(const lmi_variant *variant, lmi_stages *s)
 {
@@ -35,7 +41,7 @@ void lmi_stages_of(const lmi_variant *variant, lmi_stages *s)
             stages = 1U << (s->count - 1);
         else if (s->varies[n] && c.op == LMI_OP_LOAD && variant->keeping == LMI_KEEPS_FROM_START)
             stages = 1;
-        else if (variant->keeping != LMI_KEEPS_NOTHING)
+        else if (variant->keeping != LMI_KEEPS_NOTHING && !widens(variant, c))
             stages &= ~stages + 1; /* the first */
         s->computed[n] = stages;
         for (int k = 0; k < lmi_operand_count(c.op); k++)

@@ -11,6 +11,8 @@
  *   UNROLLED   0 if the code is too long to be written out for each pack. */
 #include "matrix/backend/cuda/kernels/totals.cuh"
 
+#define EACH_LINE(l) _Pragma("unroll") for (int l = 0; l < LINES; l++)
+
 /* Where a thread is in its line. */
 struct Cursor {
     int64_t i, j;
@@ -89,8 +91,13 @@ struct Team {
             (totals.begin_round(), ...);
 #pragma unroll UNROLL
             for (int k = 0; k < PACKS; k += AT_ONCE) {
-                visit(k, at, launch, fetch);
-                at = visit(k, at, launch, compute);
+                if (AT_ONCE > 1)
+                    visit(k, at, launch, fetch);
+                at = visit(k, at, launch, [&](int k, const Site &site) {
+                    if (AT_ONCE == 1)
+                        fetch(k, site);
+                    compute(k, site);
+                });
             }
             (totals.end_round(start, step), ...);
         } while (IS_LONG && covers(at, launch));
@@ -106,19 +113,11 @@ struct Team {
             if (is_whole)
                 return true;
             int posted = 0, collected = 0;
-            (totals.post(*this, partials_of(launch, posted++)), ...);
+            (totals.post(launch, *this, posted++), ...);
             if (!arrives_last(launch.arrivals + blockIdx.x, gridDim.y))
                 return false;
-            (totals.collect(*this, partials_of(launch, collected++)), ...);
+            (totals.collect(launch, *this, collected++), ...);
         }
-    }
-
-    /* The team has one for each of its lines and each block that shares them. */
-    LMI_INLINE lmi_partial *partials_of(const lmi_launch &launch, int total) const
-    {
-        const int teams = ACROSS ? blockDim.x : blockDim.y;
-        return launch.partials +
-               ((total * gridDim.x + blockIdx.x) * teams + place) * gridDim.y * (ACROSS ? N : 1);
     }
 };
 
@@ -128,19 +127,32 @@ __shared__ lmi_partial handed[ACROSS ? N * LMI_BLOCK : LMI_WARP];
 template <int OP, class T> struct Total {
     typedef Fold<OP, T, IS_LONG> F;
     typedef typename F::State State;
-    static const int LINES = ACROSS ? N : 1, TERMS = ACROSS ? PACKS : PACKS * N;
+    /* A pack is folded by itself, unless it has one term for each line or merging is dear. */
+    static const bool BY_ROUNDS = ACROSS || OP == LMI_LOGSUMEXP;
+    static const int LINES = ACROSS ? N : 1, TERMS = ACROSS ? PACKS : BY_ROUNDS ? PACKS * N : N;
     State states[LINES];
     T terms[LINES][TERMS];
 
-#define EACH_LINE(l) _Pragma("unroll") for (int l = 0; l < LINES; l++)
-
-    LMI_INLINE Total() { EACH_LINE(l) states[l] = F::nothing(); }
+    LMI_INLINE Total()
+    {
+        EACH_LINE (l)
+            states[l] = F::nothing();
+    }
 
     LMI_INLINE void begin_round()
     {
 #pragma unroll
-        for (int t = 0; t < TERMS; t++)
-            EACH_LINE(l) terms[l][t] = F::neutral();
+        for (int t = 0; BY_ROUNDS && t < TERMS; t++)
+            EACH_LINE (l)
+                terms[l][t] = F::neutral();
+    }
+
+    template <class Index> LMI_INLINE void fold(bool is_first, Index index_of)
+    {
+        EACH_LINE (l) {
+            const State part = F::of(terms[l], index_of);
+            states[l] = is_first && !IS_LONG ? part : F::merge(states[l], part);
+        }
     }
 
     LMI_INLINE void take(int k, const Site &site, Pack<T> x)
@@ -151,18 +163,14 @@ template <int OP, class T> struct Total {
             else
                 terms[0][(k * N + e) % TERMS] = e < site.count ? x.at[e] : F::neutral();
         }
+        if (!BY_ROUNDS)
+            fold(k == 0, [&](int t) { return site.i[0] + t; });
     }
 
     LMI_INLINE void end_round(Cursor start, Cursor step)
     {
-        const auto index_of = [&](int t) {
-            return ACROSS ? start.j + t * step.j : start.i + t / N * step.i + t % N;
-        };
-        EACH_LINE(l)
-        {
-            const State part = F::of(terms[l], index_of);
-            states[l] = IS_LONG ? F::merge(states[l], part) : part;
-        }
+        if (BY_ROUNDS)
+            fold(true, [&](int t) { return start.j + t * step.j; });
     }
 
 #if ACROSS
@@ -172,10 +180,12 @@ template <int OP, class T> struct Total {
 #pragma unroll 1
         for (int gap = team.width / 2; gap > 0; gap /= 2) {
             if (team.lane >= gap && team.lane < 2 * gap)
-                EACH_LINE(l) own[l * LMI_BLOCK] = states[l];
+                EACH_LINE (l)
+                    own[l * LMI_BLOCK] = states[l];
             __syncthreads();
             if (team.lane < gap)
-                EACH_LINE(l) states[l] = F::merge(states[l], own[l * LMI_BLOCK + gap * blockDim.x]);
+                EACH_LINE (l)
+                    states[l] = F::merge(states[l], own[l * LMI_BLOCK + gap * blockDim.x]);
         }
         __syncthreads();
     }
@@ -185,9 +195,11 @@ template <int OP, class T> struct Total {
         Out *own = (Out *)handed + team.place * N;
         Pack<Out> result;
         if (team.lane == 0)
-            EACH_LINE(l) own[l] = F::template result<Out>(states[l], length);
+            EACH_LINE (l)
+                own[l] = F::template result<Out>(states[l], length);
         __syncthreads();
-        EACH_LINE(l) result.at[l] = own[l];
+        EACH_LINE (l)
+            result.at[l] = own[l];
         __syncthreads();
         return result;
     }
@@ -228,48 +240,69 @@ template <int OP, class T> struct Total {
         return result;
     }
 
-    LMI_INLINE void post(const Team &team, lmi_partial *partials) const
+    /* Neighbouring threads have neighbouring partial results. */
+    static LMI_INLINE State *partial_of(const lmi_launch &launch, const Team &team, int total,
+                                        unsigned sharer, int line)
     {
-        if (team.lane == 0)
-            EACH_LINE(l)((State *)partials)[blockIdx.y * LINES + l] = states[l];
+        const unsigned teams = ACROSS ? blockDim.x : blockDim.y;
+        const unsigned first = (total * gridDim.x + blockIdx.x) * gridDim.y * LINES * teams;
+        return (State *)(launch.partials + first) + (sharer * LINES + line) * teams + team.place;
     }
 
-    LMI_INLINE void collect(const Team &team, const lmi_partial *partials)
+    LMI_INLINE void post(const lmi_launch &launch, const Team &team, int total) const
     {
-        EACH_LINE(l) states[l] = F::nothing();
-#pragma unroll 2
-        for (unsigned s = team.lane; s < gridDim.y; s += team.width)
-            EACH_LINE(l)
-        states[l] = F::merge(states[l], read_partial((const State *)partials + s * LINES + l));
+        EACH_LINE (l)
+            if (team.lane == 0)
+                *partial_of(launch, team, total, blockIdx.y, l) = states[l];
+    }
+
+    LMI_INLINE void collect(const lmi_launch &launch, const Team &team, int total)
+    {
+        EACH_LINE (l)
+            states[l] = F::nothing();
+#pragma unroll 1
+        for (unsigned s = team.lane; s < gridDim.y; s += team.width) {
+            State parts[LINES];
+            EACH_LINE (l)
+                parts[l] = read_partial(partial_of(launch, team, total, s, l));
+            EACH_LINE (l)
+                states[l] = F::merge(states[l], parts[l]);
+        }
     }
 };
 
-__device__ __noinline__ Pack<float> divide_each(Pack<float> a, Pack<float> b)
+template <class T> __device__ __noinline__ Pack<T> divide_each(Pack<T> a, Pack<T> b)
 {
     return op_div(a, b);
 }
 
-/* Divides by what is the same all along a line, so that its reciprocal is found once. The steps are
- * those of the GPU's own division, and round exactly where no part of them leaves the range. */
-LMI_INLINE Pack<float> divide_line(Pack<float> a, Pack<float> b)
-{
-#ifdef __CUDA_ARCH__
-    Pack<float> quotients;
+/* Divides by what is the same all along a line. With the rounded reciprocal, one correction gives
+ * the rounded quotient (Brisebarre, Muller and Raina, 2004), unless a part leaves the range. */
+template <class T> struct Divisor {
+    static constexpr T SMALLEST = sizeof(T) == sizeof(float) ? 0x1p-100 : 0x1p-900;
+    Pack<T> value, inverse, least_quotient;
     bool is_in_range = true;
-    EACH (k) {
-        const float x = a.at[k], d = b.at[k];
-        float guess;
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(d));
-        const float inverse = fma(guess, fma(guess, -d, 1.0F), guess), near = x * inverse;
-        quotients.at[k] = fma(-fma(d, near, -x), inverse, near);
-        is_in_range &=
-            (d >= 0x1p-40F & d <= 0x1p40F) & fabs(x) <= 0x1p80F & (fabs(x) >= 0x1p-80F | x == 0);
+
+    LMI_INLINE Divisor(Pack<T> d) : value(d), inverse(op_recip(d))
+    {
+        EACH (k) {
+            least_quotient.at[k] = SMALLEST * fmax(inverse.at[k], (T)0x1p-24);
+            is_in_range &= d.at[k] >= SMALLEST & d.at[k] <= 1 / SMALLEST;
+        }
     }
-    if (is_in_range)
-        return quotients;
-#endif
-    return divide_each(a, b);
-}
+
+    LMI_INLINE Pack<T> into(Pack<T> x) const
+    {
+        Pack<T> quotients;
+        bool is_exact = is_in_range;
+        EACH (k) {
+            const T near = x.at[k] * inverse.at[k], excess = fma(value.at[k], near, -x.at[k]);
+            quotients.at[k] = fma(-excess, inverse.at[k], near); /* NaN after an overflow */
+            is_exact &= fabs(quotients.at[k]) >= least_quotient.at[k] | x.at[k] == 0;
+        }
+        return is_exact ? quotients : divide_each(x, value);
+    }
+};
 
 /* For the thread that leads. */
 template <class T, int pattern>
@@ -280,6 +313,9 @@ LMI_INLINE void store_for_line(const lmi_input &to, const Site &site, Pack<T> va
     else
         ((T *)to.data)[site.j * to.dj] = values.at[0];
 }
+
+/* A value that no later stage uses has room only for the packs that are under way. */
+#define PACK_OF(packs) packs[(unsigned)k % (sizeof packs / sizeof *packs)]
 
 LMI_INLINE void cascade(PARAMETERS, const Team &team, const Site &site, int64_t length);
 

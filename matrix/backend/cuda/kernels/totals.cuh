@@ -54,10 +54,20 @@ template <lmi_reduction OP, class T, class Wide> struct PlainSum {
     }
 };
 
+/* What rounding has taken from a sum. A few terms and a tree lose too little to keep it. */
+template <bool IS_KEPT> struct Lost {
+    double lost;
+};
+template <> struct Lost<false> {
+    static constexpr double lost = 0;
+};
+
 /* An f64 sum keeps apart, and scaled, the values that could make it overflow. A norm does the same
  * with squares, and keeps those that would underflow as a negative sum, until a large one comes. */
-template <lmi_reduction OP> struct CarefulSum {
-    typedef lmi_partial State;
+template <lmi_reduction OP, bool ARE_MANY> struct CarefulSum {
+    struct State : Lost<ARE_MANY> {
+        double sum, outliers;
+    };
     static constexpr double SHRINK = OP == LMI_NORM ? 0x1p-600 : 0x1p-64;
     static LMI_INLINE State nothing() { return {}; }
     static LMI_INLINE double neutral() { return 0; }
@@ -66,7 +76,12 @@ template <lmi_reduction OP> struct CarefulSum {
     {
         const double x = a.outliers, y = b.outliers;
         const bool differ = OP == LMI_NORM && ((x < 0 && y > 0) || (x > 0 && y < 0));
-        return {lmi_accumulator_merge(OP, a.most, b.most), differ ? fmax(x, y) : x + y};
+        const lmi_accumulator both = lmi_accumulator_merge(OP, {a.sum, a.lost}, {b.sum, b.lost});
+        if constexpr (ARE_MANY)
+            a.lost = both.extra;
+        a.sum = both.value;
+        a.outliers = differ ? fmax(x, y) : x + y;
+        return a;
     }
 
     template <int K, class Index> static LMI_INLINE State of(const double (&x)[K], Index)
@@ -80,14 +95,14 @@ template <lmi_reduction OP> struct CarefulSum {
         const double sum = scaled(1);
         const bool is_tiny = OP == LMI_NORM && sum < 0x1p-900;
         if (!is_tiny && fabs(sum) < 0x1p900)
-            return {{sum, 0}, 0};
+            return {{}, sum, 0};
         const double outliers = scaled(is_tiny ? 1 / SHRINK : SHRINK);
-        return {{0, 0}, is_tiny ? -outliers : outliers};
+        return {{}, 0, is_tiny ? -outliers : outliers};
     }
 
     template <class Out> static LMI_INLINE Out result(State a, int64_t count)
     {
-        const double most = lmi_accumulator_finish(LMI_SUM, a.most, count);
+        const double most = a.sum + a.lost;
         if (OP != LMI_NORM) {
             const double sum = a.outliers == 0 ? most : a.outliers + most * SHRINK;
             return (OP == LMI_MEAN ? sum / count : sum) * (a.outliers == 0 ? 1 : 1 / SHRINK);
@@ -158,11 +173,14 @@ template <lmi_reduction OP, class T> struct Search {
     template <class Out> static LMI_INLINE Out result(State a, int64_t) { return (Out)a.index; }
 };
 
+__device__ __noinline__ double rescaled(double sum, double exponent) { return sum * exp(exponent); }
+
 /* The shift is the largest value, or the nearest finite number. So infinities and NaN need no
  * cases: they are in the sum of exp(x - shift). */
 template <class T, class Kept> struct LogSumExp {
     struct State {
-        Kept shift, sum;
+        T shift;
+        Kept sum;
     };
     static constexpr T LARGEST = sizeof(T) == 4 ? 0x1.fffffep127 : 0x1.fffffffffffffp1023;
     static LMI_INLINE State nothing() { return {-LARGEST, 0}; }
@@ -170,6 +188,9 @@ template <class T, class Kept> struct LogSumExp {
 
     static LMI_INLINE State merge(State a, State b)
     {
+        /* The error of a factor for all the earlier terms would build up. */
+        if (sizeof(Kept) > sizeof(T) && a.shift < b.shift)
+            return {b.shift, b.sum + rescaled(a.sum, (Kept)a.shift - b.shift)};
         const State high = a.shift < b.shift ? b : a, low = a.shift < b.shift ? a : b;
         return {high.shift, high.sum + low.sum * exp(low.shift - high.shift)};
     }
@@ -202,7 +223,7 @@ template <lmi_reduction OP, class T, bool ARE_MANY> LMI_INLINE auto choose_fold(
     else if constexpr (sizeof(T) == sizeof(float))
         return PlainSum<OP, T, double>();
     else
-        return CarefulSum<OP>();
+        return CarefulSum<OP, ARE_MANY>();
 }
 
 template <int OP, class T, bool ARE_MANY>
