@@ -8,6 +8,9 @@
 /* Below this many multiplications, a kernel for the one geometry is not worth its compile. */
 enum { FEWEST_TILED = 1 << 14 };
 
+/* Fewer images than this are no net's batch, and the next ones may well have another size. */
+enum { FEWEST_IN_BATCH = 16 };
+
 /* ---- Casting the roles ---------------------------------------------------------------------- */
 
 /* A matrix as a stack with an item in each column. `planes` are those of one group, if groups lie
@@ -134,10 +137,13 @@ static bool is_flat(const lmi_correlation *c, const lmi_tiling *t)
            t->height == c->y.positions && c->row.plane == t->height * t->width;
 }
 
-/* The longest packs that a tile's runs of rows are made of. */
+/* The longest packs that a tile's runs of rows are made of. A few small images gain less from
+ * packs than from sharing a kernel with images of other widths. */
 static int pack_of(const lmi_correlation *c, const lmi_tiling *t, int element_bytes)
 {
-    if (c->col.item != 1 || c->row.x != 1)
+    enum { FEWEST_PACKED = 1 << 20 };
+    if (c->col.item != 1 || c->row.x != 1 ||
+        (c->images < FEWEST_IN_BATCH && outputs_of(c) < FEWEST_PACKED))
         return 1;
     const int lengths = is_flat(c, t)
                             ? t->filters * (int)c->row.plane | c->filters * (int)c->row.plane
@@ -218,13 +224,6 @@ static int coarse(int size, int digits)
     return size > INT32_MAX - unit ? size : lmi_parts(size, unit) * unit;
 }
 
-static void coarsen(lmi_slide_axis *axis)
-{
-    enum { LONGEST_EXACT = 128 };
-    if (axis->positions > LONGEST_EXACT)
-        axis->pixels = coarse(axis->pixels, 1), axis->positions = coarse(axis->positions, 1);
-}
-
 /* Sizes that were within the limits may be past them once they are rounded up. */
 static bool counts_fit(const lmi_conv_shape *shape)
 {
@@ -234,8 +233,16 @@ static bool counts_fit(const lmi_conv_shape *shape)
            positions * shape->filter_count <= INT32_MAX && positions * shape->batch <= INT32_MAX;
 }
 
+enum { LONGEST_EXACT = 128, ALL_DIGITS = 30 };
+
+static void coarsen(lmi_slide_axis *axis, int digits)
+{
+    digits = axis->positions > LONGEST_EXACT ? 1 : digits;
+    axis->pixels = coarse(axis->pixels, digits), axis->positions = coarse(axis->positions, digits);
+}
+
 /* A search takes milliseconds, so the latest are remembered, under the library's lock. */
-static lmi_tiling tiling_for(const lmi_conv_shape *shape, int element_bytes, const lmi_card *card)
+static lmi_tiling best_for(const lmi_conv_shape *shape, int element_bytes, const lmi_card *card)
 {
     enum { REMEMBERED = 128 };
     typedef struct {
@@ -249,28 +256,53 @@ static lmi_tiling tiling_for(const lmi_conv_shape *shape, int element_bytes, con
     } known[REMEMBERED];
     static int oldest;
 
-    lmi_convolution like = {.shape = *shape};
-    lmi_slide *slide = &like.shape.slide;
-    like.shape.batch = coarse(shape->batch, 3);
-    coarsen(&slide->y), coarsen(&slide->x);
-    if (!counts_fit(&like.shape))
-        like.shape = *shape;
+    const lmi_slide *slide = &shape->slide;
     const question asked = {slide->y,
                             slide->x,
                             (int)shape->kind,
                             slide->channels,
                             shape->filter_count,
                             shape->groups,
-                            like.shape.batch,
+                            shape->batch,
                             element_bytes,
                             *card};
     for (int n = 0; n < REMEMBERED; n++)
         if (memcmp(&known[n].asked, &asked, sizeof asked) == 0)
             return known[n].answer;
-    const lmi_correlation c = correlation_of(&like, element_bytes);
+    const lmi_correlation c = correlation_of(&(lmi_convolution){.shape = *shape}, element_bytes);
     oldest = (oldest + 1) % REMEMBERED;
     known[oldest].asked = asked;
     return known[oldest].answer = lmi_best_tiling(&c, element_bytes, card);
+}
+
+/* The best for the sizes that these are rounded up to. */
+static lmi_tiling best_for_class(const lmi_conv_shape *shape, int digits, int element_bytes,
+                                 const lmi_card *card)
+{
+    lmi_conv_shape like = *shape;
+    like.batch = coarse(shape->batch, 1);
+    coarsen(&like.slide.y, digits), coarsen(&like.slide.x, digits);
+    return best_for(counts_fit(&like) ? &like : shape, element_bytes, card);
+}
+
+/* A tiling is compiled in, so the widest class of sizes is taken whose tiling costs little more
+ * than the image's own. Batches of small images are those of a net, whose sizes never change. */
+static lmi_tiling tiling_for(const lmi_conv_shape *shape, int element_bytes, const lmi_card *card)
+{
+    enum { SMALL_SIDE = 32, UNNOTICED_CYCLES = 2000 };
+    const lmi_tiling own = best_for_class(shape, ALL_DIGITS, element_bytes, card);
+    const int height = shape->slide.y.positions, width = shape->slide.x.positions;
+    if (!own.threads || (height > LONGEST_EXACT && width > LONGEST_EXACT) ||
+        (height <= SMALL_SIDE && width <= SMALL_SIDE && shape->batch >= FEWEST_IN_BATCH))
+        return own;
+    const lmi_correlation c = correlation_of(&(lmi_convolution){.shape = *shape}, element_bytes);
+    const double limit = 1.1 * lmi_tiling_cycles(&c, own, element_bytes, card) + UNNOTICED_CYCLES;
+    for (int digits = 1; digits <= 3; digits++) {
+        const lmi_tiling t = best_for_class(shape, digits, element_bytes, card);
+        if (t.threads && lmi_tiling_cycles(&c, t, element_bytes, card) <= limit)
+            return t;
+    }
+    return own;
 }
 
 bool lmi_direct_convolutions(const lmi_task *task, lmi_launcher *launcher)

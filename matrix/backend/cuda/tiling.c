@@ -238,3 +238,10 @@ lmi_tiling lmi_best_tiling(const lmi_correlation *c, int element_bytes, const lm
                     try_tiles(&s, t);
     return s.best;
 }
+
+double lmi_tiling_cycles(const lmi_correlation *c, lmi_tiling t, int element_bytes,
+                         const lmi_card *card)
+{
+    t.splits = (int)fmin(t.splits, chunks_of(c, &t));
+    return cycles_of(&(search){.c = c, .card = card, .element_bytes = element_bytes}, &t);
+}

@@ -47,4 +47,8 @@ static inline bool lmi_is_one_line(const lmi_correlation *c)
 /* The tiling that a model of the card expects to be quickest. It has no threads if none fits. */
 lmi_tiling lmi_best_tiling(const lmi_correlation *c, int element_bytes, const lmi_card *card);
 
+/* What that model expects of a tiling, which may be the best for other sizes. */
+double lmi_tiling_cycles(const lmi_correlation *c, lmi_tiling t, int element_bytes,
+                         const lmi_card *card);
+
 #endif
