@@ -204,6 +204,9 @@ static lm_status build(lmi_graph_runner *runner)
             runner, g,
             (lmi_draws){.state.stream = plan->generators.items[g].streams_taken, .adds = true});
     lmi_schedule(plan, count);
+    if (lmi_runtime.is_flushing && lmi_runtime.gpu->would_stall &&
+        lmi_runtime.gpu->would_stall(plan->tasks.items, count))
+        return LM_OK;
     while (lmi_may_retry(status = hand_over(runner, count)))
         continue;
     runner->mode = lmi_runtime.matmul_mode;

@@ -28,6 +28,18 @@ tests_core_nvrtc_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_nvrtc_CFLAGS = $(TEST_CFLAGS)
 tests_core_nvrtc_LDADD = $(TEST_LIBS)
 
+check_PROGRAMS += tests/core/backlog
+TESTS += tests/core/backlog
+tests_core_backlog_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_core_backlog_CFLAGS = $(TEST_CFLAGS)
+tests_core_backlog_LDADD = $(TEST_LIBS)
+
+check_PROGRAMS += tests/core/compile_jobs
+TESTS += tests/core/compile_jobs
+tests_core_compile_jobs_CPPFLAGS = $(TEST_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_core_compile_jobs_CFLAGS = $(TEST_CFLAGS)
+tests_core_compile_jobs_LDADD = $(TEST_LIBS)
+
 check_PROGRAMS += tests/core/walkthrough
 TESTS += tests/core/walkthrough
 tests_core_walkthrough_CPPFLAGS = $(TEST_CPPFLAGS)

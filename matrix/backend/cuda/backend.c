@@ -1,5 +1,7 @@
 /* The CUDA back end's table of functions. */
+#include "matrix/backend/cuda/backlog.h"
 #include "matrix/backend/cuda/driver.h"
+#include "matrix/backend/cuda/jobs.h"
 
 static lm_status workspace_bytes(const lmi_task *task, int64_t *bytes)
 {
@@ -44,6 +46,12 @@ static lm_status finish(bool always_wait)
     return LM_OK;
 }
 
+static size_t free_bytes(void)
+{
+    size_t unused, all;
+    return lmi_cuda_enter() || LMI_CUDA(cuMemGetInfo, &unused, &all) ? 0 : unused;
+}
+
 static void *stream(void) { return lmi_cuda.stream; }
 static const char *name(void) { return lmi_cuda.name; }
 
@@ -67,7 +75,8 @@ const lmi_gpu *lmi_cuda_open(void)
     gpu.allocator = lmi_cuda_allocator;
     gpu.allocator.capacity = lmi_cuda.memory;
     gpu.link = lmi_cuda_link;
-    return &gpu;
+    return lmi_with_backlog(&gpu,
+                            (lmi_backlog_needs){lmi_cuda_begin, lmi_is_compiling, free_bytes});
 }
 
 const char *lmi_cuda_version(void)

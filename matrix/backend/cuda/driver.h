@@ -24,6 +24,7 @@
     X(cuCtxGetCurrent)                \
     X(cuCtxSetCurrent)                \
     X(cuMemAlloc)                     \
+    X(cuMemGetInfo)                   \
     X(cuMemFree)                      \
     X(cuMemHostAlloc)                 \
     X(cuPointerGetAttribute)          \
@@ -129,6 +130,7 @@ lm_status lmi_launch_exchange(const lmi_task *task, CUstream stream);
 
 /* launch.c */
 lm_status lmi_cuda_prepare(const lmi_task *tasks, int count);
+lm_status lmi_cuda_begin(const lmi_task *tasks, int count, bool *is_pending);
 lm_status lmi_launch_task(const lmi_task *task, CUstream stream);
 
 /* What receives the launches of a task, in place of the driver. */

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 #include "matrix/backend/cpu/container.h"
 #include "matrix/backend/cuda/compiler.h"
@@ -23,6 +24,7 @@ static struct {
     lmi_job *queue;
     worker workers[MOST_WORKERS];
     int working, compiling, guessing;
+    atomic_int needed; /* jobs that are queued or compiling, and are no guesses */
     bool is_paused, is_closed;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
@@ -75,6 +77,11 @@ static lmi_job **place_of(const lmi_job *job)
     return place;
 }
 
+static bool is_needed(const lmi_job *job)
+{
+    return !job->is_guess && (job->state == LMI_QUEUED || job->state == LMI_COMPILING);
+}
+
 /* The oldest that is needed, or else the oldest guess. */
 static lmi_job *next_job(void)
 {
@@ -90,7 +97,9 @@ static lm_status compile(lmi_job *job)
     const bool is_guess = job->is_guess;
     if (job->state == LMI_QUEUED)
         *place_of(job) = job->next;
+    pool.needed -= is_needed(job);
     job->state = LMI_COMPILING;
+    pool.needed += is_needed(job);
     pool.compiling++, pool.guessing += is_guess;
     pthread_mutex_unlock(&pool.lock);
     is_compiling = true;
@@ -99,6 +108,7 @@ static lm_status compile(lmi_job *job)
     lmi_go_first_at_exit();
     pthread_mutex_lock(&pool.lock);
     pool.compiling--, pool.guessing -= is_guess;
+    pool.needed -= is_needed(job);
     job->state = status ? LMI_FAILED : LMI_COMPILED;
     pthread_cond_broadcast(&pool.changed);
     return status;
@@ -210,6 +220,7 @@ void lmi_start_job(lmi_job *job, bool is_guess)
 {
     lmi_set_last_work(close_pool);
     enter();
+    pool.needed -= is_needed(job);
     job->is_guess = is_guess && (job->is_guess || job->state == LMI_IDLE);
     if (job->state == LMI_IDLE && (job->code = lmi_recall_code(job->source, &job->size))) {
         job->state = LMI_COMPILED;
@@ -218,6 +229,7 @@ void lmi_start_job(lmi_job *job, bool is_guess)
         job->next = NULL;
         *place_of(NULL) = job;
     }
+    pool.needed += is_needed(job);
     if (job->state == LMI_QUEUED)
         add_worker();
     leave();
@@ -230,6 +242,8 @@ bool lmi_job_is_pending(const lmi_job *job)
     leave();
     return answer;
 }
+
+bool lmi_is_compiling(void) { return pool.needed > 0; }
 
 void lmi_await_job(const lmi_job *job)
 {
@@ -248,4 +262,12 @@ lm_status lmi_finish_job(lmi_job *job)
     const lm_status status = job->state == LMI_COMPILED ? LM_OK : compile(job);
     leave();
     return status;
+}
+
+bool lmi_compiler_works(void)
+{
+    static char nothing[] = "";
+    static lmi_job trial = {.source = nothing};
+    lmi_start_job(&trial, false);
+    return lmi_finish_job(&trial) == LM_OK;
 }

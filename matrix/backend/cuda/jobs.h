@@ -22,7 +22,12 @@ void lmi_start_job(lmi_job *job, bool is_guess);
 /* Whether there are any such cores. */
 bool lmi_can_guess(void);
 
+/* Whether a thread has this job to do, or any that is no guess. */
 bool lmi_job_is_pending(const lmi_job *job);
+bool lmi_is_compiling(void);
+
+/* The first call tries it on an empty source. With the library's lock. */
+bool lmi_compiler_works(void);
 
 /* Returns when no thread will do more for the job. It needs no other lock. */
 void lmi_await_job(const lmi_job *job);

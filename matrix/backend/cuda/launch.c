@@ -84,8 +84,7 @@ static lm_status order_if_new(lmi_launcher *launcher, const lmi_kernel *kernel,
     (void)arguments;
     if (kernel->pack && !launcher->task->epilogue.length)
         return lmi_fail(LM_ERR_DEVICE, "%s was chosen for a task with no epilogue", kernel->file);
-    return lmi_find_module(launcher->task, kernel) ? LM_OK
-                                                   : lmi_order_module(launcher->task, kernel);
+    return lmi_order_module(launcher, kernel);
 }
 
 static lm_status make_arrivals(int lane)
@@ -134,12 +133,33 @@ static lm_status prepare(const lmi_task *task)
     return bytes > lanes[task->lane].bytes ? grow_scratch(task->lane, bytes) : LM_OK;
 }
 
-lm_status lmi_cuda_prepare(const lmi_task *tasks, int count)
+static lm_status prepare_all(const lmi_task *tasks, int count)
 {
     lm_status status = lmi_cuda_enter();
     for (int t = 0; t < count && !status; t++)
         status = prepare(&tasks[t]);
-    return lmi_load_modules(status);
+    return status;
+}
+
+/* While kernels compile, another thread may take the scratch away, so this looks again. */
+lm_status lmi_cuda_prepare(const lmi_task *tasks, int count)
+{
+    lm_status status;
+    while (!(status = prepare_all(tasks, count)) && lmi_has_orders() &&
+           !(status = lmi_load_modules()))
+        continue;
+    lmi_forget_orders();
+    return status;
+}
+
+/* If NVRTC is broken altogether, the statement itself says so. */
+lm_status lmi_cuda_begin(const lmi_task *tasks, int count, bool *is_pending)
+{
+    const lm_status status = prepare_all(tasks, count);
+    const bool is_ready = !lmi_has_orders();
+    *is_pending = !status && !is_ready && lmi_orders_are_pending() && lmi_compiler_works();
+    lmi_forget_orders();
+    return status || is_ready || *is_pending ? status : lmi_cuda_prepare(tasks, count);
 }
 
 /* ---- Launching ------------------------------------------------------------------------------ */

@@ -34,6 +34,7 @@ matrix_backend_cuda_libbackend_la_SOURCES = \
     matrix/backend/cuda/cascades.c matrix/backend/cuda/stages.c matrix/backend/cuda/stages.h \
     matrix/backend/cuda/backend.c matrix/backend/cuda/blas.c matrix/backend/cuda/capture.c \
     matrix/backend/cuda/borders.c matrix/backend/cuda/links.c \
+    matrix/backend/cuda/backlog.c matrix/backend/cuda/backlog.h \
     matrix/backend/cuda/compiler.c matrix/backend/cuda/compiler.h \
     matrix/backend/cuda/convolution.c matrix/backend/cuda/disk_cache.c \
     matrix/backend/cuda/driver.c matrix/backend/cuda/driver.h matrix/backend/cuda/families.c \

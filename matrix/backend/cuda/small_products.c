@@ -52,27 +52,37 @@ static double time_of(const choice *c, const lmi_product *p, int size, const lmi
     return turns * work + rounds * waiting + sharing;
 }
 
-static choice choose(const lmi_product *p, int size, const lmi_card *card)
+/* Its time is infinite if the tiling does not fit. */
+static choice best_in(const tiling *t, const lmi_product *p, int size, const lmi_card *card)
+{
+    choice c = {*t, groups(p->m, t->m), groups(p->n, t->n), 0, 0, INFINITY}, best = c;
+    c.tile.k = t->k * 4 / size;
+    const int slabs = slabs_of(p, &c.tile);
+    const int stage = slab_bytes(t->m, c.tile.k, p->transpose_a, size) +
+                      slab_bytes(t->n, c.tile.k, !p->transpose_b, size);
+    const int parts = t->warps_k * t->n * (t->m * size + 16);
+    if (t->stages * stage > card->shared_bytes)
+        c.tile.stages = 2;
+    c.shared_bytes = c.tile.stages * stage > parts ? c.tile.stages * stage : parts;
+    if (c.shared_bytes > card->shared_bytes || c.across > 65535)
+        return best;
+    for (int waves = 0; waves <= t->resident && c.sharers < slabs; waves++) {
+        const int room = waves * card->multiprocessors / (c.down * c.across);
+        c.sharers = room < 1 ? 1 : room < slabs ? room : slabs;
+        if ((c.time = time_of(&c, p, size, card)) < best.time)
+            best = c;
+    }
+    return best;
+}
+
+/* The quickest of the tilings that take longer than `least`. */
+static choice choose(const lmi_product *p, int size, const lmi_card *card, double least)
 {
     choice best = {.time = INFINITY};
     for (const tiling *t = tilings; t < tilings + sizeof tilings / sizeof *tilings; t++) {
-        choice c = {*t, groups(p->m, t->m), groups(p->n, t->n), 0, 0, 0};
-        c.tile.k = t->k * 4 / size;
-        const int slabs = slabs_of(p, &c.tile);
-        const int stage = slab_bytes(t->m, c.tile.k, p->transpose_a, size) +
-                          slab_bytes(t->n, c.tile.k, !p->transpose_b, size);
-        const int parts = t->warps_k * t->n * (t->m * size + 16);
-        if (t->stages * stage > card->shared_bytes)
-            c.tile.stages = 2;
-        c.shared_bytes = c.tile.stages * stage > parts ? c.tile.stages * stage : parts;
-        if (c.shared_bytes > card->shared_bytes || c.across > 65535)
-            continue;
-        for (int waves = 0; waves <= t->resident && c.sharers < slabs; waves++) {
-            const int room = waves * card->multiprocessors / (c.down * c.across);
-            c.sharers = room < 1 ? 1 : room < slabs ? room : slabs;
-            if ((c.time = time_of(&c, p, size, card)) < best.time)
-                best = c;
-        }
+        const choice c = best_in(t, p, size, card);
+        if (c.time > least && c.time < best.time)
+            best = c;
     }
     /* Blocks are placed while the kernel before still runs, and would pair up in its gaps. */
     if (best.time > BRIEF && best.down * best.across * best.sharers <= card->multiprocessors)
@@ -102,9 +112,37 @@ static bool beats_blas(const lmi_product *p, lm_type type, const lmi_card *card)
     return terms < (p->tf32 ? 1.2e8 : 1.7e9);
 }
 
-static bool is_aligned(lmi_small_factor f, int size)
+static bool is_aligned(const void *data, int ld, int size)
 {
-    return ((uintptr_t)f.data | (uintptr_t)f.ld * (unsigned)size) % 16 == 0;
+    return ((uintptr_t)data | (uintptr_t)ld * (unsigned)size) % 16 == 0;
+}
+
+static lmi_kernel kernel_of(const choice *c, const lmi_product *p, int size, const lmi_card *card)
+{
+    const tiling *t = &c->tile;
+    /* A tiny product gains less from copying 16 bytes at a time than from sharing a kernel. */
+    const bool may_align = terms_of(p) > TINY;
+    const bool aligns_a = may_align && is_aligned(p->a, p->lda, size);
+    const bool aligns_b = may_align && is_aligned(p->b, p->ldb, size);
+    return (lmi_kernel){.file = "small_product.cu",
+                        .constants = {{"TILE_M", t->m},
+                                      {"TILE_N", t->n},
+                                      {"TILE_K", t->k},
+                                      {"WARPS_M", t->warps_m},
+                                      {"WARPS_N", t->warps_n},
+                                      {"WARPS_K", t->warps_k},
+                                      {"STAGES", t->stages},
+                                      {"RESIDENT", t->resident},
+                                      {"A_ALONG_K", p->transpose_a},
+                                      {"B_ALONG_K", !p->transpose_b},
+                                      {"A_IS_ALIGNED", aligns_a},
+                                      {"B_IS_ALIGNED", aligns_b},
+                                      {"ASYNC_COPIES", card->capability >= 80},
+                                      {"F64_CORES", has_f64_cores(card)}},
+                        .pack = 16 / size,
+                        .grid = {(unsigned)c->down, (unsigned)c->across, (unsigned)c->sharers},
+                        .block = {(unsigned)threads_of(t)},
+                        .shared_bytes = (unsigned)c->shared_bytes};
 }
 
 bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
@@ -114,7 +152,7 @@ bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
         !beats_blas(p, task->out.type, &launcher->card))
         return false;
     const int size = (int)lmi_type_size(task->out.type);
-    const choice c = choose(p, size, &launcher->card);
+    choice c = choose(p, size, &launcher->card, 0);
     const tiling *t = &c.tile;
     if (c.time == INFINITY)
         return false;
@@ -128,29 +166,12 @@ bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
         .k = p->k,
         .partials = lmi_scratch_for(launcher, (size_t)partials * (size_t)size),
         .arrivals = launcher->arrivals};
-    /* A tiny product gains less from copying 16 bytes at a time than from sharing a kernel. */
-    const bool may_align = terms_of(p) > TINY;
-    const bool aligns_a = may_align && is_aligned(arguments.a, size);
-    const bool aligns_b = may_align && is_aligned(arguments.b, size);
-    const lmi_kernel kernel = {.file = "small_product.cu",
-                               .constants = {{"TILE_M", t->m},
-                                             {"TILE_N", t->n},
-                                             {"TILE_K", t->k},
-                                             {"WARPS_M", t->warps_m},
-                                             {"WARPS_N", t->warps_n},
-                                             {"WARPS_K", t->warps_k},
-                                             {"STAGES", t->stages},
-                                             {"RESIDENT", t->resident},
-                                             {"A_ALONG_K", p->transpose_a},
-                                             {"B_ALONG_K", !p->transpose_b},
-                                             {"A_IS_ALIGNED", aligns_a},
-                                             {"B_IS_ALIGNED", aligns_b},
-                                             {"ASYNC_COPIES", launcher->card.capability >= 80},
-                                             {"F64_CORES", has_f64_cores(&launcher->card)}},
-                               .pack = 16 / size,
-                               .grid = {(unsigned)c.down, (unsigned)c.across, (unsigned)c.sharers},
-                               .block = {(unsigned)threads_of(t)},
-                               .shared_bytes = (unsigned)c.shared_bytes};
+    lmi_kernel kernel = kernel_of(&c, p, size, &launcher->card);
     lmi_launch_on(launcher, &kernel, &arguments);
+    /* The other tilings win at other sizes, as in the next layer of a net. */
+    while (launcher->guess && (c = choose(p, size, &launcher->card, c.time)).time < INFINITY) {
+        kernel = kernel_of(&c, p, size, &launcher->card);
+        launcher->guess(launcher, &kernel);
+    }
     return true;
 }
