@@ -65,7 +65,7 @@ static const lmi_op exchange = {
     .shape = shape_exchange,
     .key = lmi_key_of_numbers,
     .store = store_exchange,
-    .kernel = {lmi_cpu_exchange},
+    .kernel = {.on_cpu = lmi_cpu_exchange},
     .suits_target = suits_target,
 };
 

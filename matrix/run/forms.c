@@ -30,10 +30,15 @@ static uint64_t hashes[FORMS], uses;
     ((a).count == (b).count && \
      (!(a).count || memcmp((a).items, (b).items, (size_t)(a).count * sizeof *(a).items) == 0))
 
+static void copy(void *to, const void *from, size_t bytes)
+{
+    if (to && from)
+        memcpy(to, from, bytes);
+}
+
 /* `to` has the room. */
-#define COPY_LIST(to, from)               \
-    (void)(((to).count = (from).count) && \
-           memcpy((to).items, (from).items, (size_t)(from).count * sizeof *(from).items))
+#define COPY_LIST(to, from) \
+    copy((to).items, (from).items, (size_t)((to).count = (from).count) * sizeof *(from).items)
 
 /* ---- Finding a form ------------------------------------------------------------------------- */
 
@@ -140,7 +145,8 @@ static bool list_arguments(form *f, const lmi_sequence *sequence)
     if (!LMI_MAKE_ROOM(f->arguments, count) || !LMI_MAKE_ROOM(f->starts, count) ||
         !LMI_MAKE_ROOM(f->coefficients, sequence->coefficients.count))
         return false;
-    memset(f->arguments.items, 0, (size_t)count * sizeof *f->arguments.items);
+    for (int n = 0; n < count; n++)
+        f->arguments.items[n] = (argument){0};
     f->arguments.count = count;
     f->drift_count = 1;
     return true;
