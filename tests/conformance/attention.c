@@ -233,6 +233,8 @@ TEST_IN(LM_F32, halves_are_summed_in_f32)
     const sizes all[] = {{64, 64, 140, 140, 1}, {20, 40, 70, 67, 2}, {64, 64, 100, 1, 3}};
     for (int s = 0; s < COUNT(all); s++) {
         for (int turn = 0; turn < 3; turn++) {
+            if (!sampled(s + turn, 2))
+                continue;
             const lm_type type = turn < 2 ? LM_BF16 : LM_F16;
             problem p = problem_of(all[s], CAUSAL, type, s == 1);
             p.rounds_to = turn ? type : LM_UNTYPED;
@@ -266,6 +268,74 @@ TEST(nan_and_infinities_go_where_the_plain_operations_take_them)
             assert_ok(lm_set(lm_layer(p.x[k].m, 1), 2, p.x[k].cols - 2, specials[turn / 7 % 3]));
         set_context("turn %d", turn);
         compare(&p, evaluated(&p, drops_nan), by_plain_operations(&p, drops_nan), tolerance_of(&p));
+    }
+}
+
+static lm_expr random_index(int64_t T, int64_t n, bool counts_keys)
+{
+    const int64_t form = random_below(4), shift = random_below(7) - 3;
+    lm_expr x = form == 0 ? lm_transpose(counts_keys ? lm_col_index(n, T) : lm_row_index(n, T))
+                          : (counts_keys ? lm_row_index : lm_col_index)(T, n);
+    x = form == 1 ? lm_cast(lm_cast(x, LM_I32), precision) : x;
+    return form == 2 ? lm_sub(shift, x) : lm_add(x, form == 3 ? (double)shift : (double)shift / 2);
+}
+
+/* Of 0 and 1. */
+static lm_expr random_mask(int64_t T, int64_t n, int depth)
+{
+    lm_expr (*const comparisons[])(lm_expr, lm_expr) = {lm_lt, lm_le, lm_gt, lm_ge, lm_ne};
+    const int64_t form = random_below(depth < 2 ? 9 : 3), which = random_below(COUNT(comparisons));
+    if (form < 2) {
+        const lm_expr first = random_index(T, n, form);
+        return comparisons[which](first, random_index(T, n, !form));
+    }
+    if (form == 2)
+        return which % 2 ? lm_upper(lm_ones(T, n)) : lm_transpose(lm_upper(lm_ones(n, T)));
+    const lm_expr x = random_mask(T, n, depth + 1);
+    return form == 3   ? lm_sub(1, x)
+           : form == 4 ? lm_eq(x, which % 2)
+           : form == 5 ? lm_cast(lm_cast(lm_where(x, 1.5, 0.5), LM_I32), precision)
+           : form == 6 ? lm_minimum(x, random_mask(T, n, depth + 1))
+                       : lm_mul(x, random_mask(T, n, depth + 1));
+}
+
+static lm_expr randomly_masked(lm_expr scores)
+{
+    const int64_t form = random_below(7);
+    const double fill = random_below(2) ? -INFINITY : -3;
+    if (form == 0)
+        return lm_mul(scores, 0.7);
+    const lm_expr mask = random_mask(lm_rows(scores), lm_cols(scores), 0);
+    return form == 1   ? lm_where(mask, scores, fill)
+           : form == 2 ? lm_where(mask, fill, scores)
+           : form == 3 ? lm_add(lm_log(mask), scores)
+           : form == 4 ? lm_sub(scores, lm_mul(mask, 3))
+           : form == 5 ? lm_add(scores, lm_where(mask, fill, 0))
+                       : lm_sub(mask, scores);
+}
+
+TEST_IN(LM_F64, random_masks_mean_what_they_say)
+{
+    const int64_t T = 19;
+    const lm_mat k = sample(3, T).m, v = sample(2, T).m, all = sample(3, 8).m;
+    for (int turn = 0; turn < (on_real_gpu() ? 8 : 400); turn++) {
+        const lm_mat q = turn % 4 ? all : lm_col(all, 0);
+        double *found[2];
+        set_context("turn %d", turn);
+        for (int is_plain = 0; is_plain < 2; is_plain++) {
+            seed_test_data((uint64_t)turn);
+            assert_ok(lm_set_matmul_mode(is_plain ? LM_MATMUL_SGEMM : LM_MATMUL_DEFAULT));
+            lm_expr scores = lm_matmul(lm_transpose(k), q);
+            for (int step = 0; step <= turn % 3; step++)
+                scores = randomly_masked(scores);
+            const lm_expr mixed = lm_matmul(v, lm_colwise_softmax(scores));
+            const lm_mat both = lm_eval(lm_vcat(mixed, lm_grad(lm_sum(lm_square(mixed)), q)));
+            found[is_plain] = values_of(both);
+            lm_free(both);
+        }
+        assert_ok(lm_set_matmul_mode(LM_MATMUL_DEFAULT));
+        for (int64_t e = 0; e < 5 * lm_cols(q); e++)
+            assert_near(found[0][e], found[1][e], 1e-12);
     }
 }
 

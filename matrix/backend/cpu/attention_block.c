@@ -370,6 +370,7 @@ bool lmi_attend(const lmi_attention_job *job, lmi_scratch *scratch, int64_t laye
     block b = {job, (room *)scratch->product, layer, .j = j,
                .cols = (int)lmi_least(job->width, job->in[LMI_QUERIES].cols - j)};
     summaries s;
+    memset(s.total, 0, sizeof s.total);
     for (int64_t i = begin; take_chunk(&b, i, end); i += job->height) {
         find_scores(&b);
         take_in_scores(&b, &s, i == begin);

@@ -81,14 +81,14 @@ static bool suits_target(lmi_planner *planner, lmi_value *value, int root)
     return lmi_suits_any_target(planner, value, root) && lmi_runs_down(planner->plan, target);
 }
 
-static const lmi_op forward = {
-    .name = "attention",
-    .types = LMI_REALS,
-    .index_operands = LMI_ALL_OPERANDS,
-    .key = lmi_key_of_numbers,
-    .store = store,
-    .kernel = {lmi_cpu_attention, lmi_cpu_attention_workspace, LMI_IF_CUDA(lmi_gpu_attention)},
-    .suits_target = suits_target};
+static const lmi_op forward = {.name = "attention",
+                               .types = LMI_REALS,
+                               .index_operands = LMI_ALL_OPERANDS,
+                               .key = lmi_key_of_numbers,
+                               .store = store,
+                               .kernel = {lmi_cpu_attention, lmi_cpu_attention_workspace,
+                                          .on_gpu = LMI_IF_CUDA(lmi_gpu_attention)},
+                               .suits_target = suits_target};
 
 static const lmi_op backward = {.name = "attention's gradients",
                                 .types = LMI_REALS,
@@ -97,7 +97,7 @@ static const lmi_op backward = {.name = "attention's gradients",
                                 .key = lmi_key_of_numbers,
                                 .store = store,
                                 .kernel = {lmi_cpu_attention, lmi_cpu_attention_workspace,
-                                           LMI_IF_CUDA(lmi_gpu_attention_gradients)}};
+                                           .on_gpu = LMI_IF_CUDA(lmi_gpu_attention_gradients)}};
 
 /* ---- Sizes ---------------------------------------------------------------------------------- */
 

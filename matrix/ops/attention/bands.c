@@ -22,6 +22,13 @@ static const lmi_node *unwrapped(const lmi_node *node, bool *is_turned)
     }
 }
 
+static bool is_cut_to_whole(const lmi_node *wrapped, const lmi_node *node)
+{
+    while (wrapped != node && !lmi_is_integer(wrapped->type))
+        wrapped = wrapped->operands[lmi_only_stands_in(wrapped)];
+    return lmi_is_integer(wrapped->type);
+}
+
 static bool is_small_and_whole(double x) { return fabs(x) < LARGEST && x == floor(x); }
 
 static bool find_line(const lmi_node *node, bool is_turned, int depth, line *found)
@@ -150,7 +157,7 @@ static bool find_band(const lmi_node *wrapped, bool is_turned, bool is_column, i
     band->outside = applied(node, band->outside);
     const bool is_exact = is_small_and_whole(band->inside) && is_small_and_whole(band->outside);
     return !isnan(band->inside) && !isnan(band->outside) &&
-           (is_exact || !lmi_is_integer(wrapped->type));
+           (is_exact || !is_cut_to_whole(wrapped, node));
 }
 
 bool lmi_find_band(const lmi_node *node, bool is_turned, bool is_column, lmi_band *band)

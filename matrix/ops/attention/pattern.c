@@ -151,7 +151,8 @@ bool lmi_find_attention(const lmi_node *product, pattern *p)
         const lmi_node *softmax = is_cast_for_storage(weights) ? operand_of(weights, 0) : weights;
         if (!lmi_is_softmax(softmax, k ? LMI_OVER_I : LMI_OVER_J) || softmax->type != product->type)
             continue;
-        *p = (pattern){.has_rows = !k, .band = {-LMI_UNBOUNDED, LMI_UNBOUNDED}, .how.scale = 1};
+        *p = (pattern){
+            .has_rows = !k, .band = {-LMI_UNBOUNDED, LMI_UNBOUNDED, 1, 0}, .how.scale = 1};
         follow(p, product, k);
         if (softmax != weights) {
             p->how.rounds_to = lmi_is_for_storage(weights->type) ? weights->type : LM_UNTYPED;
