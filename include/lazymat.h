@@ -8,9 +8,9 @@
  *    fails. Spent expressions and freed matrices give LM_ERR_STALE.
  * 2. Aliasing is safe. A statement acts as if its right side were computed in full first.
  * 3. Errors travel. A bad operation gives a bad expression, and the statement returns the first
- *    error. Errors of arguments, shapes, compilation and memory leave the target unchanged. Errors
- * of the data (a bad index, divisor or cast) leave it unspecified, and surface by the thread's next
- *    host read or lm_sync.
+ *    error. Errors of arguments, shapes and memory leave the target unchanged. Errors of the data
+ *    (a bad index, divisor or cast), of the GPU and of its compiler leave it unspecified, and
+ *    surface by the thread's next host read or lm_sync.
  * 4. Brackets mean what they say. Fusing may change the last bits of a sum or product, and no more.
  * 5. A stack is a matrix or an expression with several layers of one shape. All operations work on
  *    it layer by layer, and a single matrix broadcasts over it. What moves elements to or from C

@@ -10,7 +10,7 @@
 
 enum { MOST_ENTRIES = 8192, AMPLE_BYTES = 512 << 20 };
 
-/* Tasks, followed by the arrays of their formulas. */
+/* Tasks, followed by all that they point to on the host. */
 typedef struct {
     int count;
     lmi_task at[];
@@ -63,6 +63,8 @@ static lmi_task put_task(char *room, size_t *used, lmi_task task)
 {
     if (lmi_has_formula(task.kind))
         put_formula(room, used, &task.formula);
+    if (task.kind == LMI_BORDERED)
+        task.border = put(room, used, task.border, 1, sizeof *task.border);
     if (task.epilogue.length)
         put_formula(room, used, &task.epilogue);
     return task;
