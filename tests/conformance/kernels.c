@@ -298,3 +298,32 @@ TEST_IN(LM_F32, stacks)
         assert_near(lm_value(lm_layerwise_mean(lm_sum(values))), 1, 1e-5);
     }
 }
+
+/* From some size on, a map's kernel is fitted to the strides of its matrices. */
+TEST(large_maps_of_odd_shapes_in_any_layout)
+{
+    enum { ROWS = 203, COLS = 170 };
+    static const layout layouts[][2] = {
+        {WHOLE, WHOLE}, {WHOLE, BLOCK}, {BLOCK, WHOLE}, {STEPPED, WHOLE}};
+    for (int v = 0; v < 2 * COUNT(layouts); v++) {
+        const bool draws = v % 2;
+        const lm_type type = draws || precision == LM_F64 ? precision : LM_BF16;
+        const mirror y = sample_of(type, layouts[v / 2][0], ROWS, COLS);
+        const mirror x = with_integers(sample_of(type, layouts[v / 2][1], ROWS, COLS), -9, 9);
+        const mirror row = with_integers(sample(1, COLS), -9, 9);
+        const mirror column = with_integers(sample(ROWS, 1), -9, 9);
+        const lm_expr sum = lm_add(lm_mul(x.m, row.m), column.m);
+        assert_ok(lm_assign(
+            y.m, draws ? lm_where(lm_lt(lm_uniform(kept_rng(1), ROWS, COLS), 0.5), sum, 0) : sum));
+        const double *drawn =
+            values_of(EVAL(lm_cast(lm_uniform(kept_rng(1), ROWS * COLS, 1), precision)));
+        for (int64_t j = 0; j < COLS; j++)
+            for (int64_t i = 0; i < ROWS; i++) {
+                const double value = element_of(x, i, j)->value * element_of(row, 0, j)->value +
+                                     element_of(column, i, 0)->value;
+                *element_of(y, i, j) =
+                    (estimate){!draws || drawn[i + j * ROWS] < 0.5 ? value : 0, 0};
+            }
+        assert_mirrored(y);
+    }
+}

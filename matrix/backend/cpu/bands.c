@@ -28,10 +28,11 @@ bool lmi_cpu_takes_bands(const lmi_bands *all)
 /* Each band of a passing temporary takes the place of the band that lies `back` columns before. */
 static void *moved_back(const lmi_bands *all, const void *data, int64_t back)
 {
+    uintptr_t address = (uintptr_t)data;
     for (const lmi_passing *p = all->passing; p < all->passing + all->passing_count; p++)
-        if (data == p->data) /* the address may be outside the temporary, until a band's is added */
-            return (void *)((uintptr_t)data - (uintptr_t)(back * p->column_bytes));
-    return (void *)data;
+        address -= data == p->data ? (uintptr_t)(back * p->column_bytes) : 0;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may be outside, until a column's is added */
+    return (void *)address;
 }
 
 static void map_band(const lmi_routine *routine, lmi_scratch *scratch, const lmi_array *out,

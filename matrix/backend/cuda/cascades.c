@@ -101,21 +101,19 @@ typedef struct {
 
 static int words_of(int type) { return (int)lmi_type_size(type) * N / 4; }
 
-static registers registers_of(const lmi_variant *variant)
+static registers registers_of(const lmi_variant *variant, const lmi_stages *stages)
 {
-    lmi_stages stages;
     registers most = {0};
-    lmi_stages_of(variant, &stages);
-    for (int s = 0; s < stages.count; s++) {
+    for (int s = 0; s < stages->count; s++) {
         registers own = {0};
         for (int n = 0; n < variant->length; n++) {
             const lmi_instruction c = variant->code[n];
-            const bool is_new = stages.computed[n] >> s & 1;
+            const bool is_new = stages->computed[n] >> s & 1;
             if (c.op == LMI_OP_REDUCE && is_new)
                 own.folded += words_of(variant->code[c.a].type);
-            if (stages.varies[n] && c.op == LMI_OP_LOAD && is_new)
+            if (stages->varies[n] && c.op == LMI_OP_LOAD && is_new)
                 own.loaded += words_of(c.type);
-            if (stages.varies[n] && stages.computed[n] < 2U << s && stages.used[n] >> s > 1)
+            if (stages->varies[n] && stages->computed[n] < 2U << s && stages->used[n] >> s > 1)
                 own.kept += words_of(c.type);
         }
         most = (registers){(int)larger(most.kept, own.kept), (int)larger(most.loaded, own.loaded),
@@ -124,17 +122,22 @@ static registers registers_of(const lmi_variant *variant)
     return most;
 }
 
-static bool is_worth_unrolling(const lmi_formula *f)
+/* Only what is done for each element counts. */
+static bool is_worth_unrolling(const lmi_variant *variant, const lmi_stages *stages)
 {
     static const bool is_long[LMI_OPCODES] = {
         [LMI_OP_POW] = true,  [LMI_OP_MOD] = true,    [LMI_OP_SIN] = true,
         [LMI_OP_COS] = true,  [LMI_OP_TAN] = true,    [LMI_OP_ATAN2] = true,
         [LMI_OP_ERFC] = true, [LMI_OP_LGAMMA] = true, [LMI_OP_PERMUTE] = true};
-    for (const lmi_instruction *c = f->code; c < f->code + f->length; c++)
-        if (is_long[c->op] || lmi_opcode_has(c->op, LMI_READS_IMAGES) ||
-            lmi_opcode_has(c->op, LMI_SUMS_OVER_K))
+    int length = 0;
+    for (int n = 0; n < variant->length; n++) {
+        const int op = variant->code[n].op;
+        if (stages->varies[n] && (is_long[op] || lmi_opcode_has(op, LMI_READS_IMAGES) ||
+                                  lmi_opcode_has(op, LMI_SUMS_OVER_K)))
             return false;
-    return f->length <= LONGEST_UNROLLED;
+        length += stages->varies[n];
+    }
+    return length <= LONGEST_UNROLLED;
 }
 
 /* How many blocks must fit a multiprocessor, so that one loads while another computes. */
@@ -174,8 +177,10 @@ bool lmi_cascades(const lmi_task *task, lmi_launcher *launcher)
     variant.keeping = l.is_long      ? LMI_KEEPS_NOTHING
                       : l.packs == 1 ? LMI_KEEPS_FROM_START
                                      : LMI_KEEPS_VALUES;
-    const registers needs = registers_of(&variant);
-    const bool unrolls = l.packs > 1 && is_worth_unrolling(f);
+    lmi_stages stages;
+    lmi_stages_of(&variant, &stages);
+    const registers needs = registers_of(&variant, &stages);
+    const bool unrolls = l.packs > 1 && is_worth_unrolling(&variant, &stages);
     const int64_t threads = larger(LMI_BLOCK, covering(l.width * l.height, MOST_THREADS));
     const int64_t resident = unrolls ? blocks_at_once(&l, threads, needs, is_across) : 1;
     const int64_t spare =

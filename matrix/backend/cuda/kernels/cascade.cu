@@ -14,9 +14,24 @@
 #define EACH_LINE(l) _Pragma("unroll") for (int l = 0; l < LINES; l++)
 
 /* Where a thread is in its line. */
+#if ACROSS || SHARES
+typedef int64_t Row;
+#else
+typedef int Row;
+#endif
 struct Cursor {
-    int64_t i, j;
+    Row i;
+    int64_t j;
 };
+
+/* For the compiler, which cannot tell this from the count. */
+LMI_INLINE Site as_whole(Site site)
+{
+    EACH (k)
+        site.i[k] = site.i[0] + k;
+    site.count = N;
+    return site;
+}
 
 struct Team {
     Site site; /* where the line starts */
@@ -32,17 +47,18 @@ struct Team {
         place = ACROSS ? threadIdx.x : threadIdx.y;
         const int64_t block = (int64_t)blockIdx.z * gridDim.x + blockIdx.x;
         const int64_t own = block * (ACROSS ? blockDim.x : blockDim.y) + place;
-        const int64_t team = min(own, launch.cols - 1), packs = (launch.rows + N - 1) / N;
+        const int64_t team = min(own, launch.cols - 1);
+        const Row packs = ((Row)launch.rows + N - 1) / N;
         const int64_t per_layer = ACROSS ? packs : WRAPS ? 1 : launch.layer_cols;
         const int64_t layer = STACKED ? team / per_layer : 0, within = team - layer * per_layer;
-        const int64_t start = SHARES ? blockIdx.y * width + lane : lane;
-        const int64_t lanes = SHARES ? gridDim.y * width : width;
+        const Row start = SHARES ? blockIdx.y * width + lane : lane;
+        const Row lanes = SHARES ? gridDim.y * width : width;
         is_live = own == team;
         leads = is_live && lane == 0;
         site = site_at(ACROSS ? within * N : 0, 0, 1, launch);
         site.j = ACROSS ? 0 : within;
         site.layer = layer;
-        first = ACROSS  ? Cursor{within * N, start}
+        first = ACROSS  ? Cursor{(Row)within * N, start}
                 : WRAPS ? Cursor{start % packs * N, start / packs}
                         : Cursor{start * N, within};
         step = ACROSS  ? Cursor{0, lanes}
@@ -52,14 +68,14 @@ struct Team {
 
     LMI_INLINE bool covers(Cursor at, const lmi_launch &launch) const
     {
-        return is_live & (ACROSS || WRAPS ? at.j < launch.layer_cols : at.i < launch.rows);
+        return is_live & (ACROSS || WRAPS ? at.j < launch.layer_cols : at.i < (Row)launch.rows);
     }
 
     LMI_INLINE Cursor after(Cursor at, const lmi_launch &launch) const
     {
         at = {at.i + step.i, at.j + step.j};
-        if (WRAPS && at.i >= launch.rows)
-            at = {at.i - (launch.rows + N - 1) / N * N, at.j + 1};
+        if (WRAPS && at.i >= (Row)launch.rows)
+            at = {at.i - ((Row)launch.rows + N - 1) / N * N, at.j + 1};
         return at;
     }
 
@@ -69,9 +85,13 @@ struct Team {
     {
 #pragma unroll
         for (int k = 0; k < AT_ONCE; k++, at = after(at, launch)) {
-            Site own = site_at(at.i, 0, 1, launch);
+            Site own = site;
+            if (!ACROSS) {
+                own.count = PACKED ? N : min((Row)launch.rows - at.i, (Row)N);
+                EACH (e)
+                    own.i[e] = (int64_t)at.i + (e < own.count ? e : 0);
+            }
             own.j = at.j;
-            own.layer = site.layer;
             if (covers(at, launch))
                 work(k0 + k, own);
         }
@@ -91,10 +111,13 @@ struct Team {
             (totals.begin_round(), ...);
 #pragma unroll UNROLL
             for (int k = 0; k < PACKS; k += AT_ONCE) {
-                if (AT_ONCE > 1)
-                    visit(k, at, launch, fetch);
+                /* A pack that passes the end waits, so that no branch comes between the loads. */
+                visit(k, at, launch, [&](int k, const Site &site) {
+                    if (AT_ONCE > 1 && site.count == N)
+                        fetch(k, as_whole(site));
+                });
                 at = visit(k, at, launch, [&](int k, const Site &site) {
-                    if (AT_ONCE == 1)
+                    if (AT_ONCE == 1 || site.count < N)
                         fetch(k, site);
                     compute(k, site);
                 });
