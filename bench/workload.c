@@ -10,6 +10,9 @@ bool wants_repeat(job *run)
 {
     const bool warming_up = run->watch.stage < TRYING;
     run->watch.sync = sync_device;
+    /* Large maps wait for each other on the CPU, and repeats must not share a pass over memory. */
+    if (run->watch.latest > 2e-5 && lm_get_device() == LM_CPU)
+        lm_sync();
     if (failure() || !wants_step(&run->watch)) {
         run->counts = lm_get_stats();
         return false;

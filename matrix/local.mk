@@ -30,6 +30,7 @@ matrix_libcore_la_SOURCES = \
     matrix/ops/images/sliding.c matrix/ops/images/sliding.h \
     matrix/plan/formula.c matrix/plan/order.c matrix/plan/pairings.c \
     matrix/plan/plan.c matrix/plan/plan.h \
+    matrix/plan/repeats.c matrix/plan/repeats.h \
     matrix/plan/plan_cache.c matrix/plan/plan_cache.h matrix/plan/planner.c matrix/plan/planner.h \
     matrix/plan/steps.c matrix/plan/sums.c matrix/plan/typing.c \
     matrix/run/bind.c matrix/run/bind.h matrix/run/fuse.c matrix/run/fuse.h matrix/run/gpu_graph.c \

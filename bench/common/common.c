@@ -90,6 +90,7 @@ static bool finish(stopwatch *watch, size_t loops)
 /* Notes the seconds per step of the loop that has ended. Gives whether another is due. */
 static bool plan_loop(stopwatch *watch, double seconds)
 {
+    watch->latest = seconds;
     switch (watch->stage) {
     case COLD:
         watch->stage = is_very_slow(seconds) ? TRYING : WARM;

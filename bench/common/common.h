@@ -50,6 +50,7 @@ typedef struct {
     enum { COLD, WARM, TRYING, SIZING, TIMING } stage;
     int steps, steps_left; /* of the present loop */
     size_t loops_done, loops_wanted;
+    double latest; /* seconds per step in the last loop */
     double longest_loop, start, loops[5];
 } stopwatch;
 

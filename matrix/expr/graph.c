@@ -167,6 +167,8 @@ void lmi_spend(void)
     end_gathering(g);
 }
 
+void lmi_spend_list(lmi_slot *list) { spend_slots(LMI_OWN(lmi_own_arena), list); }
+
 void lmi_ungather(void)
 {
     gathering *g = LMI_OWN(own_gathering);
@@ -179,7 +181,7 @@ void lm_discard(lm_expr x)
 {
     lmi_slot *root = lmi_find_slot(x);
     if (root)
-        spend_slots(&lmi_own_arena, walk(root, NULL, NULL));
+        lmi_spend_list(walk(root, NULL, NULL));
 }
 
 /* ---- Parts ---------------------------------------------------------------------------------- */

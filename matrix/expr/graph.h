@@ -46,6 +46,9 @@ lm_status lmi_gather_last(int count, const lm_expr *roots, const lmi_graph **gra
 void lmi_spend(void);
 void lmi_ungather(void);
 
+/* Spends nodes that were not gathered, but are linked from users to their operands. */
+void lmi_spend_list(lmi_slot *list);
+
 /* ---- Keeping a graph ------------------------------------------------------------------------ */
 
 /* A copy that outlives its expressions and their thread. Hold the lock to count its owners. */

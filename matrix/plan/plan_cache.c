@@ -4,6 +4,7 @@
 #include "matrix/plan/plan_cache.h"
 
 #include "matrix/base/handle.h"
+#include "matrix/base/recording.h"
 #include "matrix/base/runtime.h"
 #include "matrix/base/thread.h"
 #include "matrix/plan/planner.h"
@@ -18,11 +19,13 @@ enum { BUCKETS = 4096, GHOST_SETS = 1 << 14, GHOSTS_PER_SET = 4 };
 typedef LMI_LIST(uint64_t) word_list;
 
 typedef struct slot {
-    word_list key;         /* empty if the slot is */
-    struct slot *follower; /* the one that was used next, as it will be again in a loop */
-    struct slot *next;     /* in its bucket */
-    uint64_t hash, ghost;  /* of its key; of that and the key that came before it */
-    bool was_used;         /* since the hand last passed it */
+    word_list key;            /* empty if the slot is */
+    struct slot *follower;    /* the one that was used next, as it will be again in a loop */
+    struct slot *next;        /* in its bucket */
+    uint64_t hash, ghost;     /* of its key; of that and the key that came before it */
+    bool was_used;            /* since the hand last passed it */
+    uint64_t serial;          /* of its plan, among the thread's */
+    const lmi_repeat *repeat; /* whose arguments the plan has, if that is known */
     lmi_plan plan;
 } slot;
 
@@ -40,6 +43,8 @@ typedef struct {
     uint32_t (*ghosts)[GHOSTS_PER_SET]; /* of dropped slots */
     int returns;                        /* how many of the latest new slots in a row had one */
     lmi_plan spare;                     /* for a statement that is not kept */
+    uint64_t last_serial;
+    lmi_repeats repeats;
     word_list key;
     LMI_LIST(argument) arguments;
     lmi_cleanup cleanup;
@@ -56,6 +61,7 @@ void lmi_forget_plans(void)
         free(cache->slots.items[s]);
     }
     lmi_plan_free(&cache->spare);
+    lmi_free_repeats(&cache->repeats);
     free(cache->slots.items);
     free(cache->buckets);
     free(cache->ghosts);
@@ -375,7 +381,7 @@ static slot *find_slot(plan_cache *cache, bool *is_known)
     return cache->latest = found;
 }
 
-static void pass_arguments(lmi_plan *plan, const lmi_graph *graph, const argument *arguments)
+static void pass_arguments(lmi_plan *plan, const lmi_graph *graph)
 {
     const lmi_vertex *vertices = graph->vertices.items;
     for (lmi_operand *o = plan->operands.items, *end = o + plan->operands.count; o < end; o++) {
@@ -387,7 +393,7 @@ static void pass_arguments(lmi_plan *plan, const lmi_graph *graph, const argumen
         if (w->handle == given->handle && w->row == row && w->col == col)
             continue;
         plan->is_bound = false;
-        o->storage = arguments[o->index].storage;
+        o->storage = lmi_object(LMI_STORAGE, given->handle);
         w->handle = given->handle;
         w->row = row;
         w->col = col;
@@ -418,8 +424,11 @@ __attribute__((noinline)) static lm_status plan_afresh(plan_cache *cache, slot *
     if ((*plan)->steps.count > MOST_KEPT_STEPS)
         lmi_plan_free(*plan);
     const lm_status status = lmi_plan_statement(*plan, graph);
-    if (kept)
+    if (kept) {
         kept->key.count = 0;
+        kept->serial = ++cache->last_serial;
+        kept->repeat = NULL;
+    }
     if (kept && !status && LMI_MAKE_ROOM(kept->key, key->count)) {
         memcpy(kept->key.items, key->items, (size_t)key->count * sizeof *key->items);
         kept->key.count = key->count;
@@ -443,6 +452,38 @@ lm_status lmi_recall_plan(const lmi_graph *graph, lmi_plan **plan)
     if (!is_known)
         return plan_afresh(cache, kept, graph, plan);
     *plan = &kept->plan;
-    pass_arguments(*plan, graph, cache->arguments.items);
+    pass_arguments(*plan, graph);
+    kept->repeat = NULL;
+    lmi_note_statement(&cache->repeats, graph, kept, kept->serial);
     return LM_OK;
+}
+
+static bool has_all_matrices(const lmi_repeat *repeat)
+{
+    for (int h = 0; h < repeat->handle_count; h++)
+        if (!lmi_object(LMI_STORAGE, repeat->handles[h]))
+            return false;
+    return true;
+}
+
+lmi_plan *lmi_recall_repeat(const lmi_assignment *assignment, lmi_slot **list)
+{
+    plan_cache *cache = LMI_OWN(own_cache);
+    lmi_repeat *repeat = cache->repeats.latest ? cache->repeats.latest->follower : NULL;
+    slot *kept = repeat && repeat->kept ? repeat->slot : NULL;
+    if (!kept || kept->serial != repeat->slot_serial || lmi_is_recording ||
+        !(*list = lmi_match_repeat(repeat, assignment)))
+        return NULL;
+    lmi_lock();
+    if (!has_all_matrices(repeat)) {
+        lmi_unlock();
+        lmi_unmatch(*list);
+        return NULL;
+    }
+    if (kept->repeat != repeat)
+        pass_arguments(&kept->plan, &repeat->kept->graph);
+    kept->repeat = cache->repeats.latest = repeat;
+    kept->was_used = true;
+    cache->latest = kept;
+    return &kept->plan;
 }

@@ -435,6 +435,31 @@ static lm_status run_settled(lmi_plan *plan)
     return lmi_is_fault(status) ? lmi_fail_task(task, status) : status;
 }
 
+/* Letting go of the lock would serve nobody while no other thread uses the library. */
+bool lmi_run_if_brief(lmi_plan *plan, lm_status *status)
+{
+    enum { MOST_ELEMENTS = 1 << 16 };
+    const lmi_step *step = plan->steps.items;
+    if (!plan->is_bound || plan->host_moves != lmi_runtime.host_moves || lmi_runtime.flush ||
+        !lmi_has_formula(step->kind) || step->rows * step->cols * step->count > MOST_ELEMENTS ||
+        lmi_lock_is_shared())
+        return false;
+    for (const lmi_operand *o = plan->operands.items, *end = o + plan->operands.count; o < end;
+         o++) {
+        const lmi_storage *storage = o->storage;
+        if (o->role != LMI_ROLE_ELEMENT || !storage->buffer.copies[LM_CPU].is_current ||
+            storage->buffer.copies[LM_GPU].is_current || storage->is_mapped_to_write ||
+            storage->read_mappings)
+            return false;
+    }
+    *status = lmi_cpu_run(plan->tasks.items);
+    lmi_runtime.kernels++;
+    if (*status)
+        *status = lmi_is_fault(*status) ? lmi_fail_task(plan->tasks.items, *status)
+                                        : lmi_out_of_host_memory();
+    return true;
+}
+
 lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
 {
     if (device == LM_CPU && lmi_is_settled_on_host(plan))

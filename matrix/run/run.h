@@ -15,6 +15,10 @@ lm_status lmi_run_steps(lmi_plan *plan, lm_device device);
 /* One step on matrices that are current on the host alone has nothing to hold, fetch or mark. */
 bool lmi_is_settled_on_host(const lmi_plan *plan);
 
+/* Runs such a step at once and with the lock held, if it is brief and was bound for the last run.
+ * The plan is not open, but its matrices are known to exist. False if it has done nothing. */
+bool lmi_run_if_brief(lmi_plan *plan, lm_status *status);
+
 /* With a task to spare for each generator. */
 static inline bool lmi_make_room_to_bind(lmi_plan *plan)
 {

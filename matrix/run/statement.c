@@ -11,21 +11,25 @@
 #include "matrix/run/queue.h"
 #include "matrix/run/run.h"
 
-static lm_status carry_out(void)
+static inline lm_status run(lmi_plan *plan)
 {
-    const lmi_graph *graph;
-    lmi_plan *plan;
     lm_device device;
-    lm_status status;
-    if ((status = lmi_gathered(&graph)) || (status = lmi_recall_plan(graph, &plan)))
-        return status;
-    if (lmi_is_recording)
-        return lmi_record_statement(graph);
-    if ((status = lmi_current_device(&device)) || (status = lmi_open_plan(plan)))
+    lm_status status = lmi_current_device(&device);
+    if (status || (device == LM_CPU && lmi_run_if_brief(plan, &status)) ||
+        (status = lmi_open_plan(plan)))
         return status;
     return lmi_close_plan(plan, device == LM_GPU                ? lmi_queue(plan)
                                 : lmi_concerns_host_queue(plan) ? lmi_queue_on_host(plan)
                                                                 : lmi_run_steps(plan, LM_CPU));
+}
+
+static lm_status carry_out(const lmi_graph *graph)
+{
+    lmi_plan *plan;
+    const lm_status status = lmi_recall_plan(graph, &plan);
+    if (status)
+        return status;
+    return lmi_is_recording ? lmi_record_statement(graph) : run(plan);
 }
 
 /* The error handler may issue statements of its own, so this one must be over by then. */
@@ -36,22 +40,43 @@ static lm_status finish(const char *operation, lm_status status)
     return lmi_report(operation, status);
 }
 
+/* Gathers the last of a statement's roots, and carries it out. */
+static lm_status issue_with(const char *operation, int count, const lm_expr *roots)
+{
+    const lmi_graph *graph;
+    const lm_status status = lmi_gather_last(count, roots, &graph);
+    lmi_lock();
+    return finish(operation, status ? status : carry_out(graph));
+}
+
+static inline lm_status assign(const char *operation, const lmi_assignment *a)
+{
+    lmi_slot *nodes;
+    lmi_plan *plan = lmi_recall_repeat(a, &nodes);
+    if (!plan)
+        return issue_with(
+            operation, 2,
+            (const lm_expr[]){a->value, a->matrix ? lm_expr_of_mat(*a->matrix) : a->target});
+    const lm_status status = run(plan);
+    lmi_unlock();
+    lmi_spend_list(nodes);
+    return lmi_report(operation, status);
+}
+
 lm_status lmi_issue(const char *operation, int count, const lm_mat *targets, const lm_expr *values)
 {
+    if (count == 1)
+        return assign(operation, &(lmi_assignment){.value = *values, .matrix = targets});
     for (int t = 0; t < count; t++)
         lmi_gather(values[t]);
-    for (int t = 0; t < count; t++)
+    for (int t = 0; t < count - 1; t++)
         lmi_gather(lm_expr_of_mat(targets[t]));
-    lmi_lock();
-    return finish(operation, carry_out());
+    return issue_with(operation, 1, (const lm_expr[]){lm_expr_of_mat(targets[count - 1])});
 }
 
 lm_status lmi_issue_update(const char *operation, lm_expr target, lm_expr value)
 {
-    lmi_gather(value);
-    lmi_gather(target);
-    lmi_lock();
-    return finish(operation, carry_out());
+    return assign(operation, &(lmi_assignment){.value = value, .target = target});
 }
 
 /* ---- Statements that are given no target ---------------------------------------------------- */
@@ -60,9 +85,8 @@ lm_status lmi_issue_update(const char *operation, lm_expr target, lm_expr value)
 static lm_status begin_with(lm_expr x)
 {
     const lmi_graph *graph;
-    lmi_gather(x);
+    const lm_status status = lmi_gather_last(1, &x, &graph);
     lmi_lock();
-    const lm_status status = lmi_gathered(&graph);
     return status ? status : lmi_first_error(graph);
 }
 
@@ -85,8 +109,9 @@ static lm_status evaluate(const lmi_node *root, lmi_window *result)
     if ((status = lmi_current_device(&device)) ||
         (status = lmi_new_matrix(type, root->rows, root->cols, root->count, device, result)))
         return status;
-    lmi_gather(lm_expr_of_mat(lmi_mat_of(*result)));
-    if ((status = carry_out()))
+    const lmi_graph *graph;
+    const lm_expr target = lm_expr_of_mat(lmi_mat_of(*result));
+    if ((status = lmi_gather_last(1, &target, &graph)) || (status = carry_out(graph)))
         lmi_free_matrix(result);
     return status;
 }

@@ -124,3 +124,68 @@ TEST(a_recording_keeps_its_own_numbers_and_offsets)
     assert_ok(lm_replay(program));
     assert_elements(m, j + 2 + 100 * (j == 0));
 }
+
+/* ---- Statements that come again ------------------------------------------------------------- */
+
+enum { ROUNDS = 6 }; /* after which a statement is expected */
+
+#define AGAIN_AND_AGAIN(statement)               \
+    for (int round = 0; round < ROUNDS; round++) \
+    assert_ok(statement)
+
+TEST(a_statement_that_differs_from_the_expected_one_is_its_own)
+{
+    const lm_mat a = MATRIX(2, 2, 1, 2, 3, 4), b = filled(2, 2, 10), c = zeros(2, 2),
+                 d = zeros(2, 2);
+#define AFTER_A_LOOP(statement, m, ...)                                    \
+    AGAIN_AND_AGAIN(lm_assign(c, lm_add(lm_mul(2, a), lm_roll(a, 1, 0)))); \
+    assert_matrix(c, 5, 8, 7, 10);                                         \
+    assert_ok(statement);                                                  \
+    assert_matrix(m, __VA_ARGS__)
+    AFTER_A_LOOP(lm_assign(c, lm_add(lm_mul(3, a), lm_roll(a, 1, 0))), c, 6, 10, 10, 14);
+    AFTER_A_LOOP(lm_assign(c, lm_add(lm_mul(2, b), lm_roll(a, 1, 0))), c, 23, 24, 21, 22);
+    AFTER_A_LOOP(lm_assign(c, lm_sub(lm_mul(2, a), lm_roll(a, 1, 0))), c, -1, 0, 5, 6);
+    AFTER_A_LOOP(lm_assign(c, lm_add(lm_mul(2, a), lm_roll(a, 0, 1))), c, 4, 5, 10, 11);
+    AFTER_A_LOOP(lm_assign(c, lm_add(lm_mul(2, lm_transpose(a)), lm_roll(a, 1, 0))), c, 5, 10, 5,
+                 10);
+    AFTER_A_LOOP(lm_assign(d, lm_add(lm_mul(2, a), lm_roll(a, 1, 0))), d, 5, 8, 7, 10);
+    AFTER_A_LOOP(lm_add_assign(c, lm_add(lm_mul(2, a), lm_roll(a, 1, 0))), c, 10, 16, 14, 20);
+    const lm_expr shared = lm_operand(a);
+    AFTER_A_LOOP(lm_assign(c, lm_add(lm_mul(2, shared), lm_roll(shared, 1, 0))), c, 5, 8, 7, 10);
+    assert_fails(lm_assign(c, shared), LM_ERR_STALE, "spent");
+}
+
+TEST(statements_that_share_a_plan_keep_their_own_arguments)
+{
+    const lm_mat a = zeros(2, 3);
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        assert_ok(lm_add_assign(lm_col(a, 0), 1));
+        assert_ok(lm_add_assign(lm_col(a, 1), 2));
+        assert_ok(lm_add_assign(lm_col(a, 2), round));
+    }
+    assert_matrix(a, 12, 24, 66, 12, 24, 66);
+}
+
+TEST(an_expected_statement_still_has_its_errors)
+{
+    const lm_mat a = filled(2, 2, 1), b = filled(2, 2, 2), c = zeros(2, 2);
+    const lm_expr spent = lm_operand(b);
+    const lm_expr built_in_time = lm_add(a, spent);
+    lm_mapping mapping;
+    lm_discard(spent);
+    AGAIN_AND_AGAIN(lm_assign(c, lm_add(a, b)));
+    assert_fails(lm_assign(c, built_in_time), LM_ERR_STALE, "spent");
+    AGAIN_AND_AGAIN(lm_assign(c, lm_add(a, b)));
+    assert_ok(lm_map(c, LM_CPU, LM_READ, &mapping));
+    assert_fails(lm_assign(c, lm_add(a, b)), LM_ERR_BUSY, "mapped");
+    assert_ok(lm_unmap(c));
+    AGAIN_AND_AGAIN(lm_assign(c, lm_add(a, b)));
+    assert_ok(lm_assign(c, 7) || lm_record_begin());
+    AGAIN_AND_AGAIN(lm_assign(c, lm_add(a, b)));
+    end_recording();
+    assert_filled(c, 7);
+    AGAIN_AND_AGAIN(lm_assign(c, lm_add(a, b)));
+    assert_ok(lm_free(b));
+    assert_fails(lm_assign(c, lm_add(a, b)), LM_ERR_STALE, "freed");
+    assert_filled(c, 3);
+}
