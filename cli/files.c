@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "flags.h"
+#include "progress.h"
 
 static bool same_file(const char *a, const char *b)
 {
@@ -24,7 +25,7 @@ static void check_named(const char *path)
 
 void cli_check_output(const char *path, const char *input, const char *other_input)
 {
-    if (!path)
+    if (!path || lm_cluster_rank() > 0)
         return;
     check_named(path);
     if (same_file(path, input) || same_file(path, other_input))

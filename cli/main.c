@@ -21,6 +21,25 @@ static void info(int argc, char **argv)
     cli_do(lm_set_device(lm_get_device()));
 }
 
+/* A member that fails hands its error to member 0 as it leaves. */
+static void leave(void) { lm_cluster_leave(); }
+
+static void join_cluster(void)
+{
+    cli_do(lm_cluster_join());
+    atexit(leave);
+    if (lm_cluster_rank() > 0)
+        stdout = stderr = cli_got(fopen("/dev/null", "we"));
+}
+
+void cli_leave_cluster(void)
+{
+    const bool is_first = lm_cluster_rank() == 0;
+    leave();
+    if (!is_first)
+        exit(EXIT_SUCCESS);
+}
+
 static void train(int argc, char **argv)
 {
     static const cli_command kinds[] = {{"autoencoder", cli_train_autoencoder},
@@ -44,11 +63,17 @@ static void train(int argc, char **argv)
         "\vExample:\n"
         "  lazymat train autoencoder train.npy --test test.npy --hidden 1000,500 \\\n"
         "      --epochs 3 --seed 1 -o model.safetensors";
+    join_cluster();
     cli_dispatch(argc, argv, "kind of model", "KIND DATA [OPTION...]", doc, kinds);
 }
 
-static const cli_command commands[] = {
-    {"info", info}, {"train", train}, {"predict", cli_predict}, {0}};
+static void predict(int argc, char **argv)
+{
+    join_cluster();
+    cli_predict(argc, argv);
+}
+
+static const cli_command commands[] = {{"info", info}, {"train", train}, {"predict", predict}, {0}};
 
 static const char help[] =
     "Train and run models, on the CPU or the GPU.\n\n"
@@ -102,6 +127,8 @@ static void print_message(const char *kind, const char *message)
 static void print_error(lm_status status, const char *message, void *context)
 {
     (void)context;
+    if (status == LM_ERR_CLUSTER && cli_failed) /* each later call repeats it */
+        return;
     cli_failed = true;
     int function_name = 0; /* which means nothing at the shell */
     sscanf(message, "lm_%*[a-z0-9_]:%*[ ]%n", &function_name);

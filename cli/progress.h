@@ -2,6 +2,8 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
+#include <lazymat/cluster.h>
+
 #include "cli.h"
 
 /* On stderr: a bar on a terminal, else a line for each of at most 20 epochs. */
@@ -41,5 +43,8 @@ bool cli_stop_if_signalled(void);
 
 /* The log so far, whether or not a file was asked for. */
 const char *cli_watch_log(void);
+
+/* Under mpirun all members work, and only member 0 prints and writes. The others end here. */
+void cli_leave_cluster(void);
 
 #endif

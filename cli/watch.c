@@ -43,6 +43,16 @@ static void handle_signals(void (*handler)(int))
     sigaction(SIGTERM, &action, NULL);
 }
 
+static bool caught_by_any(void)
+{
+    if (lm_cluster_size() == 1)
+        return caught;
+    LM_AUTO const lm_mat count = cli_mat(LM_MATRIX(LM_F64, 1, 1, caught != 0));
+    if (lm_cluster_sum(count) != LM_OK || !(lm_value(count) > 0))
+        return false;
+    return (caught = caught ? caught : SIGTERM);
+}
+
 bool cli_stopped(void) { return watch.stopped; }
 
 bool cli_stop_if_signalled(void) { return watch.stopped = caught; }
@@ -88,7 +98,7 @@ void cli_watch_begin(const char *log_path, const char *earlier_log, bool quiet)
     watch.quiet = quiet;
     watch.path = log_path ? log_path : "the log";
     if (!(watch.memory = open_memstream(&watch.text, &watch.size)) ||
-        (log_path && !(watch.file = fopen(log_path, "we"))))
+        (log_path && lm_cluster_rank() == 0 && !(watch.file = fopen(log_path, "we"))))
         CLI_FAIL(LM_ERR_FILE, "%s: cannot write: %s", watch.path, strerror(errno));
     fputs(earlier_log ? earlier_log : header, watch.memory);
     handle_signals(note_signal); /* before the log shows that the run has begun */
@@ -99,6 +109,7 @@ void cli_watch_begin(const char *log_path, const char *earlier_log, bool quiet)
 
 void cli_watch_end(void)
 {
+    cli_leave_cluster();
     handle_signals(SIG_DFL);
     if (watch.file && fclose(watch.file) != 0 && !watch.error)
         watch.error = errno;
@@ -126,6 +137,6 @@ bool cli_watch(const lm_progress *p, void *context)
         log_epoch(p);
     /* At a run's last report there is nothing left to resume. */
     const bool last = p->step == p->steps && p->epoch == p->epochs && p->stage == p->stages;
-    watch.stopped = caught && !last;
+    watch.stopped = caught_by_any() && !last;
     return !watch.stopped;
 }

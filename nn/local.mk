@@ -37,6 +37,7 @@ nn_libnn_la_SOURCES = \
     nn/train/descent.c \
     nn/train/epochs.c \
     nn/train/learner.c nn/train/learner.h \
+    nn/train/members.c \
     nn/train/objective.c \
     nn/train/optimizer.c \
     nn/train/run.c nn/train/run.h \

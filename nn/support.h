@@ -2,6 +2,7 @@
 #ifndef LMN_SUPPORT_H
 #define LMN_SUPPORT_H
 
+#include <lazymat/cluster.h>
 #include <lazymat/nn.h>
 #include <private/kinds.h>
 #include <private/store.h>

@@ -188,6 +188,7 @@ static bool show_tiles(const lm_scene_progress *progress, void *context)
 
 void cli_predict_scene(const cli_request *request)
 {
+    cli_leave_cluster();
     const lm_scene *model = cli_got(lm_scene_load(request->model));
     lm_raster *scene = cli_got(lm_raster_open(request->data));
     lm_scene_map_options options = lm_scene_map_defaults();

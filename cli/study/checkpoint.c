@@ -85,6 +85,8 @@ static void keep_stopped(const cli_job *job, const cli_place *place, lm_model_fi
 
 void cli_give_up(const cli_job *job, const cli_place *place, lm_model_file *file)
 {
+    if (lm_cluster_rank() > 0)
+        cli_leave_cluster();
     const char *path = job->output; /* where no finished model is replaced */
     path = path && access(path, F_OK) == 0 ? name_beside(path, "diverged") : path;
     if (file && cli_stopped())

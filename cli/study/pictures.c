@@ -1,5 +1,6 @@
 /* The pictures that --pictures asks for. One that does not apply removes an earlier run's. */
 
+#include "progress.h"
 #include "study.h"
 
 enum { MOST_ORIGINALS = 16, MOST_TILES = 144, CHAINS = 64, POINTS = 4000, TILE_PIXELS = 64 };
@@ -220,7 +221,7 @@ static const struct {
 void cli_draw(const cli_job *job, const cli_learner *learner, const lm_prepared *training,
               const lm_model *model, const lm_prepared *data)
 {
-    if (!job->pictures)
+    if (!job->pictures || lm_cluster_rank() > 0)
         return;
     picture p = {job, model, .data = data};
     const char *names = learner->pictures;

@@ -1,4 +1,5 @@
 /* lazymat predict on any kind of network. */
+#include "progress.h"
 #include "study.h"
 
 /* The columns are the label and p_CLASS. A model that was saved without classes has their numbers.
@@ -41,6 +42,7 @@ static void write_reconstructions(const cli_request *request, const lm_examples 
 
 void cli_predict_network(const cli_request *request)
 {
+    cli_leave_cluster();
     static const char *const mse[] = {"mse"};
     const lm_examples_options options = cli_request_options(request);
     lm_model *model = cli_allocate(1, sizeof *model);

@@ -1,6 +1,7 @@
 #include "study.h"
 
 #include "cli.h"
+#include "progress.h"
 
 void cli_check_result(const cli_request *request, const char *kind, const lm_model *network)
 {
@@ -91,6 +92,7 @@ static void point_out_formulas(const lm_csv_options *csv, lm_mat table)
 void cli_write_prediction(const cli_request *request, const lm_examples *examples, lm_mat result,
                           const char *const *names, const char *prefix, const char *const *labels)
 {
+    cli_leave_cluster();
     lm_csv_options csv = lm_csv_defaults();
     csv.names = names;
     csv.prefix = prefix;

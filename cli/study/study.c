@@ -2,6 +2,7 @@
 
 #include "cli.h"
 #include "job.h"
+#include "progress.h"
 
 typedef struct {
     const cli_job *job;
@@ -112,7 +113,8 @@ void cli_run_study(cli_job *job, const cli_learner *learner)
     *r = (run){job, learner, .whole.kind = learner->kind};
     cli_need("test-labels", job->test, "--test");
     cli_check_table_flags(&job->table, job->data, job->test);
-    if (job->pictures) /* first, since other outputs may go into the folder or beside it */
+    if (job->pictures &&
+        lm_cluster_rank() == 0) /* first, since other outputs may go into the folder or beside it */
         cli_make_folder(job->pictures);
     r->place = cli_place_open(job, lm_model_kind_name(learner->kind), INT32_MAX);
     if (job->resume)

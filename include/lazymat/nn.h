@@ -78,6 +78,16 @@ typedef struct {
  * report_every may change. Training without `resume` drops the checkpoint and starts a new run. */
 typedef bool (*lm_progress_callback)(const lm_progress *progress, void *context);
 
+/* How the members of a cluster (see cluster.h) train. In the first two ways all make the same call,
+ * with the same options, and start from member 0's weights. Each works on a part of every
+ * minibatch, and all end with the model that one process would reach, up to the order of sums. The
+ * callback runs on each, and stops all if it stops one. A checkpoint suits any number of members. */
+typedef enum {
+    LM_SAME_SAMPLES, /* each passes all of the data */
+    LM_OWN_SAMPLES,  /* each passes a part, of at least 1 sample; the data is these side by side */
+    LM_ALONE         /* the others take no part */
+} lm_cluster_use;
+
 /* Start from lm_train_defaults() and change what you need. A NULL pointer means the defaults. */
 typedef struct {
     size_t size; /* set by lm_train_defaults */
@@ -97,6 +107,8 @@ typedef struct {
     int64_t report_every; /* 100 steps, and each epoch's end. Only a report waits for the device. */
 
     bool resume; /* false; true goes on with the model's unfinished run, and needs one */
+
+    lm_cluster_use cluster; /* LM_SAME_SAMPLES */
 } lm_train_options;
 
 LM_API void lm_train_options_init(lm_train_options *options, size_t size);

@@ -17,7 +17,7 @@ lm_rng *lm_rng_new(uint64_t seed)
 {
     uint64_t handle = 0;
     lmi_lock();
-    lm_rng_state *state = lmi_object_new(LMI_GENERATOR, sizeof *state, &handle);
+    lm_rng_state *state = lmi_object_new(LMI_GENERATOR, sizeof(lmi_generator), &handle);
     if (state)
         state->seed = seed;
     lmi_leave(__func__, state ? LM_OK : LM_ERR_MEMORY);
@@ -60,5 +60,18 @@ lm_status lm_rng_set_state(lm_rng *rng, lm_rng_state state)
     const lm_status status = open_state(rng, &kept);
     if (kept)
         *kept = state;
+    return lmi_leave(__func__, status);
+}
+
+lm_status lm_rng_set_columns(lm_rng *rng, int64_t first, int64_t count, int64_t all)
+{
+    lm_rng_state *kept = NULL;
+    lmi_lock();
+    const lm_status status =
+        first >= 0 && count >= 0 && count <= all && first <= all - count
+            ? lmi_find_generator((uintptr_t)rng, &kept)
+            : lmi_fail(LM_ERR_INDEX, "the columns do not lie within the draw");
+    if (kept)
+        *(lmi_generator *)kept = (lmi_generator){*kept, first, count, all};
     return lmi_leave(__func__, status);
 }

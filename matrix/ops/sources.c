@@ -1,5 +1,8 @@
 /* Operations without operands: matrices, numbers, indices and random draws. */
+#include "matrix/base/handle.h"
+#include "matrix/base/runtime.h"
 #include "matrix/base/thread.h"
+#include "matrix/data/rng.h"
 #include "matrix/ops/build.h"
 
 static lm_expr source(const char *name, const lmi_op *op, int64_t rows, int64_t cols,
@@ -308,7 +311,14 @@ static lm_expr draw(const char *name, const lmi_op *op, lm_rng *rng, int64_t row
 {
     if (!rng)
         return lmi_refuse(name, lmi_fail(LM_ERR_ARGUMENT, "the generator is NULL"), 0, NULL);
-    return source(name, op, rows, cols, (lmi_parameters){.generator = (uintptr_t)rng});
+    lmi_lock();
+    const lmi_generator *kept = lmi_object(LMI_GENERATOR, (uintptr_t)rng);
+    const lmi_generator g = kept ? *kept : (lmi_generator){0};
+    lmi_unlock();
+    const bool is_share = cols == g.count && cols < g.all && op != &permutation;
+    const lm_expr whole = source(name, op, rows, is_share ? g.all : cols,
+                                 (lmi_parameters){.generator = (uintptr_t)rng});
+    return is_share ? lm_expr_block(whole, 0, g.first, rows, cols) : whole;
 }
 
 lm_expr lm_uniform(lm_rng *rng, int64_t rows, int64_t cols)

@@ -23,6 +23,7 @@ static const lmc_field train[] = {
     {FIELD(beta2), LMC_FRACTION, .usual = 0.999},
     {FIELD(epsilon), LMC_POSITIVE, .usual = 1e-8},
     {FIELD(report_every), LMC_AT_LEAST(1), .usual = 100, .incidental = true},
+    {FIELD(cluster), .choices = "same-samples|own-samples|alone", .incidental = true},
     {0}};
 const lmc_options lmc_train_options = {"lm_train_defaults", sizeof(OPTIONS), train};
 #undef OPTIONS

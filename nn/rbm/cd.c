@@ -13,12 +13,12 @@ typedef struct {
 
 static batch batch_of(const lmn_cd *cd, lm_mat V)
 {
-    const int64_t n = lm_cols(V);
+    const int64_t n = lm_cols(V), first = cd->options.persistent ? cd->learner.optimizer.share.first : 0;
     return (batch){V,
                    lmn_first_cols(cd->H, n),
                    lmn_first_cols(cd->S, n),
                    lmn_first_cols(cd->V1, n),
-                   lmn_first_cols(cd->H1, n),
+                   lmc_col_range(cd->H1, first, n),
                    lmn_first_cols(cd->S1, n),
                    cd->options.sparsity ? lmn_first_cols(cd->penalty, n) : LM_NONE};
 }
@@ -32,8 +32,12 @@ static lm_status add_error(const lm_mat *loss_sum, lm_mat V, lm_mat V1)
 static lm_status penalize(const lmn_cd *cd, lm_mat penalty, lm_mat p)
 {
     const lm_cd_options *o = &cd->options;
-    LMC_TRY(lm_assign(cd->q, lm_add(lm_mul(o->sparsity_decay, cd->q),
-                                    lm_mul(1 - o->sparsity_decay, lm_rowwise_mean(p)))));
+    const lmn_optimizer *optimizer = &cd->learner.optimizer;
+    const lm_expr q = lm_add(lm_mul(o->sparsity_decay, cd->q),
+                                    lm_mul(1 - o->sparsity_decay, lm_rowwise_mean(p)));
+    LMC_TRY(lm_assign(cd->q, optimizer->is_shared ? lm_mul(optimizer->share.weight, q) : q));
+    if (optimizer->is_shared)
+        LMC_TRY(lm_cluster_sum(cd->q));
     const lm_expr d = lm_sub(o->sparsity_goal, cd->q);
     if (o->sparsity == LM_SOFT_SPARSITY)
         return lm_assign(penalty, lm_mul(lm_mul(-o->sparsity_cost, d), lm_mul(p, lm_sub(1, p))));
@@ -105,6 +109,16 @@ static lm_status go_down(const lmn_cd *cd, const batch *b, bool from_data)
     return lm_assign(b->V1, lmn_rbm_down(cd->rbm, lm_operand(h), rng));
 }
 
+/* Every member keeps all chains, since the next batch or the next run may be split otherwise. */
+static lm_status pool_chains(const lmn_cd *cd, lmn_share share)
+{
+    const lm_mat chains = lmn_first_cols(cd->H1, share.all);
+    const int64_t end = share.weight > 0 ? share.first + share.count : 0;
+    LMC_TRY(lm_assign(lmn_first_cols(chains, share.first), 0));
+    LMC_TRY(lm_assign(lmn_cols_from(chains, end, share.all), 0));
+    return lm_cluster_sum(chains);
+}
+
 /* One step of CD-k, from G. E. Hinton, "Training products of experts by minimizing contrastive
  * divergence", Neural Computation 14(8), 2002. For a batch of n samples:
  *
@@ -151,6 +165,8 @@ static lm_status step(const lmn_learner *self, lm_mat V, lm_mat targets, const l
     if (o->sparsity)
         db = lm_add(db, lm_mul(o->sparsity_bias_cost, b.penalty));
     LMC_TRY(lmn_optimizer_update(&self->optimizer, HIDDEN_BIAS, lm_rowwise_mean(db)));
+    if (o->persistent && self->optimizer.is_shared)
+        LMC_TRY(pool_chains(cd, self->optimizer.share));
     return o->learn_deviations ? grow(cd) : LM_OK;
 }
 

@@ -391,6 +391,8 @@ lm_status lm_codebook_train(lm_codebook *codebook, lm_bags data, lm_mat labels,
     job j = {.codebook = codebook, .data = data};
     LMC_TRY(check(__func__, codebook, data));
     LMC_TRY(lmn_run_init(__func__, &j.run, train));
+    if (j.run.options.cluster == LM_OWN_SAMPLES)
+        return lm_raise(LM_ERR_ARGUMENT, "%s: every member needs all of the images", __func__);
     LMC_TRY(read_options(&j, options));
     if (j.options.classifier != LM_CODEBOOK_NO_CLASSIFIER)
         LMC_TRY(read_labels(&j, labels));

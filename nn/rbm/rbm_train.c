@@ -39,13 +39,14 @@ static lm_status prepare(lmn_cd *cd, const lmn_run *run, const lm_rbm *rbm, lm_m
             (o.sparsity == LM_SOFT_SPARSITY ? 300 : 0.6) / sqrt((double)lm_cols(rbm->W));
     if (o.learn_deviations && o.min_deviation == 0) {
         LMC_TRY(lmn_spread(lmn_input_rows(rbm, data), &o.min_deviation));
+        LMC_TRY(lmn_agree(run, &o.min_deviation));
         o.min_deviation *= 0.5;
     }
     cd->rbm = rbm;
     cd->options = o;
     const int64_t n = lm_cols(data);
     const double rate = suitable_rate(rbm) / (o.persistent ? 4 : 1); /* chains must keep up */
-    return lmn_cd_init(cd, single_steps ? n : lmn_batch_size(run, n), *run, single_steps ? 0 : n,
+    return lmn_cd_init(cd, single_steps ? n + run->elsewhere : lmn_batch_size(run, n), *run, single_steps ? 0 : n,
                        rate);
 }
 
@@ -185,10 +186,10 @@ lm_trainer *lm_rbm_trainer_new(lm_rbm *rbm, lm_mat batch, const lm_cd_options *c
     if (lmc_require(rbm, __func__, "RBM") ||
         lmn_check_samples(__func__, "samples", batch, lm_type_of(rbm->W), lm_cols(rbm->W)) ||
         lmn_check_not_empty(__func__, batch) || lmn_run_init(__func__, &run, options) ||
-        lmn_cd_options_read(&run, rbm, &o, cd))
+        lmn_cd_options_read(&run, rbm, &o, cd) || lmn_meet(&run, lm_cols(batch)))
         return NULL;
     lmn_cd *step = lmn_learner_new(&run, sizeof *step);
     lmn_learner *learner =
         step ? lmn_learner_ready(&step->learner, prepare(step, &run, rbm, batch, o, true)) : NULL;
-    return lmn_trainer_new(learner, batch, batch);
+    return lmn_trainer_new(&run, learner, batch, batch);
 }

@@ -29,9 +29,8 @@ void lmn_note(lmn_identity *identity, const char *name, double value)
 }
 
 /* A hash of the values' bits, which is the same on every device. */
-static lm_status note_fingerprint(lmn_identity *identity, const char *name, lm_mat m)
+static lm_status add_to_hash(uint64_t *hash, lm_mat m)
 {
-    uint64_t hash = 1;
     const size_t bytes_per_col = (size_t)lm_rows(m) * lm_type_size(lm_type_of(m));
     for (int64_t j = 0; j < lm_cols(m); j += LMN_CHUNK) {
         const lm_mat chunk = lmn_chunk(m, j);
@@ -41,20 +40,39 @@ static lm_status note_fingerprint(lmn_identity *identity, const char *name, lm_m
         LMC_NEED(words);
         LMC_TRY(lm_to_col_major(chunk, (void *)words));
         for (size_t k = 0; k < count; k++) {
-            hash = (hash ^ words[k]) * UINT64_C(0x9E3779B97F4A7C15);
-            hash ^= hash >> 32;
+            *hash = (*hash ^ words[k]) * UINT64_C(0x9E3779B97F4A7C15);
+            *hash ^= *hash >> 32;
         }
+    }
+    return LM_OK;
+}
+
+/* Each member hands the hash on to the next. */
+static lm_status note_fingerprint(lmn_identity *identity, const char *name, lm_mat m,
+                                  const lmn_run *run)
+{
+    uint64_t hash = 1;
+    if (!run)
+        LMC_TRY(add_to_hash(&hash, m));
+    for (int from = 0; run && from < run->members; from++) {
+        if (from == run->rank)
+            LMC_TRY(add_to_hash(&hash, m));
+        LMC_LET(bits, lm_from_col_major(LM_I64, 1, 1, (void *)&hash));
+        LMC_TRY(lm_cluster_share(bits, from));
+        LMC_TRY(lm_to_col_major(bits, (void *)&hash));
     }
     lmn_note_text(identity, "%s=%016" PRIx64, name, hash);
     return LM_OK;
 }
 
-/* Replaces the data by their fingerprints. */
-static lm_status seal(lmn_identity *identity)
+lm_status lmn_seal(lmn_identity *identity, const lmn_run *run)
 {
-    lmn_note(identity, "the number of samples", (double)lm_cols(identity->data));
-    LMC_TRY(note_fingerprint(identity, "the fingerprint of the data", identity->data));
-    LMC_TRY(note_fingerprint(identity, "the fingerprint of the targets", identity->labels));
+    if (!lmc_given(identity->data))
+        return LM_OK;
+    const int64_t samples = lm_cols(identity->data) + (run ? run->elsewhere : 0);
+    lmn_note(identity, "the number of samples", (double)samples);
+    LMC_TRY(note_fingerprint(identity, "the fingerprint of the data", identity->data, run));
+    LMC_TRY(note_fingerprint(identity, "the fingerprint of the targets", identity->labels, run));
     identity->data = identity->labels = LM_NONE;
     return LM_OK;
 }
@@ -84,7 +102,7 @@ lm_status lmn_checkpoint_match(const char *caller, const lmn_checkpoint *c,
         return lm_raise(LM_ERR_ARGUMENT, "%s: cannot resume: the model has no unfinished run",
                         caller);
     lmn_identity now = *identity;
-    LMC_TRY(seal(&now));
+    LMC_TRY(lmn_seal(&now, NULL));
     for (const char *line = now.settings; *line; line += line_length(line) + 1) {
         const size_t name = strcspn(line, "=");
         const char *is = line + name + 1, *was = value_of(c->identity.settings, line, name + 1);
@@ -112,7 +130,7 @@ lm_status lmn_checkpoint_keep(lmn_checkpoint *c)
     const lmc_store live = c->state;
     c->state = (lmc_store){0};
     c->borrowed = false;
-    lm_status status = seal(&c->identity);
+    lm_status status = lmn_seal(&c->identity, NULL);
     for (size_t k = 0; k < live.count && status == LM_OK; k++)
         status = lmc_made(lmc_store_adopt(&c->state, lm_eval(live.matrices[k])));
     if (status != LM_OK)
@@ -139,8 +157,7 @@ static lm_status keep_settings(lmc_part part, lmn_checkpoint *c)
 {
     if (part.out) {
         lmn_identity identity = c->identity;
-        if (c->borrowed)
-            LMC_TRY(seal(&identity));
+        LMC_TRY(lmn_seal(&identity, NULL));
         return lm_model_file_add_text(part.out, LMC_KEY(part, "settings"), identity.settings);
     }
     const char *text = lm_model_file_text(part.in, LMC_KEY(part, "settings"));

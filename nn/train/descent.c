@@ -9,6 +9,12 @@ typedef struct {
     lm_expr *values;
 } descent;
 
+/* A cluster starts with the last parameter, whose sum can then overlap with the backward pass. */
+static int parameter_at(const lmn_learner *self, int turn)
+{
+    return self->optimizer.is_shared ? self->parameter_count - 1 - turn : turn;
+}
+
 /* The gradients and the loss are one statement, so that they share the forward and backward pass.
  * A chain's first gradient draws all of that pass ahead of the others. Nothing after it reads a
  * parameter, so on a GPU each update joins the kernel that finds its gradient. */
@@ -25,11 +31,12 @@ static lm_status step(const lmn_learner *self, lm_mat x, lm_mat t, const lm_mat 
         return LM_ERR_SHAPE;
     }
     int unread = -1;
-    for (int p = 0; p < count; p++) {
+    for (int k = 0; k < count; k++) {
+        const int p = parameter_at(self, k);
         const lm_expr gradient = lm_grad(loss, self->parameters[p]);
         if (unread < 0 && lm_rows(loss) == 1 && lm_rows(gradient) != lm_rows(self->parameters[p]))
             unread = p;
-        d->values[p] = lmn_optimizer_intake(&self->optimizer, p, gradient, &d->assigned[p]);
+        d->values[k] = lmn_optimizer_intake(&self->optimizer, p, gradient, &d->assigned[k]);
     }
     if (loss_sum) {
         d->assigned[count] = *loss_sum;
@@ -40,8 +47,8 @@ static lm_status step(const lmn_learner *self, lm_mat x, lm_mat t, const lm_mat 
         return lm_raise(status, "the loss does not read parameter %d, or has no gradient by it",
                         unread);
     LMC_TRY(status);
-    for (int p = 0; p < count; p++)
-        LMC_TRY(lmn_optimizer_finish(&self->optimizer, p));
+    for (int k = 0; k < count; k++)
+        LMC_TRY(lmn_optimizer_finish(&self->optimizer, parameter_at(self, k)));
     return LM_OK;
 }
 

@@ -2,28 +2,36 @@
  * resumes checkpoints, and undoes an epoch that diverges. */
 #include "learner.h"
 
+/* The data, and room for this member's share of a minibatch. Halves from other members arrive in
+ * `fetched`. */
+typedef struct {
+    lm_mat all, batch, fetched;
+} feed;
+
 typedef struct {
     lmn_run *run;
     const char *name;
     lmn_learner *learner;
-    lm_mat inputs, targets;
+    feed inputs, targets;
     int64_t samples, batch, steps;
 
     /* All f64: this epoch's order of the samples (1 x samples), how many of them are done (1 x 1),
      * the numbers of those in the minibatch (1 x batch), and the sum of their losses (1 x 1). */
     lm_mat order, done, picked, loss_sum;
     lm_mat probe; /* f64 1 x 1: loss_sum, or NaN if a parameter is not finite */
-    lm_mat batch_inputs, batch_targets;
     lm_mat *last_good; /* the parameters with which the epoch began, or was resumed */
     lmc_store store;
 
     lm_program *full_step, *last_step;
 } loop;
 
-static lm_mat new_batch(loop *l, lm_mat data)
+static void make_room(loop *l, feed *f)
 {
-    const lm_type type = lmc_is_integer(lm_type_of(data)) ? lm_type_of(data) : lmc_real_type(data);
-    return lmc_store_new(&l->store, type, lm_rows(data), l->batch);
+    const lm_type own = lm_type_of(f->all), type = lmc_is_integer(own) ? own : lmc_real_type(f->all);
+    const int64_t most = (l->batch - 1) / l->run->members + 1;
+    f->batch = lmc_store_new(&l->store, type, lm_rows(f->all), most);
+    if (l->run->elsewhere && own != type)
+        f->fetched = lmc_store_new(&l->store, own, lm_rows(f->all), most);
 }
 
 static lm_status allocate(loop *l)
@@ -36,31 +44,49 @@ static lm_status allocate(loop *l)
     l->picked = lmc_store_new(&l->store, LM_F64, 1, l->batch);
     l->loss_sum = lmc_store_new(&l->learner->optimizer.state, LM_F64, 1, 1);
     l->probe = lmc_store_new(&l->store, LM_F64, 1, 1);
-    l->batch_inputs = new_batch(l, l->inputs);
-    l->batch_targets = lmc_given(l->targets) ? new_batch(l, l->targets) : l->batch_inputs;
+    make_room(l, &l->inputs);
+    l->targets.batch = l->inputs.batch;
+    if (lmc_given(l->targets.all))
+        make_room(l, &l->targets);
     LMC_TRY(l->learner->optimizer.state.status);
     return l->store.status;
 }
 
-/* Takes the next n samples, and learns from them. */
-static lm_status issue_step(const loop *l, int64_t n)
+static lm_status take(const loop *l, const feed *f, lm_mat picked)
 {
+    const lm_mat batch = lmn_first_cols(f->batch, lm_cols(picked));
+    if (!l->run->elsewhere)
+        return lm_assign(batch, lm_take_cols(f->all, picked));
+    if (!lmc_given(f->fetched))
+        return lm_cluster_take_cols(batch, f->all, picked);
+    const lm_mat halves = lmn_first_cols(f->fetched, lm_cols(picked));
+    LMC_TRY(lm_cluster_take_cols(halves, f->all, picked));
+    return lm_assign(batch, lm_cast(halves, lm_type_of(batch)));
+}
+
+/* Takes this member's share of the next minibatch, and learns from it. */
+static lm_status issue_step(const loop *l, lmn_share share)
+{
+    const int64_t n = share.count;
     const lm_mat picked = lmn_first_cols(l->picked, n);
-    const lm_mat x = lmn_first_cols(l->batch_inputs, n), t = lmn_first_cols(l->batch_targets, n);
-    LMC_TRY(lm_assign(picked, lm_take_cols(l->order, lm_add(l->done, lm_col_index(1, n)))));
-    LMC_TRY(lm_add_assign(l->done, n));
-    LMC_TRY(lm_assign(x, lm_take_cols(l->inputs, picked)));
-    if (lmc_given(l->targets))
-        LMC_TRY(lm_assign(t, lm_take_cols(l->targets, picked)));
-    return l->learner->step(l->learner, x, t, &l->loss_sum);
+    const lm_expr place = lm_block(lm_col_index(1, share.all), 0, share.first, 1, n);
+    LMC_TRY(lm_assign(picked, lm_take_cols(l->order, lm_add(l->done, place))));
+    LMC_TRY(lm_add_assign(l->done, share.all));
+    LMC_TRY(take(l, &l->inputs, picked));
+    if (lmc_given(l->targets.all))
+        LMC_TRY(take(l, &l->targets, picked));
+    return l->learner->step(l->learner, lmn_first_cols(l->inputs.batch, n),
+                            lmn_first_cols(l->targets.batch, n),
+                            share.weight > 0 ? &l->loss_sum : NULL);
 }
 
 static lm_status record_step(const loop *l, int64_t n, lm_program **program)
 {
+    const lmn_share share = lmn_share_of(l->run, n);
     lm_program_free(*program);
     *program = NULL;
-    LMC_TRY(lm_record_begin());
-    return lmn_end_recording(program, issue_step(l, n));
+    LMC_TRY(lmn_begin_recording(l->learner, share));
+    return lmn_end_recording(program, issue_step(l, share));
 }
 
 static lm_status record_steps(loop *l)
@@ -91,11 +117,13 @@ static lm_status call_back(const loop *l, const lm_progress *progress)
                                         .state = l->learner->optimizer.state,
                                         .identity = run->identity,
                                         .borrowed = true};
-    run->stopped = !run->options.progress(progress, run->options.context);
+    double stops = !run->options.progress(progress, run->options.context);
+    const lm_status status = lmn_add_up(run, &stops, 1);
+    run->stopped = stops > 0 && status == LM_OK;
     if (run->stopped)
         return lmn_checkpoint_keep(run->checkpoint);
     lmn_checkpoint_clear(run->checkpoint);
-    return LM_OK;
+    return status;
 }
 
 static lm_status undo_epoch(const loop *l, int64_t epoch, const char *outcome)
@@ -113,6 +141,8 @@ static lm_status report(const loop *l, int64_t epoch, int64_t step)
     const lmn_learner *learner = l->learner;
     const lm_train_options *o = &l->run->options;
     double loss_sum;
+    if (l->run->members > 1)
+        LMC_TRY(lm_cluster_sum(l->loss_sum));
     LMC_TRY(lm_assign(l->probe, l->loss_sum));
     for (int p = 0; p < learner->parameter_count; p++)
         LMC_TRY(lm_add_assign(l->probe,
@@ -137,11 +167,16 @@ static lm_status report(const loop *l, int64_t epoch, int64_t step)
         .mean_activation = NAN,
     };
     bool diverged = false;
-    if (step == l->steps && learner->end_epoch)
+    if (step == l->steps && learner->end_epoch) {
         LMC_TRY(learner->end_epoch(learner, o->progress != NULL, &progress, &diverged));
-    if (diverged)
-        return undo_epoch(l, epoch, "huge weights");
-    return o->progress ? call_back(l, &progress) : LM_OK;
+        double votes = diverged;
+        LMC_TRY(lmn_add_up(l->run, &votes, 1));
+        if (votes > 0)
+            return undo_epoch(l, epoch, "huge weights");
+    }
+    if (o->progress)
+        LMC_TRY(call_back(l, &progress));
+    return l->run->rank > 0 ? lm_assign(l->loss_sum, 0) : LM_OK;
 }
 
 /* The steps of an epoch that follow the first `taken`. */
@@ -154,7 +189,7 @@ static lm_status run_epoch(loop *l, int64_t epoch, int64_t taken)
     LMC_TRY(lmc_copy_all(l->last_good, learner->parameters, (size_t)learner->parameter_count));
     LMC_TRY(shuffle(l, epoch));
     LMC_TRY(lm_assign(l->done, (double)taken * (double)l->batch));
-    if (taken == 0)
+    if (taken == 0 || l->run->rank > 0) /* member 0 carries the sum from report to report */
         LMC_TRY(lm_assign(l->loss_sum, 0));
     for (int64_t step = taken + 1; step <= l->steps && !l->run->stopped; step++) {
         const bool is_short = step * l->batch > l->samples;
@@ -183,10 +218,12 @@ static lm_status resume(const loop *l, int64_t *epoch, int64_t *taken)
 static lm_status run_loop(loop *l)
 {
     int64_t epoch = 1, taken = 0;
-    l->samples = lm_cols(l->inputs);
-    l->batch = lmn_batch_size(l->run, l->samples);
-    l->steps = lmn_steps_per_epoch(l->run, l->samples);
+    const int64_t here = lm_cols(l->inputs.all);
+    l->samples = here + l->run->elsewhere;
+    l->batch = lmn_batch_size(l->run, here);
+    l->steps = lmn_steps_per_epoch(l->run, here);
     LMC_TRY(allocate(l));
+    LMC_TRY(lmn_learner_align(l->learner));
     if (lmn_stage_begun(l->run))
         LMC_TRY(resume(l, &epoch, &taken));
     for (; epoch <= l->run->options.epochs && !l->run->stopped; epoch++, taken = 0)
@@ -198,7 +235,7 @@ lm_status lmn_run_epochs(lmn_run *run, const char *name, lmn_learner *learner, l
                          lm_mat targets)
 {
     LMC_NEED(learner);
-    loop l = {run, name, learner, inputs, .targets = targets};
+    loop l = {run, name, learner, .inputs.all = inputs, .targets.all = targets};
     const lm_status status = run_loop(&l);
     lm_program_free(l.full_step);
     lm_program_free(l.last_step);

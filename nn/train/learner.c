@@ -23,6 +23,20 @@ void lmn_learner_free(lmn_learner *learner)
     free(learner);
 }
 
+lm_status lmn_learner_align(const lmn_learner *learner)
+{
+    for (int p = 0; learner->optimizer.is_shared && p < learner->parameter_count; p++)
+        LMC_TRY(lm_cluster_share(learner->parameters[p], 0));
+    return LM_OK;
+}
+
+lm_status lmn_begin_recording(lmn_learner *learner, lmn_share share)
+{
+    learner->optimizer.share = share;
+    LMC_TRY(lm_rng_set_columns(learner->rng, share.first, share.count, share.all));
+    return lm_record_begin();
+}
+
 lm_status lmn_end_recording(lm_program **program, lm_status status)
 {
     lm_program *recorded = lm_record_end();
@@ -36,23 +50,37 @@ lm_status lmn_end_recording(lm_program **program, lm_status status)
 
 struct lm_trainer {
     lmn_learner *learner;
+    lmn_share share;
     lm_mat inputs, targets;
     lm_program *program;
 };
 
 static lm_status record(lm_trainer *t)
 {
-    LMC_TRY(lm_record_begin());
+    LMC_TRY(lmn_begin_recording(t->learner, t->share));
     return lmn_end_recording(&t->program,
                              t->learner->step(t->learner, t->inputs, t->targets, NULL));
 }
 
-lm_trainer *lmn_trainer_new(lmn_learner *learner, lm_mat inputs, lm_mat targets)
+static lm_status start(lm_trainer *t, const lmn_run *run, lmn_learner *learner, lm_mat inputs,
+                       lm_mat targets)
+{
+    const int64_t n = lm_cols(inputs), all = n + run->elsewhere;
+    *t = (lm_trainer){learner, {all, run->before, n, (double)n / (double)all}, inputs, targets, NULL};
+    if (run->members > 1 && !run->elsewhere) {
+        t->share = lmn_share_of(run, n);
+        t->inputs = lmc_col_range(inputs, t->share.first, t->share.count);
+        t->targets = lmc_col_range(targets, t->share.first, t->share.count);
+    }
+    LMC_TRY(lmn_learner_align(learner));
+    return record(t);
+}
+
+lm_trainer *lmn_trainer_new(const lmn_run *run, lmn_learner *learner, lm_mat inputs, lm_mat targets)
 {
     lm_trainer *trainer = learner ? lmc_allocate(0, sizeof *trainer) : NULL;
-    if (trainer)
-        *trainer = (lm_trainer){learner, inputs, lmc_given(targets) ? targets : inputs, NULL};
-    if (!learner || lmn_learner_ready(learner, trainer ? record(trainer) : LM_ERR_MEMORY))
+    targets = lmc_given(targets) ? targets : inputs;
+    if (!learner || lmn_learner_ready(learner, trainer ? start(trainer, run, learner, inputs, targets) : LM_ERR_MEMORY))
         return trainer;
     free(trainer);
     return NULL;

@@ -13,7 +13,7 @@
 /* A parameter and its state. Only what the optimiser uses exists. */
 typedef struct {
     lm_mat w;
-    lm_mat g, m, v; /* Adam's gradient and its two moments; v is also SGD's velocity */
+    lm_mat g, m, v; /* the gradient and Adam's two moments; v is also SGD's velocity */
 } lmn_slot;
 
 typedef struct {
@@ -23,6 +23,8 @@ typedef struct {
     lm_mat rate;              /* 1 x 1: this step's, unless it is the same in all */
     lmn_slot *slots;
     lmc_store state, scratch; /* what lasts from one step to the next, and what does not */
+    bool is_shared;           /* whether gradients are summed over the members of a cluster */
+    lmn_share share;          /* of the minibatch whose step is being recorded */
 } lmn_optimizer;
 
 /* Sets up an optimiser of zeros for a stage on so many samples, or with 0 for single steps, which
@@ -71,7 +73,13 @@ void lmn_learner_free(lmn_learner *learner);
  * of it, under `name`. If `targets` is LM_NONE, the inputs stand for them. */
 lm_status lmn_run_epochs(lmn_run *run, const char *name, lmn_learner *learner, lm_mat inputs,
                          lm_mat targets);
-lm_trainer *lmn_trainer_new(lmn_learner *learner, lm_mat inputs, lm_mat targets);
+lm_trainer *lmn_trainer_new(const lmn_run *run, lmn_learner *learner, lm_mat inputs, lm_mat targets);
+
+/* Gives every member the parameters of member 0. */
+lm_status lmn_learner_align(const lmn_learner *learner);
+
+/* Starts to record a step on this share of a minibatch. */
+lm_status lmn_begin_recording(lmn_learner *learner, lmn_share share);
 
 /* Ends a recording, which replaces *program if issuing its statements gave LM_OK. */
 lm_status lmn_end_recording(lm_program **program, lm_status status);

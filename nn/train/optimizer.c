@@ -11,6 +11,7 @@ lm_status lmn_optimizer_init(lmn_optimizer *optimizer, const lm_mat *parameters,
     lm_train_options *options = &optimizer->options;
     *options = run->options;
     options->rate = options->rate > 0 ? options->rate : usual_rate;
+    optimizer->is_shared = run->members > 1;
     if (samples == 0)
         options->schedule = LM_CONSTANT_RATE;
     else
@@ -24,10 +25,10 @@ lm_status lmn_optimizer_init(lmn_optimizer *optimizer, const lm_mat *parameters,
     for (int p = 0; p < count; p++) {
         lmn_slot *slot = &optimizer->slots[p];
         slot->w = parameters[p];
-        if (options->optimizer == LM_ADAM) {
+        if (options->optimizer == LM_ADAM || optimizer->is_shared)
             slot->g = lmc_store_like(scratch, slot->w);
+        if (options->optimizer == LM_ADAM)
             slot->m = lmc_store_like(state, slot->w);
-        }
         if (options->optimizer == LM_ADAM || options->momentum > 0)
             slot->v = lmc_store_like(state, slot->w);
     }
@@ -75,16 +76,23 @@ static lm_status running_mean(lm_mat mean, double decay, lm_expr x)
     return lm_assign(mean, lm_add(lm_mul(decay, mean), lm_mul(1 - decay, x)));
 }
 
+static lm_expr sgd_intake(const lmn_optimizer *optimizer, const lmn_slot *s, lm_expr gradient,
+                          lm_mat *target)
+{
+    const double momentum = optimizer->options.momentum;
+    *target = momentum > 0 ? s->v : s->w;
+    return momentum > 0 ? lm_add(lm_mul(momentum, s->v), gradient)
+                        : descended(optimizer, s->w, gradient);
+}
+
 lm_expr lmn_optimizer_intake(const lmn_optimizer *optimizer, int p, lm_expr gradient,
                              lm_mat *target)
 {
-    const lm_train_options *o = &optimizer->options;
     const lmn_slot *s = &optimizer->slots[p];
-    *target = o->optimizer == LM_ADAM ? s->g : o->momentum > 0 ? s->v : s->w;
-    if (o->optimizer == LM_ADAM)
-        return gradient;
-    return o->momentum > 0 ? lm_add(lm_mul(o->momentum, s->v), gradient)
-                           : descended(optimizer, s->w, gradient);
+    if (!lmc_given(s->g))
+        return sgd_intake(optimizer, s, gradient, target);
+    *target = s->g;
+    return optimizer->is_shared ? lm_mul(optimizer->share.weight, gradient) : gradient;
 }
 
 /* Adam is from Kingma and Ba, "Adam: a method for stochastic optimization", 2015. */
@@ -92,6 +100,13 @@ lm_status lmn_optimizer_finish(const lmn_optimizer *optimizer, int p)
 {
     const lm_train_options *o = &optimizer->options;
     const lmn_slot *s = &optimizer->slots[p];
+    if (optimizer->is_shared)
+        LMC_TRY(lm_cluster_sum(s->g));
+    if (optimizer->is_shared && o->optimizer == LM_SGD) {
+        lm_mat target;
+        const lm_expr value = sgd_intake(optimizer, s, lm_operand(s->g), &target);
+        LMC_TRY(lm_assign(target, value));
+    }
     if (o->optimizer == LM_SGD)
         return o->momentum > 0 ? lm_assign(s->w, descended(optimizer, s->w, lm_operand(s->v)))
                                : LM_OK;

@@ -18,6 +18,8 @@ lm_status lmn_run_init(const char *caller, lmn_run *run, const lm_train_options 
     lmn_note_text(&run->identity, "the function=%s", caller);
     LMC_TRY(lmn_run_add_options(run, &lmc_train_options, &run->options, options));
     lmn_note_text(&run->identity, "seed=%" PRIu64, run->options.seed);
+    run->rank = run->options.cluster == LM_ALONE ? 0 : lm_cluster_rank();
+    run->members = run->options.cluster == LM_ALONE ? 1 : lm_cluster_size();
     return LM_OK;
 }
 
@@ -28,6 +30,9 @@ lm_status lmn_run_begin(lmn_run *run, lmn_checkpoint *checkpoint, lm_mat data, l
     run->identity.labels = labels;
     if (checkpoint->borrowed)
         return lm_raise(LM_ERR_BUSY, "%s: the model is already being trained", run->caller);
+    LMC_TRY(lmn_meet(run, lm_cols(data)));
+    if (run->elsewhere && (run->options.progress || run->options.resume))
+        LMC_TRY(lmn_seal(&run->identity, run)); /* later, one member may be saving alone */
     if (!run->options.resume) {
         lmn_checkpoint_clear(checkpoint);
         return LM_OK;
@@ -41,12 +46,13 @@ lm_status lmn_run_begin(lmn_run *run, lmn_checkpoint *checkpoint, lm_mat data, l
 
 int64_t lmn_batch_size(const lmn_run *run, int64_t samples)
 {
+    samples += run->elsewhere;
     return run->options.batch < samples ? run->options.batch : samples;
 }
 
 int64_t lmn_steps_per_epoch(const lmn_run *run, int64_t samples)
 {
-    return (samples - 1) / lmn_batch_size(run, samples) + 1;
+    return (samples + run->elsewhere - 1) / lmn_batch_size(run, samples) + 1;
 }
 
 lm_rng_state lmn_shuffle_draws(const lmn_run *run, int64_t epoch)

@@ -52,6 +52,8 @@ typedef struct {
     bool stopped; /* by the callback */
     lmn_identity identity;
     lmn_checkpoint *checkpoint; /* the model's */
+    int rank, members;          /* 0 and 1 for a process that trains alone */
+    int64_t before, elsewhere;  /* with LM_OWN_SAMPLES, those of lower ranks and of all others */
 } lmn_run;
 
 /* Checks the caller's options, which may be NULL, and starts at stage 1 of 1. */
@@ -76,7 +78,11 @@ static inline bool lmn_stage_done(const lmn_run *run)
     return run->stage < run->checkpoint->stage;
 }
 
-/* The largest minibatch, and the minibatches in an epoch. */
+/* Replaces the data by their fingerprints, which take in the other members' samples if `run` is
+ * given. */
+lm_status lmn_seal(lmn_identity *identity, const lmn_run *run);
+
+/* The largest minibatch, and the minibatches in an epoch, if this member has so many samples. */
 int64_t lmn_batch_size(const lmn_run *run, int64_t samples);
 int64_t lmn_steps_per_epoch(const lmn_run *run, int64_t samples);
 
@@ -84,5 +90,22 @@ int64_t lmn_steps_per_epoch(const lmn_run *run, int64_t samples);
  * are the learner's, and those before the first stage's are for the first weights. */
 lm_rng_state lmn_shuffle_draws(const lmn_run *run, int64_t epoch);
 lm_rng_state lmn_learner_draws(const lmn_run *run);
+
+/* ---- Several members: members.c ------------------------------------------------------------- */
+
+/* Checks that all have the same options, and counts their samples. */
+lm_status lmn_meet(lmn_run *run, int64_t samples);
+
+/* Each value becomes its sum over the members; and member 0's. */
+lm_status lmn_add_up(const lmn_run *run, double *values, int count);
+lm_status lmn_agree(const lmn_run *run, double *value);
+
+/* This member's columns of a minibatch of `all`, and their weight in a mean over it. */
+typedef struct {
+    int64_t all, first, count;
+    double weight;
+} lmn_share;
+
+lmn_share lmn_share_of(const lmn_run *run, int64_t n);
 
 #endif

@@ -74,11 +74,11 @@ lm_trainer *lm_trainer_new(lm_net *net, lm_loss loss, lm_mat inputs, lm_mat targ
 {
     lmn_run run;
     if (lmn_check_task(__func__, net, loss, inputs, targets) ||
-        lmn_run_init(__func__, &run, options))
+        lmn_run_init(__func__, &run, options) || lmn_meet(&run, lm_cols(inputs)))
         return NULL;
     task room;
     lmn_learner *learner = lmn_descent(&run, goal_of(&room, lmn_chain_of(net), loss), 0);
-    return lmn_trainer_new(learner, inputs, targets);
+    return lmn_trainer_new(&run, learner, inputs, targets);
 }
 
 /* ---- Gradients for the caller --------------------------------------------------------------- */

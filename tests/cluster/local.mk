@@ -5,6 +5,11 @@ tests_cluster_statements_CFLAGS = $(TEST_CFLAGS)
 tests_cluster_statements_LDADD = $(CONFORMANCE_LIBS)
 
 if HAVE_MPI
+check_PROGRAMS += tests/cluster/training
+tests_cluster_training_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_cluster_training_CFLAGS = $(TEST_CFLAGS)
+tests_cluster_training_LDADD = nn/libnn.la io/libio.la $(CONFORMANCE_LIBS)
+
 check_PROGRAMS += tests/cluster/faults tests/cluster/own_mpi
 tests_cluster_faults_CFLAGS = $(TEST_CFLAGS)
 tests_cluster_faults_LDADD = liblazymat.la
@@ -15,3 +20,5 @@ endif
 
 TESTS += tests/cluster/statements.sh tests/cluster/faults.sh
 EXTRA_DIST += tests/cluster/statements.sh tests/cluster/faults.sh tests/cluster/launch.bash
+TESTS += tests/cluster/training.sh tests/cluster/command.sh
+EXTRA_DIST += tests/cluster/training.sh tests/cluster/command.sh
