@@ -42,6 +42,7 @@ matrix_libcore_la_SOURCES = \
     matrix/run/patterns.c matrix/run/patterns.h matrix/run/queue.c matrix/run/queue.h \
     matrix/ops/cluster.c matrix/run/exchanges.c matrix/run/exchanges.h matrix/run/membership.c \
     matrix/run/host_queue.c matrix/run/host_queue.h \
+    matrix/backend/thin.h matrix/run/thin.c matrix/run/thin.h \
     matrix/run/undo.c matrix/run/undo.h matrix/run/versions.c matrix/run/versions.h \
     matrix/run/bands.c matrix/run/bands.h \
     matrix/run/cascade.c matrix/run/cascade.h matrix/run/relation.c matrix/run/relation.h \

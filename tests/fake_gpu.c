@@ -223,6 +223,26 @@ static lm_status run_stores(lmi_formula f, const lmi_input *targets, lmi_array r
     return status;
 }
 
+/* The same matrix the other way round, giving a row. */
+static lm_status compute_twin(const lmi_task *task)
+{
+    const lmi_product *p = &task->product;
+    const lmi_twin_product *twin = &p->twin;
+    const bool gives_row = p->n > 1;
+    lmi_task other = {.kind = LMI_PRODUCT, .out = {twin->out, 1, twin->out_step, task->out.type}};
+    other.product = (lmi_product){.a = twin->vector,
+                                  .b = gives_row ? p->b : p->a,
+                                  .m = 1,
+                                  .n = p->k,
+                                  .k = gives_row ? p->n : p->m,
+                                  .lda = twin->vector_step,
+                                  .ldb = gives_row ? p->ldb : p->lda,
+                                  .transpose_b = gives_row ? !p->transpose_b : p->transpose_a,
+                                  .alpha = twin->alpha,
+                                  .beta = twin->beta};
+    return lmi_cpu_run(&other);
+}
+
 static lm_status run_with_epilogue(lmi_task task)
 {
     const lmi_formula epilogue = task.epilogue;
@@ -236,6 +256,8 @@ static lm_status run_with_epilogue(lmi_task task)
     lm_status status = compute(task);
     if (!status)
         status = run_stores(epilogue, epilogue.inputs, result);
+    if (!status && task.kind == LMI_PRODUCT && task.product.twin.vector)
+        status = compute_twin(&task);
     free(result.data);
     return status;
 }

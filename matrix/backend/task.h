@@ -53,6 +53,7 @@ typedef struct {
     bool transpose_a, transpose_b, tf32;
     bool may_split; /* f32 operands, into parts that tensor cores multiply with f32 accuracy */
     bool needs_blas;
+    bool is_settled; /* it is in a graph, where no task writes its matrix; see run/thin.h */
     double alpha, beta;
     int padded_m, padded_n, padded_k; /* at least m, n and k; see lmi_product_fringe */
     lmi_twin_product twin;

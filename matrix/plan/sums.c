@@ -143,6 +143,20 @@ static int halves_of(const lmi_value *product)
                                                                                      : LM_UNTYPED;
 }
 
+/* A matrix of halves is read as it is, if the other factor is a vector for each of its layers. */
+static int type_to_read(const lmi_value *product, int k, int otherwise)
+{
+    const lmi_value *own = lmi_factor_of(product, k);
+    const bool is_matrix = (k ? product->rows : product->cols) == 1 &&
+                           own->count == product->count &&
+                           product->rows * product->cols * product->count < INT32_MAX / 2;
+    const bool is_second_of_two = k && product->cols == 1 && type_to_read(product, 0, 0);
+    if (halves_of(product))
+        return halves_of(product);
+    return is_matrix && !is_second_of_two && lmi_is_for_storage(own->node->type) ? own->node->type
+                                                                                 : otherwise;
+}
+
 /* Libraries take layers that lie evenly spaced, and in order. */
 static bool suits_product(const lmi_plan *plan, const lmi_operand *operand)
 {
@@ -228,13 +242,13 @@ static void add_product(const lmi_planner *planner, const lmi_value *product, lm
                         lmi_coefficient beta)
 {
     lmi_plan *plan = planner->plan;
-    const int type = halves_of(product) ? halves_of(product) : out.window.type;
     const bool out_turns = !lmi_runs_down(plan, &out);
     const bool swaps = product->is_turned != out_turns; /* (A B)' = B' A' */
     lmi_coefficient alpha = product->alpha;
     lmi_operand factors[2];
     for (int k = 0; k < 2; k++) {
         const multiple m = stripped(product->operands[k], false);
+        const int type = type_to_read(product, k, out.window.type);
         lmi_operand factor = m.inner->place;
         if (factor.window.type != type || !suits_product(plan, &factor))
             factor = lmi_copy_to_temporary(planner, factor, type);

@@ -13,11 +13,13 @@
 #include "matrix/run/cascade.h"
 #include "matrix/run/merge.h"
 #include "matrix/run/relation.h"
+#include "matrix/run/thin.h"
 
 /* Steps that are made ready together, unless they may be a cascade; and what those may hold. */
 enum { USUAL_BATCH = 8, MOST_LARGE_TEMPORARIES = 2 };
 
 enum {
+    LONGEST_UNTILED = 16,     /* of sums over k that are as quick, and the same, without tiles */
     LOOK_BACK = 32,           /* groups that a step may move ahead of */
     LARGEST_CROSSED = 1 << 16 /* elements, if some of a group's matrices run the other way */
 };
@@ -54,6 +56,7 @@ bool lmi_groups_conflict(const lmi_plan *plan, const lmi_group *a, const lmi_gro
 static bool is_wieldy(const lmi_plan *plan, const lmi_group *group)
 {
     bool runs_down = false, runs_across = false;
+    int long_sums = 0; /* a kernel finds only one in tiles */
     for (const lmi_member *m = group->members; m < group->members + group->count; m++) {
         const lmi_step *step = &plan->steps.items[m->step];
         const uint64_t bits = lmi_pointwise_operands(plan, step, false);
@@ -63,9 +66,14 @@ static bool is_wieldy(const lmi_plan *plan, const lmi_group *group)
             runs_down |= bits >> o & 1 && frame.row == LMI_I && frame.col == LMI_J;
             runs_across |= bits >> o & 1 && frame.row == LMI_J && frame.col == LMI_I;
         }
-        for (int c = 0; group->head >= 0 && step->kind == LMI_MAP && c < step->code.count; c++)
-            if (lmi_opcode_has(plan->code.items[step->code.first + c].op, LMI_SUMS_OVER_K))
+        for (int c = 0; step->kind == LMI_MAP && c < step->code.count; c++) {
+            const lmi_instruction sum = plan->code.items[step->code.first + c];
+            if (!lmi_opcode_has(sum.op, LMI_SUMS_OVER_K))
+                continue;
+            long_sums += lmi_operands_of(plan, step)[1 + sum.a].window.rows > LONGEST_UNTILED;
+            if (group->head >= 0 || long_sums > 1)
                 return false;
+        }
     }
     const lmi_formula_size size = lmi_size_of_group(plan, group);
     return size.code <= LMI_MAX_CODE && size.inputs <= LMI_MAX_MERGED_INPUTS &&
@@ -119,8 +127,12 @@ bool lmi_join(const lmi_plan *plan, lmi_group *group, const lmi_group *lone)
 {
     if (!group->is_open || !lone->is_open || group->count == LMI_MAX_MEMBERS ||
         group->count_of_layers != lone->count_of_layers ||
-        lmi_overwrites_unread(plan, group, lone->members[0].step))
+        lmi_overwrites_unread(plan, group, lone->members[0].step) || lmi_has_twin(plan, group))
         return false;
+    if (lmi_is_twin(plan, group, lone) && !lmi_groups_conflict(plan, group, lone)) {
+        group->members[group->count++] = lone->members[0];
+        return true;
+    }
     if (group->is_cascade || lone->is_cascade)
         return lmi_join_cascade(plan, group, lone);
     return (group->head < 0 || lone->head < 0) &&
@@ -204,6 +216,9 @@ lmi_task lmi_task_of_group(lmi_plan *plan, const lmi_group *group, const lm_rng_
     lmi_task task = plan->tasks.items[group->members[0].step];
     if (group->is_cascade && group->count == 1)
         return lmi_lone_cascade(plan, task);
+    if (group->is_open && group->head >= 0 &&
+        plan->steps.items[group->members[group->head].step].kind == LMI_PRODUCT)
+        return lmi_merge_product(plan, group, draws);
     if (group->is_open && (group->count > 1 || group->head >= 0))
         return lmi_merge(plan, group, draws);
     if (first->count > 1 && lmi_may_take_epilogue(first->kind) &&

@@ -49,6 +49,7 @@ CONFORMANCE_TESTS = \
     tests/conformance/variances \
     tests/conformance/chains \
     tests/conformance/products \
+    tests/conformance/pairings \
     tests/conformance/large_products \
     tests/conformance/factorisations \
     tests/conformance/singular \
@@ -169,6 +170,10 @@ tests_conformance_pooling_LDADD = $(CONFORMANCE_LIBS)
 tests_conformance_patches_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_patches_CFLAGS = $(TEST_CFLAGS)
 tests_conformance_patches_LDADD = $(CONFORMANCE_LIBS)
+
+tests_conformance_pairings_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_conformance_pairings_CFLAGS = $(TEST_CFLAGS)
+tests_conformance_pairings_LDADD = $(CONFORMANCE_LIBS)
 
 tests_conformance_products_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_products_CFLAGS = $(TEST_CFLAGS)

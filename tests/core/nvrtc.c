@@ -235,6 +235,28 @@ static void run_attention(lm_type type, int64_t head, int64_t queries, bool diff
     assert_ok(lm_assign(q, differentiates ? lm_grad(lm_sum(mixed), q) : mixed));
 }
 
+/* Distances in registers and in tiles, and a matrix times a vector both ways round. */
+static void run_pairings(lm_type type)
+{
+    const lm_type computed = lmi_computed_type(type);
+    lm_mat a = lm_new(type, 601, 601), v = lm_new(computed, 601, 1), w = lm_new(computed, 601, 1);
+    const lm_mat few = lm_block(a, 0, 0, 3, 601), some = lm_block(a, 0, 0, 601, 9);
+    assert_ok(lm_assign(v, lm_matmul(lm_exp(lm_sqdist(few, few)), w)));
+    assert_ok(lm_assign(lm_block(a, 0, 9, 9, 9), lm_sqdist(some, some)));
+    assert_ok(lm_assign(v, lm_matmul(a, w)));
+    assert_ok(lm_assign(w, lm_matmul(lm_transpose(a), v)));
+    lm_free(a), lm_free(v), lm_free(w);
+}
+
+static void run_twin_products(lm_type type)
+{
+    lm_mat a = lm_new(type, 2600, 2600), x = lm_new(type, 2600, 3);
+    const lm_mat given = lm_col(x, 0);
+    assert_ok(lm_assign_all(2, (lm_mat[]){lm_col(x, 1), lm_col(x, 2)},
+                            (lm_expr[]){lm_matmul(a, given), lm_matmul(lm_transpose(a), given)}));
+    lm_free(a), lm_free(x);
+}
+
 /* One factor is aligned and one is not, and the tiles are shared out along k. */
 static void run_large_product(void)
 {
@@ -268,12 +290,15 @@ static void run_everything_on(lmi_card chosen)
     for (lm_type type = LM_F32; type <= LM_F64; type++) {
         run_maps_and_reductions(type);
         run_products(type);
+        run_pairings(type);
+        run_twin_products(type);
         run_widest_statement(type);
         run_stacks(type, 8);
         run_stacks(type, 40);
     }
     run_integers(LM_I32), run_integers(LM_I64);
     run_halves(LM_F16), run_halves(LM_BF16);
+    run_pairings(LM_F16);
     for (lm_type type = LM_F32; type <= LM_BF16; type++)
         run_orderings(type);
     for (lm_type type = LM_F32; type <= LM_BF16; type++) {
@@ -308,6 +333,8 @@ static void every_kind_of_kernel_compiles(void **state)
     run_stencil(LM_F32);
     run_integers(LM_I32);
     run_halves(LM_BF16);
+    run_pairings(LM_BF16);
+    run_twin_products(LM_F32);
     run_stacks(LM_F32, 8);
     run_orderings(LM_F32);
     run_attention(LM_F32, 4, 1, false);

@@ -10,6 +10,8 @@ static lmi_family *const families[] = {
 static bool offer_whole(lmi_launcher *launcher)
 {
     const lmi_task *task = launcher->task;
+    if (lmi_pair_kernels(task, launcher) || lmi_thin_products(task, launcher))
+        return true;
     if (task->kind == LMI_PRODUCT && (task->count > 1 || task->product.halves))
         return false;
     for (size_t f = 0; f < sizeof families / sizeof *families; f++)

@@ -24,6 +24,11 @@ KERNEL_FILES = \
     matrix/backend/cuda/kernels/sums.cuh matrix/backend/cuda/kernels/system.cu \
     matrix/backend/cuda/kernels/tensor_parts.cu matrix/backend/cuda/kernels/tensor_product.cu \
     matrix/backend/cuda/kernels/tensor_product.h matrix/backend/cuda/kernels/tensor_tiles.cuh
+KERNEL_FILES += \
+    matrix/backend/cuda/kernels/pair_points.cuh matrix/backend/cuda/kernels/pair_tiles.cuh \
+    matrix/backend/cuda/kernels/pairs.cu matrix/backend/cuda/kernels/pairs.h \
+    matrix/backend/cuda/kernels/pieces.cuh matrix/backend/cuda/kernels/thin_product.cu \
+    matrix/backend/cuda/kernels/thin_product.h matrix/backend/cuda/kernels/passing_dots.cuh
 EXTRA_DIST += $(KERNEL_FILES) build-aux/embed
 
 if HAVE_CUDA
@@ -48,6 +53,8 @@ matrix_backend_cuda_libbackend_la_SOURCES = \
     matrix/backend/cuda/source.c matrix/backend/cuda/source.h matrix/backend/cuda/systems.c \
     matrix/backend/cuda/tensor_products.c matrix/backend/cuda/tiling.c \
     matrix/backend/cuda/tiling.h matrix/backend/cuda/variant.c matrix/backend/cuda/variant.h
+matrix_backend_cuda_libbackend_la_SOURCES += \
+    matrix/backend/cuda/pairs.c matrix/backend/cuda/thin_products.c
 nodist_matrix_backend_cuda_libbackend_la_SOURCES = matrix/backend/cuda/kernel_files.c
 matrix_backend_cuda_libbackend_la_CPPFLAGS = $(CORE_CPPFLAGS) $(CUDA_CPPFLAGS)
 
