@@ -50,7 +50,9 @@ static bool caught_by_any(void)
     LM_AUTO const lm_mat count = cli_mat(LM_MATRIX(LM_F64, 1, 1, caught != 0));
     if (lm_cluster_sum(count) != LM_OK || !(lm_value(count) > 0))
         return false;
-    return (caught = caught ? caught : SIGTERM);
+    if (!caught)
+        caught = SIGTERM;
+    return true;
 }
 
 bool cli_stopped(void) { return watch.stopped; }
