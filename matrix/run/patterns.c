@@ -63,14 +63,17 @@ lmi_pattern *lmi_make_pattern(lmi_plan *plan)
     *made = (lmi_pattern){.shared.owners = 1,
                           .serial = ++last_serial,
                           .may_wait = plan->steps.count > 0 && !plan->exchange_count};
-    if (!copy_plan(&made->shared.plan, plan)) {
+    lmi_plan *copy = &made->shared.plan;
+    if (!copy_plan(copy, plan) || lmi_size_scratch(copy, LM_GPU)) {
         lmi_release_shared_plan(&made->shared);
         return NULL;
     }
     for (int s = 0; s < plan->steps.count; s++)
-        weigh_step(made, &made->shared.plan.steps.items[s]);
+        weigh_step(made, &copy->steps.items[s]);
     for (int t = 0; t < plan->temporaries.count; t++)
-        made->temporary_bytes += lmi_buffer_bytes(&plan->temporaries.items[t].buffer, LM_GPU);
+        made->temporary_bytes +=
+            lmi_pool_rounded(&lmi_memory.pools[LM_GPU],
+                             lmi_buffer_bytes(&copy->temporaries.items[t].buffer, LM_GPU));
     plan->pattern = &made->shared;
     return made;
 }
