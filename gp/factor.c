@@ -52,7 +52,7 @@ lm_status lmg_prepare_points(lm_gp *gp, lm_mat x, double *diagonal)
     const lm_expr sizes = lm_rowwise_sum(lm_square(lm_mul(10, gp->features)));
     const lm_expr rounded = gp->inducing ? prior_variances(gp) : lmg_wide(lm_cast(diagonal_of_K(gp), gp->type));
     const lm_expr zero_or_nan = lm_mul(0, lm_add(sizes, rounded));
-    LMC_TRY(lmg_read(lm_mean(lm_add(prior_variances(gp), lmg_noise(gp), zero_or_nan)), diagonal));
+    LMC_TRY(lmg_read_agreed(lm_mean(lm_add(prior_variances(gp), lmg_noise(gp), zero_or_nan)), diagonal));
     return isfinite(*diagonal) ? LM_OK : lmg_overflowed(gp, "the kernel matrix");
 }
 
@@ -74,22 +74,24 @@ static lm_status solve_for_alpha(lm_gp *gp, lmg_scratch *scratch)
 static lm_status refine(lm_gp *gp, double *misfit, lmg_scratch *scratch)
 {
     LMC_TRY(solve_for_alpha(gp, scratch));
-    const lm_mat alpha = gp->alpha, e = lmg_keep(scratch, lm_eval(lmg_residuals(gp)));
-    LMC_TRY(lm_sub_assign(e, lm_mul(lmg_noise_at(gp, 0, lmg_count(gp)), alpha)));
+    const lm_mat alpha = gp->alpha, e = lmg_keep(scratch, lm_new(LM_F64, lmg_count(gp), 1));
     for (int64_t j = 0; j < gp->L.count; j++) {
-        const int64_t first = j * gp->L.layout.width, count = lm_cols(gp->L.panel[j]);
-        const lmg_pairs pairs =
-            lmg_between(gp->features, lmc_row_range(gp->features, first, count));
+        if (!lmg_owns(&gp->L, j))
+            continue;
+        const lmg_pairs pairs = lmg_between(gp->features, lmg_rows_of_panel(&gp->L, j, gp->features));
         const lm_expr sums = lm_colwise_sum(lm_mul(lmg_kernel_value(&gp->kernel, pairs), alpha));
-        LMC_TRY(lm_sub_assign(lmc_row_range(e, first, count), lm_transpose(sums)));
+        LMC_TRY(lm_assign(lmg_rows_of_panel(&gp->L, j, e), lm_transpose(sums)));
     }
+    LMC_TRY(lm_cluster_sum(e));
+    const lm_expr noise = lm_mul(lmg_noise_at(gp, 0, lmg_count(gp)), alpha);
+    LMC_TRY(lm_assign(e, lm_sub(lm_sub(lmg_residuals(gp), noise), e)));
     const lm_mat w = lmg_keep(scratch, lm_eval(lm_cast(e, LM_F32)));
     double correction;
     LMC_TRY(lmg_panels_solve_lower(&gp->L, w));
-    LMC_TRY(lmg_read(lm_sum(lm_square(lmg_wide(w))), &correction));
+    LMC_TRY(lmg_read_agreed(lm_sum(lm_square(lmg_wide(w))), &correction));
     if (!(correction <= MOST_CORRECTION * *misfit))
         return lmg_indefinite(gp, "its factor is too inexact in f32");
-    LMC_TRY(lmg_read(lm_add(lm_dot(alpha, lm_add(lmg_residuals(gp), e)), correction), misfit));
+    LMC_TRY(lmg_read_agreed(lm_add(lm_dot(alpha, lm_add(lmg_residuals(gp), e)), correction), misfit));
     LMC_TRY(add_to_alpha(gp, w));
     gp->has_alpha = true;
     return LM_OK;
@@ -112,6 +114,7 @@ static lm_status read_likelihood(lm_gp *gp, lmg_scratch *scratch)
     LMC_TRY(lm_assign(lm_row(results, FIRST_LOST), lm_min(lost_rows)));
     double read[RESULTS];
     LMC_TRY(lm_to_col_major(results, read));
+    LMC_TRY(lmg_agree(read, RESULTS));
     if (read[FIRST_LOST] < (double)n) {
         char detail[64];
         snprintf(detail, sizeof detail, "pivot %.0f is only rounding error", read[FIRST_LOST] + 1);
@@ -130,7 +133,7 @@ static lm_status factor_from(lm_gp *gp, int64_t first)
     if (status == LM_ERR_INDEFINITE) {
         char detail[200];
         snprintf(detail, sizeof detail, "in the block from point %" PRId64 ", %s",
-                 gp->L.failed_at + 1, lm_last_error());
+                 gp->L.failed_at + 1, lmg_is_dealt(&gp->L) ? "a pivot is not positive" : lm_last_error());
         return lmg_indefinite(gp, detail);
     }
     if (status)
@@ -143,7 +146,7 @@ static lm_status factor_from(lm_gp *gp, int64_t first)
 
 static lmg_layout layout_of(const lm_gp *gp)
 {
-    return gp->block ? (lmg_layout){gp->type, gp->block, false}
+    return gp->block ? (lmg_layout){gp->type, gp->block, false, lm_cluster_size()}
                      : lmg_suitable_layout(gp->type, lmg_count(gp));
 }
 
@@ -157,27 +160,49 @@ lm_status lm_gp_check_memory(const lm_gp *gp)
     const double limit = (double)lm_get_stats().bytes_limit;
     const double room = lm_get_device() == LM_GPU || limit == 0 ? fmax(host, limit) : fmin(host, limit);
     const double n = (double)lmg_count(gp), M = (double)gp->inducing;
-    const double bytes = gp->inducing ? SPARSE_SQUARES * M * M * sizeof(double) : (double)lm_type_size(gp->type) * n * (n + fmin((double)layout_of(gp).width, n)) / 2;
+    const double bytes = gp->inducing ? SPARSE_SQUARES * M * M * sizeof(double) : (double)lm_type_size(gp->type) * n * (n + fmin((double)layout_of(gp).width, n)) / 2 / lm_cluster_size();
     if (bytes <= room)
         return LM_OK;
-    return lm_raise(LM_ERR_MEMORY, "too little memory: the kernel matrix of %.0f %spoints needs %.1f GB, and there are %.1f GB: %s",
-                    gp->inducing ? M : n, gp->inducing ? "inducing " : "", 1e-9 * bytes, 1e-9 * room,
+    return lm_raise(LM_ERR_MEMORY, "too little memory: the kernel matrix of %.0f %spoints needs %.1f GB%s, and there are %.1f GB: %s",
+                    gp->inducing ? M : n, gp->inducing ? "inducing " : "", 1e-9 * bytes, lm_cluster_size() > 1 ? " in each member" : "", 1e-9 * room,
                     gp->inducing ? "take fewer" : "make the process sparse, as with --inducing 1024 (in C, the option inducing)");
+}
+
+/* Members that were each given a share of the data would compute nonsense. */
+static lm_status check_members(const lm_gp *gp)
+{
+    enum { POINTS, INDUCING, HYP, DATA, NOISE, SUMS };
+    if (lm_cluster_size() == 1)
+        return LM_OK;
+    double sums[SUMS] = {[POINTS] = (double)lmg_count(gp), [INDUCING] = (double)gp->inducing};
+    for (int64_t h = 0; h < lmg_learned_count(gp); h++)
+        sums[HYP] += (2 + sin((double)h)) * (1 + fabs(gp->hyp[h] + M_PI));
+    const lm_expr weights = lm_add(1, lm_row_index(lmg_count(gp), 1));
+    LMC_TRY(lmg_read(lm_sum(lm_mul(weights, lm_abs(lmg_wide(gp->data)))), &sums[DATA]));
+    if (lm_valid(gp->known_noise))
+        LMC_TRY(lmg_read(lm_sum(lmg_wide(gp->known_noise)), &sums[NOISE]));
+    return lmg_check_alike(sums, SUMS);
 }
 
 lm_status lmg_need_factor(lm_gp *gp)
 {
-    if (gp->has_factor)
+    /* A member that has left has only its share of an exact factor. */
+    if (gp->has_factor && (gp->inducing || gp->L.layout.members == lm_cluster_size()))
         return LM_OK;
     const int64_t n = lmg_count(gp);
     double diagonal;
-    gp->has_alpha = false;
+    gp->has_factor = gp->has_alpha = false;
     gp->jitter = 0;
+    LMC_TRY(check_members(gp));
     LMC_TRY(lm_gp_check_memory(gp));
     LMC_TRY(lmg_apply_hyp(gp));
     if (gp->inducing)
         return lmg_sparse_factor(gp);
-    LMC_TRY(lmg_panels_resize(&gp->L, layout_of(gp), n));
+    lmg_layout layout = layout_of(gp);
+    double width = (double)lmc_least(layout.width, INT32_MAX);
+    LMC_TRY(lmg_agree(&width, 1));
+    layout.width = (int64_t)width;
+    LMC_TRY(lmg_panels_resize(&gp->L, layout, n));
     LMC_TRY(lmg_prepare_points(gp, lmg_x(gp), &diagonal));
     lm_status status = factor_from(gp, 0);
     double share = first_jitter(gp->type);
@@ -193,8 +218,10 @@ lm_status lmg_extend_factor(lm_gp *gp, int64_t known)
 {
     double diagonal;
     gp->has_factor = false;
-    if (gp->inducing)
+    if (gp->inducing || lmg_is_dealt(&gp->L)) {
+        lmg_panels_free(&gp->L);
         return LM_OK;
+    }
     LMC_TRY(lm_gp_check_memory(gp));
     LMC_TRY(lmg_prepare_points(gp, lmg_x(gp), &diagonal));
     LMC_TRY(lmg_panels_resize(&gp->L, gp->L.layout, lmg_count(gp)));

@@ -36,15 +36,20 @@ static lm_expr weighted_K(const lm_gp *gp, lm_mat inverse, int64_t first, const 
     return lm_add(lm_dot(W, k), lm_dot(lm_diagonal(W), lmg_noise_at(gp, first, cols)));
 }
 
+typedef struct {
+    const lm_gp *gp;
+    lm_mat shares; /* a row for each panel */
+} gradient_sum;
+
 /* A term's lengths are one target, and each other parameter is another. A statement keeps a panel
  * for each value that its targets share, so only a small model has all of them in one. */
-static lm_status panel_gradient(const lm_gp *gp, int64_t j, lm_mat gradient)
+static lm_status panel_gradient(const void *context, lm_mat inverse, int64_t j)
 {
     enum { SMALL_PANEL = 1 << 18, MOST_TARGETS = 16 };
-    const lm_mat panel = gp->L.panel[j];
-    const lm_mat inverse = lm_block(gp->L.work, 0, 0, lm_rows(panel), lm_cols(panel));
-    const bool together = gp->L.count == 1 && lm_rows(panel) * lm_cols(panel) <= SMALL_PANEL;
-    LMC_TRY(lmg_panels_gram(&gp->L, j, inverse));
+    const gradient_sum *all = context;
+    const lm_gp *gp = all->gp;
+    const lm_mat gradient = lm_row(all->shares, j);
+    const bool together = gp->L.count == 1 && lm_rows(inverse) * lm_cols(inverse) <= SMALL_PANEL;
     for (int64_t h = gp->mean.hyp_count; h < gp->hyp_count;) {
         const lm_expr sum =
             weighted_K(gp, inverse, j * gp->L.layout.width, gp->labels[h].length_of, together);
@@ -64,14 +69,14 @@ static lm_status panel_gradient(const lm_gp *gp, int64_t j, lm_mat gradient)
 
 lm_status lmg_likelihood_gradient(const lm_gp *gp, double *gradient)
 {
-    LM_AUTO const lm_mat shares = lm_new(LM_F64, gp->L.count, gp->hyp_count); /* a row per panel */
+    LM_AUTO const lm_mat shares = lm_new(LM_F64, gp->L.count, gp->hyp_count);
     LMC_TRY(lmc_made(shares));
     const lm_mat of_mean = lmc_col_range(gp->parameters, 0, gp->mean.hyp_count);
-    if (gp->mean.hyp_count > 0)
+    if (gp->mean.hyp_count > 0 && lmg_owns(&gp->L, 0))
         LMC_TRY(lm_assign(lm_block(shares, 0, 0, 1, gp->mean.hyp_count),
                           lm_grad(lm_dot(gp->alpha, lmg_residuals(gp)), of_mean)));
-    for (int64_t j = 0; j < gp->L.count; j++)
-        LMC_TRY(panel_gradient(gp, j, lm_row(shares, j)));
+    LMC_TRY(lmg_panels_gram(&gp->L, panel_gradient, &(gradient_sum){gp, shares}));
+    LMC_TRY(lm_cluster_sum(shares));
     return lmg_read(lm_colwise_sum(shares), gradient);
 }
 

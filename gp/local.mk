@@ -3,6 +3,7 @@ pkginclude_HEADERS += include/lazymat/gp.h
 noinst_LTLIBRARIES += gp/libgp.la
 gp_libgp_la_SOURCES = \
     gp/covariances.c gp/covariances.h \
+    gp/dealt.c gp/dealt.h \
     gp/factor.c \
     gp/fit.c \
     gp/formula.c gp/formula.h \
@@ -12,6 +13,7 @@ gp_libgp_la_SOURCES = \
     gp/kernel.c gp/kernel.h \
     gp/likelihood.c \
     gp/mean.c gp/mean.h \
+    gp/members.c gp/members.h \
     gp/model.c gp/model.h \
     gp/model_file.c \
     gp/panels.c gp/panels.h \

@@ -1,9 +1,15 @@
-#include "panels.h"
+#include "dealt.h"
 
-enum { LARGEST_SQUARE = 10000, NARROWEST = 8, PANELS_AT_ONCE = 6 };
+enum {
+    LARGEST_SQUARE = 10000,
+    NARROWEST = 8,
+    PANELS_AT_ONCE = 6,
+    PANELS_EACH = 8,
+    NARROWEST_DEALT = 128
+};
 
 /* Products waste about 2 width / n of their work on the triangles at the panels' tops, but narrow
- * panels make many small steps. */
+ * panels make many small steps. Members are evenly loaded only if each has several. */
 lmg_layout lmg_suitable_layout(lm_type type, int64_t n)
 {
     const uint64_t bytes = lm_get_stats().bytes_limit;
@@ -12,7 +18,11 @@ lmg_layout lmg_suitable_layout(lm_type type, int64_t n)
     int64_t width = n < 3000 || lm_get_device() == LM_CPU ? 512 : n < 30000 ? 1024 : 2048;
     while (width > NARROWEST && (double)(PANELS_AT_ONCE * lmc_least(width, n)) > columns)
         width /= 2;
-    return (lmg_layout){type, width, n <= LARGEST_SQUARE && PANELS_AT_ONCE * (double)n <= columns};
+    const int members = lm_cluster_size();
+    while (members > 1 && width > NARROWEST_DEALT && PANELS_EACH * width * members > n)
+        width /= 2;
+    const bool is_small = n <= LARGEST_SQUARE && PANELS_AT_ONCE * (double)n <= columns;
+    return (lmg_layout){type, width, is_small && members == 1, members};
 }
 
 void lmg_panels_free(lmg_panels *p)
@@ -39,6 +49,8 @@ static lm_status make_panels(lmg_panels *p, lmg_panels *old)
     for (int64_t j = 0; j < count; j++) {
         const int64_t start = j * layout.width, rows = p->n - start;
         const int64_t cols = lmc_least(layout.width, rows);
+        if (!lmg_owns(p, j))
+            continue;
         LMC_TRY(lmc_made(p->panel[j] = layout.is_square
                                            ? lm_block(p->square, start, start, rows, cols)
                                            : lm_new(layout.type, rows, cols)));
@@ -55,7 +67,8 @@ static lm_status make_panels(lmg_panels *p, lmg_panels *old)
 
 lm_status lmg_panels_resize(lmg_panels *p, lmg_layout layout, int64_t n)
 {
-    if (layout.width != p->layout.width || layout.is_square != p->layout.is_square || n < p->n)
+    if (layout.width != p->layout.width || layout.is_square != p->layout.is_square ||
+        layout.type != p->layout.type || layout.members != p->layout.members || n < p->n)
         lmg_panels_free(p);
     if (n == p->n)
         return LM_OK;
@@ -75,16 +88,8 @@ static lm_mat block_at(const lmg_panels *p, int64_t row, int64_t col, int64_t ro
     return lm_block(p->panel[j], row - start, col - start, rows, cols);
 }
 
-static lm_mat top(lm_mat panel) { return lmc_row_range(panel, 0, lm_cols(panel)); }
-static lm_mat below(lm_mat panel) { return lmg_rows_from(panel, lm_cols(panel)); }
-
-/* The rows of an n-row matrix that go with the top of panel j, and with the rest of it. */
-static lm_mat beside_top(const lmg_panels *p, int64_t j, lm_mat B)
-{
-    return lmc_row_range(B, j * p->layout.width, lm_cols(p->panel[j]));
-}
-
-static lm_mat beside_below(const lmg_panels *p, int64_t j, lm_mat B)
+/* The rows of an n-row matrix that go with the rest of panel j. */
+static lm_mat rows_below_panel(const lmg_panels *p, int64_t j, lm_mat B)
 {
     return lmg_rows_from(B, j * p->layout.width + lm_cols(p->panel[j]));
 }
@@ -117,7 +122,7 @@ static lm_status factor_block(lmg_panels *p, int64_t row, int64_t col, int64_t e
         p->failed_at = col;
         LMC_TRY(lm_cholesky(L));
     }
-    const lm_mat rest = lm_transpose(row == col ? below(block) : block);
+    const lm_mat rest = lm_transpose(row == col ? lmg_below(block) : block);
     return lm_assign(rest, lm_solve_lower(L, rest));
 }
 
@@ -131,6 +136,8 @@ static lm_status factor_square(lmg_panels *p, lmg_fill fill, const void *context
 
 lm_status lmg_panels_factor(lmg_panels *p, int64_t first, lmg_fill fill, const void *context)
 {
+    if (lmg_is_dealt(p))
+        return lmg_dealt_factor(p, fill, context);
     if (p->layout.is_square && first == 0)
         return factor_square(p, fill, context);
     for (int64_t j = 0; j < p->count; j++) {
@@ -147,33 +154,40 @@ lm_status lmg_panels_factor(lmg_panels *p, int64_t first, lmg_fill fill, const v
 lm_status lmg_panels_diagonal(const lmg_panels *p, lm_mat diagonal)
 {
     for (int64_t j = p->count - 1; j >= 0; j--)
-        LMC_TRY(lmg_store(beside_top(p, j, diagonal), lm_operand(lm_diagonal(p->panel[j]))));
-    return LM_OK;
+        if (lmg_owns(p, j))
+            LMC_TRY(
+                lmg_store(lmg_rows_of_panel(p, j, diagonal), lm_operand(lm_diagonal(p->panel[j]))));
+    return lmg_is_dealt(p) ? lm_cluster_sum(diagonal) : LM_OK;
 }
 
 /* ---- Solving -------------------------------------------------------------------------------- */
 
 lm_status lmg_panels_solve_lower(const lmg_panels *p, lm_mat B)
 {
+    if (lmg_is_dealt(p))
+        return lmg_dealt_solve_lower(p, B);
     if (p->layout.is_square)
         return lm_assign(B, lm_solve_lower(p->square, B));
     for (int64_t j = 0; j < p->count; j++) {
-        const lm_mat L = p->panel[j], B1 = beside_top(p, j, B);
-        LMC_TRY(lm_assign(B1, lm_solve_lower(top(L), B1)));
-        LMC_TRY(lm_sub_assign(beside_below(p, j, B), lm_matmul(below(L), B1)));
+        const lm_mat L = p->panel[j], B1 = lmg_rows_of_panel(p, j, B);
+        LMC_TRY(lm_assign(B1, lm_solve_lower(lmg_top(L), B1)));
+        LMC_TRY(lm_sub_assign(rows_below_panel(p, j, B), lm_matmul(lmg_below(L), B1)));
     }
     return LM_OK;
 }
 
 lm_status lmg_panels_solve_upper(const lmg_panels *p, lm_mat B)
 {
+    if (lmg_is_dealt(p))
+        return lmg_dealt_solve_upper(p, B);
     if (p->layout.is_square)
         return lm_assign(B, lm_solve_upper(lm_transpose(p->square), B));
     for (int64_t j = p->count - 1; j >= 0; j--) {
-        const lm_mat L = p->panel[j], B1 = beside_top(p, j, B);
+        const lm_mat L = p->panel[j], B1 = lmg_rows_of_panel(p, j, B);
         if (j < p->count - 1)
-            LMC_TRY(lm_sub_assign(B1, lm_matmul(lm_transpose(below(L)), beside_below(p, j, B))));
-        LMC_TRY(lm_assign(B1, lm_solve_upper(lm_transpose(top(L)), B1)));
+            LMC_TRY(lm_sub_assign(
+                B1, lm_matmul(lm_transpose(lmg_below(L)), rows_below_panel(p, j, B))));
+        LMC_TRY(lm_assign(B1, lm_solve_upper(lm_transpose(lmg_top(L)), B1)));
     }
     return LM_OK;
 }
@@ -185,19 +199,20 @@ lm_status lmg_panels_solve_upper(const lmg_panels *p, lm_mat B)
 static lm_status invert(const lmg_panels *p)
 {
     for (int64_t j = p->count - 1; j >= 0; j--) {
-        const lm_mat L11 = top(p->panel[j]), T = lmc_col_range(p->work, 0, lm_cols(L11));
-        LMC_TRY(lm_assign(beside_top(p, j, T), lm_solve_lower(L11, lm_identity(lm_cols(L11)))));
+        const lm_mat L11 = lmg_top(p->panel[j]), T = lmc_col_range(p->work, 0, lm_cols(L11));
+        LMC_TRY(
+            lm_assign(lmg_rows_of_panel(p, j, T), lm_solve_lower(L11, lm_identity(lm_cols(L11)))));
     }
     for (int64_t j = p->count - 1; j >= 0; j--) {
         const lm_mat panel = p->panel[j], T = lmc_col_range(p->work, 0, lm_cols(panel));
-        const lm_mat X11 = beside_top(p, j, T);
-        LMC_TRY(lm_assign(beside_below(p, j, T), lm_matmul(below(panel), X11)));
-        LMC_TRY(lm_assign(top(panel), X11));
-        LMC_TRY(lm_assign(below(panel), 0));
+        const lm_mat X11 = lmg_rows_of_panel(p, j, T);
+        LMC_TRY(lm_assign(rows_below_panel(p, j, T), lm_matmul(lmg_below(panel), X11)));
+        LMC_TRY(lm_assign(lmg_top(panel), X11));
+        LMC_TRY(lm_assign(lmg_below(panel), 0));
         for (int64_t step = 0; step < p->count - 1 - j; step++) {
             const int64_t k = in_sweep(j, j + 1, p->count - 1, step);
             LMC_TRY(lm_sub_assign(lmg_rows_from(panel, (k - j) * p->layout.width),
-                                  lm_matmul(p->panel[k], beside_top(p, k, T))));
+                                  lm_matmul(p->panel[k], lmg_rows_of_panel(p, k, T))));
         }
     }
     return LM_OK;
@@ -205,6 +220,8 @@ static lm_status invert(const lmg_panels *p)
 
 lm_status lmg_panels_invert(lmg_panels *p)
 {
+    if (lmg_is_dealt(p))
+        return lmg_dealt_invert(p);
     if (!p->inversion) {
         LMC_TRY(lmg_replace(&p->work, lm_new(p->layout.type, p->n, lm_cols(p->panel[0]))));
         LMC_TRY(lm_record_begin());
@@ -218,17 +235,35 @@ lm_status lmg_panels_invert(lmg_panels *p)
 lm_status lmg_panels_apply_transposed(const lmg_panels *p, lm_mat B, lm_mat out)
 {
     for (int64_t j = 0; j < p->count; j++)
-        LMC_TRY(lm_assign(beside_top(p, j, out), lm_matmul(lm_transpose(p->panel[j]),
-                                                           lmg_rows_from(B, j * p->layout.width))));
-    return LM_OK;
+        if (lmg_owns(p, j))
+            LMC_TRY(lm_assign(
+                lmg_rows_of_panel(p, j, out),
+                lm_matmul(lm_transpose(p->panel[j]), lmg_rows_from(B, j * p->layout.width))));
+    return lmg_is_dealt(p) ? lm_cluster_sum(out) : LM_OK;
 }
 
-lm_status lmg_panels_gram(const lmg_panels *p, int64_t j, lm_mat out)
+static lm_status gram_panel(const lmg_panels *p, int64_t j, lm_mat out)
 {
     for (int64_t step = 0; step < p->count - j; step++) {
         const int64_t k = in_sweep(j, j, p->count - 1, step), row = (k - j) * p->layout.width;
         LMC_TRY(lm_assign(lmc_row_range(out, row, lm_cols(p->panel[k])),
                           lm_matmul(lm_transpose(p->panel[k]), lmg_rows_from(p->panel[j], row))));
+    }
+    return LM_OK;
+}
+
+lm_status lmg_panels_gram(const lmg_panels *p, lmg_take take, const void *context)
+{
+    if (lmg_is_dealt(p))
+        LMC_TRY(lmg_dealt_gram(p));
+    for (int64_t j = 0; j < p->count; j++) {
+        lm_mat panel = p->panel[j];
+        if (!lmg_is_dealt(p)) {
+            panel = lm_block(p->work, 0, 0, lm_rows(panel), lm_cols(panel));
+            LMC_TRY(gram_panel(p, j, panel));
+        }
+        if (lmg_owns(p, j))
+            LMC_TRY(take(context, panel, j));
     }
     return LM_OK;
 }

@@ -40,11 +40,13 @@ int64_t lmg_sparse_batch(const lm_gp *gp)
     return gp->block ? gp->block : (int64_t)exp2(floor(log2(fmax(1, size))));
 }
 
+/* Each member of a cluster takes one run of the points. */
 static lm_status in_batches(const lm_gp *gp, lm_status (*take)(const lm_gp *, batch, const void *),
                             const void *sums)
 {
-    const int64_t size = lmg_sparse_batch(gp), end = lmg_count(gp);
-    for (int64_t first = 0; first < end; first += size) {
+    const int64_t size = lmg_sparse_batch(gp), n = lmg_count(gp);
+    const int64_t end = n * (lm_cluster_rank() + 1) / lm_cluster_size();
+    for (int64_t first = n * lm_cluster_rank() / lm_cluster_size(); first < end; first += size) {
         const int64_t count = lmc_least(size, end - first);
         LMC_LET(features,
                 lm_eval(lmg_features(&gp->kernel, lmc_row_range(lmg_x(gp), first, count))));
@@ -81,17 +83,22 @@ static lm_status fill_with_Kzz(const void *model, lm_mat block, int64_t row, int
     return lm_add_assign(lm_diagonal(block), lm_add(jitter_of(gp), DBL_MIN));
 }
 
+static lm_status try_to_factor(lm_gp *gp)
+{
+    return lmg_agree_on_factor(gp->L.square, lmg_panels_factor(&gp->L, 0, fill_with_Kzz, gp));
+}
+
 static lm_status factor_Kzz(lm_gp *gp)
 {
     double diagonal;
     LMC_LET(Z, lmg_inducing_points(gp));
     LMC_TRY(lmg_prepare_points(gp, Z, &diagonal));
-    LMC_TRY(lmg_panels_resize(&gp->L, (lmg_layout){LM_F64, gp->inducing, true}, gp->inducing));
+    LMC_TRY(lmg_panels_resize(&gp->L, (lmg_layout){LM_F64, gp->inducing, true, 1}, gp->inducing));
     gp->jitter_share = LEAST_JITTER;
-    lm_status status = lmg_panels_factor(&gp->L, 0, fill_with_Kzz, gp);
+    lm_status status = try_to_factor(gp);
     while (status == LM_ERR_INDEFINITE && gp->may_jitter && gp->jitter_share < MOST_JITTER / 2) {
         gp->jitter_share *= 10;
-        status = lmg_panels_factor(&gp->L, 0, fill_with_Kzz, gp);
+        status = try_to_factor(gp);
     }
     return status == LM_ERR_INDEFINITE ? lmg_indefinite(gp, "at the inducing points") : status;
 }
@@ -131,19 +138,21 @@ lm_status lmg_sparse_factor(lm_gp *gp)
     LMC_TRY(lmg_replace(&gp->S, lm_new(LM_F64, M, M)));
     LMC_LET(sums, lm_new(LM_F64, M + SUMS, 1));
     LMC_TRY(in_batches(gp, add_to_bound, &sums));
-    LMC_TRY(lmg_read(lm_add(lm_sum(sums), lm_trace(gp->S)), &total));
+    LMC_TRY(lm_cluster_sum(gp->S));
+    LMC_TRY(lm_cluster_sum(sums));
+    LMC_TRY(lmg_read_agreed(lm_add(lm_sum(sums), lm_trace(gp->S)), &total));
     if (!isfinite(total))
         return lmg_overflowed(gp, "the likelihood");
 
     LMC_TRY(lmg_replace(&gp->C, lm_eval(lm_add(gp->S, lm_identity(M)))));
-    const lm_status status = lm_cholesky(gp->C);
+    const lm_status status = lmg_agree_on_factor(gp->C, lm_cholesky(gp->C));
     if (status)
         return status == LM_ERR_INDEFINITE ? lmg_indefinite(gp, "the noise is lost in rounding")
                                            : status;
     LMC_LET(c, lm_eval(lm_solve_lower(gp->C, lmc_row_range(sums, 0, M))));
     LMC_TRY(lmg_replace(&gp->v, lm_eval(lm_solve_upper(lm_transpose(gp->C), c))));
     LMC_TRY(lmg_replace(&gp->alpha, lm_eval(lm_solve_upper(lm_transpose(gp->L.square), gp->v))));
-    LMC_TRY(lmg_read(bound(gp, lmg_rows_from(sums, M), c), &gp->nll));
+    LMC_TRY(lmg_read_agreed(bound(gp, lmg_rows_from(sums, M), c), &gp->nll));
     gp->has_factor = gp->has_alpha = true;
     return LM_OK;
 }
@@ -224,7 +233,10 @@ lm_status lmg_sparse_gradient(lm_gp *gp, double *gradient)
     LMC_LET(by_features, lm_new(LM_F64, gp->inducing, gp->kernel.features));
     const gradients g = {P, by_parameters, by_features};
     LMC_TRY(in_batches(gp, add_to_gradients, &g));
-    LMC_TRY(add_gradients_of_Kzz(gp, &g));
+    if (lm_cluster_rank() == 0)
+        LMC_TRY(add_gradients_of_Kzz(gp, &g));
+    LMC_TRY(lm_cluster_sum(by_parameters));
+    LMC_TRY(lm_cluster_sum(by_features));
 
     LMC_LET(Z, lmg_inducing_points(gp));
     LMC_TRY(lm_to_col_major(by_parameters, gradient));

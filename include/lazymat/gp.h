@@ -9,7 +9,11 @@
  * An exact f32 model keeps and factors its kernel matrix in f32. All other work is in f64.
  *
  * A model factors its kernel matrix when it first needs to, and keeps the factor until the
- * hyperparameters change. So functions that take a model without const need it to themselves. */
+ * hyperparameters change. So functions that take a model without const need it to themselves.
+ *
+ * In a cluster (lazymat/cluster.h), every member makes the same model from all of the data, calls
+ * those functions with the same arguments, and gets the results. An exact model's factor is dealt
+ * out among them, and a sparse one's passes over the points are split. */
 #ifndef LAZYMAT_GP_H
 #define LAZYMAT_GP_H
 
@@ -113,7 +117,7 @@ LM_API void lm_gp_free(lm_gp *gp);
 /* LM_ERR_MEMORY if the kernel matrix cannot fit, which its first use would also say. */
 LM_API lm_status lm_gp_check_memory(const lm_gp *gp);
 
-/* Appends points and their targets, in O(n^2) for each if an exact model is factored. Hyperparameters
+/* Appends points and their targets, in O(n^2) for each if an exact model is factored, outside a cluster. Hyperparameters
  * and standardisation stay as they are. After an error the model has its old points. */
 LM_API lm_status lm_gp_add_points(lm_gp *gp, lm_mat x, lm_mat y);
 

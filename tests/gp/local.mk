@@ -1,8 +1,8 @@
 GP_TESTS = tests/gp/test_gpml tests/gp/test_numerics tests/gp/test_posterior tests/gp/test_fit \
     tests/gp/test_model tests/gp/test_dense tests/gp/test_sparse
-check_PROGRAMS += $(GP_TESTS)
-TESTS += $(GP_TESTS)
-EXTRA_DIST += tests/gp/gpml_cases.json tests/gp/models/gp-1.safetensors \
+check_PROGRAMS += $(GP_TESTS) tests/gp/test_members
+TESTS += $(GP_TESTS) tests/gp/members.sh
+EXTRA_DIST += tests/gp/members.sh tests/gp/gpml_cases.json tests/gp/models/gp-1.safetensors \
     tests/gp/models/gp-2.safetensors tests/gp/models/gp-3.safetensors
 
 check_LTLIBRARIES += tests/gp/libcommon.la
@@ -38,3 +38,7 @@ tests_gp_test_dense_LDADD = $(GP_TEST_LIBS)
 tests_gp_test_sparse_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gp_test_sparse_CFLAGS = $(TEST_CFLAGS)
 tests_gp_test_sparse_LDADD = $(GP_TEST_LIBS)
+
+tests_gp_test_members_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_gp_test_members_CFLAGS = $(TEST_CFLAGS)
+tests_gp_test_members_LDADD = $(GP_TEST_LIBS)
