@@ -68,7 +68,7 @@ bench_peer_loops_LDADD = bench/libcommon.a -lm
 # The others are built only by `make bench-peers`.
 BENCH_PEERS =
 CLEANFILES += bench/peer-eigen$(EXEEXT) bench/peer-cublas$(EXEEXT) \
-    bench/first-step$(EXEEXT) bench/peer-first-call$(EXEEXT)
+    bench/first-step$(EXEEXT) bench/peer-first-call$(EXEEXT) bench/peer-scalapack$(EXEEXT)
 
 if HAVE_EIGEN
 BENCH_PEERS += bench/peer-eigen$(EXEEXT)
@@ -81,7 +81,7 @@ bench/peer-eigen$(EXEEXT): bench/peers/eigen.cpp bench/libcommon.a
 if HAVE_CUDA
 BENCH_PEERS += bench/peer-cublas$(EXEEXT) bench/first-step$(EXEEXT) bench/peer-first-call$(EXEEXT)
 endif
-EXTRA_PROGRAMS = bench/peer-cublas bench/first-step bench/peer-first-call
+EXTRA_PROGRAMS = bench/peer-cublas bench/first-step bench/peer-first-call bench/peer-scalapack
 bench_peer_cublas_SOURCES = bench/peers/cublas.c
 bench_peer_cublas_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 bench_peer_cublas_LDFLAGS = -L$(CUDA_LIBDIR) -R$(CUDA_LIBDIR)
@@ -94,6 +94,13 @@ bench_first_step_SOURCES = bench/first_step.c
 bench_first_step_LDFLAGS = -no-install
 bench_first_step_LDADD = liblazymat-nn.la liblazymat.la
 
+if HAVE_SCALAPACK
+BENCH_PEERS += bench/peer-scalapack$(EXEEXT)
+endif
+bench_peer_scalapack_SOURCES = bench/peers/scalapack.c
+bench_peer_scalapack_CPPFLAGS = $(AM_CPPFLAGS) $(SCALAPACK_CFLAGS)
+bench_peer_scalapack_LDADD = bench/libcommon.a $(SCALAPACK_LIBS) -lm
+
 .PHONY: bench-peers
 bench-peers: $(BENCH_PEERS)
-	@test -n '$(BENCH_PEERS)' || { echo 'configure found neither Eigen 3.4 nor CUDA.' >&2; exit 1; }
+	@test -n '$(BENCH_PEERS)' || { echo 'configure found none of Eigen 3.4, CUDA and ScaLAPACK.' >&2; exit 1; }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <lazymat/cluster.h>
 #include <lazymat/io.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,6 +155,11 @@ int main(int argc, char **argv)
         if (!for_each_workload(argv[r], NULL, NULL))
             return bad_usage("no workload or group is named", argv[r]);
 
+    if (lm_cluster_join() || (lm_cluster_rank() > 0 && !freopen("/dev/null", "w", stdout)))
+        return EXIT_FAILURE;
+    if (options.plot && lm_cluster_size() > 1)
+        return bad_usage("a cluster cannot make the plot", options.plot);
+
     if (options.help)
         print_help();
     else if (!options.list && !open_device(options.device))
@@ -169,5 +175,5 @@ int main(int argc, char **argv)
         fprintf(stderr, "lazymat-bench: cannot write the results: %s\n", strerror(errno));
         return EXIT_FAILURE;
     }
-    return options.failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    return options.failures || lm_cluster_leave() ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -2,6 +2,7 @@
 
 #include "catalog.h"
 
+#include <lazymat/cluster.h>
 #include <math.h>
 #include <string.h>
 
@@ -40,13 +41,24 @@ static void note_times(const running *active, measurement *result)
     }
 }
 
+/* In a cluster, member 0 keeps the time, and tells the others the length of each loop. */
+static bool all_want_repeat(job *run)
+{
+    if (lm_cluster_size() == 1 || run->watch.steps_left > 0)
+        return wants_repeat(run);
+    const bool goes_on = lm_cluster_rank() == 0 && wants_repeat(run);
+    LM_AUTO const lm_mat left = LM_MATRIX(LM_F64, 1, 1, goes_on ? run->watch.steps_left : -1);
+    run->watch.steps_left = lm_cluster_share(left, 0) ? -1 : (int)fmax(-1, lm_value(left));
+    return run->watch.steps_left >= 0;
+}
+
 static void run_job(running *active, measurement *result)
 {
     job *run = &active->run;
     run->rng = lm_rng_new(1);
     active->kind->prepare(run);
     *result = (measurement){NAN, NAN, run->unit ? run->unit : "", NAN, NAN, NAN, NAN};
-    while (active->kind->step && wants_repeat(run))
+    while (active->kind->step && all_want_repeat(run))
         active->kind->step(run);
     if (run->watch.seconds > 0)
         note_times(active, result);

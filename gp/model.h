@@ -38,7 +38,7 @@ struct lm_gp {
     lm_mat parameters; /* 1 x hyp_count, in f64: what formulas read; see lmg_role */
 
     /* What follows from all of that, when it is asked for: */
-    bool has_factor, has_alpha;
+    bool has_factor, has_alpha; /* a sparse model's L and C come with its alpha */
     lm_mat features; /* of the points; good with either */
     lmg_panels L;
     lm_mat v;     /* L^-1 r */

@@ -5,7 +5,8 @@
  * names follow the prefix.
  *
  * Version 2 may also have the matrix "known_noise" (n x 1), and lists of inputs in "covariance".
- * Version 3 may also have the matrix "inducing" (M x D, f64), which makes the process sparse. */
+ * Version 3 may also have the matrix "inducing" (M x D, f64), which makes the process sparse, and
+ * then "L", "C" (M x M) and "alpha" (M x 1), from which it predicts with no pass over the data. */
 #include <private/kinds.h>
 
 #include "model.h"
@@ -66,6 +67,26 @@ static lm_status keep_inducing_points(lmc_part part, lm_gp *gp)
     return lmg_set_inducing_points(gp, lm_operand(Z));
 }
 
+static lm_status keep_posterior(lmc_part part, lm_gp *gp)
+{
+    const int64_t M = gp->inducing;
+    LM_AUTO lm_mat L = LM_NONE;
+    LMC_TRY(lmc_keep_matrix(part, "L", part.out ? &gp->L.square : &L, LM_F64, M, M));
+    LMC_TRY(lmc_keep_matrix(part, "C", &gp->C, LM_F64, M, M));
+    LMC_TRY(lmc_keep_matrix(part, "alpha", &gp->alpha, LM_F64, M, 1));
+    if (part.out)
+        return LM_OK;
+    double least;
+    LMC_TRY(lmg_read(lm_min(lm_minimum(lm_diagonal(L), lm_diagonal(gp->C))), &least));
+    LMC_TRY(lmc_demand(part, least > 0, "a factor's diagonal is not positive"));
+    LMC_TRY(lmg_apply_hyp(gp));
+    LMC_LET(Z, lmg_inducing_points(gp));
+    LMC_TRY(lmc_made(gp->features = lm_eval(lmg_features(&gp->kernel, Z))));
+    LMC_TRY(lmg_panels_resize(&gp->L, lmg_one_panel(M), M));
+    gp->has_alpha = true;
+    return lm_assign(gp->L.square, L);
+}
+
 static lm_status keep(lmc_part part, void *model)
 {
     lm_gp *gp = model;
@@ -84,7 +105,8 @@ static lm_status keep(lmc_part part, void *model)
     }
     if (lmc_has(part, "inducing", gp->inducing > 0))
         LMC_TRY(keep_inducing_points(part, gp));
-    return keep_row(part, "hyp", gp->hyp, gp->hyp_count);
+    LMC_TRY(keep_row(part, "hyp", gp->hyp, gp->hyp_count));
+    return gp->inducing && lmc_has(part, "alpha", gp->has_alpha) ? keep_posterior(part, gp) : LM_OK;
 }
 
 LMC_DEFINE_KIND(lmg_kind, "gp", 3, lm_gp, keep, lm_gp_free);

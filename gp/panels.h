@@ -48,6 +48,9 @@ static inline lm_mat lmg_rows_of_panel(const lmg_panels *p, int64_t j, lm_mat B)
 /* One that is fast on the present device, and leaves room there for a few panels. */
 lmg_layout lmg_suitable_layout(lm_type type, int64_t n);
 
+/* The whole of an n x n matrix in f64, in every member. */
+static inline lmg_layout lmg_one_panel(int64_t n) { return (lmg_layout){LM_F64, n, true, 1}; }
+
 /* Makes the matrix n x n. If it grows and keeps its layout, it keeps its contents. After an error
  * it is empty. */
 lm_status lmg_panels_resize(lmg_panels *p, lmg_layout layout, int64_t n);

@@ -133,6 +133,8 @@ static lm_status predict_gradients(const batch *b)
 
 static lm_status make_ready(const char *caller, lm_gp *gp, bool wants_mean, bool wants_spread)
 {
+    if (gp->inducing)
+        return lmg_report(caller, gp, lmg_need_alpha(gp));
     if (wants_spread)
         LMC_TRY(lmg_report(caller, gp, lmg_need_factor(gp)));
     return wants_mean ? lmg_report(caller, gp, lmg_need_alpha(gp)) : LM_OK;

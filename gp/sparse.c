@@ -93,7 +93,7 @@ static lm_status factor_Kzz(lm_gp *gp)
     double diagonal;
     LMC_LET(Z, lmg_inducing_points(gp));
     LMC_TRY(lmg_prepare_points(gp, Z, &diagonal));
-    LMC_TRY(lmg_panels_resize(&gp->L, (lmg_layout){LM_F64, gp->inducing, true, 1}, gp->inducing));
+    LMC_TRY(lmg_panels_resize(&gp->L, lmg_one_panel(gp->inducing), gp->inducing));
     gp->jitter_share = LEAST_JITTER;
     lm_status status = try_to_factor(gp);
     while (status == LM_ERR_INDEFINITE && gp->may_jitter && gp->jitter_share < MOST_JITTER / 2) {

@@ -175,12 +175,13 @@ static lm_status score(lm_gp *gp, cli_gp_data test, double *rmse, double *nlpd)
                                 : lm_gp_score(gp, test.x, test.y, rmse, nlpd);
 }
 
-/* One output's failure does not cost the others. The gradient spends the factor, so it is last. */
+/* One output's failure does not cost the others. The gradient spends the factor, so it is last.
+ * In a cluster all members come this way, since each has a share of the factor. */
 static void report(const settings *s, const cli_gp *model, cli_gp_data test, double seconds)
 {
     double nll, rmse = NAN, nlpd = NAN;
     cli_do(lm_gp_nll(model->gp, &nll, NULL, 0));
-    if (s->job.output)
+    if (s->job.output && lm_cluster_rank() == 0)
         cli_gp_save(model, s->job.output);
     const bool scored = s->job.test && score(model->gp, test, &rmse, &nlpd) == LM_OK;
     if (s->plot)

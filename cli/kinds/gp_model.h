@@ -2,6 +2,7 @@
 #ifndef CLI_GP_MODEL_H
 #define CLI_GP_MODEL_H
 
+#include <lazymat/cluster.h>
 #include <lazymat/gp.h>
 
 #include "study/job.h"

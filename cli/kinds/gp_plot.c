@@ -92,6 +92,6 @@ void cli_gp_plot(const cli_gp *model, cli_gp_data test, const char *path)
     const lm_plot *plot = lm_rows(x) == 1    ? draw_curve(model, train, test)
                           : lm_valid(test.x) ? draw_against_actual(model, test, "test data")
                                              : draw_against_actual(model, train, "training data");
-    if (plot)
+    if (plot && lm_cluster_rank() == 0)
         lm_plot_write(plot, path);
 }

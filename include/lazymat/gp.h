@@ -149,7 +149,8 @@ LM_BUILDER lm_mat lm_gp_y(const lm_gp *gp);
 LM_BUILDER lm_mat lm_gp_known_noise(const lm_gp *gp);
 
 /* One safetensors file of the kind "gp", written atomically: the data, names, standardisation,
- * hyperparameters and inducing points. The factor is computed again after loading. */
+ * hyperparameters and inducing points. An exact model's factor is computed again after loading.
+ * A sparse one saves its own if it has been used since it last changed, and then predicts at once. */
 LM_API lm_status lm_gp_save(const lm_gp *gp, const char *path);
 LM_BUILDER lm_gp *lm_gp_load(const char *path);
 

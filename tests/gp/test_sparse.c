@@ -229,10 +229,15 @@ TEST(a_model_of_version_3_has_its_inducing_points)
     assert_ok(lm_gp_set_inducing_points(gp, kept(LM_MATRIX(LM_F64, 1, 3, 0.5, 4, 8.25))));
     char path[] = "sparse-XXXXXX";
     assert_int_equal(close(mkstemp(path)), 0);
-    assert_ok(lm_gp_save(gp, path));
-    lm_gp *again = lm_gp_load(path);
-    assert_int_equal(unlink(path), 0);
-    check_same_process(kept_model(again), gp, 0);
+    for (int is_used = 0; is_used < 2; is_used++) {
+        assert_ok(lm_gp_save(gp, path));
+        lm_gp *again = kept_model(lm_gp_load(path));
+        assert_int_equal(unlink(path), 0);
+        lm_reset_stats();
+        assert_ok(lm_gp_predict(again, data.x, LM_GP_NOISY, NULL, NULL));
+        assert_true((lm_get_stats().kernels < 5) == is_used);
+        check_same_process(again, gp, 0);
+    }
     check_same_process(kept_model(lm_gp_load(source_path("models/gp-3.safetensors"))), gp, 1e-13);
 }
 
