@@ -223,18 +223,22 @@ static lm_status use_scene(void *model)
 
 KIND(scene, lm_scene);
 
-static void *make_gp(void)
+static lm_gp *new_gp(int64_t inducing)
 {
     lm_gp_options options = lm_gp_defaults();
     options.mean = "const";
     options.covariance = "seard + lin * rqiso";
     options.standardize = true;
     options.block = 3;
+    options.inducing = inducing;
     options.input_names = (const char *[]){"a", "b"};
     options.target_name = "y";
     return lm_gp_new(lm_block(own.x, 0, 0, 2, SAMPLES - 2), lm_block(own.x, 2, 0, 1, SAMPLES - 2),
                      &options);
 }
+
+static void *make_gp(void) { return new_gp(0); }
+static void *make_sparse_gp(void) { return new_gp(2); }
 
 static lm_status train_gp(void *model, const lm_train_options *options)
 {
@@ -275,6 +279,7 @@ static lm_status use_gp(void *model)
 }
 
 KIND(gp, lm_gp);
+static const model_kind sparse_gp = {make_sparse_gp, train_gp, use_gp, save_gp, load_gp, free_gp};
 
 /* ---- The run -------------------------------------------------------------------------------- */
 
@@ -366,3 +371,4 @@ scenario codebook_run(void) { return scenario_of(&codebook); }
 scenario cnn_run(void) { return scenario_of(&cnn); }
 scenario scene_run(void) { return scenario_of(&scene); }
 scenario gp_run(void) { return scenario_of(&gp); }
+scenario sparse_gp_run(void) { return scenario_of(&sparse_gp); }

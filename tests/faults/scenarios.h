@@ -13,6 +13,6 @@ scenario array(void), table_of_numbers(void), mixed_table(void), image_folders(v
 
 /* models.c */
 scenario autoencoder_run(void), net_run(void), logistic_run(void), rbm_run(void), dbn_run(void),
-    codebook_run(void), cnn_run(void), scene_run(void), gp_run(void);
+    codebook_run(void), cnn_run(void), scene_run(void), gp_run(void), sparse_gp_run(void);
 
 #endif

@@ -26,7 +26,8 @@ int main(int argc, char **argv)
         BOTH_SWEEPS(net_run),         BOTH_SWEEPS(rbm_run),
         BOTH_SWEEPS(autoencoder_run), BOTH_SWEEPS(dbn_run),
         BOTH_SWEEPS(codebook_run),    BOTH_SWEEPS(cnn_run),
-        BOTH_SWEEPS(scene_run),       BOTH_SWEEPS(gp_run)};
+        BOTH_SWEEPS(scene_run),       BOTH_SWEEPS(gp_run),
+        BOTH_SWEEPS(sparse_gp_run)};
     (void)argc;
     return HARNESS_RUN(argv, tests);
 }
