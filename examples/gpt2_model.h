@@ -23,10 +23,10 @@ static struct {
     affine norm;
 } model;
 
-/* W' x, with x in the type of W, so that a product of halves can use tensor cores. */
+/* W' x. Several tokens take the type of W, so that a product of halves can use tensor cores. */
 static lm_expr project(lm_mat weight, lm_expr x)
 {
-    return lm_matmul(lm_transpose(weight), lm_cast(x, lm_type_of(weight)));
+    return lm_matmul(lm_transpose(weight), lm_cols(x) > 1 ? lm_cast(x, lm_type_of(weight)) : x);
 }
 
 static lm_expr linear(affine f, lm_expr x) { return lm_add(project(f.weight, x), f.bias); }

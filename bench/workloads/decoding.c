@@ -70,8 +70,6 @@ static void decode(job *run)
     lm_assign(run->a, lm_colwise_argmax(run->c));
 }
 
-/* With bf16 weights, each product's other factor is rounded too, which the reference does not do.
- */
 static void verify(job *run)
 {
     const int64_t token = lm_get_integer(run->a, 0, 0);
@@ -90,7 +88,7 @@ static void verify(job *run)
     const readable norm[] = {readable_of(&model.norm.weight), readable_of(&model.norm.bias)};
     const readable words = readable_of(&model.words), logits = readable_of(&run->c);
     if (!failure())
-        check_logits(x, norm, &words, &logits, lm_type_of(model.words) == LM_F32 ? 1e-5 : 2e-2);
+        check_logits(x, norm, &words, &logits, 1e-5);
     if (lm_get(run->c, lm_get_integer(run->a, 0, 0), 0) != lm_value(lm_max(run->c)))
         note_failure("wrong result: the token is not the likeliest");
     free(x);

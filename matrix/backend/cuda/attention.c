@@ -3,6 +3,7 @@
 
 #include "matrix/backend/cuda/kernels/attention.h"
 #include "matrix/backend/cuda/own_kernels.h"
+#include "matrix/base/runtime.h"
 
 /* With no more queries than this in a layer, or in all, each gets a block. */
 enum { FEW_IN_LAYER = 4, FEW_IN_ALL = 128 };
@@ -62,20 +63,24 @@ static void launch_few(lmi_launcher *launcher, lmi_attention_launch *a)
     const lmi_matrix *keys = &a->in[LMI_KEYS], *out = &a->out[0];
     const int64_t head = keys->rows > out->rows ? keys->rows : out->rows;
     const int64_t lanes = head <= 32 ? 8 : head <= 64 ? 16 : 32, jobs = out->cols * out->count;
-    const bool is_short = keys->cols * lanes <= 128 * (int64_t)LMI_KEYS_IN_FLIGHT;
-    int64_t threads = size_of(out) > 4 || (is_short && jobs > FEW_IN_ALL) ? 128 : 512;
+    const bool fills_card = jobs > 2 * (int64_t)launcher->card.multiprocessors;
+    int64_t threads = fills_card || size_of(out) > 4 ? 128 : 512;
     const int64_t rounds = lmi_groups(keys->cols * lanes, threads * LMI_KEYS_IN_FLIGHT);
     /* Merging takes as long as a round or two. */
-    a->parts = rounds > 2 ? (int)lmi_between(launcher->card.multiprocessors / jobs, 1, rounds) : 1;
+    a->parts = rounds > 2 ? (int)lmi_between(launcher->card.multiprocessors / jobs, 1,
+                                             rounds < LMI_WARP ? rounds : LMI_WARP)
+                          : 1;
     if (a->parts > 1)
         a->partials = lmi_claim(launcher, jobs * a->parts * (4 * lanes + 4) * size_of(out));
     a->arrivals = launcher->arrivals;
     lmi_kernel kernel = kernel_of("attention_few.cu", a);
     define(&kernel, "IS_ALIGNED", are_aligned(a));
+    define(&kernel, "IS_SHARED", a->parts > 1);
     define(&kernel, "LANES", lanes);
     define(&kernel, "THREADS", threads);
     kernel.block[0] = (unsigned)threads;
-    lmi_launch_blocks(launcher, kernel, jobs * a->parts, a);
+    kernel.grid[1] = (unsigned)a->parts;
+    lmi_launch_blocks(launcher, kernel, jobs, a);
 }
 
 /* ---- Tiles ---------------------------------------------------------------------------------- */
@@ -134,8 +139,9 @@ static void launch_parts(lmi_launcher *launcher, lmi_attention_launch *a)
 static void launch_tiles(lmi_launcher *launcher, lmi_attention_launch *a, tiling t)
 {
     lmi_kernel kernel = kernel_of("attention_tiles.cu", a);
-    int64_t most = 12 / t.warps;
+    int64_t most = (t.pass == LMI_FOR_MIXED ? 12 : 8) / t.warps;
     define(&kernel, "IS_ALIGNED", are_aligned(a));
+    define(&kernel, "IS_TF32", lmi_runtime.matmul_mode == LM_MATMUL_TF32);
     define(&kernel, "PASS", t.pass);
     define(&kernel, "WARPS", t.warps);
     define(&kernel, "STEP", t.step);

@@ -100,6 +100,16 @@ template <class T> struct Tokens {
         return run;
     }
 
+    template <int COUNT, int TOKENS>
+    LMI_INLINE void runs_at(Run<T, COUNT> (&runs)[TOKENS], int d, int first, int step) const
+    {
+        Tokens rest(address(d, first), 0, size - d, count - first);
+        EACH (n, TOKENS) {
+            runs[n] = rest.run_at<COUNT>(0, n * step);
+            rest.data += (int64_t)step * dj;
+        }
+    }
+
     template <int COUNT> LMI_INLINE void put(int d, int token, const Run<T, COUNT> &run) const
     {
         const int WHOLE = IS_ALIGNED ? sizeof(Run<T, COUNT>) > 16 ? COUNT / 2 : COUNT : 1;

@@ -89,6 +89,7 @@ struct Band {
 LMI_INLINE unsigned find_scores(Block (&s)[BLOCKS], const Scoring &scoring, const Band &band,
                                 int first, int other)
 {
+    static_assert(4 * BLOCKS <= 32);
     unsigned cut = 0;
     if (!HAS_MASKS && band.holds_tile(first, other)) {
         EACH (e, 4 * BLOCKS)

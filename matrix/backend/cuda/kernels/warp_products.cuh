@@ -4,7 +4,8 @@
  * is the three largest of the four products, whose error is about that of one rounding. Halves need
  * no split, and f64 has instructions of its own. Tensor cores truncate as they add, so the small
  * products are summed apart, and ordinary additions sum the tiles. What is too large to split gives
- * NaN. Before compute capability 8.0, shuffles and ordinary arithmetic do the same work.
+ * NaN. With IS_TF32, the high parts are all that is used. Before compute capability 8.0, shuffles
+ * and ordinary arithmetic do the same work.
  *
  * With g = lane / 4 and t = lane % 4, a thread has of each 16 x 8 block the elements (g, 2 t),
  * (g, 2 t + 1), (g + 8, 2 t) and (g + 8, 2 t + 1). A sum may take its terms in any order, so a
@@ -17,7 +18,8 @@ const bool HAS_TENSOR_CORES = true;
 const bool HAS_TENSOR_CORES = false;
 #endif
 
-template <class T> const bool IS_SPLIT = HAS_TENSOR_CORES &&IS_SAME<T, float>;
+template <class T> const bool IS_CUT = HAS_TENSOR_CORES &&IS_SAME<T, float>;
+template <class T> const bool IS_SPLIT = IS_CUT<T> && !IS_TF32;
 template <class A, class B>
 const bool ARE_HALVES = HAS_TENSOR_CORES &&IS_SAME<A, B> && sizeof(A) == 2;
 
@@ -155,7 +157,7 @@ template <class T> struct Parts {
     {
         const Real x[] = {x0, x1, x2, x3}, SHIFT = 8192;
         EACH (e, 4) {
-            high[e] = IS_SPLIT<T> ? fma(x[e], -SHIFT, fma(x[e], SHIFT, x[e])) : x[e];
+            high[e] = IS_CUT<T> ? fma(x[e], -SHIFT, fma(x[e], SHIFT, x[e])) : x[e];
             low[e] = x[e] - high[e];
         }
     }
