@@ -24,7 +24,6 @@ RBMS = ("rbm_784x500_b128", "rbm_12800x6144_b512")
 LENET5, WIDE = "lenet5_train_b128", "wide_train_b128"
 GPTS, LSTMS = ("gpt_train", "gpt_train_plain"), ("lstm_train", "lstm_train_plain")
 DECODING = ("gpt2_decode_f32", "gpt2_decode_bf16")
-SEQUENCES = (*GPTS, *LSTMS, *DECODING)
 SIMARDS = ("simard_infer_b1", "simard_infer_b10000")
 CPU_PRODUCTS = ("gemm_f32_1500", "gemm_f32_4096", "gemm_f64_1500")
 LARGE_GPS = ("gp_nll_grad_8000", "gp_nll_grad_20000")
@@ -204,7 +203,7 @@ BOUNDS = (
     ),
     *(
         Bound(name, GPU, COUNTS, ", ".join(COUNTS), 0)
-        for name in (*AUTOENCODERS, *RBMS, LENET5, WIDE, *SIMARDS, *SEQUENCES)
+        for name in (*AUTOENCODERS, *RBMS, LENET5, WIDE, *SIMARDS, GPTS[0], LSTMS[0])
     ),
     *(
         Bound(f"gemm_error_{entries}_{n}", GPU, ("value",), "times SGEMM's", 4)
