@@ -284,6 +284,8 @@ static void write_totals(FILE *out, const lmi_variant *variant, const lmi_stages
             fprintf(out, ", total%d", n);
 }
 
+/* The arrays start at 0. Where a register is set only under a condition, the assembler of CUDA 13.0
+ * takes it for set in any case, and drops a later load of the same element. */
 static void write_cascade(FILE *out, const lmi_variant *variant)
 {
     lmi_stages stages;
@@ -298,7 +300,7 @@ static void write_cascade(FILE *out, const lmi_variant *variant)
             fprintf(out, "    Total<%d, %s> total%d;\n", c.b, type_name(variant->code[c.a].type),
                     n);
         else if (stages.varies[n] && c.op != LMI_OP_STORE)
-            fprintf(out, "    Pack<%s> packs_%d[%s];\n", type_name(c.type), n,
+            fprintf(out, "    Pack<%s> packs_%d[%s] = {};\n", type_name(c.type), n,
                     stages.used[n] & ~stages.computed[n] ? "PACKS" : "AT_ONCE");
     }
     for (int stage = 0; stage < stages.count; stage++) {
