@@ -1,3 +1,9 @@
+/* A new file's permissions follow the umask. One that is replaced keeps its permission bits and,
+ * where the user may set them, its owner and group. Its ACLs and extended attributes are not
+ * copied, and other hard links keep the old contents. /dev/stdout and /dev/fd/N are written at the
+ * descriptor's position, so >> appends. A read-only file, a file in a read-only folder, and a file
+ * that is a mount point give an error, and stay as they were. */
+
 #include "sink.h"
 
 #include <fcntl.h>

@@ -1,4 +1,14 @@
-/* Scene models in model files. docs/scenes.md lists the names. */
+/* Scene models in model files. Version 2 holds:
+ *
+ *   inputs, window, levels        "textures" or "patches", and their sizes
+ *   physical                      1 if it takes physical units; version 1 takes stored values
+ *   class.K.code, class.K.colour  the code of output K, and its colour as the number 0xRRGGBB
+ *   class.names, band.K.name      any names
+ *   band.scale, band.range        what each band is first divided by, and its range in training
+ *   input.mean, input.scale       the network sees (x - mean) / scale, clipped to 5/3 either way,
+ *                                 which is five deviations; of variance and energy, x is the root
+ *   cap_per_class, samples        how many pixels training takes
+ *   net.*                         the network */
 #include <private/kinds.h>
 
 #include "model.h"

@@ -1,5 +1,11 @@
 /* Matrix Market files: a banner, a line of sizes, and a line for each entry. Nothing is allocated
- * on the word of the sizes, so memory grows only with the entries that have arrived. */
+ * on the word of the sizes, so memory grows only with the entries that have arrived.
+ *
+ * "coordinate" entries count from 1 and come in any order. An "array" lists every value, column by
+ * column, and its zeros are not stored. Reals count as f64, and may be nan or inf. Integers count
+ * as i64, so the type must hold each exactly. A symmetric coordinate file may list either triangle,
+ * but not entries of both. The banner may be in any letter case, lines may end in CRLF, and blank
+ * lines and comments are skipped. LM_F16 and LM_BF16 give f32 values rounded to that type. */
 
 #include "array.h"
 #include "tables/values.h"

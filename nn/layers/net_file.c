@@ -2,7 +2,11 @@
  * texts "layer.L.kind" and "layer.L.activation", those of the settings below that are not 0, and
  * those of the matrices "layer.L.weights", "layer.L.bias" and "layer.L.table" that the layer has;
  * then the checkpoint, if there is one. "input.*" gives the type and the layout. A file without
- * them, or without a layer's units, leaves those to the weights of its dense layers. */
+ * them, or without a layer's units, leaves those to the weights of its dense layers.
+ *
+ * Weights are units x inputs, or a column for each map of a convolution. The kinds "autoencoder",
+ * "logistic" and "cnn" add "input.mean" and "input.scale", with a row for each input or channel.
+ * A cnn also has "loss", and "input.interleaved", which is 1 if its images are not planar. */
 #include "net.h"
 
 static const lmn_layer_kind *const kinds[] = {

@@ -206,6 +206,9 @@ static lm_status keep_layer(lmc_part part, lm_dbn *dbn, int l)
                       "an RBM's label units do not fit the net");
 }
 
+/* Version 1 of the file. "matched_layers" counts the RBMs whose visible biases have been set from
+ * their data. Those follow as "rbm.L.*", from 0 at the bottom, and then "classifier" with its
+ * "finetune.*" or "logistic.*". */
 static lm_status keep(lmc_part part, void *model)
 {
     lm_dbn *dbn = model;

@@ -272,6 +272,7 @@ lm_status lm_rbm_gibbs(const lm_rbm *rbm, lm_mat chains, int64_t steps, lm_rng *
 
 /* ---- Files ---------------------------------------------------------------------------------- */
 
+/* Version 1 of the file. "label_units" counts the last visible units that are labels. */
 static lm_status keep(lmc_part part, void *model)
 {
     lm_rbm *rbm = model;

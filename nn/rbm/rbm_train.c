@@ -37,6 +37,7 @@ static lm_status prepare(lmn_cd *cd, const lmn_run *run, const lm_rbm *rbm, lm_m
     if (o.sparsity_cost == 0) /* the more weights a unit has, the further a penalty moves it */
         o.sparsity_cost =
             (o.sparsity == LM_SOFT_SPARSITY ? 300 : 0.6) / sqrt((double)lm_cols(rbm->W));
+    /* Without a floor, a constant pixel would get an infinite density. */
     if (o.learn_deviations && o.min_deviation == 0) {
         LMC_TRY(lmn_spread(lmn_input_rows(rbm, data), &o.min_deviation));
         LMC_TRY(lmn_agree(run, &o.min_deviation));
@@ -46,8 +47,8 @@ static lm_status prepare(lmn_cd *cd, const lmn_run *run, const lm_rbm *rbm, lm_m
     cd->options = o;
     const int64_t n = lm_cols(data);
     const double rate = suitable_rate(rbm) / (o.persistent ? 4 : 1); /* chains must keep up */
-    return lmn_cd_init(cd, single_steps ? n + run->elsewhere : lmn_batch_size(run, n), *run, single_steps ? 0 : n,
-                       rate);
+    return lmn_cd_init(cd, single_steps ? n + run->elsewhere : lmn_batch_size(run, n), *run,
+                       single_steps ? 0 : n, rate);
 }
 
 /* ---- Training ------------------------------------------------------------------------------- */

@@ -1,5 +1,6 @@
 /* Cutting a convolution into blocks that suit the caches, by its shape alone: so the order of each
- * sum does not depend on the number of threads. */
+ * sum does not depend on the number of threads. For the images' gradient, threads share out
+ * images and channels, and so gain little on one image with few channels. */
 #include "matrix/backend/cpu/convolution.h"
 
 #include "matrix/backend/cpu/tasks.h"
