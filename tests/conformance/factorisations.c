@@ -184,6 +184,40 @@ TEST(qr_and_svd_take_any_rank)
     assert_orthonormal(plain_of(q));
 }
 
+/* A GPU has two ways for matrices of this size, and chooses by their values. */
+TEST(large_svds_of_any_rank_and_scale)
+{
+    enum { M = 170, N = 131 };
+    const double large = precision == LM_F32 ? 0x1p100 : 0x1p900;
+    const lm_mat full = sample(M, N).m, u = zeros(M, N), s = zeros(N, 1), v = zeros(N, N);
+    const lm_mat kinds[] = {full, EVAL(lm_matmul(sample(M, 3).m, sample(3, N).m)),
+                            EVAL(lm_mul(full, lm_mod(lm_col_index(1, N), 2))), zeros(M, N)};
+    for (int k = 0; k < COUNT(kinds); k++) {
+        const double scale = k == 0 ? large : k == 1 ? 1 / large : 1;
+        set_context("kind %d", k);
+        assert_ok(lm_svd(lm_mul(kinds[k], scale), u, s, v));
+        const plain left = plain_of(u), values = plain_of(EVAL(lm_div(s, scale))),
+                    right = plain_of(v);
+        assert_orthonormal(left);
+        assert_orthonormal(right);
+        assert_close(plain_product(plain_scaled_columns(left, values), plain_transpose(right)),
+                     plain_of(kinds[k]), M + N);
+        for (int64_t i = 0; i < N; i++)
+            assert_true(values.values[i] >= (i + 1 < N ? values.values[i + 1] : 0));
+    }
+}
+
+TEST(columns_of_very_different_sizes_keep_their_singular_values)
+{
+    enum { N = 140 };
+    const lm_mat q = zeros(N, N), s = zeros(N, 1);
+    assert_ok(lm_qr(sample(N, N).m, q, LM_NONE));
+    assert_ok(
+        lm_svd(lm_mul(q, lm_pow(2, lm_div(lm_col_index(1, N), -8))), zeros(N, N), s, LM_NONE));
+    for (int i = 0; i < N; i++)
+        assert_near(lm_get(s, i, 0) / exp2(i / -8.0), 1, 1e-3);
+}
+
 /* A residual is orthogonal to the columns; the smallest solution lies in the span of the rows. */
 static void try_least_squares(layout of_a, layout of_b, int64_t n)
 {

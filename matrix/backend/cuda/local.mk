@@ -27,6 +27,7 @@ KERNEL_FILES = \
 KERNEL_FILES += \
     matrix/backend/cuda/kernels/pair_points.cuh matrix/backend/cuda/kernels/pair_tiles.cuh \
     matrix/backend/cuda/kernels/pairs.cu matrix/backend/cuda/kernels/pairs.h \
+    matrix/backend/cuda/kernels/polar.h \
     matrix/backend/cuda/kernels/pieces.cuh matrix/backend/cuda/kernels/thin_product.cu \
     matrix/backend/cuda/kernels/thin_product.h matrix/backend/cuda/kernels/passing_dots.cuh
 EXTRA_DIST += $(KERNEL_FILES) build-aux/embed

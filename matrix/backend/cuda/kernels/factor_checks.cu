@@ -1,4 +1,5 @@
 /* The checks before a factorisation and after it. */
+#include "matrix/backend/cuda/kernels/polar.h"
 #include "matrix/backend/shared/cholesky.h"
 
 extern "C" __global__ void screen(const lmi_call call)
@@ -46,4 +47,32 @@ extern "C" __global__ void judge_suspect(const lmi_call call)
 {
     if (threadIdx.x == 0)
         lmi_judge_suspect(&call);
+}
+
+/* ---- Around the polar SVD; see solver.c ----------------------------------------------------- */
+
+/* Lists the raised exponent of each column's largest element, and then that of each row's. */
+extern "C" __global__ void measure_lines(const lmi_call call)
+{
+    const int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+    int *exponents = (int *)lmi_list_of(&call), of_row = 0;
+    for (int64_t j = blockIdx.y; i < call.x.rows && j < call.x.cols; j += gridDim.y) {
+        const double value = lmi_dense_get(call.is_f32, call.x, i, j);
+        const int exponent = value == 0 ? 0 : ilogb(value) + LMI_EXPONENT_RAISE;
+        if (exponent > __ldcg(&exponents[j]))
+            atomicMax(&exponents[j], exponent);
+        of_row = max(of_row, exponent);
+    }
+    if (i < lmi_measured_rows(&call) && of_row > __ldcg(&exponents[call.x.cols + i]))
+        atomicMax(&exponents[call.x.cols + i], of_row);
+}
+
+extern "C" __global__ void convert(const lmi_conversion c)
+{
+    const int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+    for (int64_t j = blockIdx.y; i < c.to.rows && j < c.to.cols; j += gridDim.y) {
+        const double value =
+            lmi_dense_get(c.is_from_f32, c.from, c.transposes ? j : i, c.transposes ? i : j);
+        lmi_dense_set(c.is_to_f32, c.to, i, j, ldexp(value, c.exponent));
+    }
 }
