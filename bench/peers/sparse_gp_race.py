@@ -30,7 +30,9 @@ def by_lazymat(train: Array, test: Array, options: argparse.Namespace) -> float:
     return float(re.findall(r"^test_rmse: (\S+)", printed, re.MULTILINE)[0])
 
 
-def by_gpytorch(train: Array, test: Array, options: argparse.Namespace, method: str) -> float:
+def by_gpytorch(
+    train: Array, test: Array, options: argparse.Namespace, method: str
+) -> float:
     peer = GPyTorch(options.device)
     torch, centre, scale = peer.torch, train.mean(0), train.std(0)
     rows = peer.tensor(np.random.default_rng(0).permutation((train - centre) / scale))
@@ -50,7 +52,10 @@ def by_gpytorch(train: Array, test: Array, options: argparse.Namespace, method: 
             adam.step(evaluate)
     else:
         torch.optim.LBFGS(
-            model.parameters(), max_iter=options.iterations, max_eval=10 * options.iterations, line_search_fn="strong_wolfe"
+            model.parameters(),
+            max_iter=options.iterations,
+            max_eval=10 * options.iterations,
+            line_search_fn="strong_wolfe",
         ).step(evaluate)
     with torch.no_grad():
         mean = model.eval()(peer.tensor(((test - centre) / scale)[:, :-1])).mean
@@ -61,11 +66,15 @@ def by_gpytorch(train: Array, test: Array, options: argparse.Namespace, method: 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("program", help="'gpytorch', or the path of the lazymat command")
+    parser.add_argument(
+        "program", help="'gpytorch', or the path of the lazymat command"
+    )
     parser.add_argument("--fold", type=int, choices=range(10), default=0)
     parser.add_argument("--inducing", type=int, default=1024)
     parser.add_argument("--iterations", type=int, default=200)
-    parser.add_argument("--device", choices=("cpu", "cuda"), default="cuda", help="GPyTorch's")
+    parser.add_argument(
+        "--device", choices=("cpu", "cuda"), default="cuda", help="GPyTorch's"
+    )
     options = parser.parse_args()
     table = np.loadtxt(options.folder / "kin40k.csv.gz", delimiter=",")
     masks = np.loadtxt(options.folder / "kin40k_test_mask.csv.gz", delimiter=",")
@@ -74,7 +83,11 @@ def main() -> int:
     print("workload,peer,microseconds,value,unit")
     for method in ("L-BFGS", "Adam") if options.program == "gpytorch" else ("",):
         start = time.perf_counter()
-        rmse = by_gpytorch(*sets, options, method) if method else by_lazymat(*sets, options)
+        rmse = (
+            by_gpytorch(*sets, options, method)
+            if method
+            else by_lazymat(*sets, options)
+        )
         figure = f"{1e6 * (time.perf_counter() - start):.0f}"
         peer = f"GPyTorch with {method}" if method else "lazymat command"
         print_row("gp_kin40k", peer, figure, f"{rmse:.4f}", "test RMSE")
