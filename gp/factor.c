@@ -50,9 +50,11 @@ lm_status lmg_prepare_points(lm_gp *gp, lm_mat x, double *diagonal)
 {
     LMC_TRY(lmg_replace(&gp->features, lm_eval(lmg_features(&gp->kernel, x))));
     const lm_expr sizes = lm_rowwise_sum(lm_square(lm_mul(10, gp->features)));
-    const lm_expr rounded = gp->inducing ? prior_variances(gp) : lmg_wide(lm_cast(diagonal_of_K(gp), gp->type));
+    const lm_expr rounded =
+        gp->inducing ? prior_variances(gp) : lmg_wide(lm_cast(diagonal_of_K(gp), gp->type));
     const lm_expr zero_or_nan = lm_mul(0, lm_add(sizes, rounded));
-    LMC_TRY(lmg_read_agreed(lm_mean(lm_add(prior_variances(gp), lmg_noise(gp), zero_or_nan)), diagonal));
+    LMC_TRY(lmg_read_agreed(lm_mean(lm_add(prior_variances(gp), lmg_noise(gp), zero_or_nan)),
+                            diagonal));
     return isfinite(*diagonal) ? LM_OK : lmg_overflowed(gp, "the kernel matrix");
 }
 
@@ -78,7 +80,8 @@ static lm_status refine(lm_gp *gp, double *misfit, lmg_scratch *scratch)
     for (int64_t j = 0; j < gp->L.count; j++) {
         if (!lmg_owns(&gp->L, j))
             continue;
-        const lmg_pairs pairs = lmg_between(gp->features, lmg_rows_of_panel(&gp->L, j, gp->features));
+        const lmg_pairs pairs =
+            lmg_between(gp->features, lmg_rows_of_panel(&gp->L, j, gp->features));
         const lm_expr sums = lm_colwise_sum(lm_mul(lmg_kernel_value(&gp->kernel, pairs), alpha));
         LMC_TRY(lm_assign(lmg_rows_of_panel(&gp->L, j, e), lm_transpose(sums)));
     }
@@ -91,7 +94,8 @@ static lm_status refine(lm_gp *gp, double *misfit, lmg_scratch *scratch)
     LMC_TRY(lmg_read_agreed(lm_sum(lm_square(lmg_wide(w))), &correction));
     if (!(correction <= MOST_CORRECTION * *misfit))
         return lmg_indefinite(gp, "its factor is too inexact in f32");
-    LMC_TRY(lmg_read_agreed(lm_add(lm_dot(alpha, lm_add(lmg_residuals(gp), e)), correction), misfit));
+    LMC_TRY(
+        lmg_read_agreed(lm_add(lm_dot(alpha, lm_add(lmg_residuals(gp), e)), correction), misfit));
     LMC_TRY(add_to_alpha(gp, w));
     gp->has_alpha = true;
     return LM_OK;
@@ -133,7 +137,8 @@ static lm_status factor_from(lm_gp *gp, int64_t first)
     if (status == LM_ERR_INDEFINITE) {
         char detail[200];
         snprintf(detail, sizeof detail, "in the block from point %" PRId64 ", %s",
-                 gp->L.failed_at + 1, lmg_is_dealt(&gp->L) ? "a pivot is not positive" : lm_last_error());
+                 gp->L.failed_at + 1,
+                 lmg_is_dealt(&gp->L) ? "a pivot is not positive" : lm_last_error());
         return lmg_indefinite(gp, detail);
     }
     if (status)
@@ -154,18 +159,28 @@ static lmg_layout layout_of(const lm_gp *gp)
  * on a GPU can wait on the host. */
 lm_status lm_gp_check_memory(const lm_gp *gp)
 {
-    enum { SPARSE_SQUARES = 7 };
+    enum { SPARSE_SQUARES = 8 };
     LMC_TRY(lmc_require(gp, __func__, "model"));
     const double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     const double limit = (double)lm_get_stats().bytes_limit;
-    const double room = lm_get_device() == LM_GPU || limit == 0 ? fmax(host, limit) : fmin(host, limit);
+    const double room =
+        lm_get_device() == LM_GPU || limit == 0 ? fmax(host, limit) : fmin(host, limit);
     const double n = (double)lmg_count(gp), M = (double)gp->inducing;
-    const double bytes = gp->inducing ? SPARSE_SQUARES * M * M * sizeof(double) : (double)lm_type_size(gp->type) * n * (n + fmin((double)layout_of(gp).width, n)) / 2 / lm_cluster_size();
+    const double bytes = gp->inducing ? SPARSE_SQUARES * M * M * sizeof(double)
+                                      : (double)lm_type_size(gp->type) * n *
+                                            (n + fmin((double)layout_of(gp).width, n)) / 2 /
+                                            lm_cluster_size();
     if (bytes <= room)
         return LM_OK;
-    return lm_raise(LM_ERR_MEMORY, "too little memory: the kernel matrix of %.0f %spoints needs %.1f GB%s, and there are %.1f GB: %s",
-                    gp->inducing ? M : n, gp->inducing ? "inducing " : "", 1e-9 * bytes, lm_cluster_size() > 1 ? " in each member" : "", 1e-9 * room,
-                    gp->inducing ? "take fewer" : "make the process sparse, as with --inducing 1024 (in C, the option inducing)");
+    return lm_raise(
+        LM_ERR_MEMORY,
+        "too little memory: the kernel matrix of %.0f %spoints needs %.1f GB%s, and there are %.1f "
+        "GB: %s",
+        gp->inducing ? M : n, gp->inducing ? "inducing " : "", 1e-9 * bytes,
+        lm_cluster_size() > 1 ? " in each member" : "", 1e-9 * room,
+        gp->inducing
+            ? "take fewer"
+            : "make the process sparse, as with --inducing 1024 (in C, the option inducing)");
 }
 
 /* Members that were each given a share of the data would compute nonsense. */
@@ -259,7 +274,8 @@ lm_status lmg_gradient(lm_gp *gp, double *gradient)
     LMC_TRY(lmg_need_factor(gp));
     if (!gp->inducing)
         LMC_TRY(invert_factor(gp));
-    LMC_TRY(gp->inducing ? lmg_sparse_gradient(gp, gradient) : lmg_likelihood_gradient(gp, gradient));
+    LMC_TRY(gp->inducing ? lmg_sparse_gradient(gp, gradient)
+                         : lmg_likelihood_gradient(gp, gradient));
     lmg_chain_to_hyp(gp, gradient);
     for (int64_t h = 0; h < lmg_learned_count(gp); h++)
         if (!isfinite(gradient[h]))

@@ -25,8 +25,9 @@ typedef struct {
     lm_gp_progress progress;
     int64_t count; /* of the values that move */
     double *first, *steps, *trial, *best, *gradient;
-    double reached; /* at this start's latest iteration; NaN before it is evaluated */
-    int stalled;    /* iterations in a row that gained next to nothing */
+    double reached;  /* at this start's latest iteration; NaN before it is evaluated */
+    int64_t earlier; /* iterations of this start before the search was last resumed */
+    int stalled;     /* iterations in a row that gained next to nothing */
     bool is_stopped;
     lm_status status;
 } search;
@@ -69,10 +70,11 @@ static int after_iteration(void *context, const double *u, const double *gradien
 {
     (void)u, (void)u_norm, (void)gradient_norm, (void)step, (void)trials;
     search *s = context;
-    const double n = (double)lmg_count(s->gp), tolerance = s->gp->kernel.type == LM_F32 ? 1e-6 : 1e-8;
+    const double n = (double)lmg_count(s->gp),
+                 tolerance = s->gp->kernel.type == LM_F32 ? 1e-6 : 1e-8;
     s->stalled = s->reached - value < tolerance ? s->stalled + 1 : 0;
     s->reached = value;
-    s->progress.iteration = iteration;
+    s->progress.iteration = s->earlier + iteration;
     s->progress.nll = value * n;
     s->progress.gradient_norm = 0;
     for (int h = 0; h < count; h++)
@@ -99,21 +101,28 @@ static lm_status scatter(const search *s, lm_rng *rng, double *u)
     return LM_OK;
 }
 
-/* However the line search ends, the best point so far stands. */
+/* However the line search ends, the best point so far stands. The bound of a sparse model has walls
+ * so steep that one can end it early, and the search then resumes with no history. */
 static lm_status descend(search *s, double *u)
 {
     lbfgs_parameter_t parameters;
     lbfgs_parameter_init(&parameters);
     parameters.m = HISTORY;
     parameters.epsilon = 1e-7;
-    parameters.max_iterations = (int)lmc_least(s->options.iterations, INT_MAX - 1);
     parameters.max_linesearch = TRIALS;
     s->reached = NAN;
     s->stalled = 0;
-    const int result =
-        lbfgs((int)s->count, u, NULL, evaluate, after_iteration, s, &parameters);
-    if (result == LBFGSERR_OUTOFMEMORY)
-        return lm_raise(LM_ERR_MEMORY, "lm_gp_fit: out of memory for the search");
+    s->progress.iteration = 0;
+    for (bool resumes = true; resumes && !s->status;) {
+        s->earlier = s->progress.iteration;
+        parameters.max_iterations = (int)lmc_least(s->options.iterations - s->earlier, INT_MAX - 1);
+        const int result = lbfgs((int)s->count, u, NULL, evaluate, after_iteration, s, &parameters);
+        if (result == LBFGSERR_OUTOFMEMORY)
+            return lm_raise(LM_ERR_MEMORY, "lm_gp_fit: out of memory for the search");
+        resumes = s->gp->inducing && result < 0 && !s->stalled &&
+                  s->earlier < s->progress.iteration &&
+                  s->progress.iteration < s->options.iterations;
+    }
     return s->status;
 }
 

@@ -12,12 +12,13 @@ lm_status lmg_set_inducing_points(lm_gp *gp, lm_expr Z)
 {
     const int64_t count = lm_rows(Z);
     LMC_LET(points, lm_eval(lmg_wide(Z)));
-    LMC_AUTO double *list = lmc_allocate(gp->hyp_count + count * gp->inputs, sizeof *list);
+    double *list = lmc_allocate(gp->hyp_count + count * gp->inputs, sizeof *list);
     LMC_NEED(list);
-    LMC_TRY(lm_to_col_major(points, list + gp->hyp_count));
-    double *old = gp->hyp;
-    gp->hyp = memcpy(list, old, (size_t)gp->hyp_count * sizeof *list);
-    list = old;
+    const lm_status status = lm_to_col_major(points, list + gp->hyp_count);
+    memcpy(list, gp->hyp, (size_t)gp->hyp_count * sizeof *list);
+    free(status ? list : gp->hyp);
+    LMC_TRY(status);
+    gp->hyp = list;
     gp->inducing = count;
     gp->kernel.type = LM_F64;
     gp->has_factor = gp->has_alpha = false;

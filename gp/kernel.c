@@ -123,7 +123,7 @@ static lm_expr differentiated_as(lm_expr r2, lm_expr formula)
 }
 
 /* The squared distances r2 between a and b, with the gradients of the sum of squared gaps that they
- * are. Those of lm_sqdist go through products, which cancel where points are close for their
+ * are. Products would cancel where points are close for their
  * distance from the centre. The sum, over a stack with a layer for each input, is never computed.
  * It has the kernel's type, since its gradient is stored. */
 static lm_expr with_exact_gradients(const lmg_kernel *kernel, const lmg_term *term, lm_expr r2,
@@ -138,12 +138,31 @@ static lm_expr with_exact_gradients(const lmg_kernel *kernel, const lmg_term *te
     return has_many ? r2 : differentiated_as(r2, lm_mul(factors, r2));
 }
 
-/* The squared distances, with lm_sqdist's own gradients. A factor on r2 is its root on features. */
-static lm_expr with_fast_gradients(const lmg_kernel *kernel, const lmg_term *term, lm_mat a, lm_mat b)
+/* With r2 = sum_f factor_f (a_f - b_f)^2 at factors of 1, the squares multiply out, and one product
+ * of the gradient g with [1, b, b^2] gives all the sums over b. */
+static void by_one_product(const lm_expr *inputs, lm_expr r2, lm_expr gradient, lm_expr *gradients,
+                           void *context)
 {
-    const lm_expr roots = lm_sqrt(lmc_col_range(kernel->parameters, term->length_at, lmg_lengths(term)));
-    const lm_expr r2 = lm_sqdist(lm_transpose(lm_mul(a, roots)), lm_transpose(lm_mul(b, roots)));
-    return differentiated_as(r2, r2);
+    (void)context;
+    const lm_expr a = inputs[0], b = inputs[1], factors = inputs[2];
+    const int64_t rows = lm_rows(a), count = lm_cols(a);
+    const lm_expr g = lm_where(lm_gt(r2, 0), gradient, 0);
+    const lm_expr powers = lm_hcat(lm_hcat(lm_ones(lm_rows(b), 1), b), lm_square(b));
+    const lm_expr sums = lm_matmul(g, powers);
+    const lm_expr gb = lm_block(sums, 0, 1, rows, count),
+                  gb2 = lm_block(sums, 0, 1 + count, rows, count);
+    const lm_expr gaps = lm_sub(lm_mul(a, lm_col(sums, 0)), gb);
+    const lm_expr squares = lm_add(lm_mul(a, lm_sub(gaps, gb)), gb2);
+    gradients[0] = lm_mul(2, gaps);
+    gradients[2] = lm_cols(factors) == 1 ? lm_sum(squares) : lm_colwise_sum(squares);
+}
+
+static lm_expr with_fast_gradients(const lmg_kernel *kernel, const lmg_term *term, lm_expr r2,
+                                   lm_mat a, lm_mat b)
+{
+    const lm_mat factors = lmc_col_range(kernel->parameters, term->length_at, lmg_lengths(term));
+    const lm_expr inputs[] = {lm_operand(a), lm_operand(b), lm_operand(factors)};
+    return lm_with_grad(r2, 3, inputs, by_one_product, NULL);
 }
 
 static lm_expr squared_distances(const lmg_kernel *kernel, const lmg_term *term, lmg_pairs pairs)
@@ -152,10 +171,10 @@ static lm_expr squared_distances(const lmg_kernel *kernel, const lmg_term *term,
     const bool is_varied = term == pairs.varied || pairs.varies_all;
     if (pairs.is_diagonal)
         return lmg_wide(lm_zeros(lm_rows(a), 1));
-    if (is_varied && pairs.by_products)
-        return with_fast_gradients(kernel, term, a, b);
     const lm_expr r2 = lm_sqdist(lm_transpose(a), lm_transpose(b));
-    return is_varied ? with_exact_gradients(kernel, term, r2, a, b) : r2;
+    if (!is_varied)
+        return r2;
+    return (pairs.by_products ? with_fast_gradients : with_exact_gradients)(kernel, term, r2, a, b);
 }
 
 /* ---- Values --------------------------------------------------------------------------------- */

@@ -67,7 +67,7 @@ typedef struct {
     bool is_diagonal;
     const lmg_term *varied; /* whose lengths or features will be differentiated by; or NULL */
     bool varies_all;        /* every term is such a one */
-    bool by_products;       /* its gradients are faster, but lose digits far from the centre */
+    bool by_products;       /* faster gradients, none by b, which lose digits far from the centre */
 } lmg_pairs;
 
 static inline lmg_pairs lmg_between(lm_mat a, lm_mat b) { return (lmg_pairs){.a = a, .b = b}; }

@@ -33,7 +33,8 @@ static lm_status read_options(const char *caller, lm_gp_options *options,
     LMC_TRY(lmg_check_name(caller, "inference", inference_name, options->inference));
     LMC_TRY(lmg_check_name(caller, "likelihood", likelihood_name, options->likelihood));
     if (options->block < 0 || options->inducing < 0)
-        return lm_raise(LM_ERR_ARGUMENT, "%s: %s must not be negative", caller, options->block < 0 ? "block" : "inducing");
+        return lm_raise(LM_ERR_ARGUMENT, "%s: %s must not be negative", caller,
+                        options->block < 0 ? "block" : "inducing");
     return LM_OK;
 }
 
@@ -211,7 +212,8 @@ void lm_gp_free(lm_gp *gp)
     if (!gp)
         return;
     const lm_mat matrices[] = {gp->data,     gp->mean.frame, gp->parameters, gp->known_noise,
-                               gp->features, gp->v,          gp->alpha, gp->S, gp->C};
+                               gp->features, gp->v,          gp->alpha,      gp->S,
+                               gp->C,        gp->inverse};
     for (size_t k = 0; k < sizeof matrices / sizeof *matrices; k++)
         lm_free(matrices[k]);
     lmg_kernel_free(&gp->kernel);

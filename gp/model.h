@@ -39,14 +39,14 @@ struct lm_gp {
 
     /* What follows from all of that, when it is asked for: */
     bool has_factor, has_alpha; /* a sparse model's L and C come with its alpha */
-    lm_mat features; /* of the points; good with either */
+    lm_mat features;            /* of the points; good with either */
     lmg_panels L;
-    lm_mat v;     /* L^-1 r */
-    lm_mat alpha; /* K^-1 r, in f64 */
-    lm_mat S, C;  /* of a sparse model */
+    lm_mat v;             /* L^-1 r */
+    lm_mat alpha;         /* K^-1 r, in f64 */
+    lm_mat S, C, inverse; /* of a sparse model; the last is L^-1 */
     double nll, jitter;
     double jitter_share; /* what a sparse model has in place of `jitter` */
-    char trouble[320]; /* why the last factorisation failed */
+    char trouble[320];   /* why the last factorisation failed */
 };
 
 static inline int64_t lmg_count(const lm_gp *gp) { return lm_rows(gp->data); }

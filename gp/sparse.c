@@ -9,8 +9,7 @@
  *   nll = (r' N^-1 r - c'c + log det B + log det 2 pi N + trace(N^-1 k(X, X)) - trace S) / 2
  *
  * V exists only for one batch of points at a time. Forming k(Z, X) k(X, Z) first would halve the
- * work, but square the condition number. All of this is in f64, which k(Z, Z) nearly always needs.
- */
+ * work, but square the condition number. All of this is in f64, which k(Z, Z) mostly needs. */
 #include "model.h"
 
 #include <float.h>
@@ -26,17 +25,19 @@ typedef struct {
     int64_t first, count;
     lm_mat features; /* count x features */
     lm_mat noise, r; /* count x 1 */
+    lm_mat K, V;     /* M x count, to work in */
 } batch;
 
 /* Large enough for products to run at full speed, and for a GPU to hide the cost of launches. */
 int64_t lmg_sparse_batch(const lm_gp *gp)
 {
     enum { FEWEST = 256, BLOCKS_AT_ONCE = 8 };
-    const double M = (double)gp->inducing, terms = gp->kernel.formula.term_count;
+    const double each = fmax((double)gp->inducing, (double)gp->kernel.features);
+    const double terms = gp->kernel.formula.term_count;
     const double bytes = (double)lm_get_stats().bytes_limit;
-    const double suitable = fmax(FEWEST, (lm_get_device() == LM_GPU ? 0x1p26 : 0x1p19) / M);
+    const double suitable = fmax(FEWEST, (lm_get_device() == LM_GPU ? 0x1p26 : 0x1p19) / each);
     const double room = bytes ? bytes / sizeof(double) / (BLOCKS_AT_ONCE + 4 * terms) : INFINITY;
-    const double size = fmin(suitable, room / fmax(M, (double)gp->kernel.features));
+    const double size = fmin(suitable, room / each);
     return gp->block ? gp->block : (int64_t)exp2(floor(log2(fmax(1, size))));
 }
 
@@ -46,13 +47,22 @@ static lm_status in_batches(const lm_gp *gp, lm_status (*take)(const lm_gp *, ba
 {
     const int64_t size = lmg_sparse_batch(gp), n = lmg_count(gp);
     const int64_t end = n * (lm_cluster_rank() + 1) / lm_cluster_size();
+    LMC_LET(K, lm_new(LM_F64, gp->inducing, lmc_least(size, n)));
+    LMC_LET(V, lm_new(LM_F64, gp->inducing, lm_cols(K)));
     for (int64_t first = n * lm_cluster_rank() / lm_cluster_size(); first < end; first += size) {
         const int64_t count = lmc_least(size, end - first);
         LMC_LET(features,
                 lm_eval(lmg_features(&gp->kernel, lmc_row_range(lmg_x(gp), first, count))));
         LMC_LET(noise, lm_eval(lmg_noise_at(gp, first, count)));
         LMC_LET(r, lm_eval(lmg_residuals_at(gp, first, count)));
-        LMC_TRY(take(gp, (batch){first, count, features, noise, r}, sums));
+        const batch b = {first,
+                         count,
+                         features,
+                         noise,
+                         r,
+                         lmc_col_range(K, 0, count),
+                         lmc_col_range(V, 0, count)};
+        LMC_TRY(take(gp, b, sums));
     }
     return LM_OK;
 }
@@ -65,6 +75,41 @@ static lm_expr cross_covariance(const lm_gp *gp, batch b)
 static lm_expr prior_variances(const lm_gp *gp, lm_mat features)
 {
     return lmg_kernel_value(&gp->kernel, lmg_diagonal(features));
+}
+
+/* Triangles are taken in strips of this many rows or columns. For a triangle that is small beside
+ * the batch, a GPU's plain products are up to five times as fast as its solves and rank updates. */
+static int64_t strip_width(void) { return lm_get_device() == LM_GPU ? 256 : 128; }
+
+/* The X of X L = I. Since K is L V, that residual is all the error in X K. The X of L X = I would
+ * multiply it by L's condition number. */
+static lm_mat left_inverse(lm_mat L)
+{
+    return lm_eval(lm_transpose(lm_solve_upper(lm_transpose(L), lm_identity(lm_rows(L)))));
+}
+
+/* V = L^-1 K. */
+static lm_status whiten(const lm_gp *gp, lm_mat K, lm_mat V)
+{
+    for (int64_t first = 0; first < gp->inducing; first += strip_width()) {
+        const int64_t count = lmc_least(strip_width(), gp->inducing - first), end = first + count;
+        LMC_TRY(lm_assign(
+            lmc_row_range(V, first, count),
+            lm_matmul(lm_block(gp->inverse, first, 0, count, end), lmc_row_range(K, 0, end))));
+    }
+    return LM_OK;
+}
+
+/* S += A A', in the lower triangle at least. */
+static lm_status add_to_S(const lm_gp *gp, lm_mat A)
+{
+    for (int64_t first = 0; first < gp->inducing; first += strip_width()) {
+        const int64_t rows = gp->inducing - first, count = lmc_least(strip_width(), rows);
+        LMC_TRY(lm_add_assign(
+            lm_block(gp->S, first, first, rows, count),
+            lm_matmul(lmg_rows_from(A, first), lm_transpose(lmc_row_range(A, first, count)))));
+    }
+    return LM_OK;
 }
 
 /* ---- The bound ------------------------------------------------------------------------------ */
@@ -111,9 +156,10 @@ static lm_status add_to_bound(const lm_gp *gp, batch b, const void *column)
     const lm_mat sums = *(const lm_mat *)column;
     const int64_t M = gp->inducing;
     LMC_LET(weights, lm_eval(lm_recip(lm_sqrt(b.noise))));
-    LMC_LET(A, lm_eval(lm_mul(cross_covariance(gp, b), lm_transpose(weights))));
-    LMC_TRY(lm_assign(A, lm_solve_lower(gp->L.square, A)));
-    LMC_TRY(lm_rank_update(gp->S, 1, A));
+    const lm_mat A = b.V;
+    LMC_TRY(lm_assign(b.K, lm_mul(cross_covariance(gp, b), lm_transpose(weights))));
+    LMC_TRY(whiten(gp, b.K, A));
+    LMC_TRY(add_to_S(gp, A));
     LMC_TRY(lm_add_assign(lmc_row_range(sums, 0, M), lm_matmul(A, lm_mul(b.r, weights))));
     LMC_TRY(lm_add_assign(lm_row(sums, M + MISFIT), lm_sum(lm_div(lm_square(b.r), b.noise))));
     LMC_TRY(lm_add_assign(lm_row(sums, M + LOG_DET), lm_sum(lm_log(lm_mul(2 * M_PI, b.noise)))));
@@ -135,6 +181,7 @@ lm_status lmg_sparse_factor(lm_gp *gp)
     const int64_t M = gp->inducing;
     double total;
     LMC_TRY(factor_Kzz(gp));
+    LMC_TRY(lmg_replace(&gp->inverse, left_inverse(gp->L.square)));
     LMC_TRY(lmg_replace(&gp->S, lm_new(LM_F64, M, M)));
     LMC_LET(sums, lm_new(LM_F64, M + SUMS, 1));
     LMC_TRY(in_batches(gp, add_to_bound, &sums));
@@ -169,7 +216,7 @@ lm_status lmg_sparse_factor(lm_gp *gp)
  * Holding those still, lm_grad takes them on to the parameters and to the features of Z. */
 
 typedef struct {
-    lm_mat P;
+    lm_mat P, PV; /* the second is for a batch to work in */
     lm_mat by_parameters, by_features;
 } gradients;
 
@@ -185,11 +232,12 @@ static lm_status add_gradients_of(const lm_gp *gp, lm_expr sum, const gradients 
 /* Writes P V, e and the derivatives by the noise. */
 static lm_status weigh(const lm_gp *gp, batch b, lm_mat P, lm_mat PV, lm_mat e, lm_mat by_noise)
 {
-    LMC_LET(K, lm_eval(cross_covariance(gp, b)));
-    LMC_TRY(lm_assign(PV, lm_matmul(P, lm_solve_lower(gp->L.square, K))));
-    LMC_TRY(lm_assign(e, lm_div(lm_sub(b.r, lm_matmul(lm_transpose(K), gp->alpha)), b.noise)));
+    LMC_TRY(lm_assign(b.K, cross_covariance(gp, b)));
+    LMC_TRY(whiten(gp, b.K, b.V));
+    LMC_TRY(lm_assign(PV, lm_matmul(P, b.V)));
+    LMC_TRY(lm_assign(e, lm_div(lm_sub(b.r, lm_matmul(lm_transpose(b.V), gp->v)), b.noise)));
     const lm_expr variance =
-        lm_add(prior_variances(gp, b.features), lm_transpose(lm_colwise_sum(lm_mul(K, PV))));
+        lm_add(prior_variances(gp, b.features), lm_transpose(lm_colwise_sum(lm_mul(b.K, PV))));
     const lm_expr unexplained = lm_div(lm_sub(1, lm_div(variance, b.noise)), b.noise);
     return lm_assign(by_noise, lm_div(lm_sub(unexplained, lm_square(e)), 2));
 }
@@ -197,7 +245,7 @@ static lm_status weigh(const lm_gp *gp, batch b, lm_mat P, lm_mat PV, lm_mat e, 
 static lm_status add_to_gradients(const lm_gp *gp, batch b, const void *sums)
 {
     const gradients *g = sums;
-    LMC_LET(PV, lm_new(LM_F64, gp->inducing, b.count));
+    const lm_mat PV = lmc_col_range(g->PV, 0, b.count);
     LMC_LET(e, lm_new(LM_F64, b.count, 1));
     LMC_LET(by_noise, lm_new(LM_F64, b.count, 1));
     LMC_TRY(weigh(gp, b, g->P, PV, e, by_noise));
@@ -231,7 +279,8 @@ lm_status lmg_sparse_gradient(lm_gp *gp, double *gradient)
     LMC_LET(P, lm_eval(lm_neg(lm_solve_upper(lm_transpose(gp->L.square), explained))));
     LMC_LET(by_parameters, lm_new(LM_F64, 1, gp->hyp_count));
     LMC_LET(by_features, lm_new(LM_F64, gp->inducing, gp->kernel.features));
-    const gradients g = {P, by_parameters, by_features};
+    LMC_LET(PV, lm_new(LM_F64, gp->inducing, lmc_least(lmg_sparse_batch(gp), lmg_count(gp))));
+    const gradients g = {P, PV, by_parameters, by_features};
     LMC_TRY(in_batches(gp, add_to_gradients, &g));
     if (lm_cluster_rank() == 0)
         LMC_TRY(add_gradients_of_Kzz(gp, &g));

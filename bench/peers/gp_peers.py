@@ -123,10 +123,11 @@ class GPyTorch(ByHand):
         super().__init__(device)
         self.gpytorch: Any = importlib.import_module("gpytorch")
         self.version = f"GPyTorch: {self.gpytorch.__version__}"
-        self.gpytorch.settings.fast_computations(False, False, False).__enter__()
 
     def model(self, x: Array, y: Array, inducing: int = 0) -> Any:
         gpytorch = self.gpytorch
+        # For SGPR the fast way is Woodbury's identity, which is exact.
+        gpytorch.settings.fast_computations(*[inducing > 0] * 3).__enter__()
 
         def forward(model: Any, x: Array) -> Any:
             return gpytorch.distributions.MultivariateNormal(

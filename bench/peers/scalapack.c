@@ -68,7 +68,7 @@ static double time_factor(int n, const double *x, int block, int grid_rows, int 
     const int64_t count = (int64_t)down.length * across.length;
     double *a = allocate(count + 1, sizeof *a);
     if (!a)
-        MPI_Abort(MPI_COMM_WORLD, 1);
+        exit(MPI_Abort(MPI_COMM_WORLD, 1));
     fill(a, down, across, x);
 
     MPI_Barrier(MPI_COMM_WORLD);

@@ -6,8 +6,11 @@
 
 enum { POINTS = 40, TESTS = 7, M = 6 };
 
-static const char *const formulas[] = {
-    "seard", "matern1iso", "matern3ard + lin", "lin", "periodic[1] * matern5iso[2] + rqiso"};
+static const char *const formulas[] = {"seard", "matern1iso", "matern3ard + lin", "lin",
+                                       "periodic[1] * matern5iso[2] + rqiso"};
+
+/* A real GPU compiles each formula's kernels, so it tries only the first and the last. */
+static int formula_step(void) { return harness_backend() == BACKEND_GPU ? COUNT(formulas) - 1 : 1; }
 
 /* With uneven known noise, in units far from the standard ones. */
 static lm_gp *uneven_model(lm_type type, const char *formula, int64_t inducing, int64_t block)
@@ -41,7 +44,8 @@ static lm_mat plain_k(lm_mat a, lm_mat b)
     const lm_mat k = kept(lm_new(LM_F64, lm_cols(a), lm_cols(b)));
     for (int64_t i = 0; i < lm_cols(a); i++)
         for (int64_t j = 0; j < lm_cols(b); j++) {
-            const double r = hypot(lm_get(a, 0, i) - lm_get(b, 0, j), lm_get(a, 1, i) - lm_get(b, 1, j));
+            const double r =
+                hypot(lm_get(a, 0, i) - lm_get(b, 0, j), lm_get(a, 1, i) - lm_get(b, 1, j));
             assert_ok(lm_set(k, i, j, exp(-r * r / 2)));
         }
     return k;
@@ -67,11 +71,13 @@ TEST(the_bound_and_the_predictions_follow_their_definitions)
     const double trace = lm_value(lm_sum(lm_div(lm_sub(1, lm_diagonal(Q)), noise)));
     assert_ok(lm_add_assign(lm_diagonal(Q), noise));
     const double misfit = lm_value(lm_dot(y, lm_solve(Q, y)));
-    assert_near(nll_of(gp, NULL), (misfit + lm_value(lm_logdet(Q)) + POINTS * log(2 * M_PI) + trace) / 2, 1e-9);
+    assert_near(nll_of(gp, NULL),
+                (misfit + lm_value(lm_logdet(Q)) + POINTS * log(2 * M_PI) + trace) / 2, 1e-9);
     assert_true(nll_of(gp, NULL) > exact + 1);
 
     const prediction got = predicted(gp, xs, LM_GP_LATENT);
-    const lm_mat C = kept(lm_eval(lm_sub(plain_k(xs, xs), lm_matmul(Qs, lm_solve(Q, lm_transpose(Qs))))));
+    const lm_mat C =
+        kept(lm_eval(lm_sub(plain_k(xs, xs), lm_matmul(Qs, lm_solve(Q, lm_transpose(Qs))))));
     assert_all_near(lm_transpose(got.mean), lm_matmul(Qs, lm_solve(Q, y)), 1e-9);
     assert_all_near(lm_transpose(got.variance), lm_diagonal(C), 1e-9);
     assert_all_near(kept(lm_gp_predict_covariance(gp, xs, LM_GP_LATENT)), C, 1e-9);
@@ -102,18 +108,22 @@ static void check_same_process(lm_gp *got, lm_gp *wanted, double tolerance)
 
 TEST(with_all_points_it_is_the_exact_model)
 {
-    for (int f = 0; f < COUNT(formulas); f++) {
+    for (int f = 0; f < COUNT(formulas); f += formula_step()) {
         lm_gp *sparse = uneven_model(LM_F64, formulas[f], POINTS + f, f % 2 ? 17 : 0);
         assert_int_equal(lm_gp_inducing(sparse), POINTS);
         check_same_process(sparse, uneven_model(LM_F64, formulas[f], 0, 0), 1e-7);
     }
-    check_same_process(uneven_model(LM_F32, "seard", POINTS, 0), uneven_model(LM_F32, "seard", 0, 0), 1e-3);
+    check_same_process(uneven_model(LM_F32, "seard", POINTS, 0),
+                       uneven_model(LM_F32, "seard", 0, 0), 1e-3);
 }
 
-/* Nearly all of this kernel matrix's eigenvalues are rounding error, and one point comes twice. */
+/* Nearly all of this kernel matrix's eigenvalues are rounding error, and one point comes twice.
+ * Points in order make the worst factor. */
 TEST(so_it_is_where_the_kernel_matrix_is_singular)
 {
     const data_set data = wavy_data(LM_F64, 1, 300, 1);
+    assert_ok(lm_assign(data.x, lm_rowwise_sort(data.x)));
+    assert_ok(lm_assign(data.y, lm_add(lm_sin(data.x), lm_mul(0.05, data.y))));
     assert_ok(lm_assign(lm_col(data.x, 7), lm_col(data.x, 8)));
     const double hyp[] = {0.5, 0.5, -3};
     lm_gp_options options = plain_options("zero", "seiso", 0);
@@ -142,7 +152,7 @@ static double nll_with(lm_gp *gp, lm_expr z)
 TEST(gradients_agree_with_differences)
 {
     const double step = 1e-6;
-    for (int f = 0; f < COUNT(formulas); f++) {
+    for (int f = 0; f < COUNT(formulas); f += formula_step()) {
         const int64_t count = strcmp(formulas[f], "lin") ? M : 1;
         lm_gp *gp = uneven_model(LM_F64, formulas[f], count, 17);
         double hyp[MOST_HYP] = {0}, gradient[MOST_HYP];
@@ -150,14 +160,17 @@ TEST(gradients_agree_with_differences)
         nll_of(gp, gradient);
         for (int d = 0; d < 2; d++) {
             const lm_mat way = kept(lm_new(LM_F64, 2, count));
-            assert_ok(lm_assign(lm_row(way, d), lm_mul(d ? 30 * step : step, lm_cos(lm_col_index(1, count)))));
+            assert_ok(lm_assign(lm_row(way, d),
+                                lm_mul(d ? 30 * step : step, lm_cos(lm_col_index(1, count)))));
             const double rise = nll_with(gp, lm_add(z, way)) - nll_with(gp, lm_sub(z, way));
             assert_near(lm_value(lm_dot(by_z, way)) / step, rise / (2 * step), 1e-4);
         }
         nll_with(gp, lm_operand(z));
         assert_ok(lm_gp_get_hyp(gp, hyp, lm_gp_hyp_count(gp, LM_GP_ALL)));
         for (int h = 0; h < lm_gp_hyp_count(gp, LM_GP_ALL); h++)
-            assert_near(gradient[h], (nll_moved(gp, hyp, h, step) - nll_moved(gp, hyp, h, -step)) / (2 * step), 1e-5);
+            assert_near(gradient[h],
+                        (nll_moved(gp, hyp, h, step) - nll_moved(gp, hyp, h, -step)) / (2 * step),
+                        1e-5);
     }
 }
 
@@ -184,9 +197,36 @@ TEST(a_fit_spreads_crowded_points_over_the_data)
     }
 }
 
+static bool note_iteration(const lm_gp_progress *progress, void *last)
+{
+    assert_int_equal(progress->iteration, ++*(int64_t *)last);
+    return true;
+}
+
+/* Here the second step tries a period that is far off. */
+TEST(a_fit_goes_on_after_a_line_search_that_hits_a_wall)
+{
+    const lm_mat x = kept(lm_eval(lm_div(lm_col_index(1, 240), 12)));
+    const lm_expr seasons = lm_mul(0.2, lm_sin(lm_mul(2 * M_PI, x)));
+    const lm_mat y =
+        kept(lm_eval(lm_add(x, seasons, lm_mul(0.02, lm_sin(lm_mul(1000, lm_square(x)))))));
+    lm_gp_options options = lm_gp_defaults();
+    options.covariance = "seiso + periodic * seiso";
+    options.inducing = 100;
+    int64_t last = 0;
+    lm_gp_fit_options how = lm_gp_fit_defaults();
+    how.restarts = 0;
+    how.iterations = 15;
+    how.progress = note_iteration;
+    how.context = &last;
+    assert_ok(lm_gp_fit(model_of((data_set){x, y}, options, NULL), &how));
+    assert_true(last > 5 && last <= how.iterations);
+}
+
 TEST(the_first_points_are_distinct_points_of_the_data)
 {
-    const data_set data = {kept(lm_eval(lm_mod(lm_col_index(1, 60), 10))), wavy_data(LM_F64, 1, 60, 1).y};
+    const data_set data = {kept(lm_eval(lm_mod(lm_col_index(1, 60), 10))),
+                           wavy_data(LM_F64, 1, 60, 1).y};
     lm_gp_options options = lm_gp_defaults();
     options.inducing = 10;
     const lm_mat z = kept(lm_gp_inducing_points(model_of(data, options, NULL)));
@@ -276,6 +316,7 @@ int main(int argc, char **argv)
         TIDY_TEST(so_it_is_where_the_kernel_matrix_is_singular),
         TIDY_TEST(gradients_agree_with_differences),
         TIDY_TEST(a_fit_spreads_crowded_points_over_the_data),
+        TIDY_TEST(a_fit_goes_on_after_a_line_search_that_hits_a_wall),
         TIDY_TEST(the_first_points_are_distinct_points_of_the_data),
         TIDY_TEST(memory_does_not_grow_with_the_points),
         TIDY_TEST(added_points_count),
