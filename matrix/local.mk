@@ -17,6 +17,7 @@ matrix_libcore_la_SOURCES = \
     matrix/expr/graph.c matrix/expr/graph.h matrix/expr/node.c matrix/expr/node.h matrix/expr/op.h \
     matrix/ops/arrange.c matrix/ops/assign.c matrix/ops/backward.h matrix/ops/build.c \
     matrix/ops/build.h matrix/ops/elementwise.c matrix/ops/gather.c matrix/ops/gradient.c \
+    matrix/ops/long_sums.c \
     matrix/ops/join.c matrix/ops/order.c matrix/ops/own_rules.c matrix/ops/parts.c \
     matrix/ops/reductions.c matrix/ops/scans.c matrix/ops/scatter.c matrix/ops/slopes.c \
     matrix/ops/sources.c matrix/ops/tiles.c matrix/ops/windows.c \

@@ -50,6 +50,16 @@ lm_expr lmi_fitted(lm_expr x, const lmi_node *to);
  * node's, and becomes the operand's. */
 lm_expr lmi_passed_to(const lmi_node *node, int k, lm_expr gradient, lmi_usage *usage);
 
+/* The copies that a tape's long sums have made of their operands. It starts as all zero. */
+enum { LMI_KEPT_JOININGS = 8 };
+typedef struct {
+    lm_expr wholes[LMI_KEPT_JOININGS];
+    unsigned count;
+} lmi_joinings;
+
+/* `sum` is ((a + b) + c) + ..., of so many terms. Many like products among them become one. */
+lm_expr lmi_with_terms_joined(lmi_joinings *known, lm_expr sum, int count);
+
 /* A value with a rule of its own. The row has LMI_OWN_RULE, and its rule serves the operands 0 and
  * 2, which are a and b. `b` and `with` may be NULL. */
 lm_expr lmi_with_rule(const lmi_op *row, lm_expr value, lm_expr a, const lm_expr *b,

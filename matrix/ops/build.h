@@ -81,6 +81,7 @@ lm_expr lmi_as_attention(lm_expr product);
 /* For finding patterns. An index counts along LMI_I or LMI_J, and any other node along neither. */
 int lmi_axis_of_index(const lmi_node *node);
 bool lmi_is_mask(const lmi_node *node, lmi_opcode *comparison);
+bool lmi_is_sum_over(const lmi_node *node, lmi_over over);
 bool lmi_is_softmax(const lmi_node *node, lmi_over over);
 
 /* How many layers of a stack lie in each column of the matrix whose tiles they are; else 1. */

@@ -34,6 +34,7 @@ typedef struct tape {
     LMI_LIST(use) uses;
     LMI_LIST(leaf) leaves;  /* by their handles, and then from the latest back */
     const lmi_node *ruling; /* the node whose rule is running, since a caller's may call lm_grad */
+    lmi_joinings joinings;
     struct tape *older;
 } tape;
 
@@ -333,7 +334,8 @@ static void add_up(tape *t, entry *own)
     lm_expr sum = {{0}};
     const bool is_cut = is_cut_into_pieces(t, own);
     own->usage = LMI_SOME_REFUSED;
-    for (int in_place = 0; in_place < 2; in_place++) {
+    for (int in_place = 0, terms = 0; in_place < 2; in_place++) {
+        sum = lmi_with_terms_joined(&t->joinings, sum, terms);
         for (int u = own->first_use; u >= 0; u = t->uses.items[u].next) {
             entry *user = &t->entries.items[t->uses.items[u].user];
             if (lmi_node_has(user->node, LMI_ADDS_TO_GRADIENT) != in_place)
@@ -344,6 +346,7 @@ static void add_up(tape *t, entry *own)
                 is_cut ? user->usage
                        : usage_of_operand(user->node, t->uses.items[u].operand, user->usage);
             sum = in_place ? term : plus(sum, lmi_fitted(term, own->node));
+            terms++;
             own->usage = usage < own->usage ? usage : own->usage;
         }
     }
@@ -415,7 +418,8 @@ static lm_expr gradient_of(tape *t, const lmi_window *x)
     lmi_part box = bounds;
     lm_expr sum = {{0}}, of_others = {{0}};
     bool is_read = false;
-    for (int pass = 0; pass < 2; pass++) {
+    for (int pass = 0, terms = 0; pass < 2; pass++) {
+        sum = lmi_with_terms_joined(&t->joinings, sum, terms);
         for (const leaf *l = first; l < end; l++) {
             if (are_apart(&l->bounds, &bounds))
                 continue;
@@ -427,6 +431,7 @@ static lm_expr gradient_of(tape *t, const lmi_window *x)
             if (e->first_use < 0 && l->entry != t->entries.count - 1)
                 continue;
             const bool is_x = is_same_window(w, x), is_other = !is_x && !is_same_window(w, &turned);
+            terms += !is_other;
             if (pass == 0 && is_other)
                 box = lmi_bounds_of(w, &box);
             else if (pass == 0)

@@ -117,6 +117,11 @@ BUILDER(layerwise_mean, of_real_layers, LMI_MEAN, LMI_OVER_LAYERS)
 BUILDER(layerwise_min, of_any_layers, LMI_MIN, LMI_OVER_LAYERS)
 BUILDER(layerwise_max, of_any_layers, LMI_MAX, LMI_OVER_LAYERS)
 
+bool lmi_is_sum_over(const lmi_node *node, lmi_over over)
+{
+    return node->op == &of_any && reduction_of(node) == LMI_SUM && over_of(node) == over;
+}
+
 /* ---- Softmax -------------------------------------------------------------------------------- */
 
 static lm_expr derivative_of_softmax(const lmi_backward *b, int k)

@@ -11,11 +11,12 @@ uint64_t lmi_pointwise_operands(const lmi_plan *plan, const lmi_step *step, bool
     return bits;
 }
 
-/* As the gates of an LSTM are of one product. Their maps become ready together. */
+/* As the gates of an LSTM are of one product. Their maps become ready together, and those
+ * that write such parts are wanted together. */
 static bool are_parts_of_one_result(const lmi_operand *a, const lmi_operand *b)
 {
     return lmi_is_temporary(a) && lmi_is_temporary(b) && a->index == b->index &&
-           a->access == LM_READ && b->access == LM_READ;
+           a->access == b->access;
 }
 
 lmi_relation lmi_relation_of(const lmi_plan *plan, lmi_member a, lmi_member b, bool in_cascade)

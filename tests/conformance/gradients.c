@@ -281,3 +281,42 @@ TEST(factorisations_as_expressions)
     assert_bad(lm_logdet(zeros(2, 3)), LM_ERR_SHAPE, "lm_logdet");
     assert_fails(lm_assign(a, lm_cholesky_of(lm_neg(a))), LM_ERR_INDEFINITE, "positive definite");
 }
+
+/* h = tanh(W h + b) for so many steps, with samples in columns or in rows. Each step has its own
+ * weights, which may be one matrix or a copy each. */
+static lm_expr recurrence(const lm_mat *weights, const lm_mat *biases, lm_mat start, int steps,
+                          int form)
+{
+    lm_expr h = form == 1 ? lm_operand(lm_transpose(start)) : lm_operand(start);
+    for (int t = 0; t < steps; t++) {
+        const lm_expr w = form == 2 ? lm_transpose(lm_neg(weights[t])) : lm_operand(weights[t]);
+        h = lm_tanh(form == 1 ? lm_add(lm_matmul(h, lm_transpose(w)), lm_transpose(biases[t]))
+                              : lm_add(lm_matmul(w, h), biases[t]));
+    }
+    return lm_add(lm_sum(lm_square(h)), lm_sum(lm_square(weights[0])));
+}
+
+TEST(a_matrix_that_is_used_often_gets_the_sum_of_its_terms)
+{
+    enum { STEPS = 20 };
+    const lm_mat start = sample(5, 3).m, w = with_range(sample(5, 5), -0.7, 0.7).m,
+                 b = with_range(sample(5, 1), -0.1, 0.1).m;
+    const lm_mat found[] = {zeros(5, 5), zeros(5, 1)}, wanted[] = {zeros(5, 5), zeros(5, 1)};
+    lm_mat same[2][STEPS], copies[2][STEPS];
+    for (int t = 0; t < STEPS; t++) {
+        copies[0][t] = EVAL(same[0][t] = w);
+        copies[1][t] = EVAL(same[1][t] = b);
+    }
+    for (int form = 0; form < 3; form++) {
+        const lm_expr apart = recurrence(copies[0], copies[1], start, STEPS, form);
+        lm_expr sums[] = {lm_operand(0), lm_operand(0)};
+        for (int n = 0; n < 2 * STEPS; n++)
+            sums[n % 2] = lm_add(sums[n % 2], lm_grad(apart, copies[n % 2][n / 2]));
+        assert_ok(lm_assign_all(2, wanted, sums));
+        const lm_expr y = recurrence(same[0], same[1], start, STEPS, form);
+        assert_ok(lm_assign_all(2, found, (lm_expr[]){lm_grad(y, w), lm_grad(y, b)}));
+        for (int k = 0; k < 2; k++)
+            assert_near(lm_value(lm_div(lm_norm(lm_sub(found[k], wanted[k])), lm_norm(wanted[k]))),
+                        0, 100 * epsilon_of(precision));
+    }
+}
