@@ -5,7 +5,15 @@
  * Reductions run along j. If IS_TURNED, the task's ran along i, and the formula has been turned. */
 #include "matrix/backend/cuda/kernels/pairs.h"
 
+#if REDUCES
 #include "matrix/backend/cuda/kernels/fold.cuh"
+#else
+namespace folding { /* a map may store halves, which no reduction gives */
+typedef double Out;
+#include "matrix/backend/cuda/kernels/fold.cuh"
+}
+using folding::arrives_last;
+#endif
 
 #define UNROLLED(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
 
