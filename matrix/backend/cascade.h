@@ -9,6 +9,8 @@
 #ifndef LMI_CASCADE_H
 #define LMI_CASCADE_H
 
+#include <stdlib.h>
+
 #include "matrix/backend/task.h"
 
 /* A thread takes this many neighbouring rows at a time. If the rows are a multiple of it,
@@ -35,6 +37,21 @@ static inline bool lmi_stays_on_chip(lmi_over over, lmi_lines lines)
     if (over == LMI_OVER_J)
         return lines.length <= 1024 || lines.count >= 1 << 16;
     return lines.length <= (lines.count >= 64 ? 1 << 17 : lines.count >= 16 ? 1 << 14 : 1 << 13);
+}
+
+enum { LMI_LARGEST_CROSSED = 1 << 16 };
+
+/* Whether a large reduction loads an input that runs along j. Its cascade has nothing else in it,
+ * so that it may go through the domain in tiles. */
+static inline bool lmi_is_crossed(const lmi_task *task)
+{
+    const lmi_formula *f = &task->formula;
+    if (f->rows < 32 || f->cols < 32 || f->rows * f->cols * task->count <= LMI_LARGEST_CROSSED)
+        return false;
+    for (const lmi_instruction *c = f->code; c < f->code + f->length; c++)
+        if (c->op == LMI_OP_LOAD && llabs(f->inputs[c->a].dj) == 1 && llabs(f->inputs[c->a].di) > 1)
+            return true;
+    return false;
 }
 
 static inline bool lmi_moves_along(const lmi_input *input, lmi_over over)

@@ -7,10 +7,8 @@
 #include "matrix/run/bind.h"
 #include "matrix/run/relation.h"
 
-enum {
-    MOST_OFF_CHIP = 4,        /* reductions, which are all under way at once */
-    LARGEST_CROSSED = 1 << 16 /* elements, if some of the matrices run the other way */
-};
+/* Reductions that are all under way at once. */
+enum { MOST_OFF_CHIP = 4 };
 
 static const lmi_step *step_of(const lmi_plan *plan, lmi_member member)
 {
@@ -55,7 +53,7 @@ lmi_group lmi_cascade_of(const lmi_plan *plan, int index, const lmi_task *task)
     return (lmi_group){.members = {{index, is_turned}},
                        .count = 1,
                        .head = -1,
-                       .is_open = step->over != LMI_OVER_LAYERS &&
+                       .is_open = step->over != LMI_OVER_LAYERS && !lmi_is_crossed(task) &&
                                   (task->over != LMI_OVER_J || task->count == step->count),
                        .is_cascade = true,
                        .is_flat = is_whole && task->formula.rows > rows && rows % LMI_PACK != 0,
@@ -85,6 +83,11 @@ static bool runs_flat(const lmi_plan *plan, const lmi_group *cascade, lmi_member
     return true;
 }
 
+static bool is_large(const lmi_group *c)
+{
+    return c->rows * c->cols * c->count_of_layers > LMI_LARGEST_CROSSED;
+}
+
 /* Images and distances have kernels that suit them better, and so has a large transpose. */
 static bool suits(const lmi_plan *plan, const lmi_group *cascade, lmi_member member)
 {
@@ -103,7 +106,7 @@ static bool suits(const lmi_plan *plan, const lmi_group *cascade, lmi_member mem
         const lmi_window seen =
             lmi_seen_by_group(lmi_operands_of(plan, step) + o, member.is_turned);
         if (pointwise >> o & 1 && seen.frame.row == LMI_J && seen.frame.col == LMI_I &&
-            cascade->rows * cascade->cols > LARGEST_CROSSED)
+            is_large(cascade))
             return false;
     }
     return has_shape(step, member.is_turned, cascade->rows, cascade->cols) &&

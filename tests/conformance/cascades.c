@@ -398,6 +398,24 @@ TEST(so_are_those_of_a_whole_matrix)
     assert_filled(spread, 18 + sum);
 }
 
+TEST(operands_may_run_both_ways)
+{
+    enum { ROWS = 333, COLS = 1101 };
+    const mirror a = with_integers(sample(ROWS, COLS), -3, 3);
+    const mirror b = with_integers(sample_in(TRANSPOSED, ROWS, COLS), -3, 3);
+    double down[COLS] = {0}, across[ROWS] = {0}, all = 0;
+    for (int e = 0; e < ROWS * COLS; e++) {
+        const double term =
+            element_of(a, e % ROWS, e / ROWS)->value * element_of(b, e % ROWS, e / ROWS)->value;
+        down[e / ROWS] += term, across[e % ROWS] += term, all += term;
+    }
+    assert_exactly(lm_value(lm_dot(a.m, b.m)), all);
+    assert_elements(EVAL(lm_add(lm_colwise_sum(lm_mul(a.m, b.m)), 1)), down[j] + 1);
+    assert_elements(EVAL(lm_rowwise_sum(lm_mul(a.m, b.m))), across[i]);
+    const lm_mat x = sample(ROWS, COLS).m, sums = alone(lm_colwise_sum(lm_mul(x, b.m)));
+    assert_same(alone(lm_sub(x, lm_colwise_sum(lm_mul(x, b.m)))), alone(lm_sub(x, sums)));
+}
+
 /* ---- Vectors -------------------------------------------------------------------------------- */
 
 enum { X, R, P, Q, RR, ALPHA, NEXT, STATE };

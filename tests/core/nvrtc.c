@@ -131,6 +131,7 @@ static void run_maps_and_reductions(lm_type type)
         lm_assign(lm_block(b, 1, 1, 67, 67),
                   lm_add(lm_identity(67), lm_cast(lm_cast(lm_permutation(rng, 67), other), type))));
     assert_ok(lm_assign(b, lm_add(lm_sqdist(a, a), lm_take_cols(a, v))));
+    assert_ok(lm_assign(lm_row(v, 0), lm_sqdist(lm_block(a, 0, 0, 2, 1), lm_block(a, 0, 1, 2, 1))));
     assert_ok(lm_assign(v, lm_rowwise_argmax(lm_reshape(lm_block(a, 0, 0, 34, 68), 68, 34))));
     const lm_sliding_window window = {.height = 2, .width = 17};
     const lm_image_layout layout = {2, 17, 2, false};

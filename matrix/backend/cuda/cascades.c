@@ -1,5 +1,6 @@
 /* The kernel of a cascade. Its layout decides the order of sums, and follows from the shape and the
- * card alone. How it uses its registers follows from the formula, and changes no result. */
+ * card alone, unless the cascade is crossed. How it uses its registers follows from the formula,
+ * and changes no result. */
 #include "matrix/backend/cascade.h"
 #include "matrix/backend/cuda/launcher.h"
 #include "matrix/backend/cuda/stages.h"
@@ -72,14 +73,23 @@ static layout along(int64_t packs, int64_t lines, bool shares, int64_t wave)
     return l;
 }
 
+/* If some input runs along j, a block reads square tiles, whose sectors its threads share in L1. */
+static layout crossed(int64_t packs, int64_t lines, bool wraps, int64_t wave)
+{
+    layout l = {lines, wraps ? LMI_BLOCK : LMI_WARP / N, 1, 1, USUAL_PACKS, true, true};
+    l.height = LMI_BLOCK / l.width;
+    l.sharers = larger(1, smaller(wave / groups(lines, l.height), packs / (l.width * USUAL_PACKS)));
+    return l;
+}
+
 /* A whole warp along i reads best. A quarter leaves enough threads to hold a short line, and with
  * few rows it leaves fewer blocks to share each. */
-static layout across(int64_t teams, int64_t length, bool shares, int64_t wave)
+static layout across(int64_t teams, int64_t length, bool shares, bool crosses, int64_t wave)
 {
     const int64_t quarter = LMI_WARP / 4;
     const bool is_small = teams * length < wave * LMI_BLOCK * USUAL_PACKS;
     const bool is_narrow =
-        is_small || teams <= 2 * LMI_BLOCK || length <= LMI_BLOCK / quarter * MOST_PACKS;
+        is_small || crosses || teams <= 2 * LMI_BLOCK || length <= LMI_BLOCK / quarter * MOST_PACKS;
     const int64_t height = covering(teams, is_narrow ? quarter : LMI_WARP);
     layout l = {teams, .sharers = 1, .shares = shares};
     l.width = covering(groups(length, is_small ? USUAL_PACKS : MOST_PACKS), LMI_BLOCK / height);
@@ -112,7 +122,7 @@ static registers registers_of(const lmi_variant *variant, const lmi_stages *stag
             if (c.op == LMI_OP_REDUCE && is_new)
                 own.folded += words_of(variant->code[c.a].type);
             if (stages->varies[n] && c.op == LMI_OP_LOAD && is_new)
-                own.loaded += words_of(c.type);
+                own.loaded += words_of(c.type) + (variant->patterns[c.a] == LMI_APART ? 2 * N : 0);
             if (stages->varies[n] && stages->computed[n] < 2U << s && stages->used[n] >> s > 1)
                 own.kept += words_of(c.type);
         }
@@ -169,8 +179,11 @@ bool lmi_cascades(const lmi_task *task, lmi_launcher *launcher)
     const int64_t wave = LMI_RESIDENT_BLOCKS * (int64_t)launcher->card.multiprocessors;
     const lmi_lines lines = lmi_lines_of(task->over, f->rows, f->cols, layers);
     const bool shares = !lmi_stays_on_chip(task->over, lines);
-    const layout l = is_across ? across(packs * layers, f->cols, shares, wave)
-                               : along(wraps ? packs * f->cols : packs, lines.count, shares, wave);
+    const bool crosses = lmi_is_crossed(task);
+    const int64_t in_line = wraps ? packs * f->cols : packs;
+    const layout l = is_across ? across(packs * layers, f->cols, shares, crosses, wave)
+                     : crosses ? crossed(in_line, lines.count, wraps, wave)
+                               : along(in_line, lines.count, shares, wave);
 
     lmi_variant variant;
     lmi_variant_of_cascade(task, &variant);
@@ -198,7 +211,8 @@ bool lmi_cascades(const lmi_task *task, lmi_launcher *launcher)
                       {"WRAPS", wraps},
                       {"WARPS", is_across ? 0 : smaller(l.width / LMI_WARP, 2)},
                       {"IS_LONG", l.is_long},
-                      {"SHARES", shares},
+                      {"SHARES", l.shares},
+                      {"CROSSED", wraps && crosses},
                       {"PACKS", l.packs},
                       {"AT_ONCE", at_once},
                       {"UNROLLED", unrolls},

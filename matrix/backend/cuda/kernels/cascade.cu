@@ -4,6 +4,7 @@
  * file, goes through the line once for each stage of reductions. The source also defines:
  *
  *   WRAPS      a line is all the columns of a layer;
+ *   CROSSED    it then goes through tiles, since some input runs along j;
  *   WARPS      1 if a team that runs down a column is a warp, 0 if it is less and 2 if it is more;
  *   IS_LONG    it may take several rounds; if not, its values can stay in registers;
  *   SHARES     blocks that differ in y share it;
@@ -23,6 +24,14 @@ struct Cursor {
     Row i;
     int64_t j;
 };
+
+/* A line that wraps is dealt out in tiles. Each is one pack, or one for each thread of a block. */
+const int TILE_PACKS = CROSSED ? LMI_WARP / N : 1, TILE_COLS = CROSSED ? LMI_BLOCK / TILE_PACKS : 1;
+
+LMI_INLINE Row tiles_down(const lmi_launch &launch)
+{
+    return ((Row)launch.rows + TILE_PACKS * N - 1) / (TILE_PACKS * N);
+}
 
 /* For the compiler, which cannot tell this from the count. */
 LMI_INLINE Site as_whole(Site site)
@@ -51,18 +60,21 @@ struct Team {
         const Row packs = ((Row)launch.rows + N - 1) / N;
         const int64_t per_layer = ACROSS ? packs : WRAPS ? 1 : launch.layer_cols;
         const int64_t layer = STACKED ? team / per_layer : 0, within = team - layer * per_layer;
-        const Row start = SHARES ? blockIdx.y * width + lane : lane;
-        const Row lanes = SHARES ? gridDim.y * width : width;
+        const Row start = CROSSED ? blockIdx.y : SHARES ? blockIdx.y * width + lane : lane;
+        const Row lanes = CROSSED ? gridDim.y : SHARES ? gridDim.y * width : width;
+        const Row down = tiles_down(launch);
+        const unsigned in_tile = CROSSED ? lane : 0;
         is_live = own == team;
         leads = is_live && lane == 0;
         site = site_at(ACROSS ? within * N : 0, 0, 1, launch);
         site.j = ACROSS ? 0 : within;
         site.layer = layer;
         first = ACROSS  ? Cursor{(Row)within * N, start}
-                : WRAPS ? Cursor{start % packs * N, start / packs}
+                : WRAPS ? Cursor{(start % down * TILE_PACKS + in_tile % TILE_PACKS) * N,
+                                 start / down * TILE_COLS + in_tile / TILE_PACKS}
                         : Cursor{start * N, within};
         step = ACROSS  ? Cursor{0, lanes}
-               : WRAPS ? Cursor{lanes % packs * N, lanes / packs}
+               : WRAPS ? Cursor{lanes % down * TILE_PACKS * N, lanes / down * TILE_COLS}
                        : Cursor{lanes * N, 0};
     }
 
@@ -74,8 +86,9 @@ struct Team {
     LMI_INLINE Cursor after(Cursor at, const lmi_launch &launch) const
     {
         at = {at.i + step.i, at.j + step.j};
-        if (WRAPS && at.i >= (Row)launch.rows)
-            at = {at.i - ((Row)launch.rows + N - 1) / N * N, at.j + 1};
+        const Row bottom = tiles_down(launch) * TILE_PACKS * N;
+        if (WRAPS && at.i >= bottom)
+            at = {at.i - bottom, at.j + TILE_COLS};
         return at;
     }
 
@@ -92,7 +105,7 @@ struct Team {
                     own.i[e] = (int64_t)at.i + (e < own.count ? e : 0);
             }
             own.j = at.j;
-            if (covers(at, launch))
+            if (covers(at, launch) && (!CROSSED || at.i < launch.rows))
                 work(k0 + k, own);
         }
         return at;
