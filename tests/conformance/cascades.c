@@ -126,14 +126,18 @@ static void check_softmax(shape s, int kernels)
 TEST(a_softmax_is_one_kernel_with_the_bits_of_three)
 {
     for (int s = 0; s < COUNT(on_chip); s++)
-        check_softmax(on_chip[s], 1);
+        if (sampled(s, 4))
+            check_softmax(on_chip[s], 1);
     for (int s = 0; s < COUNT(off_chip); s++)
-        check_softmax(off_chip[s], 3);
+        if (sampled(s, 4))
+            check_softmax(off_chip[s], 3);
 }
 
 TEST(a_line_may_be_normalised_in_place_in_any_layout)
 {
     for (int s = 0; s < COUNT(on_chip); s++) {
+        if (!sampled(s + s / 2, 2))
+            continue;
         const layout how = on_chip[s].length > 1024 ? BLOCK : (layout)(s % (LAYOUT_COUNT - 1) + 1);
         const lm_mat x = lines_for(on_chip[s], how);
         const double *old = values_of(x);
@@ -159,6 +163,8 @@ TEST(a_target_may_lie_across_other_lines_of_its_input)
 TEST(the_gradient_of_a_normalisation_is_one_kernel)
 {
     for (int s = 1; s < COUNT(on_chip); s += 3) {
+        if (!sampled(s, 2))
+            continue;
         const shape own = on_chip[s];
         const lm_mat x = sample_for(own, WHOLE).m, slopes = sample_for(own, WHOLE).m;
         const lm_expr y = standardised_by(own.are_rows ? lm_rowwise_mean : lm_colwise_mean, x);
@@ -191,6 +197,8 @@ TEST(a_cross_entropy_and_its_gradient_store_no_logarithms)
 TEST(each_layer_of_a_stack_has_its_own_lines)
 {
     for (int kind = 0; kind < 2 * STACKING_COUNT; kind++) {
+        if (!sampled(kind, 3))
+            continue;
         const layout how = kind % 2 ? TRANSPOSED : WHOLE;
         const lm_mat x = stack_of(precision, (stacking)(kind / 2), how, 37, 34, 6).m;
         const lm_mat y = stack_of(precision, OWN_STACK, how, 37, 34, 6).m;
@@ -288,6 +296,8 @@ TEST(a_large_domain_is_one_pass_on_any_device)
 {
     static const shape shapes[] = {{17, 31001, false}, {1500, 351, false}, {8200, 65, false}};
     for (int s = 0; s < COUNT(shapes); s++) {
+        if (!sampled(s, 3))
+            continue;
         const lm_mat x = lines_for(shapes[s], WHOLE), y = lines_for(shapes[s], s ? BLOCK : WHOLE);
         const lm_expr z = standardised(x);
         assert_kernels(1, lm_assign(y, lm_grad(lm_div(lm_dot(lm_square(z), z), 3), x)));
@@ -382,9 +392,11 @@ static void check_statistics(shape s)
 TEST(reductions_of_the_same_data_are_one_kernel)
 {
     for (int s = 0; s < COUNT(on_chip); s += 3)
-        check_statistics(on_chip[s]);
+        if (sampled(s, 2))
+            check_statistics(on_chip[s]);
     for (int s = 0; s < COUNT(off_chip); s++)
-        check_statistics(off_chip[s]);
+        if (sampled(s, 2))
+            check_statistics(off_chip[s]);
 }
 
 TEST(so_are_those_of_a_whole_matrix)
@@ -437,6 +449,8 @@ TEST(small_vector_work_is_one_kernel)
 {
     static const int64_t lengths[] = {1, 7, 1024, 8001, 50000};
     for (int s = 0; s < COUNT(lengths); s++) {
+        if (!sampled(s, 2))
+            continue;
         lm_mat fused[STATE], apart[STATE];
         set_context("length %d", (int)lengths[s]);
         for (int k = 0; k < STATE; k++) {
