@@ -145,7 +145,8 @@ static void run_maps_and_reductions(lm_type type)
                                   lm_mean_pool_grad(pooled, layout, window))));
     assert_ok(lm_assign(v, lm_sqrt(lm_rowwise_sum(lm_mul(a, lm_per_channel(pooled, layout))))));
     assert_ok(lm_assign(lm_block(b, 0, 0, 64, 68), lm_block(a, 1, 0, 64, 68)));
-    assert_ok(lm_assign(b, lm_sub(a, lm_colwise_logsumexp(a))));
+    assert_ok(lm_assign(b, lm_div(a, lm_colwise_logsumexp(a))));
+    assert_ok(lm_assign(v, lm_rowwise_logsumexp(lm_broadcast(v, 68, 5000))));
     assert_ok(lm_assign(lm_row(v, 0), lm_norm(a)));
     assert_ok(lm_assign(b, lm_sum_cols_by(a, lm_col(a, 0), 68)));
     lm_free(a), lm_free(b), lm_free(v), lm_rng_free(rng);
