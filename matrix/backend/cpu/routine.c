@@ -12,7 +12,7 @@ enum { BLOCK_COLS = 16 };
 enum { LONG_COLUMN = 128 };
 
 /* Tiles that need no register are this many times as large. */
-enum { STRETCH = 8 };
+enum { STRETCH = 8, STRETCH_OF_SUMS = 32 };
 
 /* Operands of this many floats in all are unlikely to be in L2. */
 enum { FAR = 1 << 19 };
@@ -221,10 +221,13 @@ static bool needs_no_register(const lmi_routine *routine)
 /* With one pass over memory and nothing to keep in L1, a tile is only a unit of dispatch. */
 static void stretch_tiles(lmi_routine *routine)
 {
+    const int64_t stretch =
+        routine->purpose == LMI_ADD_DOWN && !routine->is_far ? STRETCH_OF_SUMS : STRETCH;
+    const int64_t cols = lmi_least(stretch * routine->tile_cols, LMI_MAX_TILE);
     if (routine->tiles_down > 1)
-        routine->tile_rows = (int)lmi_least(routine->formula->rows, STRETCH * routine->tile_rows);
+        routine->tile_rows = (int)lmi_least(routine->formula->rows, stretch * routine->tile_rows);
     else if (routine->tile_cols > 1 && routine->tile_cols <= LMI_MAX_TILE / STRETCH)
-        routine->tile_cols = (int)lmi_least(routine->formula->cols, STRETCH * routine->tile_cols);
+        routine->tile_cols = (int)lmi_least(routine->formula->cols, cols);
     count_tiles(routine);
 }
 

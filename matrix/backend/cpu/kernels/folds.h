@@ -247,9 +247,31 @@ static void select_in_columns(lmi_reduction op, lmi_accumulators into, const voi
 /* The vector at `at` in each of the summands, added up. */
 INLINE vector add_summands(const T *const x[LMI_SUMMANDS], ptrdiff_t at)
 {
-    OPAQUE(at);
     return ((load(x[0] + at) + load(x[1] + at)) + (load(x[2] + at) + load(x[3] + at))) +
            ((load(x[4] + at) + load(x[5] + at)) + (load(x[6] + at) + load(x[7] + at)));
+}
+
+/* Four rounds of 1 to 4 vectors, pairwise: two sums take turns. */
+BULKY void add_block(lmi_accumulators into, const T *const x[LMI_SUMMANDS], ptrdiff_t first,
+                     ptrdiff_t stride, int vectors)
+{
+    vector sums[4] = {0}, others[4] = {0};
+    for (int round = 0; round < 4; round++, first += stride) {
+        OPAQUE(first);
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            const vector grown = others[v] + add_summands(x, first + v * LANES);
+            others[v] = sums[v];
+            sums[v] = grown;
+        }
+    }
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        T totals[LANES];
+        const lmi_accumulators own = lmi_accumulators_from(into, v * LANES);
+        store(totals, sums[v] + others[v]);
+        SIMD for (int k = 0; k < LANES; k++) accumulate(&own.value[k], &own.extra[k], totals[k]);
+    }
 }
 
 /* Where the summands are in the cache, going on in f64 takes longer than adding them. So four
@@ -261,14 +283,11 @@ static void add_four_rounds(lmi_accumulators into, const void *const summands[LM
     UNROLLED
     for (int s = 0; s < LMI_SUMMANDS; s++)
         x[s] = summands[s];
-    for (int start = 0; start < count; start += LANES, first += LANES) {
-        T sums[LANES];
-        const vector half = add_summands(x, first) + add_summands(x, first + stride);
-        store(sums,
-              half + (add_summands(x, first + 2 * stride) + add_summands(x, first + 3 * stride)));
-        SIMD for (int k = 0; k < LANES; k++)
-            accumulate(&into.value[start + k], &into.extra[start + k], sums[k]);
-    }
+    int start = 0;
+    for (; start + 4 * LANES <= count; start += 4 * LANES)
+        add_block(lmi_accumulators_from(into, start), x, first + start, stride, 4);
+    for (; start < count; start += WIDTH)
+        add_block(lmi_accumulators_from(into, start), x, first + start, stride, PIECES);
 }
 
 static bool finish_sums(void *out, lmi_accumulators sums, int count)
