@@ -57,8 +57,8 @@ has out "^spmv_99_skewed,[cg]pu,$number,$number,GB/s,"
 run 1 "$bench" --no-limits top9_8x2
 has err '^lazymat-bench: top9_8x2: '
 
-run 0 "$bench" --csv gp_nll_60 gp_nll_grad_60 gp_predict_60_m7 gp_nll_60_mb50
-lines out 5
+run 0 "$bench" --csv gp_nll_60 gp_nll_grad_60 gp_predict_60_m7 gp_nll_60_mb50 gp_sparse_grad_60_m7
+lines out 6
 has out "^gp_nll_grad_60,[cg]pu,$number,$number,peak MB,"
 
 run 0 env LAZYMAT_BENCH_MS=0.001 "$bench" --csv "${outside[@]:?}"
