@@ -145,12 +145,36 @@ static void consider_reducing(lmi_value *value)
     }
 }
 
+/* ---- With nothing to add up ----------------------------------------------------------------- */
+
+static uint8_t emit_outer_product(lmi_planner *planner, lmi_value *value, lmi_frame frame)
+{
+    lmi_plan *plan = planner->plan;
+    const uint8_t a = emit_vector(plan, value->operands[0], true, 0, frame.row, value->type);
+    const uint8_t b = emit_vector(plan, value->operands[1], false, 0, frame.col, value->type);
+    return lmi_emit(plan, LMI_OP_MUL, value->type, a, b, 0);
+}
+
+/* A column times a row is a map, so any number of them join one formula. */
+static void consider_mapping(lmi_value *value)
+{
+    static const lmi_op outer_product = {"outer product", .types = LMI_REALS,
+                                         .emit = emit_outer_product,
+                                         .weight = {.code = 5, .inputs = 2}};
+    if (!lmi_has(value, LMI_IS_PRODUCT) || depth_of(value) > 1 || value->node->type == LM_UNTYPED)
+        return;
+    value->op = &outer_product;
+    for (int k = 0; k < 2; k++)
+        within_transpose(value->operands[k])->is_stored = true;
+}
+
 /* ---- Within formulas ------------------------------------------------------------------------ */
 
 /* A GPU finds one pairing of a formula in tiles, and would find a second one pair by pair. */
 void lmi_survey_pairings(lmi_value *value)
 {
     consider_reducing(value);
+    consider_mapping(value);
     value->has_product = lmi_has(value, LMI_IS_PRODUCT);
     if (is_in_formula(value) && depth_of(value) > SHORT_SUM &&
         (is_distance(value) || value->count == 1))

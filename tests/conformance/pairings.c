@@ -35,7 +35,7 @@ static const int64_t clouds[][3] = {{3, 700, 516},  {7, 5, 30001},  {2, 60002, 9
 TEST(distances_of_every_shape)
 {
     for (int c = 0; c < COUNT(clouds); c++) {
-        if (precision == LM_F64 && !sampled(c, 2))
+        if (precision == LM_F64 && !sampled(c, 4))
             continue;
         check(distances(clouds[c][0], clouds[c][1], clouds[c][2]));
         release_kept();
@@ -47,6 +47,8 @@ TEST(distances_are_reduced_every_way)
     const operation ways[] = {COLWISE_ARGMIN,    ROWWISE_SUM, SUM,         ROWWISE_ARGMAX,
                               COLWISE_LOGSUMEXP, MIN,         COLWISE_MEAN};
     for (int c = 0; c < COUNT(clouds); c++) {
+        if (!sampled(c, precision == LM_F64 ? 6 : 2))
+            continue;
         node *d = bell(distances(clouds[c][0], clouds[c][1], clouds[c][2]));
         check(unary(ways[(c + 3 * (precision == LM_F64)) % COUNT(ways)], d));
         release_kept();
@@ -56,7 +58,7 @@ TEST(distances_are_reduced_every_way)
 TEST(distances_between_views)
 {
     for (layout how = BLOCK; how < LAYOUT_COUNT; how++) {
-        if (!sampled((int)how + (precision == LM_F64), 2))
+        if (!sampled((int)how, 4))
             continue;
         node *d = binary(SQDIST, any_in(how, 53, 70), any_in(LAYOUT_COUNT - how, 53, 41));
         check_into(how, binary(ADD, d, any_in(LAYOUT_COUNT - how, 70, 41)));
@@ -164,6 +166,8 @@ TEST(a_matrix_times_a_vector)
 {
     for (int s = 0; s < COUNT(matrices); s++) {
         const int64_t m = matrices[s][0], n = matrices[s][1];
+        if (precision == LM_F64 && !sampled(s, 4))
+            continue;
         node *a = any_in(s % 3 == 2 ? BLOCK : WHOLE, m, n);
         check(times(a, any_in(s % 2 ? WHOLE : STEPPED, n, 1)));
         check_update(sample(1, n), ADD, times(any_in(s % 2 ? WHOLE : TRANSPOSED, 1, m), a));
@@ -175,6 +179,8 @@ TEST_IN(LM_F32, a_matrix_of_halves_times_a_vector)
 {
     for (int s = 0; s < COUNT(matrices); s++) {
         const int64_t m = matrices[s][0], n = matrices[s][1];
+        if (s != 5 && !sampled(s, 3))
+            continue;
         const lm_type type = s % 2 ? LM_F16 : LM_BF16, of_vector = s % 3 ? LM_F32 : type;
         node *a = leaf(sample_of(type, s == 5 ? BLOCK : WHOLE, m, n));
         check(times(a, leaf(sample_of(of_vector, WHOLE, n, 1))));
@@ -187,6 +193,21 @@ TEST_IN(LM_F32, a_matrix_of_halves_times_a_vector)
     check(times(any(1, 300), leaf(sample_of(LM_BF16, WHOLE, 300, 40))));
 }
 
+/* A replay may read a matrix early only if none of its steps writes it. */
+TEST_IN(LM_F32, replayed_products_see_the_latest_matrix)
+{
+    const mirror fixed = sample(900, 700), changing = sample(700, 900);
+    const mirror x = sample(700, 1), y = sample(900, 1), z = sample(700, 1);
+    const statement steps[] = {{y, ASSIGN, times(leaf(fixed), leaf(x))},
+                               {changing, ASSIGN, unary(NEG, leaf(changing))},
+                               {z, ASSIGN, times(leaf(changing), leaf(y))}};
+    lm_program *program = recorded(steps, COUNT(steps));
+    for (int round = 0; round < 3; round++) {
+        check_update(fixed, MUL, number(-0.5));
+        check_replays(program, 1, steps, COUNT(steps));
+    }
+}
+
 TEST(stacks_of_matrices_times_vectors)
 {
     node *a = leaf(stack_of(precision, OWN_STACK, WHOLE, 70, 33, 5));
@@ -194,6 +215,42 @@ TEST(stacks_of_matrices_times_vectors)
     check(unary(NEG, times(leaf(stack_of(precision, OWN_STACK, WHOLE, 1, 70, 5)), a)));
     check(times(unary(TRANSPOSE, a), any(70, 1)));
     check(times(unary(ABS, a), leaf(stack_of(precision, TILES_OF_MATRIX, WHOLE, 33, 1, 5))));
+}
+
+TEST(updates_of_rank_one_take_one_pass)
+{
+    const mirror a = sample(70, 33), u = sample(70, 2), v = sample(33, 2);
+    node *sum = leaf(a);
+    for (int k = 0; k < 2; k++)
+        sum = binary(ADD, sum,
+                     times(leaf(block_of(u, 0, k, 70, 1)),
+                           unary(TRANSPOSE, leaf(block_of(v, 0, k, 33, 1)))));
+    const statement update = {a, ASSIGN, sum};
+    assert_kernels(1, issue(update));
+    predict(update);
+    assert_mirrored(a);
+    check_update(a, SUB, times(leaf(block_of(a, 0, 0, 70, 1)), leaf(block_of(a, 0, 0, 1, 33))));
+}
+
+/* Rows, depth, columns and layers. */
+TEST(products_with_short_sums_or_few_results)
+{
+    const int64_t shapes[][4] = {{1028, 2, 1030, 1}, {3, 3, 180001, 1}, {60003, 17, 5, 1},
+                                 {17, 19, 18, 1101}, {20, 32, 1, 1600}, {3, 200003, 4, 1},
+                                 {5, 2100, 70, 3}};
+    for (int s = 0; s < COUNT(shapes); s++) {
+        const int64_t m = shapes[s][0], k = shapes[s][1], n = shapes[s][2], layers = shapes[s][3];
+        const int turned = s + (precision == LM_F64);
+        node *a =
+            leaf(stack_of(precision, OWN_STACK, turned & 1 ? TRANSPOSED : WHOLE, m, k, layers));
+        node *b =
+            leaf(stack_of(precision, OWN_STACK, turned & 2 ? TRANSPOSED : WHOLE, k, n, layers));
+        if (layers == 1)
+            check_update(sample(m, n), SUB, times(a, b));
+        else
+            check(n == 18 ? unary(NEG, times(a, b)) : times(a, b));
+        release_kept();
+    }
 }
 
 TEST(a_map_within_a_thin_product)

@@ -62,9 +62,11 @@ lm_expr lm_gram(lm_expr a)
     if (lmi_refuses(__func__, (lmi_problem){.any_shape = true, .any_type = true, .a = &a}, &bad))
         return bad;
     const int64_t n = lm_cols(a);
-    return lm_symmetric(suits_rank_update(a) && !has_long_sums(n, lm_rows(a))
-                            ? lmi_rank_updated(__func__, true, 1, a, lm_zeros(n, n))
-                            : lmi_multiplied(__func__, lm_transpose(a), a));
+    if (suits_rank_update(a) && !has_long_sums(n, lm_rows(a)))
+        return lm_symmetric(lmi_rank_updated(__func__, true, 1, a, lm_zeros(n, n)));
+    const lm_expr product = lmi_multiplied(__func__, lm_transpose(a), a);
+    const lmi_node *node = lmi_good_node(product); /* in a formula, both triangles add alike */
+    return node && node->op->opcode == LMI_OP_INNER ? product : lm_symmetric(product);
 }
 
 lm_status lm_rank_update(lm_mat c, double alpha, lm_expr a)
