@@ -32,8 +32,8 @@ static double distance(lm_mat x, lm_mat exact) { return lm_value(lm_norm(lm_sub(
 
 TEST_IN(LM_F32, the_error_is_within_four_times_that_of_sgemm)
 {
-    const bool splits =
-        on_real_gpu() && (strstr(lm_info("gpu"), "H200") || strstr(lm_info("gpu"), "H100"));
+    const bool splits = on_real_gpu() && !strstr(lm_info("gpu"), "with the kernels for") &&
+                        (strstr(lm_info("gpu"), "H200") || strstr(lm_info("gpu"), "H100"));
     const int64_t depths[] = {k() / 4, k(), 8 * k()};
     for (int trial = 0; trial < 2 * COUNT(depths); trial++) {
         const int64_t depth = depths[trial / 2];

@@ -33,6 +33,36 @@ static void jobs_give_the_code_of_a_plain_compile(void **state)
     free(code);
 }
 
+static pthread_barrier_t start_together;
+
+static void *compile_one(void *code)
+{
+    lmi_job *job = code;
+    pthread_barrier_wait(&start_together);
+    return lmi_compile(good, &job->code, &job->size) ? NULL : job;
+}
+
+/* So many make it load NVRTC a second time. */
+static void six_threads_get_the_same_code(void **state)
+{
+    enum { THREADS = 6 };
+    pthread_t threads[THREADS];
+    lmi_job jobs[THREADS] = {0};
+    (void)state;
+    pthread_barrier_init(&start_together, NULL, THREADS);
+    for (int t = 0; t < THREADS; t++)
+        assert_int_equal(pthread_create(&threads[t], NULL, compile_one, &jobs[t]), 0);
+    for (int t = 0; t < THREADS; t++) {
+        void *made;
+        pthread_join(threads[t], &made);
+        assert_non_null(made);
+        assert_int_equal(jobs[t].size, jobs[0].size);
+        assert_memory_equal(jobs[t].code, jobs[0].code, jobs[0].size);
+    }
+    for (int t = 0; t < THREADS; t++)
+        free(jobs[t].code);
+}
+
 static void the_error_reaches_the_thread_that_asks(void **state)
 {
     static char bad[] = "int x = no_such_name;";
@@ -184,6 +214,7 @@ int main(void)
 #define WITH_NVRTC(test) cmocka_unit_test_setup(test, open_compiler)
     const struct CMUnitTest tests[] = {
         WITH_NVRTC(jobs_give_the_code_of_a_plain_compile),
+        WITH_NVRTC(six_threads_get_the_same_code),
         WITH_NVRTC(the_error_reaches_the_thread_that_asks),
         WITH_NVRTC(other_threads_go_on_during_a_compile),
         WITH_NVRTC(a_process_may_end_during_a_compile),
