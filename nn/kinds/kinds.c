@@ -73,14 +73,25 @@ lm_status lmc_keep_fields(lmc_part part, const lmc_field *fields, void *base, bo
 
 /* ---- Matrices ------------------------------------------------------------------------------- */
 
-/* An error if any element of `faults` is set. */
-static lm_status refuse(lmc_part part, const char *name, lm_expr faults, const char *fault)
+/* An error unless every element is finite and above `least`. This looks on the host, where a file's
+ * matrices must come anyway, since a GPU would compile a kernel for each shape. */
+static lm_status check_values(lmc_part part, const char *name, lm_mat m, double least,
+                              const char *fault)
 {
-    const double count = lm_value(lm_sum(faults));
-    if (!(count > 0))
-        return count == 0 ? LM_OK : lm_last_status();
-    return lm_raise(part.out ? LM_ERR_DIVERGED : LM_ERR_FORMAT, "%s: %s%s %s",
-                    lm_model_file_name(part.in), part.prefix, name, fault);
+    const bool is_f32 = lm_type_of(m) == LM_F32, is_plain = is_f32 || lm_type_of(m) == LM_F64;
+    LM_AUTO const lm_mat widened = is_plain ? LM_NONE : lm_eval(lm_cast(m, LM_F64));
+    LMC_TRY(is_plain ? LM_OK : lmc_made(widened));
+    const int64_t count = lm_rows(m) * lm_cols(m) * lm_count(m);
+    LMC_AUTO void *values = lmc_allocate(count, is_f32 ? sizeof(float) : sizeof(double));
+    LMC_NEED(values);
+    LMC_TRY(lm_to_col_major(is_plain ? m : widened, values));
+    for (int64_t k = 0; k < count; k++) {
+        const double value = is_f32 ? ((float *)values)[k] : ((double *)values)[k];
+        if (!isfinite(value) || value <= least)
+            return lm_raise(part.out ? LM_ERR_DIVERGED : LM_ERR_FORMAT, "%s: %s%s %s",
+                            lm_model_file_name(part.in), part.prefix, name, fault);
+    }
+    return LM_OK;
 }
 
 static lm_status read_matrix(const lm_model_file *file, const char *key, lm_mat *m, lm_type type,
@@ -104,14 +115,14 @@ lm_status lmc_keep_matrix(lmc_part part, const char *name, lm_mat *m, lm_type ty
 {
     if (!part.out)
         LMC_TRY(read_matrix(part.in, LMC_KEY(part, name), m, type, rows, cols));
-    LMC_TRY(refuse(part, name, lm_ne(lm_sub(*m, *m), 0), "holds NaN or infinity"));
+    LMC_TRY(check_values(part, name, *m, -INFINITY, "holds NaN or infinity"));
     return part.out ? lm_model_file_add_matrix(part.out, LMC_KEY(part, name), *m) : LM_OK;
 }
 
 lm_status lmc_keep_positive(lmc_part part, const char *name, lm_mat *m, lm_type type, int64_t rows)
 {
     LMC_TRY(lmc_keep_matrix(part, name, m, type, rows, 1));
-    return part.out ? LM_OK : refuse(part, name, lm_le(*m, 0), "is not above 0");
+    return part.out ? LM_OK : check_values(part, name, *m, 0, "is not above 0");
 }
 
 /* ---- Models --------------------------------------------------------------------------------- */
