@@ -65,9 +65,9 @@ static void statements_uploads_and_replays_keep_their_order(void **state)
     assert_ok(lm_replay(program));
     assert_ok(lm_set(y, 0, 2, -1));
     assert_ok(lm_replay(program));
+    assert_int_equal(launches, 0);
     lm_program_free(program);
     LM_AUTO lm_mat z = lm_eval(lm_sub(y, lm_sum(x)));
-    assert_int_equal(launches, 0);
 
     const double wanted[] = {13, 11, 5, 52, 65, 78, 91, 104};
     for (int j = 0; j < 8; j++)

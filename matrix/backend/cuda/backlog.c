@@ -90,7 +90,9 @@ static task_copies *copy_tasks(const lmi_task *tasks, int count)
 /* This part may be tried again. */
 static lm_status make_ready(const entry *e)
 {
-    const lm_status status = e->tasks ? inner->prepare(e->tasks->at, e->tasks->count) : LM_OK;
+    if (e->kind != RUN && e->kind != BUILD_GRAPH)
+        return LM_OK;
+    const lm_status status = inner->prepare(e->tasks->at, e->tasks->count);
     if (status || e->kind != BUILD_GRAPH)
         return status;
     return inner->build_graph(e->tasks->at, e->tasks->count, &e->graph->built);

@@ -181,6 +181,7 @@ static void before_fork(void)
     pool.is_paused = true;
     while (pool.compiling)
         await_change();
+    join_ended(); /* a thread takes one of NVRTC's locks as it ends */
 }
 
 static void continue_as_parent(void)
