@@ -32,7 +32,7 @@ expect "" predict model.safetensors ""
 commands=(info predict)
 while read -r kind; do
     commands+=("train $kind")
-done < <(grep -oP '\{"\K\w+(?=", cli_train_)' "$srcdir/cli/train.c")
+done < <(grep -oP '\{"\K\w+(?=", cli_train_)' "$srcdir/cli/main.c")
 ((${#commands[@]} > 5)) || fail "too few kinds of model were found"
 
 for command in "${commands[@]}"; do

@@ -8,7 +8,7 @@
 prototypes | grep -E '\(.*\blm_expr \w' >takers
 (($(wc -l <takers) > 50)) || fail "too few prototypes were found"
 awk -F '[(),]' '
-    BEGIN { print "#include <lazymat/cnn.h>" }
+    BEGIN { print "#include <lazymat/cluster.h>\n#include <lazymat/cnn.h>" }
     {
         printf "void call%d(void) {\n", NR
         arguments = ""
