@@ -21,7 +21,8 @@ typedef struct {
     lmi_allocator allocator;
     lmi_link link;
 
-    /* What a factorisation or an own kernel wants. This comes before its operands have memory. */
+    /* What a factorisation or an own kernel wants. This comes before its operands have memory.
+     * A call's own workspace_bytes is then the most that it should want for the sake of speed. */
     lm_status (*workspace_bytes)(const lmi_task *task, int64_t *bytes);
 
     /* Whether the task, which is of a kind that may take an epilogue, must be given one. */

@@ -6,6 +6,13 @@
 #include "matrix/base/sync.h"
 #include "matrix/run/bind.h"
 
+static lm_status ask_gpu(lmi_task *task, int64_t *bytes)
+{
+    if (task->kind == LMI_CALL)
+        task->call.workspace_bytes = (int64_t)(lmi_pool_ceiling(&lmi_memory.pools[LM_GPU]) / 3);
+    return lmi_runtime.gpu->workspace_bytes(task, bytes);
+}
+
 static lm_status size_scratch_of(lmi_plan *plan, const lmi_step *step, lm_device device)
 {
     lmi_task task;
@@ -14,7 +21,7 @@ static lm_status size_scratch_of(lmi_plan *plan, const lmi_step *step, lm_device
     int64_t bytes = 0;
     if (device == LM_GPU) {
         lm_status status;
-        while (lmi_may_retry(status = lmi_runtime.gpu->workspace_bytes(&task, &bytes)))
+        while (lmi_may_retry(status = ask_gpu(&task, &bytes)))
             lmi_bind_call(plan, step, &task, device); /* its matrices may have moved */
         if (status)
             return status;

@@ -63,7 +63,7 @@ TEST(a_failed_overwrite_keeps_the_values_on_the_other_side)
 {
     skip_without_gpu();
     assert_ok(lm_set_device(LM_CPU));
-    const lm_mat target = filled(1024, 1024, 7), thin = filled(4096, 1, 1);
+    const lm_mat target = filled(1024, 1024, 7), thin = filled(4096, 2, 1);
     assert_ok(lm_set_device(LM_GPU));
     assert_ok(lm_set_memory_limit(16 * MIB));
     const lm_expr large = lm_exp(lm_matmul(thin, lm_transpose(thin)));

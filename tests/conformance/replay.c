@@ -380,11 +380,14 @@ TEST(a_replay_reports_bad_indices_and_recovers)
     assert_filled(taken, 6);
 }
 
+/* A square of ones that needs a temporary, from four columns of halves. */
+static lm_expr stored_ones(lm_mat factor) { return lm_abs(lm_matmul(factor, lm_transpose(factor))); }
+
 TEST(a_replay_recovers_from_a_lack_of_memory)
 {
-    const lm_mat thin = filled(2500, 1, 1), total = filled(2500, 1, 7);
+    const lm_mat thin = filled(2500, 1, 1), total = filled(2500, 1, 7), factor = filled(2500, 4, 0.5);
     assert_ok(lm_record_begin());
-    assert_ok(lm_assign(total, lm_matmul(lm_abs(lm_matmul(thin, lm_transpose(thin))), thin)));
+    assert_ok(lm_assign(total, lm_matmul(stored_ones(factor), thin)));
     lm_program *program = end_recording();
     assert_ok(lm_set_memory_limit(16 * MIB));
     assert_fails(lm_replay(program), LM_ERR_MEMORY, "");
@@ -398,12 +401,12 @@ TEST(a_replay_recovers_from_a_lack_of_memory)
 static lm_program *large_statements(lm_mat totals, int64_t *n)
 {
     *n = precision == LM_F32 ? 1472 : 1024;
-    const lm_mat thin = filled(*n, 1, 1);
+    const lm_mat factor = filled(*n, 4, 0.5);
     assert_ok(lm_set_memory_limit(24 * MIB));
     assert_ok(lm_record_begin());
     for (int k = 0; k < lm_rows(totals); k++)
         assert_ok(
-            lm_assign(lm_row(totals, k), lm_sum(lm_abs(lm_matmul(thin, lm_transpose(thin))))));
+            lm_assign(lm_row(totals, k), lm_sum(stored_ones(factor))));
     return end_recording();
 }
 
@@ -440,11 +443,11 @@ TEST(an_idle_program_gives_up_its_temporaries_before_memory_runs_out)
 
 TEST(a_replay_that_fails_halfway_never_repeats_its_draws)
 {
-    const lm_mat thin = filled(2500, 1, 1), drawn = zeros(1, 1);
+    const lm_mat thin = filled(2500, 1, 1), drawn = zeros(1, 1), factor = filled(2500, 4, 0.5);
     lm_rng *rng = kept_rng(1);
     assert_ok(lm_record_begin());
     assert_ok(lm_assign(drawn, lm_uniform(rng, 1, 1)));
-    assert_ok(lm_assign(thin, lm_matmul(lm_abs(lm_matmul(thin, lm_transpose(thin))), thin)));
+    assert_ok(lm_assign(thin, lm_matmul(stored_ones(factor), thin)));
     lm_program *program = end_recording();
     assert_ok(lm_set_memory_limit(16 * MIB));
     assert_fails(lm_replay(program), LM_ERR_MEMORY, "lm_replay");

@@ -74,7 +74,7 @@ TEST(what_the_host_already_holds_is_not_downloaded_again)
 TEST(only_the_operands_of_one_step_have_to_fit)
 {
     leave_room_for(2);
-    const lm_mat a = unit(1), b = unit(2), c = unit(3), thin = filled(SIDE, 1, 1);
+    const lm_mat a = unit(1), b = unit(2), c = unit(3), thin = filled(SIDE, 2, 1);
     assert_exactly(lm_value(lm_add(lm_add(lm_max(a), lm_max(b)), lm_max(c))), 6);
 
     /* Three temporaries of a unit each are alive at once, and so must take turns too. */
@@ -85,7 +85,7 @@ TEST(only_the_operands_of_one_step_have_to_fit)
     }
     for (int k = 0; k < 3; k++)
         total = lm_add(total, lm_max(lm_mul(10, outers[k])));
-    assert_exactly(lm_value(total), 66);
+    assert_exactly(lm_value(total), 132);
 }
 
 TEST(a_step_that_cannot_fit_moves_and_changes_nothing)

@@ -250,6 +250,14 @@ static void run_pairings(lm_type type)
     lm_free(a), lm_free(v), lm_free(w);
 }
 
+static void run_narrow_products(lm_type type)
+{
+    lm_mat a = lm_new(type, 3, 200000), b = lm_new(type, 3, 200000), c = lm_new(type, 3, 3);
+    assert_ok(lm_assign(b, lm_matmul(c, a)));
+    assert_ok(lm_assign(c, lm_matmul(a, lm_transpose(b))));
+    lm_free(a), lm_free(b), lm_free(c);
+}
+
 static void run_twin_products(lm_type type)
 {
     lm_mat a = lm_new(type, 2600, 2600), x = lm_new(type, 2600, 3);
@@ -294,6 +302,7 @@ static void run_everything_on(lmi_card chosen)
         run_products(type);
         run_pairings(type);
         run_twin_products(type);
+        run_narrow_products(type);
         run_widest_statement(type);
         run_stacks(type, 8);
         run_stacks(type, 40);
@@ -337,6 +346,7 @@ static void every_kind_of_kernel_compiles(void **state)
     run_halves(LM_BF16);
     run_pairings(LM_BF16);
     run_twin_products(LM_F32);
+    run_narrow_products(LM_F32);
     run_stacks(LM_F32, 8);
     run_orderings(LM_F32);
     run_attention(LM_F32, 4, 1, false);

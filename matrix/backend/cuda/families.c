@@ -2,30 +2,49 @@
 #include "matrix/backend/cuda/launcher.h"
 
 static lmi_family *const families[] = {
-    lmi_cascades,        lmi_bordered_maps,  lmi_map_kernel,
-    lmi_own_kernels,     lmi_draws_kernel,   lmi_layer_calls,
-    lmi_tensor_products, lmi_small_products, lmi_direct_convolutions,
+    lmi_pair_kernels,  lmi_narrow_products, lmi_thin_products,  lmi_cascades,
+    lmi_bordered_maps, lmi_map_kernel,      lmi_own_kernels,    lmi_draws_kernel,
+    lmi_layer_calls,   lmi_tensor_products, lmi_small_products, lmi_direct_convolutions,
 };
 
 static bool offer_whole(lmi_launcher *launcher)
 {
     const lmi_task *task = launcher->task;
-    if (lmi_pair_kernels(task, launcher) || lmi_thin_products(task, launcher))
-        return true;
-    if (task->kind == LMI_PRODUCT && (task->count > 1 || task->product.halves))
-        return false;
     for (size_t f = 0; f < sizeof families / sizeof *families; f++)
         if (families[f](task, launcher))
             return true;
     return false;
 }
 
-/* A convolution's kernels have its batch of images to fill the GPU with, and take a layer each. */
+static lm_status do_nothing(lmi_launcher *launcher, const lmi_kernel *kernel, const void *arguments)
+{
+    (void)launcher, (void)kernel, (void)arguments;
+    return LM_OK;
+}
+
+/* For a stack, cuBLAS gives each tile of results to one block, however long its sums are. */
+static bool has_few_deep_layers(const lmi_launcher *launcher)
+{
+    enum { MOST_LAYERS = 16, SHORTEST_K = 1024, TILE = 64 };
+    const lmi_task *all = launcher->task;
+    const lmi_product *p = &all->product;
+    if (all->kind != LMI_PRODUCT || all->count > MOST_LAYERS || p->m == 1 || p->n == 1 ||
+        p->k < SHORTEST_K * (all->count + 3) / 4 || p->alpha != 1 ||
+        ceil((double)p->m / TILE) * ceil((double)p->n / TILE) * (double)all->count >
+            launcher->card.multiprocessors)
+        return false;
+    const lmi_task first = lmi_task_for_layer(all, 0, NULL);
+    return offer_whole(
+        &(lmi_launcher){.task = &first, .card = launcher->card, .visit = do_nothing});
+}
+
+/* A convolution's kernels have its batch of images to fill the GPU with, and take a layer each. So
+ * do those of a product whose layers are few. */
 bool lmi_offer(lmi_launcher *launcher)
 {
     const lmi_task *all = launcher->task;
     size_t most_scratch = 0;
-    if (all->kind != LMI_CONVOLUTION || all->count <= 1)
+    if (all->count <= 1 || (all->kind != LMI_CONVOLUTION && !has_few_deep_layers(launcher)))
         return offer_whole(launcher);
     for (int64_t l = 0; l < all->count; l++) {
         lmi_input stored;

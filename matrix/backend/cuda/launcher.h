@@ -56,7 +56,7 @@ lmi_family lmi_map_kernel, lmi_own_kernels, lmi_draws_kernel;
 lmi_family lmi_bordered_maps;
 lmi_family lmi_cascades;
 lmi_family lmi_layer_calls;
-lmi_family lmi_pair_kernels, lmi_thin_products;
+lmi_family lmi_pair_kernels, lmi_narrow_products, lmi_thin_products;
 lmi_family lmi_tensor_products;
 lmi_family lmi_small_products;
 lmi_family lmi_direct_convolutions; /* takes every convolution */

@@ -27,7 +27,8 @@ KERNEL_FILES = \
 KERNEL_FILES += \
     matrix/backend/cuda/kernels/pair_points.cuh matrix/backend/cuda/kernels/pair_tiles.cuh \
     matrix/backend/cuda/kernels/pairs.cu matrix/backend/cuda/kernels/pairs.h \
-    matrix/backend/cuda/kernels/polar.h \
+    matrix/backend/cuda/kernels/polar.h matrix/backend/cuda/kernels/narrow_product.h \
+    matrix/backend/cuda/kernels/deep_product.cu matrix/backend/cuda/kernels/short_product.cu \
     matrix/backend/cuda/kernels/pieces.cuh matrix/backend/cuda/kernels/thin_product.cu \
     matrix/backend/cuda/kernels/thin_product.h matrix/backend/cuda/kernels/passing_dots.cuh
 EXTRA_DIST += $(KERNEL_FILES) build-aux/embed
@@ -55,7 +56,8 @@ matrix_backend_cuda_libbackend_la_SOURCES = \
     matrix/backend/cuda/tensor_products.c matrix/backend/cuda/tiling.c \
     matrix/backend/cuda/tiling.h matrix/backend/cuda/variant.c matrix/backend/cuda/variant.h
 matrix_backend_cuda_libbackend_la_SOURCES += \
-    matrix/backend/cuda/pairs.c matrix/backend/cuda/thin_products.c
+    matrix/backend/cuda/narrow_products.c matrix/backend/cuda/pairs.c \
+    matrix/backend/cuda/thin_products.c
 nodist_matrix_backend_cuda_libbackend_la_SOURCES = matrix/backend/cuda/kernel_files.c
 matrix_backend_cuda_libbackend_la_CPPFLAGS = $(CORE_CPPFLAGS) $(CUDA_CPPFLAGS)
 

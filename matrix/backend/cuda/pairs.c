@@ -78,6 +78,16 @@ static bool is_worth_tiling(const lmi_task *task, int64_t depth)
     return depth > SHORT_SUM || pairs * layers * (double)depth >= FEW_TERMS;
 }
 
+/* A block takes a single layer, and a small one leaves most of it idle. Without tiles, a term takes
+ * about a quarter of a multiprocessor's cycle. */
+static bool is_wasteful(const problem *p, const choice *c, const lmi_card *card)
+{
+    const double pairs = (double)p->task.formula.rows * (double)p->task.formula.cols;
+    const double plain_time = pairs * (double)(p->depth * p->layers) / 4 / card->multiprocessors;
+    return p->layers > 1 && p->depth <= SHORT_SUM &&
+           (c->coordinates ? pairs < 8 * LMI_BLOCK : c->time > plain_time);
+}
+
 static void pose(const lmi_task *task, int place, problem *p)
 {
     lmi_formula *f = &p->task.formula;
@@ -117,16 +127,18 @@ static void share_out(const problem *p, int64_t wanted_blocks, choice *c)
         p->task.kind == LMI_MAP ? c->across : groups(c->across, groups(c->across, sharers));
 }
 
-static choice choose_for_few(const problem *p, int pack, const lmi_card *card)
+static choice choose_for_few(const problem *p, int pack, bool is_light, const lmi_card *card)
 {
     const lmi_formula *f = &p->task.formula;
     const int64_t wave = LMI_RESIDENT_BLOCKS * (int64_t)card->multiprocessors;
     const int lanes = f->rows <= 4 * pack             ? 4
                       : f->cols < 64 && f->rows > 512 ? LMI_BLOCK
                                                       : LMI_WARP;
-    choice c = {.threads = {lanes},
+    choice c = {.threads.i = lanes,
                 .coordinates = (int)(p->depth <= 4 ? p->depth : groups(p->depth, 2) * 2),
-                .resident = p->depth * p->size <= 16 ? 3 : 2,
+                .resident = p->depth * p->size > 16    ? 2
+                            : p->size == 4 && is_light ? 5
+                                                       : 3,
                 .rows = lanes * pack,
                 .cols = LMI_BLOCK,
                 .parts = 1};
@@ -142,7 +154,8 @@ static choice choose_for_few(const problem *p, int pack, const lmi_card *card)
 static double time_of(const problem *p, const choice *c, const lmi_card *card)
 {
     const tiling *t = &c->threads;
-    const double area = (double)(c->rows * c->cols), depth = t->k * LMI_SLAB_BYTES / p->size;
+    const double area = (double)(c->rows * c->cols),
+                 depth = (double)t->k * LMI_SLAB_BYTES / p->size;
     const double slabs = ceil((double)p->depth / depth / (double)c->parts);
     const double slowdown = p->size == 8 ? card->f64_slowdown : 1;
     const double arithmetic = area * depth / 64 * slowdown * (t->pieces == 1 ? 1.3 : 1.1);
@@ -292,12 +305,13 @@ bool lmi_pair_kernels(const lmi_task *task, lmi_launcher *launcher)
     lmi_variant variant;
     pose(task, place, &p);
     const bool unrolls = variant_of(&p, &variant);
-    const choice c = p.depth <= FEW_COORDINATES ? choose_for_few(&p, variant.pack, &launcher->card)
-                                                : choose(&p, &launcher->card);
+    const choice c = p.depth <= FEW_COORDINATES
+                         ? choose_for_few(&p, variant.pack, unrolls, &launcher->card)
+                         : choose(&p, &launcher->card);
     const bool lacks_counters =
         task->kind == LMI_REDUCE && task->over == LMI_OVER_ALL && p.layers > LMI_ARRIVALS / 2;
-    if (c.time == INFINITY || lacks_counters || c.across > INT32_MAX / 2 ||
-        c.down * p.layers * c.sharers > INT32_MAX)
+    if (c.time == INFINITY || is_wasteful(&p, &c, &launcher->card) || lacks_counters ||
+        c.across > INT32_MAX / 2 || c.down * p.layers * c.sharers > INT32_MAX)
         return false;
     launch(&p, &c, &variant, unrolls, launcher);
     return true;

@@ -148,8 +148,8 @@ static lmi_kernel kernel_of(const choice *c, const lmi_product *p, int size, con
 bool lmi_small_products(const lmi_task *task, lmi_launcher *launcher)
 {
     const lmi_product *p = &task->product;
-    if (task->kind != LMI_PRODUCT || p->needs_blas || terms_of(p) == 0 ||
-        !beats_blas(p, task->out.type, &launcher->card))
+    if (task->kind != LMI_PRODUCT || task->count > 1 || p->halves || p->needs_blas ||
+        terms_of(p) == 0 || !beats_blas(p, task->out.type, &launcher->card))
         return false;
     const int size = (int)lmi_type_size(task->out.type);
     choice c = choose(p, size, &launcher->card, 0);

@@ -6,7 +6,6 @@
 #include "matrix/backend/cuda/kernels/polar.h"
 #include "matrix/backend/cuda/modules.h"
 #include "matrix/backend/shared/cholesky.h"
-#include "matrix/base/runtime.h"
 
 #define WITH_QUERY(X, name) X(name) X(name##_bufferSize)
 #define FUNCTIONS(X)                \
@@ -256,13 +255,10 @@ static polar_copies copies_in(char *memory, const lmi_call *call)
 
 static bool may_be_polar(const lmi_call *call)
 {
-    /* It takes some 80 bytes for each element, which must leave most of the memory free. */
-    enum { FEWEST_COLS = 64, MOST_ELEMENTS = 1 << 28, BYTES_PER_ELEMENT = 256 };
+    enum { FEWEST_COLS = 64, MOST_ELEMENTS = 1 << 28 };
     const int64_t elements = (int64_t)call->x.rows * call->x.cols;
     return call->how.kind == LMI_SVD && call->x.cols >= FEWEST_COLS && elements <= MOST_ELEMENTS &&
-           lmi_cuda.card.f64_slowdown <= 4 &&
-
-           lmi_pool_could_hold(&lmi_memory.pools[LM_GPU], (size_t)elements * BYTES_PER_ELEMENT);
+           lmi_cuda.card.f64_slowdown <= 4;
 }
 
 static size_t bytes_of_exponents(const lmi_call *call)
@@ -363,7 +359,7 @@ lm_status lmi_factorisation_workspace_bytes(const lmi_call *call, int64_t *bytes
         (status = lmi_solver_workspace_bytes(call, bytes)) ||
         (may_be_polar(call) && (status = polar_workspace_bytes(call, &of_polar))))
         return status;
-    *bytes = of_polar > *bytes ? of_polar : *bytes;
+    *bytes = of_polar > *bytes && of_polar <= call->workspace_bytes ? of_polar : *bytes;
     return LM_OK;
 }
 

@@ -289,5 +289,6 @@ bool lmi_tensor_products(const lmi_task *task, lmi_launcher *launcher)
         return false;
     if (task->kind == LMI_CONVOLUTION)
         return take_convolution(&task->convolution, launcher);
-    return task->kind == LMI_PRODUCT && take_product(&task->product, launcher);
+    return task->kind == LMI_PRODUCT && task->count <= 1 && !task->product.halves &&
+           take_product(&task->product, launcher);
 }

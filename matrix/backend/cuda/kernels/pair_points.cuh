@@ -19,8 +19,7 @@ struct Pairs {
     {
         const Term *next = from.data + min(n, from.count - 1) * from.step;
         Point point;
-        UNROLLED(k, COORDINATES)
-        {
+        EACH_OF (k, COORDINATES) {
             point.at[k] = k < max(COORDINATES - 1, 4) || k < from.extent ? *next : 0;
             next += from.dk;
         }
@@ -48,8 +47,8 @@ struct Pairs {
         Pack<In0> pack;
         EACH (k) {
             Term sum = 0;
-            UNROLLED(d, COORDINATES)
-            sum = with_term(sum, own[k].at[d], other.at[d]);
+            EACH_OF (d, COORDINATES)
+                sum = with_term(sum, own[k].at[d], other.at[d]);
             pack.at[k] = sum;
         }
         return pack;

@@ -35,8 +35,8 @@ template <int WIDTH> LMI_INLINE void start_copy(Term *to, const Term *from, int 
         asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(place), "l"(from),
                      "r"(bytes), "n"(sizeof(Term)));
 #else
-    UNROLLED(e, WIDTH)
-    to[e] = e < count ? from[e] : 0;
+    EACH_OF (e, WIDTH)
+        to[e] = e < count ? from[e] : 0;
 #endif
 }
 
@@ -60,8 +60,7 @@ LMI_INLINE void copy_slab(Point (&to)[POINTS], const Points &from, int64_t k0, i
     const int place = threadIdx.x % RUN, run = threadIdx.x / RUN;
     const int point = ALONG_K ? run : place, k = (ALONG_K ? place : run) * WIDTH;
     const Term *next = from.data + point * from.step + (k0 + k) * (WIDTH > 1 ? 1 : from.dk);
-    UNROLLED(c, (RUNS + AT_ONCE - 1) / AT_ONCE)
-    {
+    EACH_OF (c, (RUNS + AT_ONCE - 1) / AT_ONCE) {
         const int p = point + (ALONG_K ? c * AT_ONCE : 0), d = k + (ALONG_K ? 0 : c * AT_ONCE);
         if (p < from.count && (AT_ONCE <= RUNS || run < RUNS))
             start_copy<WIDTH>(to[p][0].at + d, next, max(0, min(WIDTH, depth - d)));
@@ -88,14 +87,13 @@ struct Pairs {
 #pragma unroll 1
         for (int piece = own_k(); piece < pieces; piece += THREADS_K) {
             Piece a[SIDE];
-            UNROLLED(r, SIDE)
-            a[r] = slab.down[own_i() + r * THREADS_I][piece];
-            UNROLLED(c, SIDE)
-            {
+            EACH_OF (r, SIDE)
+                a[r] = slab.down[own_i() + r * THREADS_I][piece];
+            EACH_OF (c, SIDE) {
                 const Piece b = slab.across[own_j() + c * THREADS_J][piece];
-                UNROLLED(e, WIDE)
-                UNROLLED(r, SIDE)
-                sums[r][c] = with_term(sums[r][c], a[r].at[e], b.at[e]);
+                EACH_OF (e, WIDE)
+                    EACH_OF (r, SIDE)
+                        sums[r][c] = with_term(sums[r][c], a[r].at[e], b.at[e]);
             }
         }
     }
@@ -104,10 +102,8 @@ struct Pairs {
     template <bool ADDS, bool CARRIES> LMI_INLINE void end_run(Term (&sums)[SIDE][SIDE]) const
     {
         Sums &totals = shared.sums[own_k()];
-        UNROLLED(c, SIDE)
-        {
-            UNROLLED(r, SIDE)
-            {
+        EACH_OF (c, SIDE) {
+            EACH_OF (r, SIDE) {
                 const int i = r * THREADS_I, j = c * THREADS_J;
                 Term &total = totals[own_j() + j + (THREADS_J > 32 ? own_j() + j : j) / 32]
                                     [own_i() + i + (THREADS_I > 32 ? own_i() + i : i) / 32];
@@ -163,8 +159,8 @@ struct Pairs {
 #pragma unroll 1
         for (int e = threadIdx.x; e < AREA; e += LMI_BLOCK) {
             Total total;
-            UNROLLED(part, THREADS_K)
-            total.add(sum_at(part, e));
+            EACH_OF (part, THREADS_K)
+                total.add(sum_at(part, e));
             (SHARES_K ? parts[blockIdx.z * AREA + e] : sum_at(0, e)) = total.value();
         }
         if (SHARES_K && !arrives_last(p.part_arrivals + tile, gridDim.z))
@@ -175,10 +171,10 @@ struct Pairs {
 #pragma unroll 1
             for (int first = 0; first < gridDim.z; first += AT_ONCE) {
                 Term some[AT_ONCE];
-                UNROLLED(z, AT_ONCE)
-                some[z] = first + z < gridDim.z ? __ldcg(parts + (first + z) * AREA + e) : 0;
-                UNROLLED(z, AT_ONCE)
-                total.add(some[z]);
+                EACH_OF (z, AT_ONCE)
+                    some[z] = first + z < gridDim.z ? __ldcg(parts + (first + z) * AREA + e) : 0;
+                EACH_OF (z, AT_ONCE)
+                    total.add(some[z]);
             }
             sum_at(0, e) = total.value();
         }

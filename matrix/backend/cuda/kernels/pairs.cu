@@ -8,14 +8,15 @@
 #if REDUCES
 #include "matrix/backend/cuda/kernels/fold.cuh"
 #else
-namespace folding { /* a map may store halves, which no reduction gives */
+namespace folding
+{ /* a map may store halves, which no reduction gives */
 typedef double Out;
 #include "matrix/backend/cuda/kernels/fold.cuh"
-}
+} // namespace folding
 using folding::arrives_last;
 #endif
 
-#define UNROLLED(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
+#define EACH_OF(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
 
 #if IS_PRODUCT
 typedef Unsigned<In0>::type Term;
@@ -152,8 +153,7 @@ LMI_INLINE bool fold_columns(PARAMETERS, const Pairs &pairs, const Share &share,
                              lmi_partial (&totals)[N])
 {
     Value values[N][COLS];
-    UNROLLED(c, COLS)
-    {
+    EACH_OF (c, COLS) {
         const Pack<Value> pack =
             formula(ARGUMENTS, share.site_in(j + c), pairs.at(share.rows, j + c, false));
         EACH (k)
@@ -203,23 +203,23 @@ LMI_INLINE bool merge_blocks(const lmi_launch &launch, lmi_partial (&totals)[COU
 {
     lmi_partial *partials =
         launch.partials + ((int64_t)result * sharers * kept + threadIdx.x % kept) * COUNT;
-    UNROLLED(k, COUNT)
-    totals[k] = merge_threads(totals[k], kept);
+    EACH_OF (k, COUNT)
+        totals[k] = merge_threads(totals[k], kept);
     if (sharers == 1)
         return true;
-    UNROLLED(k, COUNT)
-    if (threadIdx.x < kept)
-        partials[sharer * kept * COUNT + k] = totals[k];
+    EACH_OF (k, COUNT)
+        if (threadIdx.x < kept)
+            partials[sharer * kept * COUNT + k] = totals[k];
     if (!arrives_last(launch.arrivals + result, sharers))
         return false;
-    UNROLLED(k, COUNT)
-    totals[k] = nothing();
+    EACH_OF (k, COUNT)
+        totals[k] = nothing();
 #pragma unroll 1
     for (unsigned s = threadIdx.x / kept; s < sharers; s += LMI_BLOCK / kept)
-        UNROLLED(k, COUNT)
-    totals[k] = merge(totals[k], read_partial(partials + s * kept * COUNT + k));
-    UNROLLED(k, COUNT)
-    totals[k] = merge_threads(totals[k], kept);
+        EACH_OF (k, COUNT)
+            totals[k] = merge(totals[k], read_partial(partials + s * kept * COUNT + k));
+    EACH_OF (k, COUNT)
+        totals[k] = merge_threads(totals[k], kept);
     return true;
 }
 

@@ -17,9 +17,9 @@ LMI_INLINE Sum sum_over_warp(Sum (&dots)[LINES])
 #pragma unroll
     for (int half = LINES / 2; half > 0; half /= 2) {
         const bool is_upper = threadIdx.x & half;
-        UNROLLED(n, half)
-        dots[n] = (is_upper ? dots[n + half] : dots[n]) +
-                  __shfl_xor_sync(~0U, is_upper ? dots[n] : dots[n + half], half);
+        EACH_OF (n, half)
+            dots[n] = (is_upper ? dots[n + half] : dots[n]) +
+                      __shfl_xor_sync(~0U, is_upper ? dots[n] : dots[n + half], half);
     }
 #pragma unroll
     for (int gap = LINES; gap < LMI_WARP; gap *= 2)
@@ -70,9 +70,9 @@ LMI_INLINE void add_lines_and_dots(const lmi_thin_product &p, const Epilogue &ep
             Sum dots[LINES] = {};
             walk.load(p, own.count, rows);
             add_lines(p, walk, rows, sums);
-            UNROLLED(n, LINES)
-            UNROLLED(e, PIECE)
-            dots[n] = fma(rows[n][0].at(e), weights.at(e), dots[n]);
+            EACH_OF (n, LINES)
+                EACH_OF (e, PIECE)
+                    dots[n] = fma(rows[n][0].at(e), weights.at(e), dots[n]);
             const Sum dot = sum_over_warp(dots);
             const int lane = threadIdx.x % LMI_WARP;
             if (lane < LINES)

@@ -1,7 +1,7 @@
 /* What the kernels of a matrix times a vector share. They read PIECE elements at a time, and if
  * IS_RAGGED a line may end within a piece. */
 
-#define UNROLLED(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
+#define EACH_OF(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
 
 LMI_INLINE float widened(float x) { return x; }
 LMI_INLINE double widened(double x) { return x; }
@@ -33,12 +33,11 @@ template <class T> struct Piece {
     template <bool IS_STREAMED, bool IS_ALIGNED = true>
     LMI_INLINE void load(const T *from, int step, int count)
     {
-        UNROLLED(w, WORDS)
-        words[w] = 0;
+        EACH_OF (w, WORDS)
+            words[w] = 0;
         if constexpr (IS_ALIGNED && PIECE > 1) {
             if (count >= (IS_RAGGED ? PIECE : 1)) {
-                UNROLLED(q, WORDS / 4)
-                {
+                EACH_OF (q, WORDS / 4) {
                     const uint4 *quad = (const uint4 *)from + q;
                     const uint4 four = IS_STREAMED ? __ldcg(quad) : *quad;
                     words[4 * q] = four.x, words[4 * q + 1] = four.y;
@@ -49,8 +48,7 @@ template <class T> struct Piece {
             if (!IS_RAGGED)
                 return;
             if constexpr (sizeof(T) == 2) {
-                UNROLLED(w, WORDS)
-                {
+                EACH_OF (w, WORDS) {
                     if (2 * w + 1 < count)
                         words[w] = ((const unsigned *)from)[w];
                     if (2 * w + 1 == count)
@@ -59,9 +57,9 @@ template <class T> struct Piece {
                 return;
             }
         }
-        UNROLLED(e, PIECE)
-        if (e < count)
-            set(e, from[(int64_t)e * step]);
+        EACH_OF (e, PIECE)
+            if (e < count)
+                set(e, from[(int64_t)e * step]);
     }
 
     LMI_INLINE void set(int e, T x)
@@ -105,10 +103,10 @@ LMI_INLINE Sum sum_of_partials(const Sum *first, int64_t step, int count)
 #pragma unroll 1
     for (int done = 0; done < count; done += AT_ONCE) {
         Sum some[AT_ONCE];
-        UNROLLED(n, AT_ONCE)
-        some[n] = done + n < count ? __ldcg(first + (done + n) * step) : 0;
-        UNROLLED(n, AT_ONCE)
-        total += some[n];
+        EACH_OF (n, AT_ONCE)
+            some[n] = done + n < count ? __ldcg(first + (done + n) * step) : 0;
+        EACH_OF (n, AT_ONCE)
+            total += some[n];
     }
     return total;
 }

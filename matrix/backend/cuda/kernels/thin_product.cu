@@ -72,15 +72,14 @@ struct Walk {
     /* The pieces of a round. `count` is that of the thread's results. */
     LMI_INLINE void load(const lmi_thin_product &p, int count, Round &rows)
     {
-        UNROLLED(t, TURNS)
-        {
+        EACH_OF (t, TURNS) {
             const int there = left - t * step;
-            UNROLLED(c, LINES * STEPS / TURNS)
-            rows[t][c].load<true>(matrix + (int64_t)c * p.ld, 1,
-                                  ALONG        ? (c == 0 || c < count ? there : 0)
-                                  : there <= 0 ? 0
-                                  : IS_RAGGED  ? count
-                                               : PIECE);
+            EACH_OF (c, LINES * STEPS / TURNS)
+                rows[t][c].load<true>(matrix + (int64_t)c * p.ld, 1,
+                                      ALONG        ? (c == 0 || c < count ? there : 0)
+                                      : there <= 0 ? 0
+                                      : IS_RAGGED  ? count
+                                                   : PIECE);
             matrix += matrix_step;
         }
     }
@@ -96,18 +95,16 @@ LMI_INLINE void add_dots(const lmi_thin_product &p, Walk &walk, const Round &row
                          Sum (&sums)[UNIT])
 {
     Piece<In1> weights[TURNS];
-    UNROLLED(t, TURNS)
-    {
+    EACH_OF (t, TURNS) {
         weights[t].load<false, VECTOR_IS_ALIGNED>(walk.vector,
                                                   VECTOR_IS_ALIGNED ? 1 : p.vector_step, walk.left);
         walk.advance();
     }
-    UNROLLED(c, UNIT)
-    {
+    EACH_OF (c, UNIT) {
         Sum sum = 0;
-        UNROLLED(t, TURNS)
-        UNROLLED(e, PIECE)
-        sum = fma(rows[t][c].at(e), weights[t].at(e), sum);
+        EACH_OF (t, TURNS)
+            EACH_OF (e, PIECE)
+                sum = fma(rows[t][c].at(e), weights[t].at(e), sum);
         sums[c] += sum;
     }
 }
@@ -116,16 +113,14 @@ LMI_INLINE void add_lines(const lmi_thin_product &, Walk &walk, const Round &row
                           Sum (&sums)[UNIT])
 {
     Sum weights[TURNS];
-    UNROLLED(t, TURNS)
-    {
+    EACH_OF (t, TURNS) {
         weights[t] = HAS_SUMS && walk.left > 0 ? widened(*walk.vector) : 0;
         walk.advance();
     }
-    UNROLLED(e, UNIT)
-    {
+    EACH_OF (e, UNIT) {
         Sum sum = 0;
-        UNROLLED(t, TURNS)
-        sum = fma(rows[t][0].at(e), weights[t], sum);
+        EACH_OF (t, TURNS)
+            sum = fma(rows[t][0].at(e), weights[t], sum);
         sums[e] += sum;
     }
 }
@@ -141,13 +136,13 @@ LMI_INLINE int hand_over(Sum (&sums)[UNIT], int results)
     const int first_gap = ALONG ? 1 : width, last_gap = ALONG ? min(width, LMI_WARP) : LMI_WARP;
 #pragma unroll 1
     for (int gap = first_gap; gap < last_gap; gap *= 2)
-        UNROLLED(e, UNIT)
-    sums[e] += __shfl_xor_sync(~0U, sums[e], gap);
+        EACH_OF (e, UNIT)
+            sums[e] += __shfl_xor_sync(~0U, sums[e], gap);
     const int shift = 31 - __clz(max(width, LMI_WARP));
     const int part = ALONG ? threadIdx.x / LMI_WARP : thread_in_block() >> shift;
     if (ALONG ? threadIdx.x % LMI_WARP == 0 : lane < width)
-        UNROLLED(e, UNIT)
-    parts[part * results + (ALONG ? threadIdx.y : threadIdx.x) * UNIT + e] = sums[e];
+        EACH_OF (e, UNIT)
+            parts[part * results + (ALONG ? threadIdx.y : threadIdx.x) * UNIT + e] = sums[e];
     __syncthreads();
     return ALONG ? max(width / LMI_WARP, 1) : LMI_BLOCK >> shift;
 }
