@@ -10,7 +10,7 @@ KERNEL_FILES = \
     matrix/backend/cuda/kernels/clear.cu matrix/backend/cuda/kernels/correlate_few.cu \
     matrix/backend/cuda/kernels/correlate_tiles.cu matrix/backend/cuda/kernels/correlation.h \
     matrix/backend/cuda/kernels/epilogue.cuh matrix/backend/cuda/kernels/factor_checks.cu \
-    matrix/backend/cuda/kernels/fold.cuh matrix/backend/cuda/kernels/formula.cuh \
+    matrix/backend/cuda/kernels/formula.cuh \
     matrix/backend/cuda/kernels/general.cuh matrix/backend/cuda/kernels/hopper.cuh \
     matrix/backend/cuda/kernels/images.cuh matrix/backend/cuda/kernels/keys.cuh \
     matrix/backend/cuda/kernels/launch.h matrix/backend/cuda/kernels/layer_call.cu \

@@ -280,7 +280,6 @@ static void launch(const problem *p, const choice *c, const lmi_variant *variant
                       {"OPERATION", reduces ? task->reduction : 0},
                       {"OVER_ALL", over_all},
                       {"IS_TURNED", p->is_turned},
-                      {"IS_WHOLE", !reduces || lmi_is_integer(f->code[f->length - 1].type)},
                       {"UNROLL", unrolls ? 4 : 1}},
         .types = {f->code[p->place].type},
         .pack = reduces,

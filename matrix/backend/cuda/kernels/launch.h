@@ -28,10 +28,9 @@ typedef struct {
     int64_t limits[LMI_FAULTS];
 } lmi_faults;
 
-/* A reduction's running state; see fold.cuh. */
+/* Room for any reduction's running state; see totals.cuh. */
 typedef struct {
-    lmi_accumulator most;
-    double outliers;
+    double words[3];
 } lmi_partial;
 
 /* What a formula runs over. Its inputs and its numbers follow, as arrays. In a stack, columns are

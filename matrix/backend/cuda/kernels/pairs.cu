@@ -5,16 +5,7 @@
  * Reductions run along j. If IS_TURNED, the task's ran along i, and the formula has been turned. */
 #include "matrix/backend/cuda/kernels/pairs.h"
 
-#if REDUCES
-#include "matrix/backend/cuda/kernels/fold.cuh"
-#else
-namespace folding
-{ /* a map may store halves, which no reduction gives */
-typedef double Out;
-#include "matrix/backend/cuda/kernels/fold.cuh"
-} // namespace folding
-using folding::arrives_last;
-#endif
+#include "matrix/backend/cuda/kernels/totals.cuh"
 
 #define EACH_OF(k, count) _Pragma("unroll") for (int k = 0; k < count; k++)
 
@@ -147,10 +138,13 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK, RESIDENT)
     }
 }
 #else
+typedef Fold<OPERATION, Value, true> F;
+typedef F::State State;
+
 /* False if an f32 sum of the columns is not finite, and they have to be taken one by one. */
-template <int COLS>
+template <int COLS, class State>
 LMI_INLINE bool fold_columns(PARAMETERS, const Pairs &pairs, const Share &share, int j,
-                             lmi_partial (&totals)[N])
+                             State (&totals)[N])
 {
     Value values[N][COLS];
     EACH_OF (c, COLS) {
@@ -159,30 +153,28 @@ LMI_INLINE bool fold_columns(PARAMETERS, const Pairs &pairs, const Share &share,
         EACH (k)
             values[k][c] = pack.at[k];
     }
-#if !IS_WHOLE
-    if (COLS > 1 && (REDUCTION == LMI_SUM || REDUCTION == LMI_MEAN) &&
-        sizeof(Value) == sizeof(float)) {
+    if constexpr (COLS > 1 && (OPERATION == LMI_SUM || OPERATION == LMI_MEAN) &&
+                  sizeof(Value) == sizeof(float)) {
         Value sums[N], all;
         EACH (k) {
-            sums[k] = add_up<Value>(values[k], COLS, 1);
+            sums[k] = add_up<COLS>([&](int c) { return values[k][c]; });
             all = k ? all + sums[k] : sums[k];
         }
         if (!isfinite(all))
             return false;
         EACH (k)
-            totals[k].most.value += sums[k];
+            totals[k] += sums[k];
         return true;
     }
-#endif
     EACH (k)
-        totals[k] = merge(totals[k], fold(values[k], COLS, share.j0 + j, 1));
+        totals[k] = F::merge(totals[k], F::of(values[k], [&](int c) { return share.j0 + j + c; }));
     return true;
 }
 
 /* Merges each thread's result into that of the first `kept` threads. */
-LMI_INLINE lmi_partial merge_threads(lmi_partial total, int kept)
+LMI_INLINE State merge_threads(State total, int kept)
 {
-    lmi_partial *handed = (lmi_partial *)memory;
+    State *handed = (State *)memory;
     __syncthreads();
 #pragma unroll 1
     for (int gap = LMI_BLOCK / 2; gap >= kept; gap /= 2) {
@@ -190,7 +182,7 @@ LMI_INLINE lmi_partial merge_threads(lmi_partial total, int kept)
             handed[threadIdx.x] = total;
         __syncthreads();
         if (threadIdx.x < gap)
-            total = merge(total, handed[threadIdx.x + gap]);
+            total = F::merge(total, handed[threadIdx.x + gap]);
     }
     return total;
 }
@@ -198,11 +190,11 @@ LMI_INLINE lmi_partial merge_threads(lmi_partial total, int kept)
 /* The results of the `sharers` blocks that have one each for `kept` threads. False unless this
  * block is the one to have them. */
 template <int COUNT>
-LMI_INLINE bool merge_blocks(const lmi_launch &launch, lmi_partial (&totals)[COUNT], int kept,
+LMI_INLINE bool merge_blocks(const lmi_launch &launch, State (&totals)[COUNT], int kept,
                              unsigned result, unsigned sharer, unsigned sharers)
 {
-    lmi_partial *partials =
-        launch.partials + ((int64_t)result * sharers * kept + threadIdx.x % kept) * COUNT;
+    State *partials =
+        (State *)launch.partials + ((int64_t)result * sharers * kept + threadIdx.x % kept) * COUNT;
     EACH_OF (k, COUNT)
         totals[k] = merge_threads(totals[k], kept);
     if (sharers == 1)
@@ -213,11 +205,11 @@ LMI_INLINE bool merge_blocks(const lmi_launch &launch, lmi_partial (&totals)[COU
     if (!arrives_last(launch.arrivals + result, sharers))
         return false;
     EACH_OF (k, COUNT)
-        totals[k] = nothing();
+        totals[k] = F::nothing();
 #pragma unroll 1
     for (unsigned s = threadIdx.x / kept; s < sharers; s += LMI_BLOCK / kept)
         EACH_OF (k, COUNT)
-            totals[k] = merge(totals[k], read_partial(partials + s * kept * COUNT + k));
+            totals[k] = F::merge(totals[k], read_partial(partials + s * kept * COUNT + k));
     EACH_OF (k, COUNT)
         totals[k] = merge_threads(totals[k], kept);
     return true;
@@ -230,9 +222,9 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK, RESIDENT)
     const unsigned layer = STACKED ? blockIdx.x / p.tiles_down : 0;
     const unsigned down = blockIdx.x - layer * p.tiles_down;
     Pairs pairs = {*(Shared *)memory};
-    lmi_partial totals[N];
+    State totals[N];
     EACH (k)
-        totals[k] = nothing();
+        totals[k] = F::nothing();
     await_inputs();
     begin_rows(inputs, pairs, Share(p, layer, down, 0));
 #pragma unroll 1
@@ -253,14 +245,14 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK, RESIDENT)
 
     const Site site = Share(p, layer, down, 0).site;
 #if OVER_ALL
-    lmi_partial total[] = {totals[0]};
+    State total[] = {totals[0]};
     EACH (k)
         if (k > 0 && k < site.count)
-            total[0] = merge(total[0], totals[k]);
+            total[0] = F::merge(total[0], totals[k]);
     if (merge_blocks(launch, total, 1, layer, down * gridDim.y + blockIdx.y,
                      p.tiles_down * gridDim.y) &&
         threadIdx.x == 0)
-        epilogue.finish(0, layer, result_of(total[0], launch.rows * launch.layer_cols));
+        epilogue.finish(0, layer, F::result<Out>(total[0], launch.rows * launch.layer_cols));
 #else
     if (!merge_blocks(launch, totals, Pairs::lanes(), blockIdx.x, blockIdx.y, gridDim.y) ||
         threadIdx.x >= Pairs::lanes() || site.i[0] >= launch.rows)
@@ -269,7 +261,7 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK, RESIDENT)
         if (k < site.count)
             epilogue.finish(IS_TURNED ? 0 : site.i[k],
                             IS_TURNED ? layer * launch.rows + site.i[k] : layer,
-                            result_of(totals[k], launch.layer_cols));
+                            F::result<Out>(totals[k], launch.layer_cols));
 #endif
 }
 #endif
