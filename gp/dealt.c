@@ -38,7 +38,8 @@ static lm_status advance(const lmg_panels *p, use apply, loan *lent, lm_mat *cop
         return apply(p, *lent);
     const bool is_own = lmg_owns(p, next);
     LM_AUTO const lm_mat old = *copy;
-    *copy = is_own ? LM_NONE : lm_new(p->layout.type, p->n - next * p->layout.width, lmg_panel_cols(p, next));
+    *copy = is_own ? LM_NONE
+                   : lm_new(p->layout.type, p->n - next * p->layout.width, lmg_panel_cols(p, next));
     const lm_mat coming = is_own ? p->panel[next] : *copy;
     LMC_TRY(lmc_made(coming));
     LMC_TRY(lm_record_begin());
@@ -116,12 +117,16 @@ lm_status lmg_dealt_factor(lmg_panels *p, lmg_fill fill, const void *context)
 lm_status lmg_dealt_solve_lower(const lmg_panels *p, lm_mat B)
 {
     for (int64_t k = 0; k < p->count; k++) {
-        LMC_LET(part, lmg_owns(p, k) ? lm_eval(lmg_rows_of_panel(p, k, B)) : lm_new(lm_type_of(B), lmg_panel_cols(p, k), lm_cols(B)));
+        LMC_LET(part, lmg_owns(p, k) ? lm_eval(lmg_rows_of_panel(p, k, B))
+                                     : lm_new(lm_type_of(B), lmg_panel_cols(p, k), lm_cols(B)));
         for (int64_t j = 0; j < k; j++)
             if (lmg_owns(p, j))
-                LMC_TRY(lm_sub_assign(part, lm_matmul(crossing(p, j, k), lmg_rows_of_panel(p, j, B))));
+                LMC_TRY(
+                    lm_sub_assign(part, lm_matmul(crossing(p, j, k), lmg_rows_of_panel(p, j, B))));
         LMC_TRY(lm_cluster_sum(part));
-        LMC_TRY(lm_assign(lmg_rows_of_panel(p, k, B), lmg_owns(p, k) ? lm_solve_lower(lmg_top(p->panel[k]), part) : lm_operand(0)));
+        LMC_TRY(
+            lm_assign(lmg_rows_of_panel(p, k, B),
+                      lmg_owns(p, k) ? lm_solve_lower(lmg_top(p->panel[k]), part) : lm_operand(0)));
     }
     return lm_cluster_sum(B);
 }
@@ -135,7 +140,8 @@ lm_status lmg_dealt_solve_upper(const lmg_panels *p, lm_mat B)
         LMC_TRY(lm_cluster_share(part, owner_of(p, k)));
         for (int64_t j = 0; j < k; j++)
             if (lmg_owns(p, j))
-                LMC_TRY(lm_sub_assign(lmg_rows_of_panel(p, j, B), lm_matmul(lm_transpose(crossing(p, j, k)), part)));
+                LMC_TRY(lm_sub_assign(lmg_rows_of_panel(p, j, B),
+                                      lm_matmul(lm_transpose(crossing(p, j, k)), part)));
     }
     return LM_OK;
 }
@@ -152,7 +158,8 @@ static lm_status substitute(const lmg_panels *p, loan lent)
             continue;
         const lm_mat X1 = crossing(p, j, lent.k);
         LMC_TRY(lm_assign(X1, lm_solve_lower(L11, X1)));
-        LMC_TRY(lm_sub_assign(lmg_rows_from(beside(p, p->panel[j], j, lent.k), lm_rows(X1)), lm_matmul(L21, X1)));
+        LMC_TRY(lm_sub_assign(lmg_rows_from(beside(p, p->panel[j], j, lent.k), lm_rows(X1)),
+                              lm_matmul(L21, X1)));
     }
     if (!lmg_owns(p, lent.k))
         return LM_OK;
@@ -165,7 +172,9 @@ static lm_status multiply_out(const lmg_panels *p, loan lent)
 {
     for (int64_t j = 0; j <= lent.k; j++)
         if (lmg_owns(p, j))
-            LMC_TRY(lm_assign(crossing(p, j, lent.k), lm_matmul(lm_transpose(lent.panel), beside(p, p->panel[j], j, lent.k))));
+            LMC_TRY(
+                lm_assign(crossing(p, j, lent.k),
+                          lm_matmul(lm_transpose(lent.panel), beside(p, p->panel[j], j, lent.k))));
     return LM_OK;
 }
 

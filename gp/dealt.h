@@ -1,4 +1,5 @@
-/* What panels.c does in another order when the panels are dealt out, and the views that both use. */
+/* What panels.c does in another order when the panels are dealt out, and the views that both use.
+ */
 #ifndef LMG_DEALT_H
 #define LMG_DEALT_H
 

@@ -84,10 +84,10 @@ lm_status lmg_likelihood_gradient(const lm_gp *gp, double *gradient)
 
 lm_expr lmg_residuals_at(const lm_gp *gp, int64_t first, int64_t count)
 {
-    const lm_mat x = lmc_row_range(lmg_x(gp), first, count), y = lmc_row_range(lmg_y(gp), first, count);
+    const lm_mat x = lmc_row_range(lmg_x(gp), first, count),
+                 y = lmc_row_range(lmg_y(gp), first, count);
     const lm_expr centred = lm_sub(lmg_wide(y), lmg_origin(&gp->units, gp->inputs));
-    return lm_sub(lm_div(centred, gp->units.scale[gp->inputs]),
-                  lmg_mean_value(&gp->mean, x));
+    return lm_sub(lm_div(centred, gp->units.scale[gp->inputs]), lmg_mean_value(&gp->mean, x));
 }
 
 /* sn^2, the jitter, and what is known. */

@@ -31,7 +31,8 @@ lm_status lmg_check_alike(const double *numbers, int count)
     LMC_LET(own, lm_from_col_major(LM_F64, count, 1, numbers));
     LMC_LET(first, lm_eval(own));
     LMC_TRY(lm_cluster_share(first, 0));
-    LMC_LET(differs, lm_eval(lm_max(lm_gt(lm_abs(lm_sub(own, first)), lm_mul(1e-10, lm_abs(first))))));
+    LMC_LET(differs,
+            lm_eval(lm_max(lm_gt(lm_abs(lm_sub(own, first)), lm_mul(1e-10, lm_abs(first))))));
     LMC_TRY(lm_cluster_sum(differs));
     LMC_TRY(lm_to_col_major(differs, &differing));
     if (differing == 0)

@@ -32,8 +32,8 @@ static lm_expr cross_covariance(const batch *b)
 
 static lm_status solve_for_V(const batch *b, lm_mat *V)
 {
-    LMC_TRY(
-        lmc_made(*V = lmg_keep(b->scratch, lm_eval(lm_cast(cross_covariance(b), b->gp->kernel.type)))));
+    LMC_TRY(lmc_made(*V = lmg_keep(b->scratch,
+                                   lm_eval(lm_cast(cross_covariance(b), b->gp->kernel.type)))));
     return lmg_panels_solve_lower(&b->gp->L, *V);
 }
 
@@ -51,7 +51,8 @@ static lm_expr variance_from(const batch *b, lm_mat V)
 {
     const lm_expr prior = lm_transpose(lmg_kernel_value(&b->gp->kernel, lmg_diagonal(b->zs)));
     const lm_expr latent = lm_sub(prior, lm_colwise_sum(lm_square(lmg_wide(V))));
-    return finished_variance(b, b->gp->inducing ? lm_add(latent, lm_colwise_sum(lm_square(U_from(b, V)))) : latent);
+    return finished_variance(
+        b, b->gp->inducing ? lm_add(latent, lm_colwise_sum(lm_square(U_from(b, V)))) : latent);
 }
 
 /* m(xs) + alpha' Ks, as a row. */
@@ -144,7 +145,9 @@ static lm_status make_ready(const char *caller, lm_gp *gp, bool wants_mean, bool
 static lm_status in_batches(const batch *all, lm_status (*predict)(const batch *))
 {
     const int64_t m = lm_rows(all->xs);
-    const int64_t size = all->gp->inducing ? lmg_sparse_batch(all->gp) : BATCH_PER_WIDTH * lmc_least(all->gp->L.layout.width, m);
+    const int64_t size = all->gp->inducing
+                             ? lmg_sparse_batch(all->gp)
+                             : BATCH_PER_WIDTH * lmc_least(all->gp->L.layout.width, m);
     for (int64_t first = 0; first < m; first += size) {
         const int64_t count = lmc_least(size, m - first);
         lmg_scratch scratch = {0};

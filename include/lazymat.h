@@ -305,8 +305,9 @@ LM_API void lm_rng_free(lm_rng *rng);
 LM_API lm_status lm_rng_get_state(const lm_rng *rng, lm_rng_state *state);
 LM_API lm_status lm_rng_set_state(lm_rng *rng, lm_rng_state state);
 
-/* For work on a share of a batch: from now on, an lm_uniform or lm_normal that is built with exactly
- * `count` columns holds those from `first` on of a draw with `all`. count == all ends that. */
+/* For work on a share of a batch: from now on, an lm_uniform or lm_normal that is built with
+ * exactly `count` columns holds those from `first` on of a draw with `all`. count == all ends that.
+ */
 LM_API lm_status lm_rng_set_columns(lm_rng *rng, int64_t first, int64_t count, int64_t all);
 
 /* ---- Elementwise ---------------------------------------------------------------------------- */

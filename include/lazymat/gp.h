@@ -117,8 +117,9 @@ LM_API void lm_gp_free(lm_gp *gp);
 /* LM_ERR_MEMORY if the kernel matrix cannot fit, which its first use would also say. */
 LM_API lm_status lm_gp_check_memory(const lm_gp *gp);
 
-/* Appends points and their targets, in O(n^2) for each if an exact model is factored, outside a cluster. Hyperparameters
- * and standardisation stay as they are. After an error the model has its old points. */
+/* Appends points and their targets, in O(n^2) for each if an exact model is factored, outside a
+ * cluster. Hyperparameters and standardisation stay as they are. After an error the model has its
+ * old points. */
 LM_API lm_status lm_gp_add_points(lm_gp *gp, lm_mat x, lm_mat y);
 
 /* The same with the points' known noise, as in the options. A model that has such noise takes
@@ -150,7 +151,8 @@ LM_BUILDER lm_mat lm_gp_known_noise(const lm_gp *gp);
 
 /* One safetensors file of the kind "gp", written atomically: the data, names, standardisation,
  * hyperparameters and inducing points. An exact model's factor is computed again after loading.
- * A sparse one saves its own if it has been used since it last changed, and then predicts at once. */
+ * A sparse one saves its own if it has been used since it last changed, and then predicts at once.
+ */
 LM_API lm_status lm_gp_save(const lm_gp *gp, const char *path);
 LM_BUILDER lm_gp *lm_gp_load(const char *path);
 

@@ -81,7 +81,8 @@ typedef bool (*lm_progress_callback)(const lm_progress *progress, void *context)
 /* How the members of a cluster (see cluster.h) train. In the first two ways all make the same call,
  * with the same options, and start from member 0's weights. Each works on a part of every
  * minibatch, and all end with the model that one process would reach, up to the order of sums. The
- * callback runs on each, and stops all if it stops one. A checkpoint suits any number of members. */
+ * callback runs on each, and stops all if it stops one. A checkpoint suits any number of members.
+ */
 typedef enum {
     LM_SAME_SAMPLES, /* each passes all of the data */
     LM_OWN_SAMPLES,  /* each passes a part, of at least 1 sample; the data is these side by side */

@@ -4,9 +4,9 @@
 
 #include "matrix/backend/task.h"
 
-/* Whether a GPU takes A x and A' y in one pass over `lines` runs of memory, each `length` long. A smaller A is still in the cache
- * for the second product. Such a matrix is shared out in one way, whether or not it has both
- * products, so that neither depends on the other for its bits. */
+/* Whether a GPU takes A x and A' y in one pass over `lines` runs of memory, each `length` long. A
+ * smaller A is still in the cache for the second product. Such a matrix is shared out in one way,
+ * whether or not it has both products, so that neither depends on the other for its bits. */
 static inline bool lmi_suits_twins(lm_type type, int64_t length, int64_t lines)
 {
     enum { FEWEST_BYTES = 24 << 20, SHORTEST = 96, FEWEST_LINES = 768, MOST_LINES = 1 << 20 };

@@ -67,10 +67,9 @@ lm_status lm_rng_set_columns(lm_rng *rng, int64_t first, int64_t count, int64_t 
 {
     lm_rng_state *kept = NULL;
     lmi_lock();
-    const lm_status status =
-        first >= 0 && count >= 0 && count <= all && first <= all - count
-            ? lmi_find_generator((uintptr_t)rng, &kept)
-            : lmi_fail(LM_ERR_INDEX, "the columns do not lie within the draw");
+    const lm_status status = first >= 0 && count >= 0 && count <= all && first <= all - count
+                                 ? lmi_find_generator((uintptr_t)rng, &kept)
+                                 : lmi_fail(LM_ERR_INDEX, "the columns do not lie within the draw");
     if (kept)
         *(lmi_generator *)kept = (lmi_generator){*kept, first, count, all};
     return lmi_leave(__func__, status);

@@ -93,8 +93,8 @@ lm_status lmi_assign_homes(lmi_plan *plan, lmi_homes *homes)
 {
     const size_t count = (size_t)plan->temporaries.count + 1;
     housing h = {.plan = plan,
- .lifetimes = calloc(count, sizeof *h.lifetimes),
- .busy_until = calloc(count, sizeof *h.busy_until)};
+                 .lifetimes = calloc(count, sizeof *h.lifetimes),
+                 .busy_until = calloc(count, sizeof *h.busy_until)};
     homes->starts.count = 0;
     const bool has_room = h.lifetimes && h.busy_until && LMI_MAKE_ROOM(homes->starts, (int)count);
     h.sizes = homes->starts.items;

@@ -13,7 +13,8 @@ typedef struct {
 
 static batch batch_of(const lmn_cd *cd, lm_mat V)
 {
-    const int64_t n = lm_cols(V), first = cd->options.persistent ? cd->learner.optimizer.share.first : 0;
+    const int64_t n = lm_cols(V),
+                  first = cd->options.persistent ? cd->learner.optimizer.share.first : 0;
     return (batch){V,
                    lmn_first_cols(cd->H, n),
                    lmn_first_cols(cd->S, n),
@@ -33,8 +34,8 @@ static lm_status penalize(const lmn_cd *cd, lm_mat penalty, lm_mat p)
 {
     const lm_cd_options *o = &cd->options;
     const lmn_optimizer *optimizer = &cd->learner.optimizer;
-    const lm_expr q = lm_add(lm_mul(o->sparsity_decay, cd->q),
-                                    lm_mul(1 - o->sparsity_decay, lm_rowwise_mean(p)));
+    const lm_expr q =
+        lm_add(lm_mul(o->sparsity_decay, cd->q), lm_mul(1 - o->sparsity_decay, lm_rowwise_mean(p)));
     LMC_TRY(lm_assign(cd->q, optimizer->is_shared ? lm_mul(optimizer->share.weight, q) : q));
     if (optimizer->is_shared)
         LMC_TRY(lm_cluster_sum(cd->q));

@@ -18,7 +18,7 @@ typedef struct {
     /* All f64: this epoch's order of the samples (1 x samples), how many of them are done (1 x 1),
      * the numbers of those in the minibatch (1 x batch), and the sum of their losses (1 x 1). */
     lm_mat order, done, picked, loss_sum;
-    lm_mat probe; /* f64 1 x 1: loss_sum, or NaN if a parameter is not finite */
+    lm_mat probe;      /* f64 1 x 1: loss_sum, or NaN if a parameter is not finite */
     lm_mat *last_good; /* the parameters with which the epoch began, or was resumed */
     lmc_store store;
 
@@ -27,7 +27,8 @@ typedef struct {
 
 static void make_room(loop *l, feed *f)
 {
-    const lm_type own = lm_type_of(f->all), type = lmc_is_integer(own) ? own : lmc_real_type(f->all);
+    const lm_type own = lm_type_of(f->all),
+                  type = lmc_is_integer(own) ? own : lmc_real_type(f->all);
     const int64_t most = (l->batch - 1) / l->run->members + 1;
     f->batch = lmc_store_new(&l->store, type, lm_rows(f->all), most);
     if (l->run->elsewhere && own != type)

@@ -66,7 +66,8 @@ static lm_status start(lm_trainer *t, const lmn_run *run, lmn_learner *learner, 
                        lm_mat targets)
 {
     const int64_t n = lm_cols(inputs), all = n + run->elsewhere;
-    *t = (lm_trainer){learner, {all, run->before, n, (double)n / (double)all}, inputs, targets, NULL};
+    *t = (lm_trainer){
+        learner, {all, run->before, n, (double)n / (double)all}, inputs, targets, NULL};
     if (run->members > 1 && !run->elsewhere) {
         t->share = lmn_share_of(run, n);
         t->inputs = lmc_col_range(inputs, t->share.first, t->share.count);
@@ -80,7 +81,9 @@ lm_trainer *lmn_trainer_new(const lmn_run *run, lmn_learner *learner, lm_mat inp
 {
     lm_trainer *trainer = learner ? lmc_allocate(0, sizeof *trainer) : NULL;
     targets = lmc_given(targets) ? targets : inputs;
-    if (!learner || lmn_learner_ready(learner, trainer ? start(trainer, run, learner, inputs, targets) : LM_ERR_MEMORY))
+    if (!learner ||
+        lmn_learner_ready(learner,
+                          trainer ? start(trainer, run, learner, inputs, targets) : LM_ERR_MEMORY))
         return trainer;
     free(trainer);
     return NULL;

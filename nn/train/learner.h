@@ -73,7 +73,8 @@ void lmn_learner_free(lmn_learner *learner);
  * of it, under `name`. If `targets` is LM_NONE, the inputs stand for them. */
 lm_status lmn_run_epochs(lmn_run *run, const char *name, lmn_learner *learner, lm_mat inputs,
                          lm_mat targets);
-lm_trainer *lmn_trainer_new(const lmn_run *run, lmn_learner *learner, lm_mat inputs, lm_mat targets);
+lm_trainer *lmn_trainer_new(const lmn_run *run, lmn_learner *learner, lm_mat inputs,
+                            lm_mat targets);
 
 /* Gives every member the parameters of member 0. */
 lm_status lmn_learner_align(const lmn_learner *learner);

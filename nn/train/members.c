@@ -47,5 +47,6 @@ lmn_share lmn_share_of(const lmn_run *run, int64_t n)
 {
     const int64_t first = n * run->rank / run->members;
     const int64_t count = n * (run->rank + 1) / run->members - first;
-    return count ? (lmn_share){n, first, count, (double)count / (double)n} : (lmn_share){n, 0, 1, 0};
+    return count ? (lmn_share){n, first, count, (double)count / (double)n}
+                 : (lmn_share){n, 0, 1, 0};
 }

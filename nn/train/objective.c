@@ -123,7 +123,8 @@ lm_trainer *lm_objective_trainer_new(lm_objective *objective, lm_mat inputs, lm_
                                      const lm_train_options *options)
 {
     lmn_run run;
-    if (check_data(__func__, objective, inputs, targets) || lmn_run_init(__func__, &run, options) || lmn_meet(&run, lm_cols(inputs)))
+    if (check_data(__func__, objective, inputs, targets) || lmn_run_init(__func__, &run, options) ||
+        lmn_meet(&run, lm_cols(inputs)))
         return NULL;
     return lmn_trainer_new(&run, lmn_descent(&run, objective->goal, 0), inputs, targets);
 }

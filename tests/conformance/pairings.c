@@ -236,7 +236,7 @@ TEST(updates_of_rank_one_take_one_pass)
 TEST(products_with_short_sums_or_few_results)
 {
     const int64_t shapes[][4] = {{1028, 2, 1030, 1}, {3, 3, 180001, 1}, {60003, 17, 5, 1},
-                                 {17, 19, 7, 2301}, {20, 32, 1, 1600}, {3, 200003, 4, 1},
+                                 {17, 19, 7, 2301},  {20, 32, 1, 1600}, {3, 200003, 4, 1},
                                  {5, 2100, 70, 3}};
     for (int s = 0; s < COUNT(shapes); s++) {
         const int64_t m = shapes[s][0], k = shapes[s][1], n = shapes[s][2], layers = shapes[s][3];

@@ -381,11 +381,15 @@ TEST(a_replay_reports_bad_indices_and_recovers)
 }
 
 /* A square of ones that needs a temporary, from four columns of halves. */
-static lm_expr stored_ones(lm_mat factor) { return lm_abs(lm_matmul(factor, lm_transpose(factor))); }
+static lm_expr stored_ones(lm_mat factor)
+{
+    return lm_abs(lm_matmul(factor, lm_transpose(factor)));
+}
 
 TEST(a_replay_recovers_from_a_lack_of_memory)
 {
-    const lm_mat thin = filled(2500, 1, 1), total = filled(2500, 1, 7), factor = filled(2500, 4, 0.5);
+    const lm_mat thin = filled(2500, 1, 1), total = filled(2500, 1, 7),
+                 factor = filled(2500, 4, 0.5);
     assert_ok(lm_record_begin());
     assert_ok(lm_assign(total, lm_matmul(stored_ones(factor), thin)));
     lm_program *program = end_recording();
@@ -405,8 +409,7 @@ static lm_program *large_statements(lm_mat totals, int64_t *n)
     assert_ok(lm_set_memory_limit(24 * MIB));
     assert_ok(lm_record_begin());
     for (int k = 0; k < lm_rows(totals); k++)
-        assert_ok(
-            lm_assign(lm_row(totals, k), lm_sum(stored_ones(factor))));
+        assert_ok(lm_assign(lm_row(totals, k), lm_sum(stored_ones(factor))));
     return end_recording();
 }
 

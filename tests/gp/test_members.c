@@ -53,7 +53,8 @@ static void compute(int c, double *results)
         results = append(results, kept(lm_gp_inducing_gradient(gp)));
 
     const lm_mat noise = kept(lm_new(cases[c].type, 1, ADDED));
-    assert_ok(lm_gp_add_noisy_points(gp, columns(more.x, 0, ADDED), columns(more.y, 0, ADDED), noise));
+    assert_ok(
+        lm_gp_add_noisy_points(gp, columns(more.x, 0, ADDED), columns(more.y, 0, ADDED), noise));
     *results++ = nll_of(gp, NULL);
     lm_gp_fit_options how = lm_gp_fit_defaults();
     how.iterations = 2;

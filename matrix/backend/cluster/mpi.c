@@ -68,13 +68,14 @@ static void *library;
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)dlsym(RTLD_DEFAULT, #global))
 #endif
 
-#define FUNCTIONS(X)                                                                              \
-    X(Initialized)                                                                                \
-    X(Finalized)                                                                                  \
-    X(Init_thread)                                                                                \
-    X(Query_thread) X(Finalize) X(Error_string) X(Comm_dup) X(Comm_split_type) X(Comm_free)       \
-        X(Comm_set_errhandler) X(Comm_rank) X(Comm_size) X(Allgather) X(Iallgather) X(Iallreduce) \
-            X(Ibcast) X(Test) X(Isend) X(Request_free) X(Iprobe) X(Recv)
+#define FUNCTIONS(X)                                                                               \
+    X(Initialized)                                                                                 \
+    X(Finalized)                                                                                   \
+    X(Init_thread)                                                                                 \
+    X(Query_thread)                                                                                \
+    X(Finalize) X(Error_string) X(Comm_dup) X(Comm_split_type) X(Comm_free) X(Comm_set_errhandler) \
+        X(Comm_rank) X(Comm_size) X(Allgather) X(Iallgather) X(Iallreduce) X(Ibcast) X(Test)       \
+            X(Isend) X(Request_free) X(Iprobe) X(Recv)
 
 static struct {
 #define POINTER(name) __typeof__(MPI_##name) *(name);

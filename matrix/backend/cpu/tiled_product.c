@@ -113,20 +113,22 @@ static lm_status multiply_as_reduction(const lmi_kernels *kernels, const lmi_tas
     const bool gives_row = p->n > 1, is_along = gives_row ? !p->transpose_b : p->transpose_a;
     const int64_t results = gives_row ? p->n : p->m, out_step = gives_row ? task->out.dj : 1;
     const int64_t step = lmi_step_of_vector(p, gives_row);
-    const lmi_input inputs[] = {{gives_row ? p->b : p->a, .di = 1, .dj = gives_row ? p->ldb : p->lda},
-                                {gives_row ? p->a : p->b, .di = is_along ? step : 0, .dj = is_along ? 0 : step}};
+    const lmi_input inputs[] = {
+        {gives_row ? p->b : p->a, .di = 1, .dj = gives_row ? p->ldb : p->lda},
+        {gives_row ? p->a : p->b, .di = is_along ? step : 0, .dj = is_along ? 0 : step}};
     const uint8_t vector = p->wide_factor ? 2 : 3;
     lmi_instruction code[5] = {{LMI_OP_LOAD, (uint8_t)p->halves, .a = 0},
                                {LMI_OP_CAST, LM_F32, .a = 0},
                                {LMI_OP_LOAD, (uint8_t)lmi_type_of_factor(task, !gives_row), .a = 1},
                                {LMI_OP_CAST, LM_F32, .a = 2}};
     code[vector + 1] = (lmi_instruction){LMI_OP_MUL, LM_F32, .a = 1, .b = vector};
-    const lmi_task sums = {.kind = LMI_REDUCE,
-                           .out = {task->out.data, is_along ? 0 : out_step, is_along ? out_step : 0, LM_F32},
-                           .formula = {is_along ? p->k : results, is_along ? results : p->k, code, inputs,
-                                       .length = vector + 2, .input_count = 2},
-                           .reduction = LMI_SUM,
-                           .over = is_along ? LMI_OVER_I : LMI_OVER_J};
+    const lmi_task sums = {
+        .kind = LMI_REDUCE,
+        .out = {task->out.data, is_along ? 0 : out_step, is_along ? out_step : 0, LM_F32},
+        .formula = {is_along ? p->k : results, is_along ? results : p->k, code, inputs,
+                    .length = vector + 2, .input_count = 2},
+        .reduction = LMI_SUM,
+        .over = is_along ? LMI_OVER_I : LMI_OVER_J};
     return lmi_cpu_reduce(kernels, &sums);
 }
 
@@ -135,7 +137,8 @@ lm_status lmi_cpu_product(const lmi_kernels *kernels, const lmi_task *task)
     const lmi_product *p = &task->product;
     if (task->count <= 1 && !p->halves)
         return lmi_cpu_single_product(kernels, task);
-    if (task->count <= 1 && (p->m == 1) != (p->n == 1) && p->k > 1 && p->alpha == 1 && p->beta == 0 && task->out.type == LM_F32)
+    if (task->count <= 1 && (p->m == 1) != (p->n == 1) && p->k > 1 && p->alpha == 1 &&
+        p->beta == 0 && task->out.type == LM_F32)
         return multiply_as_reduction(kernels, task);
     const double terms = (double)p->m * p->n * p->k;
     if (!p->halves && (terms > LARGE_LAYER || p->k > 32 * DEPTH))

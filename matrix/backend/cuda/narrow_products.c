@@ -99,6 +99,8 @@ bool lmi_narrow_products(const lmi_task *task, lmi_launcher *launcher)
     if (length > 1 && length <= LMI_DEEP_SIDE && layers == 1)
         return launch_deep(given, launcher);
     /* A single thin product has a better kernel. */
-    const bool is_narrow = width <= SMALL_SIDE / 4 && (width > 1 || (layers > 1 && length <= SMALL_SIDE));
-    return (p->k <= SHORT_SUM || (p->k <= SMALL_SIDE && is_narrow)) && launch_short(given, launcher);
+    const bool is_narrow =
+        width <= SMALL_SIDE / 4 && (width > 1 || (layers > 1 && length <= SMALL_SIDE));
+    return (p->k <= SHORT_SUM || (p->k <= SMALL_SIDE && is_narrow)) &&
+           launch_short(given, launcher);
 }

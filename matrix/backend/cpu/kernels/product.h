@@ -10,7 +10,9 @@ enum {
 };
 
 #define EACH_OF(k, count) UNROLLED for (int(k) = 0; (k) < (count); (k)++)
-#define EACH_SUM(j, v) EACH_OF(j, LMI_PRODUCT_COLS) EACH_OF(v, vectors)
+#define EACH_SUM(j, v)            \
+    EACH_OF (j, LMI_PRODUCT_COLS) \
+        EACH_OF (v, vectors)
 
 /* One run of terms for one band. */
 typedef struct {
@@ -37,8 +39,10 @@ BULKY void fill_panel(int vectors, const band *x)
     const T *a = x->a;
     const int left = x->rows - whole;
     for (T *to = x->panel, *end = to + x->depth * width; to < end; to += width, a += lda) {
-        EACH_OF(v, vectors) __builtin_prefetch(a + COLUMNS_AHEAD * lda + v * LANES);
-        EACH_OF(v, vectors - 1) store(to + v * LANES, load(a + v * LANES));
+        EACH_OF (v, vectors)
+            __builtin_prefetch(a + COLUMNS_AHEAD * lda + v * LANES);
+        EACH_OF (v, vectors - 1)
+            store(to + v * LANES, load(a + v * LANES));
         store(to + whole, left == LANES ? load(a + whole) : load_first(a + whole, left, 0));
     }
 }
@@ -63,14 +67,12 @@ INLINE void multiply_tile(int vectors, const band *x, int first, int cols)
     T *out = x->out + first * out_dj;
     const T *b[LMI_PRODUCT_COLS];
     vector sums[LMI_PRODUCT_COLS][BAND_VECTORS], a[BAND_VECTORS];
-    EACH_OF(j, LMI_PRODUCT_COLS)
-    {
+    EACH_OF (j, LMI_PRODUCT_COLS) {
         b[j] = j == 0 ? x->b + first * x->b_dj : b[j - 1] + (j < cols ? x->b_dj : 0);
         OPAQUE(b[j]);
         const T *column = out + j * out_dj;
         OPAQUE(column);
-        EACH_OF(v, vectors)
-        {
+        EACH_OF (v, vectors) {
             sums[j][v] = splat(0);
             __builtin_prefetch(column + v * LANES);
         }
@@ -79,11 +81,12 @@ INLINE void multiply_tile(int vectors, const band *x, int first, int cols)
     int64_t l = 0;
     do {
         __builtin_prefetch(b[0] + l + LMI_CACHE_LINE / sizeof(T)); /* a turned b's next tiles */
-        EACH_OF(v, vectors) a[v] = load(panel + v * LANES);
-        EACH_OF(j, LMI_PRODUCT_COLS)
-        {
+        EACH_OF (v, vectors)
+            a[v] = load(panel + v * LANES);
+        EACH_OF (j, LMI_PRODUCT_COLS) {
             const vector factor = splat(b[j][l]);
-            EACH_OF(v, vectors) sums[j][v] = add_product(sums[j][v], a[v], factor);
+            EACH_OF (v, vectors)
+                sums[j][v] = add_product(sums[j][v], a[v], factor);
             IN_THIS_ORDER;
         }
         l += b_dl;
@@ -103,12 +106,13 @@ INLINE void multiply_tile(int vectors, const band *x, int first, int cols)
         store_sums(x, spilt, out, cols);
         return;
     }
-    EACH_OF(j, LMI_PRODUCT_COLS)
-    {
+    EACH_OF (j, LMI_PRODUCT_COLS) {
         OPAQUE(out);
         if (beta != 0)
-            EACH_OF(v, vectors) sums[j][v] += beta * load(out + v * LANES);
-        EACH_OF(v, vectors) store(out + v * LANES, sums[j][v]);
+            EACH_OF (v, vectors)
+                sums[j][v] += beta * load(out + v * LANES);
+        EACH_OF (v, vectors)
+            store(out + v * LANES, sums[j][v]);
         out += out_dj;
     }
 }
