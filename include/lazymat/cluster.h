@@ -41,7 +41,8 @@ LM_API lm_status lm_cluster_share(lm_mat m, int from);
 LM_API lm_status lm_cluster_gather_cols(lm_mat all, lm_mat mine);
 
 /* Column j of `to` becomes column indices[j] of what lm_cluster_gather_cols would give, which is
- * never stored. Each member has its own vector of indices, of any length. */
+ * never stored. Each member has its own vector of indices, of any length. All members see all of
+ * those, so a bad one gives each the same LM_ERR_INDEX. */
 LM_API lm_status lm_cluster_take_cols(lm_mat to, lm_mat mine, lm_expr indices);
 #ifndef LM_NO_OPERAND_MACROS
 #define lm_cluster_take_cols(to, mine, indices) lm_cluster_take_cols(to, mine, lm_operand(indices))

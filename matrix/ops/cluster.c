@@ -77,10 +77,11 @@ static lm_expr summed(const char *name, lm_expr x)
 
 /* ---- What the statements share -------------------------------------------------------------- */
 
-/* An error in one member must not leave the others waiting. It has been reported already. */
+/* An error in one member must not leave the others waiting, as one of the data never does. It has
+ * been reported already. */
 static lm_status told_to_all(lm_status status)
 {
-    if (status && lmi_cluster.size > 1)
+    if (status && !lmi_is_fault(status) && lmi_cluster.size > 1)
         lmi_abandon_cluster(lmi_fail(status, "%s", lm_last_error()));
     return status;
 }

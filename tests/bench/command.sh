@@ -5,15 +5,15 @@ source "${srcdir:?}/tests/bench/expect.bash"
 bench=${builddir:?}/bench/lazymat-bench
 number='[0-9]+(\.[0-9]+)?'
 
-maps=(chain_67 copy_5 sqerr_67 colsum_67 rowsum_67 addt_67 block_67
-    gpt2_decode_f32_16_t70_l2_h2_v50 gpt2_decode_bf16_16_t5_l2_h2_v50)
+maps=(chain_67 copy_5 sqerr_67 colsum_67 rowsum_67 addt_67 block_67)
 products=(gemm_f32_67 gemm_tf32_67 gemm_f64_5 muladd_4 autoencoder_5_b3 autoencoder_9_b20_d2_i11
     rbm_9x5_b3 rbm_20x11_b9_cd3 rbm_9x5_b8_f64 rbm_9x5_b8_tf32
     lenet5_train_b9_s37 wide_train_b1 simard_infer_b3
-    gpt_train_12_t5_b4_l2_h3 lstm_train_5_t4_b4_i3
+    gpt_train_12_t5_b4_l2_h3 lstm_train_5_t4_b4_i3)
+loops=(gpt2_decode_f32_16_t70_l2_h2_v50 gpt2_decode_bf16_16_t5_l2_h2_v50
     gpt_train_plain_12_t20_b4_l1_h3 lstm_train_plain_5_t4_b4_i3)
-run 0 "$bench" --csv --no-limits "${maps[@]}" "${products[@]}" pool_2000 alloc_4096
-lines out $((${#maps[@]} + ${#products[@]} + 3))
+run 0 "$bench" --csv --no-limits "${maps[@]}" "${products[@]}" "${loops[@]}" pool_2000 alloc_4096
+lines out $((${#maps[@]} + ${#products[@]} + ${#loops[@]} + 3))
 lines err 0
 has out '^workload,device,microseconds,value,unit,percent_of_limit,transfers,allocations,compiles$'
 # Warm steps make no transfer or compile and, while the pool is on, no allocation.
@@ -24,6 +24,10 @@ for name in "${maps[@]}"; do
 done
 for name in "${products[@]}"; do
     has out "^$name,[cg]pu,$number,$number,GFLOP/s,,$warm$"
+done
+# A GPU fuses a loop of plain statements once it has come round, which may be after the warm-up.
+for name in "${loops[@]}"; do
+    has out "^$name,[cg]pu,$number,$number,G(B|FLOP)/s,,0,[0-9]+,[0-9]+$"
 done
 has out "^pool_2000,[cg]pu,,$number,bytes/byte,,,,$"
 has out "^alloc_4096,[cg]pu,$number,,,,$warm$"

@@ -18,7 +18,7 @@ tests_cluster_own_mpi_CFLAGS = $(TEST_CFLAGS)
 tests_cluster_own_mpi_LDADD = liblazymat.la $(MPI_LIBS)
 endif
 
-TESTS += tests/cluster/statements.sh tests/cluster/faults.sh
-EXTRA_DIST += tests/cluster/statements.sh tests/cluster/faults.sh tests/cluster/launch.bash
+TESTS += tests/cluster/exchanges.sh tests/cluster/faults.sh
+EXTRA_DIST += tests/cluster/exchanges.sh tests/cluster/faults.sh tests/cluster/launch.bash
 TESTS += tests/cluster/training.sh tests/cluster/command.sh
 EXTRA_DIST += tests/cluster/training.sh tests/cluster/command.sh

@@ -1,4 +1,4 @@
-/* The statements of a cluster, in every member at once: statements.sh starts this under mpirun, and
+/* The statements of a cluster, in every member at once: exchanges.sh starts this under mpirun, and
  * by itself it is a cluster of one. Member r's values follow from r, so each knows every answer. */
 #include <lazymat/cluster.h>
 

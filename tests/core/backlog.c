@@ -65,7 +65,8 @@ static void statements_uploads_and_replays_keep_their_order(void **state)
     assert_ok(lm_replay(program));
     assert_ok(lm_set(y, 0, 2, -1));
     assert_ok(lm_replay(program));
-    assert_int_equal(launches, 0);
+    if (!lmi_memory.pools[LM_GPU].unshared) /* without the pool, giving memory back waits */
+        assert_int_equal(launches, 0);
     lm_program_free(program);
     LM_AUTO lm_mat z = lm_eval(lm_sub(y, lm_sum(x)));
 

@@ -257,6 +257,8 @@ static void *run_trial(void *unused)
     if (now.fault == LM_ERR_DEVICE && now.has_struck && !now.complaint[0]) {
         if (!now.has_failed)
             complain("the fault was never reported");
+        lm_sync(); /* waiting statements that were lost in the clean-up are reported here */
+        restart_step();
         run_and_release();
     }
     stop_watching_allocations();

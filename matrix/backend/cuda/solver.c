@@ -244,12 +244,12 @@ static lmi_dense claim(char *memory, int64_t *used, int rows, int cols)
 
 static polar_copies copies_in(char *memory, const lmi_call *call)
 {
-    const int m = call->x.rows, n = call->x.cols, k = call->how.wants_vectors ? n : 1;
+    const int m = call->x.rows, n = call->x.cols;
     polar_copies all = {.bytes = 0};
     all.a = claim(memory, &all.bytes, m, n);
     all.s = claim(memory, &all.bytes, n, 1);
-    all.u = claim(memory, &all.bytes, m, k);
-    all.v = claim(memory, &all.bytes, n, k);
+    all.u = claim(memory, &all.bytes, m, n);
+    all.v = claim(memory, &all.bytes, n, n);
     return all;
 }
 
@@ -272,8 +272,7 @@ static lm_status decompose(const lmi_call *call, lmi_solver_work with, workspace
 {
     const polar_copies c = copies_in(with.memory, call);
     const cudaDataType type = CUDA_R_64F;
-    const cusolverEigMode_t job =
-        call->how.wants_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+    const cusolverEigMode_t job = CUSOLVER_EIG_MODE_VECTOR; /* it fails without room for them */
 #define MATRICES                                                                              \
     handle, params, job, 1, c.a.rows, c.a.cols, type, c.a.data, c.a.ld, type, c.s.data, type, \
         c.u.data, c.u.ld, type, c.v.data, c.v.ld, type
