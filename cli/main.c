@@ -59,7 +59,7 @@ static void train(int argc, char **argv)
         "  codebook       a bag of visual words from an RBM, which classifies images\n"
         "  cnn            a convolutional network, which classifies images\n"
         "  scene          a land-cover classifier, from a scene and some labels\n"
-        "  gp             regression by an exact Gaussian process"
+        "  gp             regression by a Gaussian process, exact or sparse"
         "\vExample:\n"
         "  lazymat train autoencoder train.npy --test test.npy --hidden 1000,500 \\\n"
         "      --epochs 3 --seed 1 -o model.safetensors";

@@ -20,4 +20,7 @@ lm_status lmg_agree_on_factor(lm_mat m, lm_status outcome);
 /* An error in all members, unless each has member 0's numbers to within rounding. */
 lm_status lmg_check_alike(const double *numbers, int count);
 
+/* Likewise for test points. */
+lm_status lmg_check_same_points(const char *caller, lm_mat xs);
+
 #endif

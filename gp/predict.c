@@ -132,10 +132,14 @@ static lm_status predict_gradients(const batch *b)
 
 /* ---- In batches ----------------------------------------------------------------------------- */
 
-static lm_status make_ready(const char *caller, lm_gp *gp, bool wants_mean, bool wants_spread)
+/* Only the solves with a dealt factor mix one member's points with another's. */
+static lm_status make_ready(const char *caller, lm_gp *gp, lm_mat xs, bool wants_mean,
+                            bool wants_spread)
 {
     if (gp->inducing)
         return lmg_report(caller, gp, lmg_need_alpha(gp));
+    if (wants_spread && lm_cluster_size() > 1)
+        LMC_TRY(lmg_check_same_points(caller, xs));
     if (wants_spread)
         LMC_TRY(lmg_report(caller, gp, lmg_need_factor(gp)));
     return wants_mean ? lmg_report(caller, gp, lmg_need_alpha(gp)) : LM_OK;
@@ -177,7 +181,7 @@ static lm_status predict_all(const char *caller, batch all, lm_mat xs,
     lm_status status = check_request(caller, all.gp, xs, all.output);
     const int64_t rows = predict == predict_gradients ? lm_rows(xs) : 1;
     if (!status)
-        status = make_ready(caller, all.gp, mean, spread);
+        status = make_ready(caller, all.gp, xs, mean, spread);
     if (!status && mean)
         status = lmc_made(all.mean = lm_new(all.gp->type, rows, lm_cols(xs)));
     if (!status && spread)
@@ -254,7 +258,7 @@ lm_status lm_gp_score_noisy(lm_gp *gp, lm_mat xs, lm_mat ys, lm_mat known_noise,
 static lm_status take_whole(const char *caller, batch *b, lm_mat xs, bool wants_mean)
 {
     LMC_TRY(check_request(caller, b->gp, xs, b->output));
-    LMC_TRY(make_ready(caller, b->gp, wants_mean, true));
+    LMC_TRY(make_ready(caller, b->gp, xs, wants_mean, true));
     b->xs = lm_transpose(xs);
     return lmc_made(b->zs = lmg_keep(b->scratch, lm_eval(lmg_features(&b->gp->kernel, b->xs))));
 }

@@ -55,7 +55,8 @@ static const lmc_field flags[] = {
     {FIELD(model.inducing), LMC_AT_LEAST(1), .value = "M",
      .help = "Fit a sparse process, which learns M points that stand for all the samples; try 1024 "
              "when there are too many for an exact one"},
-    {FIELD(model.inference), .value = "exact", .help = "The only method of inference"},
+    {FIELD(model.inference), .value = "exact",
+     .help = "As in GPML; it takes no other value, and --inducing makes the process sparse"},
     {FIELD(model.likelihood), .value = "gauss", .help = "The only likelihood"},
     {FIELD(hyp), .value = "V,V,...", .parse = as_numbers,
      .help = "The hyperparameters to start from, in GPML's order: the mean's, the covariance's "

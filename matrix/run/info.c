@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "matrix/backend/cluster/errands.h"
 #include "matrix/backend/cpu/cpu.h"
 #include "matrix/base/device.h"
 #include "matrix/base/error.h"
@@ -10,6 +11,17 @@
 #include "matrix/expr/node.h"
 #include "matrix/plan/plan_cache.h"
 #include "matrix/run/queue.h"
+
+/* Without a limit, the members on a machine have equal shares of its memory. */
+static size_t bytes_limit(lm_device device)
+{
+    const lmi_pool *pool = &lmi_memory.pools[device];
+    const size_t limit = pool->limit, capacity = pool->system.capacity;
+    if (limit)
+        return !capacity || limit < capacity ? limit : capacity;
+    const bool is_shared = device == LM_CPU && lmi_cluster.size > 1;
+    return is_shared ? capacity / (size_t)lmi_cluster.size_on_machine : capacity;
+}
 
 void lm_fill_stats(lm_stats *stats, size_t size)
 {
@@ -20,7 +32,6 @@ void lm_fill_stats(lm_stats *stats, size_t size)
     lmi_current_device(&device);
     lmi_flush_quietly();
     const lmi_pool *pools = lmi_memory.pools;
-    const size_t limit = pools[device].limit, capacity = pools[device].system.capacity;
     const lm_stats now = {
         .uploads = lmi_memory.bus.transfers[LM_GPU],
         .upload_bytes = lmi_memory.bus.bytes[LM_GPU],
@@ -34,7 +45,7 @@ void lm_fill_stats(lm_stats *stats, size_t size)
         .bytes_reserved = pools[device].reserved,
         .plans = lmi_runtime.plans,
         .graph_builds = lmi_runtime.graph_builds,
-        .bytes_limit = limit && (!capacity || limit < capacity) ? limit : capacity,
+        .bytes_limit = bytes_limit(device),
         .expression_bytes = lmi_arena_bytes(),
     };
     lmi_unlock();

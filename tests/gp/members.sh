@@ -16,6 +16,8 @@ if LAZYMAT_TEST_BACKEND=gpu LAZYMAT_TEST_FILTER='each_member*' "$program" >/dev/
 fi
 
 export LAZYMAT_DEVICE=cpu
+exits 0 train --help
+has out 'exact or sparse'
 awk 'BEGIN { for (k = 0; k < 300; k++) print sin(k) "," sin(3 * sin(k)) + sin(k * k) / 10 }' >wave.csv
 figures() { echo "$(result nll) $(result gradient) $(result test_rmse) $(result test_nlpd)"; }
 for kind in --seed=1 --inducing=5; do

@@ -93,6 +93,56 @@ TEST(members_with_different_data_are_told)
     assert_fails(lm_gp_nll(gp, &nll, NULL, 0), LM_ERR_ARGUMENT, "the same data");
 }
 
+TEST(members_with_different_test_points_are_told)
+{
+    const bool is_odd = lm_cluster_rank() == 1;
+    lm_rng *rng = lm_rng_new(0);
+    for (int c = 0; c < COUNT(cases); c++) {
+        lm_gp *gp = model_for(c);
+        const data_set test = wavy_data(cases[c].type, 2, TESTS, 2);
+        const lm_mat xs = kept(lm_eval(lm_mul(is_odd ? -1 : 1, test.x)));
+        lm_mat m;
+        double nlpd;
+        /* Each member computes means, and all of a sparse model's predictions, by itself. */
+        assert_ok(lm_gp_predict(gp, xs, LM_GP_NOISY, &m, NULL));
+        kept(m);
+        if (cases[c].inducing) {
+            predicted(gp, xs, LM_GP_NOISY);
+            continue;
+        }
+        assert_fails(lm_gp_predict(gp, xs, LM_GP_NOISY, NULL, &m), LM_ERR_ARGUMENT, "same points");
+        assert_fails(lm_gp_predict_gradients(gp, xs, NULL, &m), LM_ERR_ARGUMENT, "same points");
+        assert_fails(lm_gp_score(gp, xs, test.y, NULL, &nlpd), LM_ERR_ARGUMENT, "same points");
+        assert_fails(
+            lm_gp_predict(gp, columns(test.x, 0, is_odd ? 0 : TESTS), LM_GP_NOISY, NULL, &m),
+            LM_ERR_ARGUMENT, "same points");
+        assert_fails(lm_valid(lm_gp_predict_covariance(gp, xs, LM_GP_NOISY)) ? LM_OK
+                                                                             : lm_last_status(),
+                     LM_ERR_ARGUMENT, "same points");
+        assert_fails(lm_valid(lm_gp_sample(gp, xs, LM_GP_NOISY, 1, rng)) ? LM_OK : lm_last_status(),
+                     LM_ERR_ARGUMENT, "same points");
+    }
+    lm_rng_free(rng);
+}
+
+TEST(members_share_the_memory_of_their_machine)
+{
+    if (lm_get_device() != LM_CPU)
+        return;
+    const uint64_t share = lm_get_stats().bytes_limit;
+    assert_ok(lm_set_memory_limit(SIZE_MAX));
+    const uint64_t whole = lm_get_stats().bytes_limit;
+    assert_int_equal(share, whole / (uint64_t)lm_cluster_size());
+
+    /* The factor takes one and a half times the machine's memory. */
+    const lm_mat x =
+        kept(lm_eval(lm_col_index(1, (int64_t)sqrt(3 * (double)whole / sizeof(double)))));
+    const lm_gp *gp = model_of((data_set){x, x}, lm_gp_defaults(), NULL);
+    assert_ok(lm_gp_check_memory(gp));
+    assert_ok(lm_set_memory_limit(0));
+    assert_fails(lm_gp_check_memory(gp), LM_ERR_MEMORY, "in each member");
+}
+
 TEST(results_are_those_of_one_process)
 {
     double together[COUNT(cases)][MOST_RESULTS] = {{0}};
@@ -121,6 +171,8 @@ int main(int argc, char **argv)
         TIDY_TEST(each_member_holds_its_share_of_the_factor),
         TIDY_TEST(all_members_learn_of_a_failed_pivot),
         TIDY_TEST(members_with_different_data_are_told),
+        TIDY_TEST(members_with_different_test_points_are_told),
+        TIDY_TEST(members_share_the_memory_of_their_machine),
         TIDY_TEST(results_are_those_of_one_process),
     };
     fake_gpu_set_links(getenv("LAZYMAT_TEST_LINKS") != NULL);

@@ -7,7 +7,7 @@
 
 typedef struct {
     int rank, size;
-    int rank_on_machine;
+    int rank_on_machine, size_on_machine;
     int core_sharers; /* members that may run on just the cores that this one may, itself included
                        */
     bool takes_any_thread;

@@ -68,14 +68,21 @@ static void *library;
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)dlsym(RTLD_DEFAULT, #global))
 #endif
 
-#define FUNCTIONS(X)                                                                               \
-    X(Initialized)                                                                                 \
-    X(Finalized)                                                                                   \
-    X(Init_thread)                                                                                 \
-    X(Query_thread)                                                                                \
-    X(Finalize) X(Error_string) X(Comm_dup) X(Comm_split_type) X(Comm_free) X(Comm_set_errhandler) \
-        X(Comm_rank) X(Comm_size) X(Allgather) X(Iallgather) X(Iallreduce) X(Ibcast) X(Test)       \
-            X(Isend) X(Request_free) X(Iprobe) X(Recv)
+#define FUNCTIONS(X)       \
+    X(Initialized)         \
+    X(Finalized)           \
+    X(Init_thread)         \
+    X(Query_thread)        \
+    X(Finalize)            \
+    X(Error_string)        \
+    X(Comm_dup)            \
+    X(Comm_split_type)     \
+    X(Comm_free)           \
+    X(Comm_set_errhandler) \
+    X(Comm_rank)           \
+    X(Comm_size)           \
+    X(Allgather)           \
+    X(Iallgather) X(Iallreduce) X(Ibcast) X(Test) X(Isend) X(Request_free) X(Iprobe) X(Recv)
 
 static struct {
 #define POINTER(name) __typeof__(MPI_##name) *(name);
@@ -148,7 +155,7 @@ static lm_status start(lmi_membership *own)
     return LM_OK;
 }
 
-static lm_status count_core_sharers(MPI_Comm machine, lmi_membership *own)
+static lm_status count_sharers(MPI_Comm machine, lmi_membership *own)
 {
     cpu_set_t cores;
     int count;
@@ -159,6 +166,7 @@ static lm_status count_core_sharers(MPI_Comm machine, lmi_membership *own)
     CPU_ZERO(&cores);
     sched_getaffinity(0, sizeof cores, &cores);
     status = CALL(Allgather, &cores, sizeof cores, mpi.byte, all, sizeof cores, mpi.byte, machine);
+    own->size_on_machine = count;
     own->core_sharers = 0;
     for (int m = 0; m < count; m++)
         own->core_sharers += CPU_EQUAL(&cores, &all[m]);
@@ -174,7 +182,7 @@ static lm_status survey_machine(lmi_membership *own)
     if (status)
         return status;
     if (!(status = CALL(Comm_rank, machine, &own->rank_on_machine)))
-        status = count_core_sharers(machine, own);
+        status = count_sharers(machine, own);
     mpi.Comm_free(&machine);
     return status;
 }
