@@ -31,6 +31,7 @@ lm_status lmn_run_begin(lmn_run *run, lmn_checkpoint *checkpoint, lm_mat data, l
     if (checkpoint->borrowed)
         return lm_raise(LM_ERR_BUSY, "%s: the model is already being trained", run->caller);
     LMC_TRY(lmn_meet(run, lm_cols(data)));
+    LMC_TRY(lmn_check_same_samples(run, data, labels));
     if (run->elsewhere && (run->options.progress || run->options.resume))
         LMC_TRY(lmn_seal(&run->identity, run)); /* later, one member may be saving alone */
     if (!run->options.resume) {

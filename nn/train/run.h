@@ -96,6 +96,10 @@ lm_rng_state lmn_learner_draws(const lmn_run *run);
 /* Checks that all have the same options, and counts their samples. */
 lm_status lmn_meet(lmn_run *run, int64_t samples);
 
+/* With LM_SAME_SAMPLES, checks that all have the same values in the same order, up to rounding.
+ * `targets` may be LM_NONE. */
+lm_status lmn_check_same_samples(const lmn_run *run, lm_mat data, lm_mat targets);
+
 /* Each value becomes its sum over the members; and member 0's. */
 lm_status lmn_add_up(const lmn_run *run, double *values, int count);
 lm_status lmn_agree(const lmn_run *run, double *value);

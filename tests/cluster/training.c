@@ -222,4 +222,25 @@ TEST_IN(LM_F64, members_that_disagree_are_told)
     lm_net_free(net);
 }
 
+TEST_IN(LM_F64, members_with_other_samples_are_told)
+{
+    if (lm_cluster_size() == 1)
+        return;
+    lm_net *net = noisy_net(0);
+    lm_train_options o = lm_train_defaults();
+    o.epochs = 1;
+    const int is_odd = lm_cluster_rank() == 1;
+    const lm_mat x = pixels(), t = lm_block(x, 0, 0, 2, SAMPLES);
+    const lm_mat reversed = lm_slice(x, 0, SAMPLES - 1, PIXELS, SAMPLES, 1, -1);
+    assert_fails(lm_net_train(net, LM_SQUARED_ERROR, is_odd ? reversed : x, t, &o), LM_ERR_ARGUMENT,
+                 "member 1 has other samples");
+    const lm_mat other = EVAL(lm_operand(t));
+    assert_ok(lm_assign(lm_block(other, 1, 5, 1, 1), is_odd));
+    assert_fails(lm_net_train(net, LM_SQUARED_ERROR, x, other, &o), LM_ERR_ARGUMENT,
+                 "LM_OWN_SAMPLES");
+    const lm_mat rounded = EVAL(lm_cast(lm_cast(x, is_odd ? LM_F32 : LM_F64), LM_F64));
+    assert_ok(lm_net_train(net, LM_SQUARED_ERROR, rounded, t, &o));
+    lm_net_free(net);
+}
+
 TEST_IN(LM_F64, the_members_leave) { assert_ok(lm_cluster_leave()); }
