@@ -150,6 +150,35 @@ static void aliasing_is_safe(void **)
     assert_true(C == ramp(100, 100) + ramp(100, 100).transpose());
 }
 
+static void a_pointer_holds_across_statements_in_c(void **)
+{
+    MatrixXd A = MatrixXd::Ones(5, 3);
+    const Program earlier([&] { A += A; });
+    double *p = A.data();
+    const lm_mat kept = A.mat();
+    lm_assign(kept, (A * 2).expr());
+    assert_true(p[14] == 2);
+    p[1] = 12;
+    assert_true(lm_value(lm_sum(kept)) == 40);
+    earlier();
+    assert_true(p[1] == 24 && lm_value(lm_sum(kept)) == 80);
+    lm_assign(A.col(2).mat(), lm_expr_of_number(0));
+    p[0] = 0;
+    assert_true(A.sum() == 56 && A(4, 2) == 0 && A.data() == p);
+
+    MatrixXd B = MatrixXd::Ones(5, 3);
+    const double *q = std::as_const(B).data();
+    const Program mixed([&] { B *= 3, lm_assign(B.mat(), (B + B).expr()); });
+    mixed(), mixed();
+    assert_true(q[7] == 36);
+
+    MatrixXd C = MatrixXd::Ones(5, 3);
+    const lm_mat seen_first = C.mat();
+    C.data()[0] = 2;
+    lm_assign(seen_first, (C * 2).expr());
+    assert_true(C.data()[0] == 4 && C.sum() == 32);
+}
+
 static void mistakes_throw_and_change_nothing(void **)
 {
     MatrixXd A = ramp(2, 3);
@@ -298,6 +327,7 @@ int main(int, char **argv)
         cmocka_unit_test(a_loop_over_elements_moves_the_matrix_once),
         cmocka_unit_test(auto_is_safe),
         cmocka_unit_test(aliasing_is_safe),
+        cmocka_unit_test(a_pointer_holds_across_statements_in_c),
         cmocka_unit_test(mistakes_throw_and_change_nothing),
         cmocka_unit_test(a_failed_factorisation_gives_no_result),
         cmocka_unit_test(no_node_is_left_behind),

@@ -51,9 +51,11 @@ class Statement
                    lm_invalid();
         has_wrapped_ |= x.storage->is_wrapped();
         has_lent_ |= x.storage->is_lent();
-        if (issuer_ == BY_C)
-            x.storage->show_to_c();
         try {
+            if (issuer_ == BY_C || recording_) /* a program may have lines in C further on */
+                x.storage->keep_on_host_if_lent();
+            if (issuer_ == BY_C)
+                x.storage->show_to_c();
             if (recording_)
                 recording_->used.emplace_back(x.storage, x.storage->mat());
             else if (is_on_gpu_)

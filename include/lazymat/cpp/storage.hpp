@@ -45,6 +45,8 @@ class Storage
     ~Storage()
     {
         const Quiet quiet;
+        if (has_twin_)
+            lm_free(state_.twin);
         if (!state_.is_borrowed)
             lm_free(state_.mat);
     }
@@ -52,12 +54,14 @@ class Storage
     void swap(Storage &other) noexcept
     {
         std::swap(state_, other.state_);
+        has_twin_ = other.has_twin_.exchange(has_twin_);
         lent_ = other.lent_.exchange(lent_);
         readable_ = other.readable_.exchange(readable_);
         writable_ = other.writable_.exchange(writable_);
     }
 
     lm_mat mat() const { return state_.mat; }
+    lm_mat operand() const { return has_twin_ ? state_.twin : state_.mat; }
     Index rows() const { return state_.rows; }
     Index cols() const { return state_.cols; }
 
@@ -80,15 +84,33 @@ class Storage
     void *lend(lm_access access)
     {
         const std::lock_guard<std::mutex> lock(mutex());
+        state_.lent_at = state_.is_wrapped ? writable_.load() : open(access);
         lent_ |= access;
-        return state_.is_wrapped ? writable_.load() : open(access);
+        return state_.lent_at;
+    }
+
+    /* Nothing tells us of a statement in C, so if an address is lent, all statements from now on
+     * use a twin that wraps the host's copy. It is too late for that once C holds the matrix
+     * itself, since the library would take the two for different matrices. */
+    void keep_on_host_if_lent()
+    {
+        if (!lent_ || has_twin_)
+            return;
+        const std::lock_guard<std::mutex> lock(mutex());
+        if (has_twin_ || state_.is_wrapped || state_.is_known_to_c)
+            return;
+        const Quiet quiet;
+        state_.twin = checked(lm_wrap(lm_mat_type_of(state_.mat), state_.rows, state_.cols,
+                                      state_.lent_at, state_.col_stride, LM_CPU));
+        lent_ |= LM_READ_WRITE;
+        has_twin_ = true;
     }
 
     /* C code may move the data at any time, so from now on each use of the host's copy asks. */
     void show_to_c()
     {
         const std::lock_guard<std::mutex> lock(mutex());
-        if (state_.is_wrapped)
+        if (state_.is_wrapped || has_twin_)
             return;
         state_.is_known_to_c = true;
         readable_ = writable_ = nullptr;
@@ -155,7 +177,10 @@ class Storage
         lm_mat mat;
         Index rows, cols, row_stride = 1, col_stride = rows;
         bool may_be_on_gpu = false, is_wrapped = false, is_borrowed = false, is_known_to_c = false;
+        void *lent_at = nullptr;
+        lm_mat twin{};
     } state_;
+    std::atomic<bool> has_twin_{false};
     std::atomic<void *> readable_{nullptr}, writable_{nullptr};
     std::atomic<int> lent_{0}; /* the lm_access of the addresses that callers hold */
 };
