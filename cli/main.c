@@ -24,12 +24,16 @@ static void info(int argc, char **argv)
 /* A member that fails hands its error to member 0 as it leaves. */
 static void leave(void) { lm_cluster_leave(); }
 
+static FILE *muted_stderr; /* the real one, in the members that member 0 speaks for */
+
 static void join_cluster(void)
 {
     cli_do(lm_cluster_join());
     atexit(leave);
-    if (lm_cluster_rank() > 0)
-        stdout = stderr = cli_got(fopen("/dev/null", "we"));
+    if (lm_cluster_rank() == 0)
+        return;
+    muted_stderr = stderr;
+    stdout = stderr = cli_got(fopen("/dev/null", "we"));
 }
 
 void cli_leave_cluster(void)
@@ -105,6 +109,8 @@ static const struct {
                  "the value is missing; --missing, in training, can fill it in or drop its row"},
                 {"ignore it", "leave it out with --ignore"},
                 {"name the field of the classes", "give --label-field"},
+                {"pass the same to all, or set the cluster option to LM_OWN_SAMPLES",
+                 "every member must read the same data"},
                 {"give a size to resize them to", "resize them, or train with --image-size"}};
 
 bool cli_failed;
@@ -124,9 +130,22 @@ static void print_message(const char *kind, const char *message)
     fprintf(stderr, "lazymat: %s%.*s%s\n", kind, (int)kept, message, remedy);
 }
 
+/* Once a member is silent, member 0 may be too, so each of the others speaks for itself. */
+static void report_silence(const char *message)
+{
+    const char *cause = strstr(message, "member ");
+    if (!muted_stderr || !cause ||
+        !(strstr(cause, "no sign of life") || strstr(cause, "stopped while it was leaving")))
+        return;
+    fprintf(muted_stderr, "lazymat: %s\n", cause);
+    muted_stderr = NULL;
+}
+
 static void print_error(lm_status status, const char *message, void *context)
 {
     (void)context;
+    if (status == LM_ERR_CLUSTER)
+        report_silence(message);
     if (status == LM_ERR_CLUSTER && cli_failed) /* each later call repeats it */
         return;
     cli_failed = true;

@@ -58,3 +58,15 @@ diff <(figures out) <(figures resumed.out) || fail "the resumed run gives other 
 ! launch 1 "$lazymat" train rbm bars.idx : -n 1 "$lazymat" train rbm missing.idx >out 2>err ||
     fail "a member's failure went unseen"
 [[ $(grep -c 'member 1 .*missing.idx' err) == 1 ]] || fail "the cause is not named once"
+
+# If member 0 goes silent, another says so.
+# shellcheck disable=SC2016 # the member expands it
+LAZYMAT_CLUSTER_PATIENCE=1 launch 1 bash -c 'echo $$ >first && exec "$@"' - "$lazymat" "${long[@]}" --log pipe \
+    : -n 1 "$lazymat" "${long[@]}" --log pipe >out 2>err &
+{
+    read -r _ && read -r _
+    kill -s STOP "$(<first)"
+    cat >/dev/null
+} <pipe
+! wait $! || fail "a run without member 0 claims success"
+has err 'lazymat: member 0 has given no sign of life'
