@@ -16,6 +16,29 @@
 
 static char good[] = "extern \"C\" __global__ void lazymat(double *x) { *x = lgamma(*x); }";
 
+static void on_signal(int number, siginfo_t *about, void *context)
+{
+    (void)number, (void)about, (void)context;
+}
+
+/* One handler is set before the compile starts, and one while it is under way. */
+static void the_first_compile_leaves_handlers_as_they_are(void **state)
+{
+    static lmi_job job = {.source = good};
+    const struct sigaction own = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
+    const int numbers[] = {SIGINT, SIGTERM};
+    struct sigaction before[2], after;
+    (void)state;
+    sigaction(SIGINT, &own, &before[0]);
+    lmi_start_job(&job, false);
+    sigaction(SIGTERM, &own, &before[1]);
+    assert_ok(lmi_finish_job(&job));
+    for (int n = 0; n < 2; n++) {
+        sigaction(numbers[n], &before[n], &after);
+        assert_true(after.sa_sigaction == on_signal && after.sa_flags & SA_SIGINFO);
+    }
+}
+
 static void jobs_give_the_code_of_a_plain_compile(void **state)
 {
     static lmi_job jobs[] = {{.source = good}, {.source = good}, {.source = good}};
@@ -31,36 +54,6 @@ static void jobs_give_the_code_of_a_plain_compile(void **state)
         assert_memory_equal(jobs[j].code, code, size);
     }
     free(code);
-}
-
-static pthread_barrier_t start_together;
-
-static void *compile_one(void *code)
-{
-    lmi_job *job = code;
-    pthread_barrier_wait(&start_together);
-    return lmi_compile(good, &job->code, &job->size) ? NULL : job;
-}
-
-/* So many make it load NVRTC a second time. */
-static void six_threads_get_the_same_code(void **state)
-{
-    enum { THREADS = 6 };
-    pthread_t threads[THREADS];
-    lmi_job jobs[THREADS] = {0};
-    (void)state;
-    pthread_barrier_init(&start_together, NULL, THREADS);
-    for (int t = 0; t < THREADS; t++)
-        assert_int_equal(pthread_create(&threads[t], NULL, compile_one, &jobs[t]), 0);
-    for (int t = 0; t < THREADS; t++) {
-        void *made;
-        pthread_join(threads[t], &made);
-        assert_non_null(made);
-        assert_int_equal(jobs[t].size, jobs[0].size);
-        assert_memory_equal(jobs[t].code, jobs[0].code, jobs[0].size);
-    }
-    for (int t = 0; t < THREADS; t++)
-        free(jobs[t].code);
 }
 
 static void the_error_reaches_the_thread_that_asks(void **state)
@@ -213,8 +206,8 @@ int main(void)
 {
 #define WITH_NVRTC(test) cmocka_unit_test_setup(test, open_compiler)
     const struct CMUnitTest tests[] = {
+        WITH_NVRTC(the_first_compile_leaves_handlers_as_they_are),
         WITH_NVRTC(jobs_give_the_code_of_a_plain_compile),
-        WITH_NVRTC(six_threads_get_the_same_code),
         WITH_NVRTC(the_error_reaches_the_thread_that_asks),
         WITH_NVRTC(other_threads_go_on_during_a_compile),
         WITH_NVRTC(a_process_may_end_during_a_compile),

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <nvrtc.h>
-#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,27 +28,9 @@
     X(nvrtcGetPTXSize)           \
     X(nvrtcGetPTX)
 
-typedef struct {
+static struct {
     FUNCTIONS(LMI_FUNCTION_POINTER)
-} nvrtc_functions;
-
-static const char *const function_names[] = {FUNCTIONS(LMI_FUNCTION_NAME)};
-static const char *const flow_name = "nvrtcSetFlowCallback";
-
-/* NVRTC parses one source at a time, which is a quarter of its work. So for every four threads that
- * compile at once, it is loaded another time. */
-enum { THREADS_PER_COPY = 4, COPIES = 4 };
-
-typedef struct {
-    nvrtc_functions call;
-    nvrtcResult (*set_flow_callback)(nvrtcProgram, int (*)(void *, void *), void *); /* from 12.8 */
-    atomic_int users;
-    bool is_tried;
-    pthread_mutex_t opening;
-} nvrtc_copy;
-
-static nvrtc_copy copies[COPIES];
-static const char *nvrtc_path;
+} nvrtc;
 
 enum { MOST_ARCHITECTURES = 256, MOST_FILES = 64 };
 
@@ -65,6 +47,8 @@ static const char *const options[] = {architecture, "--std=c++17", "--fmad=false
                                       "-w",         "--minimal",   "--no-cache"};
 static int option_count;
 
+/* It comes with CUDA 12.8. */
+static nvrtcResult (*set_flow_callback)(nvrtcProgram, int (*)(void *, void *), void *);
 static atomic_bool is_cancelled;
 
 void lmi_cancel_compiles(bool cancels) { is_cancelled = cancels; }
@@ -79,7 +63,7 @@ static int should_cancel(void *payload, void *reserved)
 static char identity[160];
 
 /* NVRTC opens this by its name alone, and would not find it outside the loader's path. */
-static void open_builtins(int major, int minor)
+static void open_builtins(const char *nvrtc_path, int major, int minor)
 {
     char path[PATH_MAX];
     const char *slash = strrchr(nvrtc_path, '/');
@@ -89,23 +73,23 @@ static void open_builtins(int major, int minor)
 }
 
 /* NVRTC does not tell its patch level, so its file's size and date stand for that. */
-static lm_status describe_compiler(const nvrtc_functions *nvrtc)
+static lm_status describe_compiler(void)
 {
     int major = 0, minor = 0;
     uint64_t hash = LMI_HASH_START;
     void *function;
     Dl_info library;
     struct stat file;
-    memcpy(&function, &nvrtc->nvrtcVersion, sizeof function);
-    if (nvrtc->nvrtcVersion(&major, &minor) || !dladdr(function, &library) ||
+    memcpy(&function, &nvrtc.nvrtcVersion, sizeof function);
+    if (nvrtc.nvrtcVersion(&major, &minor) || !dladdr(function, &library) ||
         stat(library.dli_fname, &file) != 0)
         return lmi_fail(LM_ERR_DEVICE, "NVRTC does not say which version it is");
-    nvrtc_path = library.dli_fname;
-    open_builtins(major, minor);
+    open_builtins(library.dli_fname, major, minor);
     const int version = 100 * major + minor;
     option_count = (int)(sizeof options / sizeof *options) - (version < 1204) - (version < 1209);
     if (version >= 1208)
-        lmi_open_library("nvrtc", major, &flow_name, &copies->set_flow_callback, sizeof(void *));
+        lmi_open_library("nvrtc", major, &(const char *){"nvrtcSetFlowCallback"},
+                         &set_flow_callback, sizeof set_flow_callback);
     for (int o = 0; o < option_count; o++)
         hash = lmi_hash(hash, options[o], strlen(options[o]) + 1);
     snprintf(identity, sizeof identity,
@@ -116,18 +100,18 @@ static lm_status describe_compiler(const nvrtc_functions *nvrtc)
 
 static lm_status aim_at(int capability, bool wants_ptx)
 {
-    nvrtc_functions *nvrtc = &copies->call;
+    static const char *const names[] = {FUNCTIONS(LMI_FUNCTION_NAME)};
     int count = 0, known[MOST_ARCHITECTURES], best = 0;
     if (capability < OLDEST_CAPABILITY)
         return lmi_fail(LM_ERR_DEVICE, "compute capability %d.%d is too old: lazymat needs %d.%d",
                         capability / 10, capability % 10, OLDEST_CAPABILITY / 10,
                         OLDEST_CAPABILITY % 10);
     const lm_status status =
-        lmi_open_library("nvrtc", CUDA_VERSION / 1000, function_names, nvrtc, sizeof *nvrtc);
+        lmi_open_library("nvrtc", CUDA_VERSION / 1000, names, &nvrtc, sizeof nvrtc);
     if (status)
         return status;
-    if (nvrtc->nvrtcGetNumSupportedArchs(&count) || count > MOST_ARCHITECTURES ||
-        nvrtc->nvrtcGetSupportedArchs(known))
+    if (nvrtc.nvrtcGetNumSupportedArchs(&count) || count > MOST_ARCHITECTURES ||
+        nvrtc.nvrtcGetSupportedArchs(known))
         return lmi_fail(LM_ERR_DEVICE, "NVRTC does not say which GPUs it knows");
     for (int a = 0; a < count; a++)
         if (known[a] <= capability && known[a] > best)
@@ -138,36 +122,34 @@ static lm_status aim_at(int capability, bool wants_ptx)
     makes_ptx = wants_ptx || best != capability; /* the GPU may be newer than NVRTC */
     snprintf(architecture, sizeof architecture, "-arch=%s_%d%s", makes_ptx ? "compute" : "sm", best,
              capability == 90 && !makes_ptx ? "a" : ""); /* which has the warpgroup instructions */
-    return describe_compiler(nvrtc);
+    return describe_compiler();
 }
 
 lm_status lmi_compiler_open(int capability) { return aim_at(capability, false); }
 lm_status lmi_compiler_open_for_ptx(int capability) { return aim_at(capability, true); }
 
-static lm_status fail_with_log(const nvrtc_functions *nvrtc, nvrtcProgram program,
-                               nvrtcResult result)
+static lm_status fail_with_log(nvrtcProgram program, nvrtcResult result)
 {
     size_t size = 0;
     char *log =
-        program && !nvrtc->nvrtcGetProgramLogSize(program, &size) ? calloc(1, size + 1) : NULL;
+        program && !nvrtc.nvrtcGetProgramLogSize(program, &size) ? calloc(1, size + 1) : NULL;
     if (log)
-        nvrtc->nvrtcGetProgramLog(program, log);
-    lmi_record("a kernel did not compile: %s: %s", nvrtc->nvrtcGetErrorString(result),
+        nvrtc.nvrtcGetProgramLog(program, log);
+    lmi_record("a kernel did not compile: %s: %s", nvrtc.nvrtcGetErrorString(result),
                log ? log : "");
     free(log);
     return result == NVRTC_ERROR_OUT_OF_MEMORY ? LM_ERR_MEMORY : LM_ERR_COMPILE;
 }
 
-static nvrtcResult copy_code(const nvrtc_functions *nvrtc, nvrtcProgram program, char **code,
-                             size_t *size)
+static nvrtcResult copy_code(nvrtcProgram program, char **code, size_t *size)
 {
     nvrtcResult result =
-        (makes_ptx ? nvrtc->nvrtcGetPTXSize : nvrtc->nvrtcGetCUBINSize)(program, size);
+        (makes_ptx ? nvrtc.nvrtcGetPTXSize : nvrtc.nvrtcGetCUBINSize)(program, size);
     if (result)
         return result;
     if (!(*code = malloc(*size)))
         return NVRTC_ERROR_OUT_OF_MEMORY;
-    if ((result = (makes_ptx ? nvrtc->nvrtcGetPTX : nvrtc->nvrtcGetCUBIN)(program, *code))) {
+    if ((result = (makes_ptx ? nvrtc.nvrtcGetPTX : nvrtc.nvrtcGetCUBIN)(program, *code))) {
         free(*code);
         *code = NULL;
     }
@@ -201,59 +183,34 @@ static void add_includes(included *files, const char *text)
     }
 }
 
-/* One that cannot be loaded stands for the first. */
-static void open_copy(nvrtc_copy *copy)
-{
-    void *library = lmi_open_copy(nvrtc_path);
-    if (library && !lmi_find_functions(library, function_names, &copy->call, sizeof copy->call)) {
-        lmi_find_functions(library, &flow_name, &copy->set_flow_callback, sizeof(void *));
-        return;
-    }
-    copy->call = copies->call;
-    copy->set_flow_callback = copies->set_flow_callback;
-}
-
-/* The least busy. The caller is counted among its users. */
-static nvrtc_copy *take_copy(void)
-{
-    static pthread_mutex_t choosing = PTHREAD_MUTEX_INITIALIZER;
-    static int count = 1;
-    nvrtc_copy *best = copies;
-    pthread_mutex_lock(&choosing);
-    for (nvrtc_copy *copy = copies + 1; copy < copies + count; copy++)
-        best = copy->users < best->users ? copy : best;
-    if (best->users >= THREADS_PER_COPY && count < COPIES) {
-        best = &copies[count++];
-        pthread_mutex_init(&best->opening, NULL);
-    }
-    best->users++;
-    pthread_mutex_unlock(&choosing);
-    if (best == copies)
-        return best;
-    pthread_mutex_lock(&best->opening);
-    if (!best->is_tried)
-        open_copy(best);
-    best->is_tried = true;
-    pthread_mutex_unlock(&best->opening);
-    return best;
-}
-
 static lm_status run_nvrtc(const char *source, const included *files, char **code, size_t *size)
 {
-    nvrtc_copy *copy = take_copy();
-    const nvrtc_functions *nvrtc = &copy->call;
     nvrtcProgram program = NULL;
-    nvrtcResult result = nvrtc->nvrtcCreateProgram(&program, source, "lazymat.cu", files->count,
-                                                   files->texts, files->names);
-    if (!result && copy->set_flow_callback)
-        result = copy->set_flow_callback(program, should_cancel, NULL);
-    if (!result && !(result = nvrtc->nvrtcCompileProgram(program, option_count, options)))
-        result = copy_code(nvrtc, program, code, size);
-    const lm_status status = result ? fail_with_log(nvrtc, program, result) : LM_OK;
+    nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source, "lazymat.cu", files->count,
+                                                  files->texts, files->names);
+    if (!result && set_flow_callback)
+        result = set_flow_callback(program, should_cancel, NULL);
+    if (!result && !(result = nvrtc.nvrtcCompileProgram(program, option_count, options)))
+        result = copy_code(program, code, size);
+    const lm_status status = result ? fail_with_log(program, result) : LM_OK;
     if (program)
-        nvrtc->nvrtcDestroyProgram(&program);
-    copy->users--;
+        nvrtc.nvrtcDestroyProgram(&program);
     return status;
+}
+
+bool lmi_start_compiler(void)
+{
+    static const int taken[] = {SIGINT, SIGTERM, SIGXFSZ};
+    struct sigaction before[sizeof taken / sizeof *taken];
+    char *code = NULL;
+    size_t size;
+    for (size_t s = 0; s < sizeof taken / sizeof *taken; s++)
+        sigaction(taken[s], NULL, &before[s]);
+    const lm_status status = run_nvrtc("", &(included){.count = 0}, &code, &size);
+    for (size_t s = 0; s < sizeof taken / sizeof *taken; s++)
+        sigaction(taken[s], &before[s], NULL);
+    free(code);
+    return !status;
 }
 
 /* To be freed; NULL if there is no memory. */

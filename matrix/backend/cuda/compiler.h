@@ -14,6 +14,11 @@ lm_status lmi_compiler_open(int capability);
 /* The same, but the code is left for the driver to finish, and so runs on any newer card too. */
 lm_status lmi_compiler_open_for_ptx(int capability);
 
+/* NVRTC's first compile puts in handlers of its own for three signals, and later puts back those
+ * that it found, without their flags. So that one must not run beside the program: this does it on
+ * an empty source, keeps the handlers whole, and says whether it worked. */
+bool lmi_start_compiler(void);
+
 /* Gives code that the driver can load, to be freed. */
 lm_status lmi_compile(const char *source, char **code, size_t *size);
 

@@ -26,6 +26,7 @@ static struct {
     int working, compiling, guessing;
     atomic_int needed; /* jobs that are queued or compiling, and are no guesses */
     bool is_paused, is_closed;
+    atomic_bool has_started_compiler;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local sigset_t own_signals;
@@ -217,6 +218,17 @@ static bool is_pending(const lmi_job *job)
     return job->state == LMI_COMPILING || (job->state == LMI_QUEUED && pool.working);
 }
 
+/* Has the pool's lock, and so takes no signal. */
+static void start_compiler(void)
+{
+    if (pool.has_started_compiler)
+        return;
+    is_compiling = true;
+    pool.has_started_compiler = lmi_start_compiler();
+    is_compiling = false;
+    lmi_go_first_at_exit();
+}
+
 void lmi_start_job(lmi_job *job, bool is_guess)
 {
     lmi_set_last_work(close_pool);
@@ -226,6 +238,7 @@ void lmi_start_job(lmi_job *job, bool is_guess)
     if (job->state == LMI_IDLE && (job->code = lmi_recall_code(job->source, &job->size))) {
         job->state = LMI_COMPILED;
     } else if (job->state == LMI_IDLE) {
+        start_compiler();
         job->state = LMI_QUEUED;
         job->next = NULL;
         *place_of(NULL) = job;
@@ -265,10 +278,4 @@ lm_status lmi_finish_job(lmi_job *job)
     return status;
 }
 
-bool lmi_compiler_works(void)
-{
-    static char nothing[] = "";
-    static lmi_job trial = {.source = nothing};
-    lmi_start_job(&trial, false);
-    return lmi_finish_job(&trial) == LM_OK;
-}
+bool lmi_compiler_works(void) { return pool.has_started_compiler; }

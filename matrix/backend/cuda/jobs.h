@@ -26,7 +26,7 @@ bool lmi_can_guess(void);
 bool lmi_job_is_pending(const lmi_job *job);
 bool lmi_is_compiling(void);
 
-/* The first call tries it on an empty source. With the library's lock. */
+/* Whether it compiled an empty source, before the first job was queued. */
 bool lmi_compiler_works(void);
 
 /* Returns when no thread will do more for the job. It needs no other lock. */

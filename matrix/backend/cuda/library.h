@@ -16,12 +16,4 @@
 lm_status lmi_open_library(const char *name, int version, const char *const *names, void *functions,
                            size_t size);
 
-/* Loads the library at `path` once more, with variables of its own, from a copy in memory. NULL if
- * the system does not allow that. It needs no lock. */
-void *lmi_open_copy(const char *path);
-
-/* Fills `functions` from an open library. Returns the first name that it lacks, or NULL. */
-const char *lmi_find_functions(void *library, const char *const *names, void *functions,
-                               size_t size);
-
 #endif
