@@ -1,9 +1,16 @@
 # Reads Automake's test logs and prints "PASSED FAILED SKIPPED". Each cmocka test counts once, and
 # so does each script. A test that never ends is a failure, and so is a program that fails after
-# its tests have passed, as it does when a sanitizer finds a leak.
+# its tests have passed, as it does when a sanitizer finds a leak. The members of a cluster each run
+# a test, and their lines are mixed, so tests are followed by name.
+
+function ends() {
+    return running[$NF] > 0 && running[$NF]--
+}
 
 function close_log() {
-    failed += running
+    for (name in running)
+        failed += running[name]
+    delete running
     if (verdict == "SKIP")
         skipped++
     else if (verdict != "PASS")
@@ -15,15 +22,15 @@ function close_log() {
 FNR == 1 {
     if (NR > 1)
         close_log()
-    running = started = 0
+    started = 0
     verdict = ""
     failed_before = failed
 }
 
-/\[ RUN      \]/ { failed += running; running = 1; started++ }
-running && /\[       OK \]/ { passed++; running = 0 }
-running && /\[  FAILED  \]/ { failed++; running = 0 }
-running && /\[  SKIPPED \]/ { skipped++; running = 0 }
+/\[ RUN      \]/ { running[$NF]++; started++ }
+/\[       OK \]/ && ends() { passed++ }
+/\[  FAILED  \]/ && ends() { failed++ }
+/\[  SKIPPED \]/ && ends() { skipped++ }
 /(PASS|SKIP|FAIL|ERROR) [^ ]+ \(exit status: [0-9]+\)$/ {
     verdict = substr($(NF - 4), length($(NF - 4)) - 3)
 }

@@ -216,7 +216,9 @@ static lm_status run_stores(lmi_formula f, const lmi_input *targets, lmi_array r
         const lmi_instruction load = {.op = LMI_OP_LOAD, .type = stores[s].type};
         const lmi_input from = {.data = values + (size_t)s * bytes, .di = 1, .dj = f.rows};
         const lmi_input *to = &targets[stores[s].b];
-        status = compute_map((lmi_formula){f.rows, f.cols, &load, &from, NULL, 1, 1, 0, NULL},
+        /* A store that does not move along a line is done once for it. */
+        const int64_t rows = to->di ? f.rows : 1, cols = to->dj ? f.cols : 1;
+        status = compute_map((lmi_formula){rows, cols, &load, &from, NULL, 1, 1, 0, NULL},
                              (lmi_array){(void *)to->data, to->di, to->dj, load.type});
     }
     free(values);
