@@ -6,6 +6,17 @@
 
 static void sync_device(void) { lm_sync(); }
 
+/* A loop's fused kernels are compiled when it has come round again, which may be after the warm-up.
+ * A workload that never stops compiling is reported with its count. */
+static bool starts_again(job *run)
+{
+    enum { MOST_RESTARTS = 2 };
+    if (run->restarts++ == MOST_RESTARTS)
+        return false;
+    run->watch = (stopwatch){.sync = sync_device, .stage = WARM};
+    return wants_step(&run->watch);
+}
+
 bool wants_repeat(job *run)
 {
     const bool warming_up = run->watch.stage < TRYING;
@@ -15,7 +26,7 @@ bool wants_repeat(job *run)
         lm_sync();
     if (failure() || !wants_step(&run->watch)) {
         run->counts = lm_get_stats();
-        return false;
+        return !failure() && run->counts.compiles && starts_again(run);
     }
     if (warming_up && run->watch.stage == TRYING)
         lm_reset_stats();

@@ -37,6 +37,7 @@ typedef struct {
     /* Set by wants_repeat: */
     stopwatch watch;
     lm_stats counts; /* of the timed steps */
+    int restarts;
 } job;
 
 /* `while (wants_repeat(run))` times its body. So a workload whose matrices are best kept in local
