@@ -11,6 +11,9 @@
 
 enum { BACKWARD_PIECES = 16 };
 
+/* Threads that sleep take this many times as long to start as those that spin. */
+enum { WAKING_FACTOR = 20 };
+
 /* The caller owns its workers' memory too, so a task either has all that it needs or never starts.
  */
 static _Thread_local lmi_team *own_team;
@@ -53,7 +56,9 @@ lmi_team *lmi_team_for(double cost, int64_t units)
     lmi_team *team = lmi_own_team();
     const int threads = units > 1 && cost >= LMI_TEAM_COST ? lmi_cpu_threads() : 1;
     const double saved = threads > 1 ? cost - cost / (double)lmi_least(units, threads) : 0;
-    const int size = saved >= (double)(LMI_TEAM_COST + LMI_MEMBER_COST * threads) ? threads : 1;
+    const double spent = (double)(LMI_TEAM_COST + LMI_MEMBER_COST * threads) *
+                         (lmi_threads_are_polite() ? WAKING_FACTOR : 1);
+    const int size = saved >= spent ? threads : 1;
     if (!team)
         return NULL;
     /* Short of memory for the others, one thread gives the same results. */

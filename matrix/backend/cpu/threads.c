@@ -159,6 +159,8 @@ enum { WATCH = 100 * MILLISECOND, POLITE_SECONDS = 2 };
 
 static atomic_int idlers;
 
+bool lmi_threads_are_polite(void) { return idlers; }
+
 static void *keep_idlers(void *nothing)
 {
     omp_set_dynamic(false);
