@@ -44,6 +44,12 @@ typedef struct {
     /* false; true is for regression. The labels are then numbers, an array is read as a table, and
      * its bytes are not scaled. */
     bool targets;
+
+    /* false; true leaves an array or images in their files, which must then stay as they are. They
+     * are read once to check that they are finite, and again as lm_preprocessing_apply asks for
+     * them. lm_dataset_samples has no columns. A gzipped array or a pipe stays in memory, unpacked.
+     */
+    bool on_demand;
 } lm_examples_options;
 
 LM_API void lm_examples_options_init(lm_examples_options *options, size_t size);

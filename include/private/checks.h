@@ -4,7 +4,7 @@
 #define LAZYMAT_PRIVATE_CHECKS_H
 
 #include <inttypes.h>
-#include <lazymat.h>
+#include <lazymat/cluster.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -161,6 +161,18 @@ static inline lm_status lmc_check_workspace(const char *caller, const char *name
         return status;
     return LMC_FAIL(LM_ERR_TYPE, "%s: to change in place, the %s must be f32 or f64, not %s",
                     caller, name, lm_type_name(lm_mat_type_of(m)));
+}
+
+/* ---- Clusters ------------------------------------------------------------------------------- */
+
+/* Each value becomes its sum over the members. */
+static inline lm_status lmc_add_up(double *values, int64_t count)
+{
+    if (lm_cluster_size() == 1)
+        return LM_OK;
+    LMC_LET(m, lm_from_col_major(LM_F64, count, 1, values));
+    LMC_TRY(lm_cluster_sum(m));
+    return lm_to_col_major(m, values);
 }
 
 /* ---- Tables --------------------------------------------------------------------------------- */

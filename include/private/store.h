@@ -47,6 +47,8 @@ static inline void lmc_store_free(lmc_store *store)
     *store = (lmc_store){0};
 }
 
+#define LMC_AUTO_STORE __attribute__((cleanup(lmc_store_free)))
+
 static inline lm_status lmc_copy_all(const lm_mat *to, const lm_mat *from, size_t count)
 {
     for (size_t k = 0; k < count; k++)

@@ -269,18 +269,22 @@ static lm_status fill(const lmio_array *array, const lmio_source *source, const 
     const runs r = find_runs(array, row_axes, how.transposed ? to.col_stride : to.row_stride,
                              how.transposed ? to.row_stride : to.col_stride);
     chunk raw = {.u64 = {0}};
-    for (int64_t done = 0; done < total; done += CHUNK) {
-        const int count = total - done < CHUNK ? (int)(total - done) : CHUNK;
-        LMC_TRY(lmio_source_read_body(source, array->offset + done * size,
+    /* In Fortran order, some of the rows are a piece of each column. */
+    const int64_t piece = array->fortran_order && array->all_rows ? array->shape[0] : total;
+    const int64_t start = array->first_row * (array->fortran_order ? 1 : lmio_array_cols(array));
+    for (int64_t done = 0, count; done < total; done += count) {
+        const int64_t place = start + done / piece * array->all_rows + done % piece;
+        count = lmc_least(piece - done % piece, CHUNK);
+        LMC_TRY(lmio_source_read_body(source, array->offset + place * size,
                                       (size_t)count * (size_t)size, &raw));
         if (array->big_endian != (BYTE_ORDER == BIG_ENDIAN))
-            swap_bytes(&raw, size, count);
+            swap_bytes(&raw, size, (int)count);
         loss found;
-        const int lost = convert(&raw, count, array->number, how, &found);
+        const int lost = convert(&raw, (int)count, array->number, how, &found);
         if (lost >= 0)
             return LMIO_FAIL(LM_ERR_TYPE, source->path,
                              "element %" PRId64 "%s%.80s is %s, which %s cannot hold%s",
-                             done + lost, name ? " of " : "", name ? name : "", found.digits,
+                             place + lost, name ? " of " : "", name ? name : "", found.digits,
                              lm_type_name(how.type), found.remedy);
         if (lm_type_size(how.type) == 4) /* spelled out, so that each copy is one instruction */
             scatter((char *)&raw, done, count, &r, to.data, 4);

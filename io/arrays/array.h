@@ -43,7 +43,8 @@ typedef struct {
     bool big_endian, fortran_order;
     int rank;
     int64_t shape[LMIO_MAX_RANK];
-    int64_t offset; /* in the body */
+    int64_t offset;              /* in the body */
+    int64_t first_row, all_rows; /* if it is only some rows of the file's array; else 0 */
 } lmio_array;
 
 /* Appends an axis, if the limits allow. */
@@ -58,6 +59,7 @@ typedef struct {
     bool transposed;               /* the result is cols x rows */
     bool stacked;                  /* the result has a layer along the first of three axes */
     bool scaled;                   /* unsigned bytes are divided by 255 */
+    bool on_demand;                /* only the header is read, and the source stays open */
     const lm_table_options *table; /* for a file that is a table */
 } lmio_conversion;
 

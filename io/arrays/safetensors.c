@@ -2,7 +2,6 @@
 
 #include <endian.h>
 
-#include "array.h"
 #include "json.h"
 #include "window.h"
 

@@ -3,6 +3,8 @@
 #ifndef IO_DATASET_H
 #define IO_DATASET_H
 
+#include <private/range.h>
+
 #include "arrays/array.h"
 #include "tables/table.h"
 
@@ -39,6 +41,14 @@ struct lm_dataset {
     bool scaled;
     lmio_listing listing;
     lm_classes *classes;
+    lm_image_options images; /* as they were asked for */
+    lm_image_layout layout;  /* as they have turned out so far */
+
+    /* If it is read on demand, `samples` has no columns. */
+    bool on_demand;
+    lmio_source *source; /* of an array */
+    lm_type type;        /* that was asked of that */
+    lmc_range range;
 };
 
 /* A table, or else an array, from a file that is opened only once, since it may be a pipe. Both
@@ -46,8 +56,17 @@ struct lm_dataset {
 lm_status lmio_read_either(const char *path, lmio_conversion how, lm_table **table,
                            lm_dataset *data);
 
-/* A copy of its own, which takes over all that `data` has; NULL if the samples are invalid. */
+/* A copy of its own, which takes over all that `data` has; NULL if the samples are invalid. Data
+ * that is to be read on demand is first checked. */
 lm_dataset *lmio_dataset_keep(lm_dataset data, const char *path);
+
+/* A new matrix of the chosen samples, for data that is read on demand. */
+lm_mat lmio_dataset_fetch(lm_dataset data, const int64_t *chosen, int64_t count, lm_type type);
+
+/* lm_dataset_read_images; and a new matrix of some of them, which brings the layout up to date. */
+lm_dataset *lmio_dataset_of_images(const char *path, const lm_image_options *options,
+                                   bool on_demand);
+lm_mat lmio_read_images(lm_dataset *data, int64_t first, int64_t count);
 
 /* ---- Classes -------------------------------------------------------------------------------- */
 

@@ -19,14 +19,14 @@ lm_status lmio_examples_options(lm_examples_options *options, const lm_examples_
 
 /* ---- Data ----------------------------------------------------------------------------------- */
 
-static lm_status read_folder(lmio_corpus *c, const lm_image_options *given)
+static lm_status read_folder(lmio_corpus *c, const lm_examples_options *o)
 {
     lm_image_options images = lm_image_defaults();
-    LMC_TRY(lmc_take_options(&images, given, "lm_image_defaults"));
+    LMC_TRY(lmc_take_options(&images, o->images, "lm_image_defaults"));
     images.type = c->type;
     c->resized = c->kind == LM_DATA_IMAGES && images.height > 0;
     LMC_NEED(c->dataset = c->kind == LM_DATA_IMAGES
-                              ? lm_dataset_read_images(c->path, &images)
+                              ? lmio_dataset_of_images(c->path, &images, o->on_demand)
                               : lm_dataset_read_descriptors(c->path, c->type));
     c->count = lm_dataset_file_count(c->dataset);
     return LM_OK;
@@ -39,11 +39,11 @@ static lm_status read_data(lmio_corpus *c, const lm_examples_options *o, const l
     if (c->kind == LM_DATA_UNKNOWN && errno == ENOMEM)
         return LMIO_NO_MEMORY(c->path);
     if (c->kind == LM_DATA_IMAGES || c->kind == LM_DATA_DESCRIPTORS)
-        return read_folder(c, o->images);
+        return read_folder(c, o);
     /* A coding may take a large offset away, so it gets numbers before they are rounded. */
     const lm_type type = o->targets || (known && known->coding) ? LM_UNTYPED : c->type;
     const lmio_conversion how = {type, .transposed = true, .scaled = !o->targets,
-                                 .table = o->table};
+                                 .on_demand = o->on_demand && !o->targets, .table = o->table};
     lm_dataset array = {0};
     LMC_TRY(lmio_read_either(c->path, how, &c->table, &array));
     if (!c->table && o->targets && o->labeled) {
@@ -53,7 +53,7 @@ static lm_status read_data(lmio_corpus *c, const lm_examples_options *o, const l
         LMC_NEED(c->dataset = lmio_dataset_keep(array, c->path));
     }
     c->kind = c->table ? LM_DATA_TABLE : LM_DATA_ARRAY;
-    c->count = c->table ? lm_table_rows(c->table) : lm_cols(c->dataset->samples);
+    c->count = c->table ? lm_table_rows(c->table) : c->dataset->array.shape[0];
     return LM_OK;
 }
 

@@ -11,6 +11,8 @@ static lm_status list_files(lm_dataset *data, const char *path, lmio_file_kind k
 {
     const lmio_listing *listing = &data->listing;
     LMC_TRY(lmio_list(&data->listing, path, kind));
+    for (int64_t k = 0; k < listing->count; k++)
+        listing->files[k].start = k;
     if (listing->folder_count > 0)
         LMC_NEED(data->classes =
                      lm_classes_new((const char *const *)listing->folders, listing->folder_count));
@@ -33,69 +35,68 @@ static lm_status check_options(const lm_image_options *o)
     return lmio_check_real_type(o->type, "images", "pixels from 0 to 1");
 }
 
-typedef struct {
-    lm_image_options options;
-    lm_image_layout layout;
-    lmio_window out;
-    bool needs_colour; /* an image turned out to have it, after grey ones */
-} image_reading;
-
-static lm_status add_image(image_reading *r, const lmio_listing *listing, int64_t k,
-                           const lmio_image *image)
+/* The first file decides the layout. */
+static lm_status fit_image(lm_dataset *data, const lmio_image *image)
 {
-    const lm_image_options *o = &r->options;
-    lm_image_layout *layout = &r->layout;
-    const bool colour = o->channels ? o->channels == 3 : lmio_image_has_colour(image);
-    if (k == 0) {
+    const lm_image_options *o = &data->images;
+    lm_image_layout *layout = &data->layout;
+    if (!layout->channels)
         *layout = (lm_image_layout){o->height ? o->height : image->height,
-                                    o->width ? o->width : image->width, colour ? 3 : 1, o->planar};
-        LMC_TRY(lmio_window_new(&r->out, o->type == LM_UNTYPED ? LM_F32 : o->type,
-                                layout->height * layout->width * layout->channels, listing->count,
-                                "images"));
-    }
+                                    o->width ? o->width : image->width, 1, o->planar};
     if (!o->height && (image->height != layout->height || image->width != layout->width))
         return LMIO_FAIL(LM_ERR_SHAPE, image->path,
                          "it is %" PRId64 " high and %" PRId64 " wide, but %.80s is %" PRId64
                          " by %" PRId64 "; give a size to resize them to",
-                         image->height, image->width, listing->files[0].name, layout->height,
+                         image->height, image->width, data->listing.files[0].name, layout->height,
                          layout->width);
-    r->needs_colour = colour && layout->channels == 1;
-    return lmio_image_draw(image, *layout, &r->out, k);
+    if (layout->channels == 1 && (o->channels ? o->channels == 3 : lmio_image_has_colour(image)))
+        layout->channels = 3;
+    const int64_t count = data->listing.count, height = layout->height, width = layout->width;
+    data->array = layout->channels == 1 ? (lmio_array){.rank = 3, .shape = {count, height, width}}
+                  : layout->planar ? (lmio_array){.rank = 4, .shape = {count, 3, height, width}}
+                                   : (lmio_array){.rank = 4, .shape = {count, height, width, 3}};
+    return LM_OK;
 }
 
-static lm_mat read_images(image_reading *r, lmio_listing *listing)
+/* It starts again if an image turns out to have colour, after grey ones. */
+lm_mat lmio_read_images(lm_dataset *data, int64_t first, int64_t count)
 {
+    const lm_type type = data->images.type == LM_UNTYPED ? LM_F32 : data->images.type;
+    lmio_window out = {0};
     lm_status status = LM_OK;
-    for (int64_t k = 0; k < listing->count && !status && !r->needs_colour; k++) {
-        lmio_image image = {.path = listing->files[k].path};
-        listing->files[k].start = k;
-        status = lmio_image_read(&image);
-        if (!status)
-            status = add_image(r, listing, k, &image);
+    bool fits = true;
+    for (int64_t k = 0; k < count && !status && fits; k++) {
+        lmio_image image = {.path = data->listing.files[first + k].path};
+        if (!(status = lmio_image_read(&image)) && !(status = fit_image(data, &image)) && k == 0)
+            status = lmio_window_new(&out, type, lmio_array_cols(&data->array), count, "images");
+        if (!status && (fits = out.rows == lmio_array_cols(&data->array)))
+            status = lmio_image_draw(&image, data->layout, &out, k);
         free(image.pixels);
     }
-    const lm_mat samples = lmio_window_finish(&r->out, status);
-    if (status || !r->needs_colour)
+    const lm_mat samples = lmio_window_finish(&out, status);
+    if (fits)
         return samples;
     lm_free(samples);
-    *r = (image_reading){.options = r->options};
-    r->options.channels = 3;
-    return read_images(r, listing);
+    return lmio_read_images(data, first, count);
+}
+
+lm_dataset *lmio_dataset_of_images(const char *path, const lm_image_options *options,
+                                   bool on_demand)
+{
+    lm_dataset data = {.scaled = true, .images = defaults};
+    if (lmc_take_options(&data.images, options, "lm_image_defaults") || check_options(&data.images))
+        return NULL;
+    if (list_files(&data, path, LMIO_IMAGES) == LM_OK) {
+        data.array.shape[0] = data.listing.count;
+        data.on_demand = on_demand;
+        data.samples = on_demand ? LM_NONE : lmio_read_images(&data, 0, data.listing.count);
+    }
+    return lmio_dataset_keep(data, path);
 }
 
 lm_dataset *lm_dataset_read_images(const char *path, const lm_image_options *options)
 {
-    image_reading r = {.options = defaults};
-    if (lmc_take_options(&r.options, options, "lm_image_defaults") || check_options(&r.options))
-        return NULL;
-    lm_dataset data = {.scaled = true};
-    if (list_files(&data, path, LMIO_IMAGES) == LM_OK)
-        data.samples = read_images(&r, &data.listing);
-    const int64_t count = data.listing.count, height = r.layout.height, width = r.layout.width;
-    data.array = r.layout.channels == 1 ? (lmio_array){.rank = 3, .shape = {count, height, width}}
-                 : r.layout.planar ? (lmio_array){.rank = 4, .shape = {count, 3, height, width}}
-                                   : (lmio_array){.rank = 4, .shape = {count, height, width, 3}};
-    return lmio_dataset_keep(data, path);
+    return lmio_dataset_of_images(path, options, false);
 }
 
 /* ---- Descriptors ---------------------------------------------------------------------------- */
@@ -219,7 +220,7 @@ int64_t lm_dataset_file_start(const lm_dataset *data, int64_t file)
     if (!lmio_is_given(data, __func__) ||
         lmio_check_index(file, data->listing.count + 1, "start", __func__))
         return -1;
-    return file < data->listing.count ? data->listing.files[file].start : lm_cols(data->samples);
+    return file < data->listing.count ? data->listing.files[file].start : data->array.shape[0];
 }
 
 const lm_classes *lm_dataset_classes(const lm_dataset *data) { return LMIO_ASK(data, classes); }

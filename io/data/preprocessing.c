@@ -1,9 +1,6 @@
 /* What later data must share with the training data: learning, applying and saving it. */
 
-#include <private/range.h>
-
 #include "examples.h"
-#include "tables/coding.h"
 #include "window.h"
 
 struct lm_preprocessing {
@@ -12,7 +9,7 @@ struct lm_preprocessing {
     double divisor;
     lm_image_layout layout; /* all 0 unless the samples were images */
     bool resized;
-    lmio_range range;  /* of all values, after the divisor */
+    lmc_range range;   /* of all values, after the divisor */
     lm_coding *coding; /* NULL unless the data was a table */
 };
 
@@ -44,14 +41,6 @@ static lm_image_layout layout_of(const lm_dataset *data)
     lm_image_layout layout;
     const bool images = data && lm_dataset_rank(data) > 1 && lm_dataset_image_layout(data, &layout);
     return images ? layout : (lm_image_layout){0};
-}
-
-static lm_status measure_range(lm_mat m, lmio_range *range)
-{
-    lmc_range found;
-    const lm_status status = lmc_range_of(m, &found);
-    *range = (lmio_range){found.low, found.high};
-    return status;
 }
 
 static lm_preprocessing *of_coding(lm_coding *coding, lm_type type)
@@ -90,9 +79,14 @@ lm_preprocessing *lm_preprocessing_learn(const lm_examples *training,
     if (c->table)
         return learn_table(training, coding);
     const lm_mat samples = c->dataset->samples;
-    lm_preprocessing p = {lm_type_of(samples), lm_rows(samples), lm_dataset_divisor(c->dataset),
-                          layout_of(c->dataset), .resized = c->resized};
-    return measure_range(samples, &p.range) ? NULL : preprocessing_keep(p);
+    lm_preprocessing p = {lm_type_of(samples),   lm_rows(samples), lm_dataset_divisor(c->dataset),
+                          layout_of(c->dataset), c->resized,       .range = c->dataset->range};
+    if (!c->dataset->on_demand && lmc_range_of(samples, &p.range))
+        return NULL;
+    if (c->kind == LM_DATA_ARRAY && p.divisor > 1 && p.range.high < 1.5 / BYTE)
+        lm_warn(c->path, "it holds bytes of 0 and 1, which are divided by 255 as pixels are; save "
+                         "bits as booleans or floats");
+    return preprocessing_keep(p);
 }
 
 lm_preprocessing *lm_preprocessing_of_size(int64_t inputs, lm_type type)
@@ -165,7 +159,7 @@ lm_examples *lm_preprocessing_read(const lm_preprocessing *p, const char *path,
 /* Bytes are divided by 255 and other numbers are not, yet one may be training data and the other
  * come later. Their values show whether they are the same pixels. */
 static lm_status match_divisor(const lm_preprocessing *p, const lmio_corpus *c, lm_mat x,
-                               lmio_range *r)
+                               lmc_range *r)
 {
     const double divisor = c->dataset ? lm_dataset_divisor(c->dataset) : 1;
     if (divisor < p->divisor && r->low >= 0 && r->high <= BYTE &&
@@ -174,20 +168,20 @@ static lm_status match_divisor(const lm_preprocessing *p, const lmio_corpus *c, 
         if (fraction != 0)
             return isnan(fraction) ? lm_last_status() : LM_OK;
         lm_warn(c->path, "its values are divided by 255, as the training data's bytes were");
-        *r = (lmio_range){r->low / BYTE, r->high / BYTE};
+        *r = (lmc_range){r->low / BYTE, r->high / BYTE};
         return lm_div_assign(x, BYTE);
     }
     if (divisor > p->divisor && isnan(p->range.high))
         lm_warn(c->path, "it holds bytes, which are divided by 255, but the training data did not");
     else if (divisor > p->divisor && (p->range.high > 1.5 || r->high < 1.5 / BYTE)) {
-        *r = (lmio_range){r->low * BYTE, r->high * BYTE};
+        *r = (lmc_range){r->low * BYTE, r->high * BYTE};
         return lm_assign(x, c->kind == LM_DATA_ARRAY ? lm_floor(lm_add(lm_mul(x, BYTE), 0.5))
                                                      : lm_mul(x, BYTE));
     }
     return LM_OK;
 }
 
-static void compare_ranges(const lm_preprocessing *p, const lmio_corpus *c, lmio_range r)
+static void compare_ranges(const lm_preprocessing *p, const lmio_corpus *c, lmc_range r)
 {
     const bool tiny =
         fmax(-r.low, r.high) < fmax(-p->range.low, p->range.high) / 50 && r.low < r.high;
@@ -201,10 +195,10 @@ static void compare_ranges(const lm_preprocessing *p, const lmio_corpus *c, lmio
 /* For numbers that no column's range is known for. It frees x if it fails. */
 static lm_mat review(const lm_preprocessing *p, const lmio_corpus *c, lm_mat x)
 {
-    lmio_range r;
+    lmc_range r;
     if (!lm_valid(x) || !c->is_later || p->divisor == 0)
         return x;
-    if (measure_range(x, &r) || match_divisor(p, c, x, &r))
+    if (lmc_range_of(x, &r) || match_divisor(p, c, x, &r))
         return lmc_result(x, lm_last_status());
     compare_ranges(p, c, r);
     return x;
@@ -239,10 +233,12 @@ static int64_t start_of(const lmio_corpus *c, int64_t origin)
     return c->kind == LM_DATA_DESCRIPTORS ? lm_dataset_file_start(c->dataset, origin) : origin;
 }
 
-static lm_mat take_samples(const lm_preprocessing *p, const lm_examples *examples)
+static lm_mat samples_of(const lm_examples *examples, lm_type type)
 {
     const lmio_corpus *c = examples->corpus;
     const int64_t *origins = examples->origins;
+    if (c->dataset->on_demand)
+        return lmio_dataset_fetch(*c->dataset, origins, examples->count, type);
     int64_t count = 0;
     for (int64_t k = 0; k < examples->count; k++)
         count += start_of(c, origins[k] + 1) - start_of(c, origins[k]);
@@ -252,12 +248,16 @@ static lm_mat take_samples(const lm_preprocessing *p, const lm_examples *example
         for (int64_t j = start_of(c, origins[k]); j < start_of(c, origins[k] + 1); j++)
             lmio_window_set(&out, 0, place++, (double)j);
     LM_AUTO const lm_mat indices = lmio_window_finish(&out, status);
-    if (status)
-        return lm_invalid();
-    const lm_expr chosen = lm_take_cols(c->dataset->samples, indices);
+    return status ? lm_invalid()
+                  : lm_eval(lm_cast(lm_take_cols(c->dataset->samples, indices), type));
+}
+
+static lm_mat take_samples(const lm_preprocessing *p, const lm_examples *examples)
+{
+    const lmio_corpus *c = examples->corpus;
     if (!p->coding)
-        return review(p, c, lm_eval(lm_cast(chosen, p->type)));
-    const lm_mat whole = lm_eval(lm_cast(chosen, LM_F64));
+        return review(p, c, samples_of(examples, p->type));
+    const lm_mat whole = samples_of(examples, LM_F64);
     LM_AUTO const lm_mat x = lm_rows(whole) == p->inputs ? review(p, c, whole) : whole;
     return lm_valid(x) ? lmio_coding_apply_samples(p->coding, x, p->type, c->path) : lm_invalid();
 }
@@ -276,7 +276,7 @@ static lm_mat take_rows(const lm_preprocessing *p, const lmio_corpus *c, const l
     if (!p->coding)
         return review(p, c, lm_table_samples(rows, c->inputs, c->input_count, p->type));
     lmio_surprises found = {0};
-    const lm_mat x = lmio_coding_apply(p->coding, rows, p->type, &found);
+    const lm_mat x = lmio_coding_apply(p->coding, rows, c->table, p->type, &found);
     if (!lm_valid(x) || !c->is_later)
         return x;
     char range[100] = " lies far outside the range seen in training";
@@ -311,7 +311,8 @@ lm_status lm_preprocessing_unseen(const lm_preprocessing *p, const lm_examples *
     if (!status && p->coding && examples->corpus->table) {
         LMIO_AUTO_TABLE lm_table *rows = lmio_examples_rows(examples);
         LM_AUTO const lm_mat x =
-            rows ? lmio_coding_apply(p->coding, rows, p->type, &found) : lm_invalid();
+            rows ? lmio_coding_apply(p->coding, rows, examples->corpus->table, p->type, &found)
+                 : lm_invalid();
         status = lmc_made(x);
     }
     *count = found.unseen.count;
@@ -385,7 +386,7 @@ lm_preprocessing *lm_model_file_preprocessing(const lm_model_file *file, const c
                      &channels, "planar", &planar, "resized", &resized) &&
         (bits == 32 || bits == 64) && inputs >= 0 && height >= 0 && width >= 0;
     const json_t *names = json_object_get(saved, "names"), *label = json_object_get(saved, "label");
-    const lmio_range range = lmio_range_of(json_object_get(saved, "range"));
+    const lmc_range range = lmio_range_of(json_object_get(saved, "range"));
     lm_status status = whole ? LM_OK : LM_ERR_FORMAT;
     lm_coding *coding =
         whole && !coded && (names || label) ? coding_of_names(names, label, inputs, &status) : NULL;

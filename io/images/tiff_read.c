@@ -1,7 +1,6 @@
 /* TIFF files as grey or colour images. */
 #include <tiffio.h>
 
-#include "common.h"
 #include "image.h"
 
 enum { MAX_BLOCK = 1 << 30 }; /* bytes */

@@ -15,12 +15,12 @@ void lm_coding_free(lm_coding *coding)
 
 int64_t lm_coding_units(const lm_coding *coding) { return LMIO_ASK(coding, units); }
 
-lmio_range lmio_range_of(const json_t *saved)
+lmc_range lmio_range_of(const json_t *saved)
 {
     const json_t *low = json_array_get(saved, 0), *high = json_array_get(saved, 1);
     return json_is_number(low) && json_is_number(high)
-               ? (lmio_range){json_number_value(low), json_number_value(high)}
-               : (lmio_range){NAN, NAN};
+               ? (lmc_range){json_number_value(low), json_number_value(high)}
+               : (lmc_range){NAN, NAN};
 }
 
 static lm_status take_thresholds(lmio_input *in, const json_t *list)

@@ -15,6 +15,8 @@
 
 #include <lazymat/examples.h>
 
+#include <private/range.h>
+
 #include "json.h"
 #include "table.h"
 
@@ -60,11 +62,6 @@ typedef struct {
     const char *name;
 } lmio_place;
 
-/* Of the training data's values; NaN if it is not known. */
-typedef struct {
-    double low, high;
-} lmio_range;
-
 typedef struct {
     lmio_place place;
     int64_t first, units;
@@ -74,7 +71,7 @@ typedef struct {
     double mean, deviation;
     const char *unit;
     const json_t *fill; /* or NULL */
-    lmio_range range;
+    lmc_range range;    /* of the training data's values; NaN if it is not known */
 } lmio_input;
 
 struct lm_coding {
@@ -82,7 +79,7 @@ struct lm_coding {
     int has_header;
     json_int_t columns;
     lmio_place label;
-    lmio_range range; /* of all numbers together, and 0 */
+    lmc_range range; /* of all numbers together, and 0 */
     int64_t count, units;
     lmio_input inputs[];
 };
@@ -91,10 +88,10 @@ struct lm_coding {
 lm_coding *lmio_coding_make(json_t *saved, lm_status *status);
 
 /* NaN unless `saved` is a list of two numbers. */
-lmio_range lmio_range_of(const json_t *saved);
+lmc_range lmio_range_of(const json_t *saved);
 
 /* Whether a value lies further outside a range than that is wide. */
-static inline bool lmio_is_far(double x, lmio_range r)
+static inline bool lmio_is_far(double x, lmc_range r)
 {
     return r.low < r.high && (x < r.low - (r.high - r.low) || x > r.high + (r.high - r.low));
 }
@@ -118,7 +115,7 @@ lm_status lmio_coding_find(const lm_coding *coding, const lm_table *table, int64
 /* Some cells of a table, and the place of the first. */
 typedef struct {
     int64_t count, row, column;
-    lmio_range range;
+    lmc_range range;
 } lmio_cell_count;
 
 /* What training did not prepare a coding for. All zero is nothing. */
@@ -126,9 +123,9 @@ typedef struct {
     lmio_cell_count unseen, recased, far, filled;
 } lmio_surprises;
 
-/* As lm_coding_apply. */
-lm_mat lmio_coding_apply(const lm_coding *coding, const lm_table *table, lm_type type,
-                         lmio_surprises *surprises);
+/* As lm_coding_apply, for some rows of `whole`, whose others may show how to read their dates. */
+lm_mat lmio_coding_apply(const lm_coding *coding, const lm_table *table, const lm_table *whole,
+                         lm_type type, lmio_surprises *surprises);
 
 /* The same for the samples of an array, whose values go by place. */
 lm_mat lmio_coding_apply_samples(const lm_coding *coding, lm_mat samples, lm_type type,

@@ -118,7 +118,7 @@ typedef struct {
     lmio_surprises *surprises;
 } encoder;
 
-static void note(lmio_cell_count *cells, int64_t row, int64_t column, lmio_range range)
+static void note(lmio_cell_count *cells, int64_t row, int64_t column, lmc_range range)
 {
     if (cells->count++ == 0)
         *cells = (lmio_cell_count){1, row, column, range};
@@ -164,8 +164,8 @@ static lm_status encode_value(const encoder *e, const lmio_input *in, int64_t ro
                         x);
 }
 
-lm_mat lmio_coding_apply(const lm_coding *coding, const lm_table *table, lm_type type,
-                         lmio_surprises *surprises)
+lm_mat lmio_coding_apply(const lm_coding *coding, const lm_table *table, const lm_table *whole,
+                         lm_type type, lmio_surprises *surprises)
 {
     const char *path = table->cells->path;
     LMC_AUTO int64_t *columns = lmio_allocate(coding->count, sizeof *columns, path);
@@ -174,7 +174,7 @@ lm_mat lmio_coding_apply(const lm_coding *coding, const lm_table *table, lm_type
     if (!formats || lmio_coding_find(coding, table, columns))
         return lm_invalid();
     for (int64_t k = 0; k < coding->count; k++)
-        formats[k] = lmio_column_format(table, columns[k], coding->inputs[k].unit);
+        formats[k] = lmio_column_format(whole, columns[k], coding->inputs[k].unit);
     encoder e = {.table = table, .surprises = surprises};
     lm_status status = lmio_window_new(&e.out, type == LM_UNTYPED ? LM_F32 : type, coding->units,
                                        table->count, path);
@@ -193,7 +193,7 @@ lm_mat lm_coding_apply(const lm_coding *coding, const lm_table *table, lm_type t
     if (!lmio_is_given(coding, __func__) || lmio_table_check(table, __func__) ||
         lmio_check_real_type(type, __func__, "a model's inputs"))
         return lm_invalid();
-    return lmio_coding_apply(coding, table, type, &(lmio_surprises){0});
+    return lmio_coding_apply(coding, table, table, type, &(lmio_surprises){0});
 }
 
 lm_mat lmio_coding_apply_samples(const lm_coding *coding, lm_mat samples, lm_type type,

@@ -12,7 +12,7 @@ typedef struct {
     const uint8_t *roles;
     bool pixels;
     double *values; /* room for a column */
-    lmio_range range;
+    lmc_range range;
     json_t *inputs;
 } learner;
 
@@ -113,7 +113,7 @@ static bool is_f32_spelling(double narrow, double wide)
 }
 
 /* As in lm_feature_statistics. Whole numbers that the type holds exactly were not rounded. */
-static bool differ_by_rounding(const double *x, int64_t count, lmio_range r, const char *unit)
+static bool differ_by_rounding(const double *x, int64_t count, lmc_range r, const char *unit)
 {
     const double size = fmax(-r.low, r.high), width = r.high - r.low,
                  noise = 16 * DBL_EPSILON * size;
@@ -128,7 +128,7 @@ static bool differ_by_rounding(const double *x, int64_t count, lmio_range r, con
 }
 
 /* In units of half the range, so that nothing overflows or vanishes. */
-static void measure(const double *x, int64_t count, lmio_range r, double *mean, double *deviation)
+static void measure(const double *x, int64_t count, lmc_range r, double *mean, double *deviation)
 {
     const double unit = r.high / 2 - r.low / 2, centre = r.low + unit;
     double shift = 0, squares = 0;
@@ -149,10 +149,10 @@ static bool is_word(const char *text)
 
 /* Fills l->values with those that are not missing. */
 static lm_status read_values(const learner *l, int64_t column, lmio_format *format, int64_t *count,
-                             lmio_range *range)
+                             lmc_range *range)
 {
     const lm_table *table = l->table;
-    *range = (lmio_range){INFINITY, -INFINITY};
+    *range = (lmc_range){INFINITY, -INFINITY};
     *count = 0;
     for (int64_t i = 0; i < table->count; i++) {
         const char *text = lmio_cell(table, i, column);
@@ -165,7 +165,7 @@ static lm_status read_values(const learner *l, int64_t column, lmio_format *form
                                  text, lmio_is_moment(format->unit) ? format->unit : "number");
         double *x = &l->values[(*count)++];
         LMC_TRY(lmio_table_value(table, i, column, format, x));
-        *range = (lmio_range){fmin(range->low, *x), fmax(range->high, *x)};
+        *range = (lmc_range){fmin(range->low, *x), fmax(range->high, *x)};
     }
     return *count > 0 ? LM_OK : refuse_empty(table, column);
 }
@@ -181,9 +181,9 @@ static lm_status learn_numbers(learner *l, int64_t column, json_t *input)
     const lm_number_coding how = l->options.numbers;
     lmio_format format = lmio_column_format(l->table, column, NULL);
     int64_t count;
-    lmio_range r;
+    lmc_range r;
     LMC_TRY(read_values(l, column, &format, &count, &r));
-    l->range = (lmio_range){fmin(l->range.low, r.low), fmax(l->range.high, r.high)};
+    l->range = (lmc_range){fmin(l->range.low, r.low), fmax(l->range.high, r.high)};
     const bool constant = differ_by_rounding(l->values, count, r, format.unit);
     r.high = constant ? r.low : r.high;
     double mean, deviation;

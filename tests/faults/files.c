@@ -83,6 +83,7 @@ static void run_examples(void)
     STEP(made(own.classes = lm_model_file_classes(own.file, "classes")));
     STEP(made(own.preprocessing = lm_model_file_preprocessing(own.file, "preprocessing")));
     lm_examples_free(own.read);
+    options.on_demand = true;
     STEP(made(own.read = lm_preprocessing_read(own.preprocessing, source.path, &options)));
     STEP(hold(&labels, lm_examples_labels(own.read, own.classes)));
     STEP(result_in(labels));

@@ -211,6 +211,47 @@ static void numbers_too_far_for_the_type_are_refused(void **state)
     lm_table_free(wide), lm_table_free(narrow);
 }
 
+/* More than one block of them, in either order of the file. */
+static void an_array_on_demand_gives_the_chosen_samples(void **state)
+{
+    (void)state;
+    enum { SAMPLES = 300, VALUES_EACH = 4100 };
+    static float values[SAMPLES * VALUES_EACH];
+    const int64_t chosen[] = {3, 4, 6, 280, 299, 0, 0};
+    lm_examples_options options = lm_examples_defaults();
+    options.on_demand = true;
+    for (int k = 0; k < SAMPLES * VALUES_EACH; k++)
+        values[k] = (float)k;
+    for (int fortran = 0; fortran < 2; fortran++) {
+        put_npy("x.npy", "<f4", fortran, "(300, 4100)", values, sizeof values);
+        lm_examples *all = lm_examples_read("x.npy", &options);
+        assert_true(lm_get_stats().bytes_in_use < sizeof values / 100);
+        lm_examples *some = lm_examples_select(all, chosen, COUNT(chosen));
+        lm_preprocessing *p = lm_preprocessing_learn(all, NULL);
+        LM_AUTO const lm_mat x = lm_preprocessing_apply(p, some);
+        for (int64_t j = 0; j < (int64_t)COUNT(chosen); j++)
+            for (int64_t i = 0; i < VALUES_EACH; i += 1366)
+                assert_int_equal(lm_get(x, i, j),
+                                 fortran ? i * SAMPLES + chosen[j] : chosen[j] * VALUES_EACH + i);
+        lm_examples_free(all), lm_examples_free(some), lm_preprocessing_free(p);
+    }
+    values[290 * VALUES_EACH + 7] = NAN;
+    put_npy("x.npy", "<f4", false, "(300, 4100)", values, sizeof values);
+    assert_null_with(lm_examples_read("x.npy", &options), LM_ERR_NOT_FINITE,
+                     "value 7 of sample 290 is NaN");
+}
+
+static void other_rows_show_how_to_read_a_date(void **state)
+{
+    (void)state;
+    lm_examples *all =
+        lm_examples_read(put_text("t.csv", "day,kind\n13/01/1970,a\n01/02/1970,b\n"), NULL);
+    lm_examples *second = lm_examples_select(all, &(int64_t){1}, 1);
+    lm_preprocessing *p = lm_preprocessing_learn(all, NULL);
+    take_matrix(lm_preprocessing_apply(p, second), LM_F64, 1, 1, VALUES(31));
+    lm_examples_free(all), lm_examples_free(second), lm_preprocessing_free(p);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -223,6 +264,8 @@ int main(int argc, char **argv)
         FILE_TEST(descriptors_stay_with_their_file),
         FILE_TEST(labels_and_maps_of_the_wrong_form_are_refused),
         FILE_TEST(numbers_too_far_for_the_type_are_refused),
+        FILE_TEST(an_array_on_demand_gives_the_chosen_samples),
+        FILE_TEST(other_rows_show_how_to_read_a_date),
     };
     return HARNESS_RUN(argv, tests);
 }

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <jpeglib.h>
+#include <lazymat/examples.h>
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
@@ -312,6 +313,24 @@ static void a_folder_for_each_class(void **state)
                  "stray.png: it has no class");
 }
 
+static void images_on_demand_have_colour_if_any_has(void **state)
+{
+    (void)state;
+    make_folders((const char *[]){"d", NULL});
+    put_dot("d/1.png", 255);
+    put_dot("d/2.png", 0);
+    put_png("d/3.png", 1, 1, PNG_FORMAT_RGB, PIXELS(0, 255, 0));
+    lm_examples_options options = lm_examples_defaults();
+    options.on_demand = true;
+    lm_examples *all = lm_examples_read("d", &options);
+    lm_examples *some = lm_examples_select(all, (int64_t[]){2, 0}, 2);
+    lm_preprocessing *p = lm_preprocessing_learn(all, NULL);
+    take_matrix(lm_preprocessing_apply(p, some), LM_F32, 3, 2, VALUES(0, 1, 1, 1, 0, 1));
+    put_png("d/1.png", 1, 2, PNG_FORMAT_GRAY, PIXELS(0, 0));
+    assert_fails(status_of_matrix(lm_preprocessing_apply(p, some)), LM_ERR_SHAPE, "d/1.png");
+    lm_examples_free(all), lm_examples_free(some), lm_preprocessing_free(p);
+}
+
 static void descriptors(void **state)
 {
     (void)state;
@@ -350,6 +369,7 @@ int main(void)
         FILE_TEST(damage_is_named_and_nothing_is_printed),
         FILE_TEST(a_header_cannot_claim_more_than_its_file_holds),
         FILE_TEST(a_folder_for_each_class),
+        FILE_TEST(images_on_demand_have_colour_if_any_has),
         FILE_TEST(descriptors),
     };
     return HARNESS_RUN_ONCE(tests);
