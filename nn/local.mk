@@ -21,7 +21,7 @@ nn_libnn_la_SOURCES = \
     nn/models/classes.c \
     nn/models/cnn.c \
     nn/models/components.c \
-    nn/models/linear_start.c nn/models/linear_start.h \
+    nn/models/linear_start.c \
     nn/models/logistic.c nn/models/logistic.h \
     nn/models/model.c \
     nn/models/scaling.c \

@@ -9,6 +9,18 @@ lm_status lmn_value(lm_expr x, double *value)
     return lm_valid(m) ? lm_to_col_major(m, value) : lm_last_status();
 }
 
+double *lmn_values_of(lm_mat m)
+{
+    const bool is_f64 = lm_type_of(m) == LM_F64;
+    LM_AUTO const lm_mat widened = is_f64 ? LM_NONE : lm_eval(lm_cast(m, LM_F64));
+    double *values =
+        is_f64 || lm_valid(widened) ? lmc_allocate(lm_rows(m) * lm_cols(m), sizeof *values) : NULL;
+    if (!values || lm_to_col_major(is_f64 ? m : widened, values) == LM_OK)
+        return values;
+    free(values);
+    return NULL;
+}
+
 lm_expr lmn_nan_unless_finite(lm_mat m) { return lm_sum(lm_sub(m, m)); }
 
 lm_rng *lmn_rng_at(lm_rng_state state)
@@ -70,22 +82,11 @@ lm_status lmn_check_classes(const char *caller, int64_t classes)
                     classes);
 }
 
-static lm_expr is_not_finite(lm_mat m) { return lm_cast(lm_ne(lm_sub(m, m), 0), LM_F64); }
-
 lm_status lm_check_finite(lm_mat samples, const char *name)
 {
-    double row, col;
-    lmc_range range;
     LMC_TRY(lmc_require(name, __func__, "name"));
     LMC_TRY(lmc_check_matrix(name, "samples", samples));
-    LMC_TRY(lmc_range_of(samples, &range));
-    if ((isfinite(range.low) && isfinite(range.high)) || !lm_rows(samples) || !lm_cols(samples))
-        return LM_OK;
-    LMC_TRY(lmn_value(lm_rowwise_argmax(lm_colwise_max(is_not_finite(samples))), &col));
-    LMC_TRY(lmn_value(lm_colwise_argmax(is_not_finite(lm_col(samples, (int64_t)col))), &row));
-    const bool is_nan = isnan(lm_get(samples, (int64_t)row, (int64_t)col));
-    return lm_raise(LM_ERR_NOT_FINITE, "%s: value %.0f of sample %.0f is %s (counting from 0)",
-                    name, row, col, is_nan ? "NaN" : "infinite");
+    return lmc_finite_range(samples, name, 0, &(lmc_range){0});
 }
 
 lm_mat lmn_cols_from(lm_mat m, int64_t first, int64_t most)

@@ -2,7 +2,6 @@
 #ifndef LMN_SUPPORT_H
 #define LMN_SUPPORT_H
 
-#include <lazymat/cluster.h>
 #include <lazymat/nn.h>
 #include <private/kinds.h>
 #include <private/store.h>
@@ -22,6 +21,9 @@ extern const lmc_kind lmn_net_kind, lmn_autoencoder_kind, lmn_logistic_kind, lmn
 
 /* lm_value for results that may be NaN without an error. */
 lm_status lmn_value(lm_expr x, double *value);
+
+/* m's elements as doubles, column by column, for the caller to free; or NULL. */
+double *lmn_values_of(lm_mat m);
 
 /* A 1 x 1 that is 0 if all of m is finite, else NaN. */
 lm_expr lmn_nan_unless_finite(lm_mat m);

@@ -94,6 +94,7 @@ typedef struct {
     lm_distortion distortion; /* none */
     lm_mat filters;           /* LM_NONE; or a first layer, as lm_net_add_filters takes it */
     lm_sliding_window filter_window;
+    lm_cluster_use cluster; /* LM_SAME_SAMPLES */
 } lm_cnn_options;
 
 LM_API void lm_cnn_options_init(lm_cnn_options *options, size_t size);

@@ -43,6 +43,8 @@ typedef struct {
     lm_preprocessing *preprocessing;
     lm_classes *classes; /* or NULL */
     bool bare; /* its file had no preprocessing, so it got one that takes samples as they are */
+    /* LM_OWN_SAMPLES makes lm_prepare keep only this member's part. It is not saved. */
+    lm_cluster_use cluster;
 } lm_model;
 
 /* Frees what it holds, and leaves zeros. */
@@ -66,10 +68,20 @@ typedef struct {
     lm_bags bags;              /* the same, as a codebook takes them */
     const lm_classes *classes; /* the model's; NULL if it has none or the examples have no labels */
     lm_mat labels;             /* with classes: 1 x examples, f64, and -1 for an unknown class */
+
+    /* For the options of making and training a model. With LM_OWN_SAMPLES, `samples` and `bags` are
+     * only this member's part of the examples. `own_labels` is a view of the labels of `samples`.
+     */
+    lm_cluster_use cluster;
+    lm_mat own_labels;
 } lm_prepared;
 
 /* Applies a model's preprocessing and classes, which is all that it needs to have yet. `data` takes
- * over the examples: clear it also after a failure. NULL examples pass on their error. */
+ * over the examples: clear it also after a failure. NULL examples pass on their error.
+ *
+ * For parts, all members of a cluster pass the same examples, which are best read `on_demand`. They
+ * then also score and cross-validate together, and each gets the outcomes of all. Descriptors, and
+ * fewer examples than members, are kept whole. */
 LM_API lm_status lm_prepare(lm_prepared *data, const lm_model *model, lm_examples *examples);
 LM_API void lm_prepared_clear(lm_prepared *data);
 
@@ -82,7 +94,7 @@ typedef enum {
 } lm_result;
 
 /* Whether it has that result, which is never an error; and a new matrix of it, with a column for
- * each example. */
+ * each example that `data` has the samples of. */
 LM_API bool lm_model_gives(const lm_model *model, lm_result result);
 LM_BUILDER lm_mat lm_model_apply(const lm_model *model, lm_result result, const lm_prepared *data);
 
@@ -107,7 +119,8 @@ typedef struct {
     uint64_t seed;
 } lm_validation;
 
-/* Sets the kind and the network of `model`, and trains that. `held_out` is only for watching. */
+/* Sets the kind and the network of `model`, and trains that. `held_out` is only for watching,
+ * and is whole in every member. */
 typedef lm_status (*lm_fold_learner)(lm_model *model, const lm_prepared *training,
                                      const lm_prepared *held_out, void *context);
 

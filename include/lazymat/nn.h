@@ -82,7 +82,9 @@ typedef bool (*lm_progress_callback)(const lm_progress *progress, void *context)
  * with the same options, and start from member 0's weights. Each works on a part of every
  * minibatch, and all end with the model that one process would reach, up to the order of sums. The
  * callback runs on each, and stops all if it stops one. A checkpoint suits any number of members.
- */
+ *
+ * A model that takes a scale or biases from its data has this option too. With LM_OWN_SAMPLES the
+ * members make it together, and each gets the model of all the data. */
 typedef enum {
     LM_SAME_SAMPLES, /* each passes all of the data */
     LM_OWN_SAMPLES,  /* each passes a part, of at least 1 sample; the data is these side by side */
@@ -217,6 +219,7 @@ typedef struct {
     /* false: one scale for all features, which suits pixels and keeps their weight in the error.
      * true: each feature by its own deviation, which suits features in different units. */
     bool standardize;
+    lm_cluster_use cluster; /* LM_SAME_SAMPLES */
 } lm_autoencoder_options;
 
 LM_API void lm_autoencoder_options_init(lm_autoencoder_options *options, size_t size);
@@ -303,8 +306,9 @@ typedef struct lm_logistic lm_logistic;
 
 /* Start from lm_logistic_defaults(). A NULL pointer means the defaults. */
 typedef struct {
-    size_t size;      /* set by lm_logistic_defaults */
-    bool standardize; /* false; as in lm_autoencoder_options */
+    size_t size;            /* set by lm_logistic_defaults */
+    bool standardize;       /* false; as in lm_autoencoder_options */
+    lm_cluster_use cluster; /* LM_SAME_SAMPLES */
 } lm_logistic_options;
 
 LM_API void lm_logistic_options_init(lm_logistic_options *options, size_t size);

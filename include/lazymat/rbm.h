@@ -26,6 +26,7 @@ typedef struct {
     uint64_t seed;            /* 0; decides the first weights */
     lm_visible_units visible; /* LM_BINARY_UNITS */
     double deviation; /* each Gaussian unit's first s; 0: the root of the data's mean variance */
+    lm_cluster_use cluster; /* LM_SAME_SAMPLES */
 } lm_rbm_options;
 
 LM_API void lm_rbm_options_init(lm_rbm_options *options, size_t size);

@@ -4,6 +4,7 @@
 #include <private/fields.h>
 
 #define FIELD(member) LMC_FIELD(OPTIONS, member)
+#define CLUSTER FIELD(cluster), .choices = "same-samples|own-samples|alone", .incidental = true
 
 /* ---- Gradient descent, and the models that it trains ---------------------------------------- */
 
@@ -23,7 +24,7 @@ static const lmc_field train[] = {
     {FIELD(beta2), LMC_FRACTION, .usual = 0.999},
     {FIELD(epsilon), LMC_POSITIVE, .usual = 1e-8},
     {FIELD(report_every), LMC_AT_LEAST(1), .usual = 100, .incidental = true},
-    {FIELD(cluster), .choices = "same-samples|own-samples|alone", .incidental = true},
+    {CLUSTER},
     {0}};
 const lmc_options lmc_train_options = {"lm_train_defaults", sizeof(OPTIONS), train};
 #undef OPTIONS
@@ -35,13 +36,14 @@ static const lmc_field autoencoder[] = {
     {FIELD(standardize),
      .help =
          "Scale each feature by its own deviation, for tables whose columns have different units"},
+    {CLUSTER},
     {0}};
 const lmc_options lmc_autoencoder_options = {"lm_autoencoder_defaults", sizeof(OPTIONS),
                                              autoencoder};
 #undef OPTIONS
 
 #define OPTIONS lm_logistic_options
-static const lmc_field logistic[] = {{FIELD(standardize)}, {0}};
+static const lmc_field logistic[] = {{FIELD(standardize)}, {CLUSTER}, {0}};
 const lmc_options lmc_logistic_options = {"lm_logistic_defaults", sizeof(OPTIONS), logistic};
 #undef OPTIONS
 
@@ -55,6 +57,7 @@ static const lmc_field cnn[] = {
      .help = "In training, bend each image by about X pixels at random"},
     {FIELD(distortion.smoothness), LMC_POSITIVE,
      .help = "The width of --elastic's bends in pixels (default: 4)"},
+    {CLUSTER},
     {0}};
 const lmc_options lmc_cnn_options = {"lm_cnn_defaults", sizeof(OPTIONS), cnn};
 #undef OPTIONS
@@ -67,6 +70,7 @@ static const lmc_field rbm[] = {
      .help = "Binary units take values from 0 to 1, and Gaussian ones any (default: binary; for a "
              "codebook, whichever suits the data)"},
     {FIELD(deviation), LMC_POSITIVE, .help = "Of Gaussian units (default: the data's own)"},
+    {CLUSTER},
     {0}};
 const lmc_options lmc_rbm_options = {"lm_rbm_defaults", sizeof(OPTIONS), rbm};
 #undef OPTIONS

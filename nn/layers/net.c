@@ -12,10 +12,10 @@ lm_status lmn_net_init(lm_net *net, const char *caller, lm_type type, lm_image_l
 }
 
 lm_status lmn_net_for(const char *caller, const char *name, lm_net *net, lm_mat data, uint64_t seed,
-                      bool standardize)
+                      bool standardize, lm_cluster_use use)
 {
     LMC_TRY(lmn_check_learnable(caller, name, data));
-    LMC_TRY(lmn_scaling_fit(&net->scaling, data, standardize));
+    LMC_TRY(lmn_scaling_fit(&net->scaling, data, standardize, use));
     const lm_image_layout input = {1, 1, lm_rows(data), true};
     return lmn_net_init(net, caller, lmc_real_type(data), input, seed);
 }

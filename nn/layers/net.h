@@ -14,7 +14,7 @@ typedef struct {
 
 /* The features' means, and three times the root of their mean variance or, with `each_feature`, of
  * their own. Free both also after these fail. */
-lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature);
+lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature, lm_cluster_use use);
 lm_status lmn_scaling_set(lmn_scaling *scaling, lm_type type, lm_mat mean, lm_expr scale);
 
 /* Of each row of deviations, whose squares need not fit their type. */
@@ -45,7 +45,12 @@ lm_status lmn_net_init(lm_net *net, const char *caller, lm_type type, lm_image_l
 
 /* The same for a model of plain features, which takes its type, size and scaling from them. */
 lm_status lmn_net_for(const char *caller, const char *name, lm_net *net, lm_mat data, uint64_t seed,
-                      bool standardize);
+                      bool standardize, lm_cluster_use use);
+
+/* Makes an untrained autoencoder's net compute the principal components of its scaled data, if they
+ * leave little of it unexplained. The weights then differ so much in size that only Adam, and only
+ * on all layers together, can go on from them. */
+lm_status lmn_start_from_components(const lmn_run *run, const lm_net *net, lm_mat data);
 
 /* Keeps a model's scaling of each input or channel, after its network. */
 lm_status lmn_keep_scaled(lmc_part part, lm_net *net, bool by_channel);

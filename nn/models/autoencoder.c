@@ -1,7 +1,6 @@
 /* An autoencoder is a scaling and a network, whose first half encodes and second half decodes. */
 
 #include "layers/net.h"
-#include "linear_start.h"
 #include "train/learner.h"
 
 struct lm_autoencoder {
@@ -39,7 +38,8 @@ static lm_status build(lm_autoencoder *model, lm_mat data, const int64_t *hidden
     if (depth < 1 || depth > LMN_MAX_LAYERS / 2)
         return lm_raise(LM_ERR_ARGUMENT, "%s: the depth must be from 1 to %d, not %d", caller,
                         LMN_MAX_LAYERS / 2, depth);
-    LMC_TRY(lmn_net_for(caller, "data", model->net, data, options.seed, options.standardize));
+    LMC_TRY(lmn_net_for(caller, "data", model->net, data, options.seed, options.standardize,
+                        options.cluster));
     for (int l = 0; l < depth; l++)
         LMC_TRY(lm_net_add_dense(model->net, hidden[l], options.activation));
     for (int l = depth - 2; l >= 0; l--)
@@ -47,7 +47,7 @@ static lm_status build(lm_autoencoder *model, lm_mat data, const int64_t *hidden
     LMC_TRY(lm_net_add_dense(model->net, lm_rows(data), LM_IDENTITY));
 
     /* With no weights, a constant feature comes out exact, and so has no gradient to disturb it. */
-    LMC_LET(statistics, lm_feature_statistics(data));
+    LMC_LET(statistics, lmn_statistics(data, options.cluster));
     return lm_mul_assign(lmn_last_layer(decoder(model))->W,
                          lm_cast(lm_gt(lm_col(statistics, 1), 0), model->net->type));
 }
@@ -90,7 +90,7 @@ lm_status lm_autoencoder_train(lm_autoencoder *model, lm_mat data, const lm_trai
     LM_AUTO lm_mat x = LM_NONE;
     LMC_TRY(begin_training(__func__, model, data, false, options, &run, &x));
     if (run.options.optimizer == LM_ADAM && !run.options.resume)
-        LMC_TRY(lmn_start_from_components(model->net, x));
+        LMC_TRY(lmn_start_from_components(&run, model->net, x));
     return lmn_train_chain(&run, "autoencoder", lmn_chain_of(model->net), LM_SQUARED_ERROR, x,
                            LM_NONE);
 }

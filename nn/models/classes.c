@@ -3,20 +3,8 @@
 
 static int64_t length_of(lm_mat v) { return lm_rows(v) * lm_cols(v); }
 
-/* Its elements, to be freed, or NULL. Labels and counts are few, and are mostly on the host. */
-static double *values_of(lm_mat m)
-{
-    const bool is_f64 = lm_type_of(m) == LM_F64;
-    LM_AUTO const lm_mat widened = is_f64 ? LM_NONE : lm_eval(lm_cast(m, LM_F64));
-    double *values =
-        is_f64 || lm_valid(widened) ? lmc_allocate(length_of(m), sizeof *values) : NULL;
-    if (!values || lm_to_col_major(is_f64 ? m : widened, values) == LM_OK)
-        return values;
-    free(values);
-    return NULL;
-}
-
-/* The same for labels, which must be whole numbers from `least` to classes - 1. */
+/* Labels are few, and mostly on the host. They must be whole numbers from `least` to classes - 1.
+ */
 static double *checked_labels(const char *caller, const char *name, lm_mat labels, int least,
                               int64_t classes)
 {
@@ -30,7 +18,7 @@ static double *checked_labels(const char *caller, const char *name, lm_mat label
         return LMC_FAIL_NULL(LM_ERR_SHAPE,
                              "%s: the %s must be a row or a column, not %" PRId64 " x %" PRId64,
                              caller, plural, lm_rows(labels), lm_cols(labels));
-    double *values = values_of(labels);
+    double *values = lmn_values_of(labels);
     for (int64_t j = 0, n = length_of(labels); values && j < n; j++) {
         if (values[j] == floor(values[j]) && values[j] >= least && values[j] < (double)classes)
             continue;
@@ -103,7 +91,7 @@ static lm_status check_class(const char *caller, lm_mat confusion, int64_t class
 
 static double total_of(lm_mat counts)
 {
-    LMC_AUTO double *values = values_of(counts);
+    LMC_AUTO double *values = lmn_values_of(counts);
     double total = values ? 0 : NAN;
     for (int64_t k = 0, n = length_of(counts); values && k < n; k++)
         total += values[k];

@@ -47,10 +47,11 @@ static lm_expr by_channel(lm_mat values, lm_image_layout layout)
 }
 
 /* A channel's variance is the mean of its pixels' variances, plus the variance of their means. */
-static lm_status fit_scaling(lmn_scaling *scaling, lm_mat images, lm_image_layout layout)
+static lm_status fit_scaling(lmn_scaling *scaling, lm_mat images, lm_image_layout layout,
+                             lm_cluster_use use)
 {
     const lm_type type = lmc_real_type(images);
-    LMC_LET(of_pixels, lm_feature_statistics(images));
+    LMC_LET(of_pixels, lmn_statistics(images, use));
     LMC_LET(means, lm_eval(lm_cast(by_channel(lm_col(of_pixels, 0), layout), type)));
     LMC_LET(of_means, lm_feature_statistics(means));
     LM_AUTO const lm_mat within = lm_eval(by_channel(lm_col(of_pixels, 1), layout));
@@ -96,7 +97,7 @@ static lm_status build(lm_cnn *model, lm_mat images, lm_image_layout layout, int
         LMC_TRY(lmn_add_filters(caller, net, o.filters, o.filter_window));
     LMC_TRY(lm_net_add_layers(net, description));
     LMC_TRY(lm_net_add_output_layer(net, classes));
-    return fit_scaling(&model->net->scaling, images, layout_of(model));
+    return fit_scaling(&model->net->scaling, images, layout_of(model), o.cluster);
 }
 
 lm_cnn *lm_cnn_new(lm_mat images, lm_image_layout layout, int64_t classes, const char *description,

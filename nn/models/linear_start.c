@@ -2,8 +2,6 @@
  * From random weights, descent spends the code on the curve of its activation, and ends at ten
  * times the error of principal components. So the net starts as those components, carried by
  * signals so faint that every activation is straight, and descent bends it where that pays. */
-#include "linear_start.h"
-
 #include "layers/net.h"
 
 enum { MOST_SAMPLES = 1024, MOST_COMPONENTS = 16 };
@@ -70,9 +68,11 @@ static lm_status start(const lm_net *net, lm_mat x, int64_t count)
     return connect(&net->layers[net->count - 1], lm_div(loadings, faint), hidden);
 }
 
-lm_status lmn_start_from_components(const lm_net *net, lm_mat data)
+lm_status lmn_start_from_components(const lmn_run *run, const lm_net *net, lm_mat data)
 {
-    const lm_mat some = lmc_spaced_cols(data, MOST_SAMPLES);
+    LMC_AUTO_STORE lmc_store store = {0};
+    const lm_mat some = lmn_spaced_cols(run, data, MOST_SAMPLES, &store);
+    LMC_TRY(lmc_made(some));
     int64_t count = net->inputs;
     for (int l = 0; l < net->count; l++)
         count = net->layers[l].outputs < count ? net->layers[l].outputs : count;

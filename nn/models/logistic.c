@@ -8,7 +8,8 @@ static lm_status build(lm_logistic *model, lm_mat features, int64_t classes,
     const char *caller = "lm_logistic_new";
     lm_logistic_options options;
     LMC_TRY(lmc_read_options(&lmc_logistic_options, caller, &options, given));
-    LMC_TRY(lmn_net_for(caller, "features", model->net, features, 0, options.standardize));
+    LMC_TRY(lmn_net_for(caller, "features", model->net, features, 0, options.standardize,
+                        options.cluster));
     LMC_TRY(lmn_check_classes(caller, classes));
     LMC_TRY(lm_net_add_dense(model->net, classes, LM_SOFTMAX));
     return lm_assign(model->net->layers[0].W, 0); /* the loss is convex: no symmetry to break */

@@ -21,14 +21,19 @@ lm_status lmn_scaling_set(lmn_scaling *scaling, lm_type type, lm_mat mean, lm_ex
 
 /* Three deviations put most values in -1..1, where tanh units are not saturated. With one, MNIST's
  * error after three epochs is three times as large. */
-lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature)
+lm_status lmn_scaling_fit(lmn_scaling *scaling, lm_mat data, bool each_feature, lm_cluster_use use)
 {
-    LMC_LET(statistics, lm_feature_statistics(data));
+    LMC_LET(statistics, lmn_statistics(data, use));
+    LM_AUTO lm_mat ends = LM_NONE;
+    if (lmn_is_part(use))
+        LMC_TRY(
+            lmc_made(ends = lmn_from_each(lm_hcat(lm_rowwise_min(data), lm_rowwise_max(data)))));
+    const lm_mat all = lmn_is_part(use) ? ends : data;
     const lm_mat deviation = lm_col(statistics, 1);
     const lm_expr usual = lmn_root_mean_square(lm_transpose(deviation));
     const lm_expr shared = lm_where(usual, usual, 1);
     /* The rounding of a large constant must not outweigh small features that do vary. */
-    const lm_expr noise = lm_cast(lm_sub(lm_rowwise_max(data), lm_rowwise_min(data)), LM_F64);
+    const lm_expr noise = lm_cast(lm_sub(lm_rowwise_max(all), lm_rowwise_min(all)), LM_F64);
     const lm_expr chosen = lm_where(deviation, each_feature ? lm_operand(deviation) : shared,
                                     lm_maximum(shared, lm_mul(1e4, noise)));
     return lmn_scaling_set(scaling, lmc_real_type(data), lm_col(statistics, 0), lm_mul(3, chosen));

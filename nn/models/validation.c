@@ -1,7 +1,7 @@
 /* Preparing examples for a model, scoring it on them, and cross-validation. */
 #include <lazymat/model.h>
 
-#include "support.h"
+#include "train/run.h"
 
 /* Each example is a file of descriptors. */
 static lm_status find_bags(lm_prepared *data)
@@ -18,6 +18,38 @@ static lm_status find_bags(lm_prepared *data)
     return starts ? LM_OK : LM_ERR_MEMORY;
 }
 
+static lm_mat apply_to_some(const lm_model *model, const lm_examples *examples, int64_t first,
+                            int64_t count, int64_t step)
+{
+    LMC_AUTO int64_t *chosen = lmc_allocate(count, sizeof *chosen);
+    for (int64_t k = 0; chosen && k < count; k++)
+        chosen[k] = first + k * step;
+    lm_examples *some = chosen ? lm_examples_select(examples, chosen, count) : NULL;
+    const lm_mat x = some ? lm_preprocessing_apply(model->preprocessing, some) : lm_invalid();
+    lm_examples_free(some);
+    return x;
+}
+
+/* Members that had read different files would train on a mixture of them. So they compare their
+ * labels, and samples from all over the data. */
+static lm_status take_part(lm_prepared *data, const lm_model *model)
+{
+    enum { COMPARED = 64 };
+    const int64_t count = lm_examples_count(data->examples), step = (count - 1) / COMPARED + 1;
+    lmn_run run = {"lm_prepare", .rank = lm_cluster_rank(), .members = lm_cluster_size()};
+    LMC_TRY(lmn_meet(&run, count));
+    LMC_LET(some, apply_to_some(model, data->examples, 0, (count - 1) / step + 1, step));
+    LMC_TRY(lmn_check_same_samples(&run, some, data->labels));
+    if (count < run.members || lm_examples_kind(data->examples) == LM_DATA_DESCRIPTORS)
+        return LM_OK;
+    const lmn_share share = lmn_share_of(&run, count);
+    data->cluster = LM_OWN_SAMPLES;
+    if (data->classes)
+        data->own_labels = lmc_col_range(data->labels, share.first, share.count);
+    return lmc_made(data->samples =
+                        apply_to_some(model, data->examples, share.first, share.count, 1));
+}
+
 lm_status lm_prepare(lm_prepared *data, const lm_model *model, lm_examples *examples)
 {
     LMC_TRY(lmc_require(data, __func__, "data"));
@@ -27,14 +59,18 @@ lm_status lm_prepare(lm_prepared *data, const lm_model *model, lm_examples *exam
         return lm_last_status()
                    ? lm_last_status()
                    : lmc_require(NULL, __func__, examples ? "preprocessing" : "set of examples");
-    LMC_TRY(lmc_made(data->samples = lm_preprocessing_apply(model->preprocessing, examples)));
+    if (model->classes && lm_examples_has_labels(examples)) {
+        data->classes = model->classes;
+        LMC_TRY(lmc_made(data->labels = lm_examples_labels(examples, model->classes)));
+        data->own_labels = lmn_view_of(data->labels);
+    }
+    data->cluster = model->cluster == LM_ALONE ? LM_ALONE : LM_SAME_SAMPLES;
+    if (lmn_is_part(model->cluster))
+        LMC_TRY(take_part(data, model));
+    if (data->cluster != LM_OWN_SAMPLES)
+        LMC_TRY(lmc_made(data->samples = lm_preprocessing_apply(model->preprocessing, examples)));
     data->bags = lm_bags_of_images(data->samples);
-    if (lm_examples_kind(examples) == LM_DATA_DESCRIPTORS)
-        LMC_TRY(find_bags(data));
-    if (!model->classes || !lm_examples_has_labels(examples))
-        return LM_OK;
-    data->classes = model->classes;
-    return lmc_made(data->labels = lm_examples_labels(examples, model->classes));
+    return lm_examples_kind(examples) == LM_DATA_DESCRIPTORS ? find_bags(data) : LM_OK;
 }
 
 void lm_prepared_clear(lm_prepared *data)
@@ -69,6 +105,11 @@ lm_status lm_model_score(const lm_model *model, const lm_prepared *data, lm_scor
             lm_model_apply(model, classified ? LM_RESULT_PROBABILITIES : LM_RESULT_ERRORS, data));
     LMC_TRY(lmc_made(scores->outcomes = lm_eval(classified ? lm_cast(lm_colwise_argmax(y), LM_F64)
                                                            : lm_operand(y))));
+    if (data->cluster == LM_OWN_SAMPLES) {
+        LM_AUTO const lm_mat mine = scores->outcomes;
+        scores->outcomes = lm_new(LM_F64, 1, lm_examples_count(data->examples));
+        LMC_TRY(lm_cluster_gather_cols(scores->outcomes, mine));
+    }
     return lmn_value(lm_mean(marks(scores, data)), &scores->score);
 }
 
@@ -88,9 +129,11 @@ static lm_status score_fold(const plan *p, int64_t fold, lm_scores *scores)
     const lm_examples *all = p->data->examples;
     lm_examples *rest = lm_examples_fold(all, p->fold_of, fold, false);
     lm_model model = {.preprocessing = rest ? lm_preprocessing_learn(rest, p->coding) : NULL,
-                      .classes = (lm_classes *)p->data->classes};
+                      .classes = (lm_classes *)p->data->classes,
+                      .cluster = p->data->cluster};
     lm_prepared training, held_out = {0};
     lm_status status = lm_prepare(&training, &model, rest);
+    model.cluster = LM_ALONE;
     if (status == LM_OK)
         status = lm_prepare(&held_out, &model, lm_examples_fold(all, p->fold_of, fold, true));
     if (status == LM_OK)

@@ -12,6 +12,15 @@ static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int dept
     const char *caller = "lm_dbn_new";
     lm_dbn_options options;
     LMC_TRY(lmc_read_options(&lmc_dbn_options, caller, &options, given));
+    lm_rbm_options units;
+    LMC_TRY(lmc_read_options(&lmc_rbm_options, caller, &units, options.rbm));
+    double samples = (double)lm_cols(data);
+    if (!hidden && lmn_is_part(units.cluster))
+        LMC_TRY(lmc_add_up(&samples, 1));
+    /* Full layers would take a minute to learn a small table, and learn it no better. */
+    const int64_t width = (int64_t)fmin(fmax(samples / 3, 32), 500);
+    const int64_t usual[] = {width, width, 4 * width};
+    hidden = hidden ? hidden : usual;
     const bool label_units = options.label_units;
     if (depth < 1 || depth > LMN_MAX_DEPTH)
         return lm_raise(LM_ERR_ARGUMENT, "%s: the depth must be from 1 to %d, not %d", caller,
@@ -21,7 +30,7 @@ static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int dept
                         dbn->classes, label_units ? " with label units" : "");
     for (int l = 0; l < depth; l++, dbn->depth++) {
         const int64_t labels = label_units && l == depth - 1 ? classes : 0;
-        const lm_rng_state draws = {l > 0 && options.rbm ? options.rbm->seed : 0, (uint64_t)l};
+        const lm_rng_state draws = {units.seed, (uint64_t)l};
         LMC_NEED(dbn->layers[l] = l == 0 ? lmn_rbm_new(caller, data, labels, hidden[0], options.rbm)
                                          : lmn_rbm_blank(caller, lmc_real_type(data), hidden[l - 1],
                                                          labels, hidden[l], draws));
@@ -32,11 +41,7 @@ static lm_status build(lm_dbn *dbn, lm_mat data, const int64_t *hidden, int dept
 lm_dbn *lm_dbn_new(lm_mat data, const int64_t *hidden, int depth, int64_t classes,
                    const lm_dbn_options *options)
 {
-    /* Full layers would take a minute to learn a small table, and learn it no better. */
-    const int64_t third = lm_cols(data) / 3, width = third < 32 ? 32 : third < 500 ? third : 500;
-    const int64_t usual[] = {width, width, 4 * width};
-    LMC_RETURN_NEW(lmn_dbn_kind, build, data, hidden ? hidden : usual, hidden ? depth : 3, classes,
-                   options);
+    LMC_RETURN_NEW(lmn_dbn_kind, build, data, hidden, hidden ? depth : 3, classes, options);
 }
 
 void lmn_dbn_drop_classifier(lm_dbn *dbn)

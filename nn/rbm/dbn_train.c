@@ -53,7 +53,7 @@ static lm_status train_layer(job *j, int l)
     if (lmn_stage_done(&j->run))
         return LM_OK;
     if (l >= j->dbn->matched) {
-        LMC_TRY(lmn_rbm_match_means(rbm, j->training.x));
+        LMC_TRY(lmn_rbm_match_means(rbm, j->training.x, j->run.options.cluster));
         j->dbn->matched = l + 1;
     }
     if (rbm->labels) {
@@ -107,8 +107,10 @@ static lm_status regress(job *j, lm_mat data)
 {
     lm_dbn *dbn = j->dbn;
     LMC_TRY(replace(&j->training, lm_dbn_features(dbn, data)));
+    lm_logistic_options options = lm_logistic_defaults();
+    options.cluster = j->run.options.cluster;
     if (!dbn->logistic)
-        LMC_NEED(dbn->logistic = lm_logistic_new(j->training.x, dbn->classes, NULL));
+        LMC_NEED(dbn->logistic = lm_logistic_new(j->training.x, dbn->classes, &options));
     dbn->classifier = LM_DBN_LOGISTIC;
     return lmn_logistic_train(&j->run, dbn->logistic, j->training.x, j->training.targets);
 }

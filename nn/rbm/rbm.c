@@ -96,18 +96,22 @@ lm_rbm *lmn_rbm_blank(const char *caller, lm_type type, int64_t inputs, int64_t 
     LMC_RETURN_NEW(lmn_rbm_kind, fill, caller, type, inputs, labels, hidden, draws);
 }
 
-lm_status lmn_spread(lm_mat data, double *spread)
+lm_status lmn_spread(lm_mat data, lm_cluster_use use, double *spread)
 {
-    LMC_LET(statistics, lm_feature_statistics(data));
+    LMC_LET(statistics, lmn_statistics(data, use));
     LMC_TRY(lmn_value(lmn_root_mean_square(lm_transpose(lm_col(statistics, 1))), spread));
     *spread = *spread == 0 ? 1 : *spread;
     return LM_OK;
 }
 
-lm_status lmn_rbm_match_means(const lm_rbm *rbm, lm_mat data)
+lm_status lmn_rbm_match_means(const lm_rbm *rbm, lm_mat data, lm_cluster_use use)
 {
     const lm_mat a = lmn_input_rows(rbm, rbm->a);
-    const lm_expr mean = lm_rowwise_mean(data);
+    LM_AUTO lm_mat pooled = LM_NONE;
+    if (lmn_is_part(use))
+        LMC_TRY(lmc_made(pooled = lmn_statistics(data, use)));
+    const lm_expr mean =
+        lmn_is_part(use) ? lm_cast(lm_col(pooled, 0), lm_type_of(a)) : lm_rowwise_mean(data);
     if (lmn_is_gaussian(rbm))
         return lm_assign(a, mean);
     const lm_expr p = lm_minimum(lm_maximum(mean, 0.001), 0.999);
@@ -141,12 +145,12 @@ static lm_status build(lm_rbm *rbm, const char *caller, lm_mat data, int64_t lab
     const lm_rng_state draws = {options.seed, 0};
     LMC_TRY(fill(rbm, caller, lmc_real_type(data), lm_rows(data), labels, hidden, draws));
     rbm->units = options.visible;
-    LMC_TRY(lmn_rbm_match_means(rbm, data));
+    LMC_TRY(lmn_rbm_match_means(rbm, data, options.cluster));
     LMC_TRY(lmn_rbm_check_data(caller, "data", rbm, data));
     if (!lmn_is_gaussian(rbm))
         return LM_OK;
     if (options.deviation == 0)
-        LMC_TRY(lmn_spread(data, &options.deviation));
+        LMC_TRY(lmn_spread(data, options.cluster, &options.deviation));
     LMC_TRY(lmc_made(rbm->s = lm_new(lmc_real_type(data), lm_rows(rbm->a), 1)));
     LMC_TRY(lm_assign(rbm->s, 1));
     LMC_TRY(lm_assign(lmn_input_rows(rbm, rbm->s), options.deviation));

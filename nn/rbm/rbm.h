@@ -5,7 +5,6 @@
 #include <lazymat/rbm.h>
 
 #include "train/learner.h"
-#include "train/run.h"
 
 struct lm_rbm {
     lm_visible_units units;
@@ -40,14 +39,14 @@ lm_rbm *lmn_rbm_new(const char *caller, lm_mat data, int64_t labels, int64_t hid
                     const lm_rbm_options *options);
 
 /* Sets a so that, without weights, each input unit has its mean in `data`. */
-lm_status lmn_rbm_match_means(const lm_rbm *rbm, lm_mat data);
+lm_status lmn_rbm_match_means(const lm_rbm *rbm, lm_mat data, lm_cluster_use use);
 
 /* Whether the input units can learn `data`: it is not empty, finite and, for binary units, in 0..1.
  */
 lm_status lmn_rbm_check_data(const char *caller, const char *name, const lm_rbm *rbm, lm_mat data);
 
 /* The root of the mean variance of the rows of `data`, or 1 if they are all constant. */
-lm_status lmn_spread(lm_mat data, double *spread);
+lm_status lmn_spread(lm_mat data, lm_cluster_use use, double *spread);
 
 /* What W multiplies: v, or v / s. Here and below, v may lack the label units. */
 static inline lm_expr lmn_rbm_scaled(const lm_rbm *rbm, lm_expr v)

@@ -39,9 +39,9 @@ static lm_status prepare(lmn_cd *cd, const lmn_run *run, const lm_rbm *rbm, lm_m
             (o.sparsity == LM_SOFT_SPARSITY ? 300 : 0.6) / sqrt((double)lm_cols(rbm->W));
     /* Without a floor, a constant pixel would get an infinite density. */
     if (o.learn_deviations && o.min_deviation == 0) {
-        LMC_TRY(lmn_spread(lmn_input_rows(rbm, data), &o.min_deviation));
-        LMC_TRY(lmn_agree(run, &o.min_deviation));
-        o.min_deviation *= 0.5;
+        LMC_TRY(lmn_spread(lmn_input_rows(rbm, data), run->options.cluster, &o.min_deviation));
+        o.min_deviation *= run->rank == 0 ? 0.5 : 0; /* so that all have member 0's bits */
+        LMC_TRY(lmn_add_up(run, &o.min_deviation, 1));
     }
     cd->rbm = rbm;
     cd->options = o;
@@ -142,7 +142,7 @@ static lm_status end_epoch(const lmn_learner *self, bool wanted, lm_progress *p,
 static lm_status find_error_limit(study *s, const lm_rbm *rbm)
 {
     double spread, noise, values[FIGURES];
-    LMC_TRY(lmn_spread(s->watched, &spread));
+    LMC_TRY(lmn_spread(s->watched, LM_ALONE, &spread));
     LMC_TRY(lmn_value(lm_mean(lm_square(lm_cast(rbm->s, LM_F64))), &noise));
     LMC_TRY(measure(s, rbm, false, values));
     s->error_limit = 100 * (spread * spread + noise + values[ERROR]);
@@ -153,12 +153,15 @@ lm_status lmn_train_rbm(lmn_run *run, const lm_rbm *rbm, lm_mat data, const lm_c
 {
     study *s = lmn_learner_new(run, sizeof *s);
     LMC_NEED(s);
-    *s = (study){s->cd, options, &run->options, .watched = lmc_spaced_cols(data, LMN_CHUNK)};
+    *s = (study){s->cd, options, .train = &run->options};
+    s->watched = lmn_spaced_cols(run, data, LMN_CHUNK, &s->cd.learner.optimizer.scratch);
     if (lmc_given(options->held_out))
         s->held_out = lmc_spaced_cols(options->held_out, LMN_CHUNK);
     s->cd.learner.begin_epoch = begin_epoch;
     s->cd.learner.end_epoch = end_epoch;
-    lm_status status = lmn_is_gaussian(rbm) ? find_error_limit(s, rbm) : LM_OK;
+    lm_status status = lmc_made(s->watched);
+    if (!status && lmn_is_gaussian(rbm))
+        status = find_error_limit(s, rbm);
     if (!status && lm_get_device() == LM_GPU) /* so that its kernels compile beside the step's */
         status = measure(s, rbm, run->options.progress != NULL, NULL);
     status = status ? status : prepare(&s->cd, run, rbm, data, *options, false);

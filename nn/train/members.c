@@ -1,20 +1,5 @@
 /* A run that the members of a cluster make together. */
-#include "run.h"
-
-lm_status lmn_add_up(const lmn_run *run, double *values, int count)
-{
-    if (run->members == 1)
-        return LM_OK;
-    LMC_LET(m, lm_from_col_major(LM_F64, count, 1, values));
-    LMC_TRY(lm_cluster_sum(m));
-    return lm_to_col_major(m, values);
-}
-
-lm_status lmn_agree(const lmn_run *run, double *value)
-{
-    *value = run->rank == 0 ? *value : 0;
-    return lmn_add_up(run, value, 1);
-}
+#include "layers/net.h"
 
 lm_status lmn_meet(lmn_run *run, int64_t samples)
 {
@@ -41,6 +26,53 @@ lm_status lmn_meet(lmn_run *run, int64_t samples)
     }
     return LM_OK;
 }
+
+/* ---- What all members' parts show together -------------------------------------------------- */
+
+lm_mat lmn_spaced_cols(const lmn_run *run, lm_mat data, int64_t most, lmc_store *store)
+{
+    if (!run->elsewhere)
+        return lmc_spaced_cols(data, most);
+    const int64_t n = lm_cols(data), last = n + run->elsewhere - 1, step = last / most + 1;
+    const int64_t first = (step - run->before % step) % step, count = (n - first + step - 1) / step;
+    const lm_mat mine = lm_slice(data, 0, count ? first : 0, lm_rows(data), count, 1, step);
+    const lm_mat all = lmc_store_new(store, lm_type_of(data), lm_rows(data), last / step + 1);
+    return lm_cluster_gather_cols(all, mine) ? lm_invalid() : all;
+}
+
+lm_mat lmn_from_each(lm_expr mine)
+{
+    LM_AUTO const lm_mat own = lm_eval(lm_cast(mine, LM_F64));
+    const lm_mat all = lm_new(LM_F64, lm_rows(own), lm_cols(own) * lm_cluster_size());
+    return lmc_result(all, lm_cluster_gather_cols(all, own));
+}
+
+/* The variance is the mean of the parts' variances, plus the variance of their means. It is 0 if
+ * each part is constant, and their values differ only by rounding. */
+static lm_status pool(lm_mat data, lm_mat mean, lm_mat deviation)
+{
+    LMC_LET(counts, lmn_from_each(lm_constant(1, 1, (double)lm_cols(data))));
+    LMC_LET(means, lmn_from_each(lm_operand(mean)));
+    LMC_LET(deviations, lmn_from_each(lm_operand(deviation)));
+    LMC_LET(rounded, lm_eval(lm_cast(means, lmc_real_type(data))));
+    LMC_LET(of_means, lm_feature_statistics(rounded));
+    LMC_TRY(lm_assign(counts, lm_div(counts, lm_mean(counts))));
+    const lm_mat first = lm_col(means, 0);
+    LMC_TRY(lm_assign(mean, lm_add(first, lm_rowwise_mean(lm_mul(counts, lm_sub(means, first))))));
+    LMC_LET(parts, lm_eval(lm_mul(lm_sqrt(counts), lm_hypot(deviations, lm_sub(means, mean)))));
+    const lm_expr varies = lm_maximum(lm_rowwise_max(deviations), lm_col(of_means, 1));
+    return lm_assign(deviation, lm_where(varies, lmn_root_mean_square(parts), 0));
+}
+
+lm_mat lmn_statistics(lm_mat data, lm_cluster_use use)
+{
+    const lm_mat both = lm_feature_statistics(data);
+    if (!lmn_is_part(use) || !lm_valid(both))
+        return both;
+    return lmc_result(both, pool(data, lm_col(both, 0), lm_col(both, 1)));
+}
+
+/* ---- Whether the members have the same data ------------------------------------------------- */
 
 /* Sums of the values under pseudo-random weights. Unlike a hash, they hardly move if another device
  * has rounded the values otherwise: by less than `slack`. */
@@ -69,11 +101,10 @@ static lm_status make_digest(digest *d, lm_mat m)
 {
     uint64_t place = 0;
     for (int64_t j = 0; j < lm_cols(m); j += LMN_CHUNK) {
-        LMC_LET(chunk, lm_eval(lm_cast(lmn_chunk(m, j), LM_F64)));
+        const lm_mat chunk = lmn_chunk(m, j);
         const int64_t count = lm_rows(chunk) * lm_cols(chunk);
-        LMC_AUTO double *values = lmc_allocate(count, sizeof *values);
+        LMC_AUTO double *values = lmn_values_of(chunk);
         LMC_NEED(values);
-        LMC_TRY(lm_to_col_major(chunk, values));
         for (int64_t k = 0; k < count; k++)
             add_to_digest(d, place++, values[k]);
     }

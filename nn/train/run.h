@@ -100,9 +100,26 @@ lm_status lmn_meet(lmn_run *run, int64_t samples);
  * `targets` may be LM_NONE. */
 lm_status lmn_check_same_samples(const lmn_run *run, lm_mat data, lm_mat targets);
 
-/* Each value becomes its sum over the members; and member 0's. */
-lm_status lmn_add_up(const lmn_run *run, double *values, int count);
-lm_status lmn_agree(const lmn_run *run, double *value);
+/* lmc_add_up, unless the process trains alone. */
+static inline lm_status lmn_add_up(const lmn_run *run, double *values, int count)
+{
+    return run->members == 1 ? LM_OK : lmc_add_up(values, count);
+}
+
+/* lmc_spaced_cols of all members' samples. If that takes a new matrix, the store gets it. */
+lm_mat lmn_spaced_cols(const lmn_run *run, lm_mat data, int64_t most, lmc_store *store);
+
+/* Whether the data of a model with this option is only a member's part. */
+static inline bool lmn_is_part(lm_cluster_use use)
+{
+    return use == LM_OWN_SAMPLES && lm_cluster_size() > 1;
+}
+
+/* A new f64 matrix of the members' columns, of which each has as many. */
+lm_mat lmn_from_each(lm_expr mine);
+
+/* lm_feature_statistics of all members' samples. */
+lm_mat lmn_statistics(lm_mat data, lm_cluster_use use);
 
 /* This member's columns of a minibatch of `all`, and their weight in a mean over it. */
 typedef struct {

@@ -2,8 +2,10 @@
  * under mpirun. */
 #include <lazymat/cluster.h>
 #include <lazymat/cnn.h>
+#include <lazymat/model.h>
 #include <lazymat/objective.h>
 #include <lazymat/rbm.h>
+#include <unistd.h>
 
 #include "tests/conformance/support/suite.h"
 #include "tests/fake_gpu.h"
@@ -104,6 +106,30 @@ TEST_IN(LM_F64, a_network_with_noise)
     assert_as_alone(train_net, sgd(0));
 }
 
+/* Two directions hold nearly all of the variance, so it starts from principal components. The first
+ * feature is constant, and the second only within member 0's part. */
+static lm_mat train_autoencoder(lm_train_options o)
+{
+    const lm_mat p = pixels();
+    const lm_mat all = EVAL(lm_matmul(lm_block(p, 0, 0, PIXELS, 2), lm_block(p, 0, 0, 2, SAMPLES)));
+    assert_ok(lm_assign(lm_row(all, 0), 0.1));
+    assert_ok(lm_assign(lm_row(all, 1), lm_mul(0.01, lm_ge(lm_col_index(1, SAMPLES), 9))));
+    lm_autoencoder_options options = lm_autoencoder_defaults();
+    options.cluster = o.cluster;
+    lm_autoencoder *model = lm_autoencoder_new(part_of(all, &o), &(int64_t){2}, 1, &options);
+    assert_ok(lm_autoencoder_train(model, part_of(all, &o), &o));
+    const lm_mat y = kept(lm_autoencoder_reconstruct(model, all));
+    lm_autoencoder_free(model);
+    return y;
+}
+
+TEST_IN(LM_F64, a_model_takes_its_scale_and_start_from_all_parts)
+{
+    lm_train_options o = lm_train_defaults();
+    o.epsilon = 1; /* so that Adam does not magnify rounding */
+    assert_as_alone(train_autoencoder, o);
+}
+
 /* ---- RBMs ----------------------------------------------------------------------------------- */
 
 static lm_cd_options cd;
@@ -112,8 +138,9 @@ static lm_mat rbm_after(lm_train_options o, int single_steps)
 {
     lm_rbm_options units = lm_rbm_defaults();
     units.visible = cd.learn_deviations ? LM_GAUSSIAN_UNITS : LM_BINARY_UNITS;
-    lm_rbm *rbm = lm_rbm_new(pixels(), 5, &units);
+    units.cluster = o.cluster;
     const lm_mat x = part_of(pixels(), &o);
+    lm_rbm *rbm = lm_rbm_new(x, 5, &units);
     lm_trainer *trainer = single_steps ? lm_rbm_trainer_new(rbm, x, &cd, &o) : NULL;
     for (int k = 0; k < single_steps; k++)
         assert_ok(lm_trainer_step(trainer));
@@ -136,7 +163,7 @@ TEST_IN(LM_F64, machines_with_chains_sparsity_and_deviations)
     assert_as_alone(train_rbm, sgd(0.9));
     assert_as_alone(step_rbm, sgd(0.9));
     cd = lm_cd_defaults();
-    cd.learn_deviations = true, cd.min_deviation = 0.1;
+    cd.learn_deviations = true;
     assert_as_alone(train_rbm, sgd(0.9));
 }
 
@@ -171,6 +198,45 @@ TEST_IN(LM_F64, a_generator_draws_columns_of_a_wider_draw)
     const lm_mat all = EVAL(lm_normal(whole, 5, 6)), part = EVAL(lm_normal(share, 5, 3));
     assert_true(lm_value(lm_max(lm_ne(part, lm_block(all, 0, 2, 5, 3)))) == 0);
     lm_rng_free(whole), lm_rng_free(share);
+}
+
+/* ---- Parts of a file ------------------------------------------------------------------------ */
+
+/* Each value is the number of its sample. */
+static lm_examples *numbered_examples(int64_t rows, int64_t count, double added)
+{
+    char path[] = "/tmp/lazymat-XXXXXX";
+    close(mkstemp(path));
+    const lm_mat table = lm_eval(lm_cast(lm_add(lm_row_index(count, rows), added), LM_F32));
+    assert_ok(lm_write_npy(path, table));
+    lm_free(table);
+    lm_reset_stats();
+    lm_examples_options options = lm_examples_defaults();
+    options.on_demand = true;
+    lm_examples *examples = lm_examples_read(path, &options);
+    unlink(path);
+    return examples;
+}
+
+TEST_IN(LM_F32, a_member_holds_only_its_part_of_a_file)
+{
+    enum { ROWS = 512, SAMPLES_IN_FILE = 12000, BLOCK = 5 << 20 };
+    const uint64_t before = lm_get_stats().bytes_in_use;
+    lm_examples *examples = numbered_examples(ROWS, SAMPLES_IN_FILE, 0);
+    lm_model model = {.preprocessing = lm_preprocessing_learn(examples, NULL),
+                      .cluster = LM_OWN_SAMPLES};
+    lm_prepared data;
+    assert_ok(lm_prepare(&data, &model, examples));
+    const int64_t share = SAMPLES_IN_FILE / lm_cluster_size();
+    assert_true(lm_get_stats().peak_bytes - before < 1.3 * 4 * ROWS * (double)share + BLOCK);
+    const lm_expr numbers = lm_add(lm_col_index(ROWS, share), lm_cluster_rank() * share);
+    assert_true(lm_value(lm_max(lm_ne(data.samples, numbers))) == 0);
+    lm_prepared_clear(&data);
+
+    if (lm_cluster_size() > 1)
+        assert_fails(lm_prepare(&data, &model, numbered_examples(ROWS, 9, lm_cluster_rank())),
+                     LM_ERR_ARGUMENT, "member 1 has other samples");
+    lm_prepared_clear(&data), lm_model_clear(&model);
 }
 
 /* ---- Stopping, and members that disagree ---------------------------------------------------- */
