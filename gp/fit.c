@@ -79,8 +79,12 @@ static int after_iteration(void *context, const double *u, const double *gradien
     s->progress.gradient_norm = 0;
     for (int h = 0; h < count; h++)
         s->progress.gradient_norm = hypot(s->progress.gradient_norm, gradient[h] * n / s->steps[h]);
-    if (!s->status && s->options.progress)
-        s->is_stopped = !s->options.progress(&s->progress, s->options.context);
+    if (!s->status) {
+        double stops =
+            s->options.progress && !s->options.progress(&s->progress, s->options.context);
+        s->status = lmc_add_up(&stops, 1);
+        s->is_stopped = stops > 0;
+    }
     return s->status || s->is_stopped || s->stalled == PATIENCE;
 }
 

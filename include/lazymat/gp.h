@@ -213,7 +213,7 @@ typedef struct {
 } lm_gp_progress;
 
 /* Return true to go on. On false the fit ends with LM_OK and the best hyperparameters so far. The
- * callback must not use the model. */
+ * callback must not use the model. In a cluster it stops all members if it stops one. */
 typedef bool (*lm_gp_progress_callback)(const lm_gp_progress *progress, void *context);
 
 /* Start from lm_gp_fit_defaults(). A NULL pointer means the defaults. */

@@ -143,6 +143,22 @@ TEST(members_share_the_memory_of_their_machine)
     assert_fails(lm_gp_check_memory(gp), LM_ERR_MEMORY, "in each member");
 }
 
+static bool stop_at_once(const lm_gp_progress *progress, void *calls)
+{
+    (void)progress;
+    ++*(int *)calls;
+    return lm_cluster_rank() > 0;
+}
+
+TEST(one_member_stops_the_fit_of_all)
+{
+    int calls = 0;
+    lm_gp_fit_options options = lm_gp_fit_defaults();
+    options.progress = stop_at_once, options.context = &calls;
+    assert_ok(lm_gp_fit(model_for(0), &options));
+    assert_int_equal(calls, 1);
+}
+
 TEST(results_are_those_of_one_process)
 {
     double together[COUNT(cases)][MOST_RESULTS] = {{0}};
@@ -173,6 +189,7 @@ int main(int argc, char **argv)
         TIDY_TEST(members_with_different_data_are_told),
         TIDY_TEST(members_with_different_test_points_are_told),
         TIDY_TEST(members_share_the_memory_of_their_machine),
+        TIDY_TEST(one_member_stops_the_fit_of_all),
         TIDY_TEST(results_are_those_of_one_process),
     };
     fake_gpu_set_links(getenv("LAZYMAT_TEST_LINKS") != NULL);
