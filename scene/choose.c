@@ -32,6 +32,7 @@ static lm_status try_fold(lm_scene *trial, const lms_samples *s, lm_mat rest, lm
 {
     lm_train_options training = lm_train_defaults();
     training.seed = options->seed;
+    training.cluster = LM_ALONE;
     training.epochs = STEPS / ((lm_cols(rest) - 1) / training.batch + 1);
     lm_net_free(trial->net);
     LMC_TRY(lms_add_net(trial, options));
@@ -88,13 +89,16 @@ static lm_status score(lm_scene trial, lm_raster *scene, lm_raster *labels,
     return status;
 }
 
+/* The members of a cluster take the candidates in turn, since these networks are too small to
+ * share.
+ */
 lm_status lms_choose_textures(lm_scene *model, lm_raster *scene, lm_raster *labels,
                               const lms_census *census, const lm_scene_options *options)
 {
     enum { MOST_WAVELET_BANDS = 32 }; /* more would have thousands of inputs */
     lms_texture_kind tried[CANDIDATES];
-    double best = -INFINITY;
-    for (int k = 0; k < CANDIDATES; k++) {
+    double kappas[CANDIDATES], best = -INFINITY;
+    for (int k = 0, turn = 0; k < CANDIDATES; k++) {
         lm_scene trial = *model;
         tried[k] = trial.textures =
             (lms_texture_kind){options->levels >= 0                     ? options->levels
@@ -105,12 +109,15 @@ lm_status lms_choose_textures(lm_scene *model, lm_raster *scene, lm_raster *labe
         for (int earlier = 0; earlier < k; earlier++)
             is_new &= tried[earlier].levels != tried[k].levels ||
                       tried[earlier].window != tried[k].window;
-        double kappa = NAN;
-        if (is_new)
-            LMC_TRY(score(trial, scene, labels, census, options, &kappa));
-        if (k == 0 || kappa > best)
+        kappas[k] = is_new ? 0 : NAN;
+        if (is_new && turn++ % lm_cluster_size() == lm_cluster_rank())
+            LMC_TRY(score(trial, scene, labels, census, options, &kappas[k]));
+    }
+    LMC_TRY(lmc_add_up(kappas, CANDIDATES));
+    for (int k = 0; k < CANDIDATES; k++) {
+        if (k == 0 || kappas[k] > best)
             model->textures = tried[k];
-        best = fmax(best, kappa);
+        best = fmax(best, kappas[k]);
     }
     return LM_OK;
 }

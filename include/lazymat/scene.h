@@ -48,7 +48,8 @@ static inline lm_scene_options lm_scene_defaults(void)
 }
 
 /* An untrained model for this scene's bands and these labels' 2 to LM_MAX_LEGEND classes. Their
- * colours are those of the labels' palette, if they have one. */
+ * colours are those of the labels' palette, if they have one. In a cluster, all members choose
+ * together a window or levels that the options leave open. */
 LM_BUILDER lm_scene *lm_scene_new(lm_raster *scene, lm_raster *labels,
                                   const lm_scene_options *options);
 LM_API void lm_scene_free(lm_scene *model);

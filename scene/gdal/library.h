@@ -13,7 +13,6 @@
 #include <gdal_utils.h>
 #include <ogr_api.h>
 #include <ogr_srs_api.h>
-#include <private/store.h>
 
 #include "raster.h"
 

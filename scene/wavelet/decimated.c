@@ -1,8 +1,6 @@
 /* The decimated wavelet transform. */
-#include <lazymat/wavelet.h>
 
 #include "subbands.h"
-#include <private/store.h>
 
 enum { MAX_LEVELS = 32 };
 
