@@ -36,6 +36,7 @@ void cli_predict_scene(const cli_request *request);
 /* These take what a call of the library returns, and end the program if the call failed. */
 void cli_do(lm_status status);
 lm_mat cli_mat(lm_mat m);
+int64_t cli_number(int64_t n);
 void *cli_got(void *object) __attribute__((returns_nonnull));
 
 /* Whether an error was reported and passed over. The exit status is then 1. */

@@ -1,11 +1,9 @@
-#include "cli.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "flags.h"
-#include "progress.h"
 
 static bool same_file(const char *a, const char *b)
 {

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <stdarg.h>
 
-#include "cli.h"
-
 enum { MOST_ROWS = 128, FIRST_KEY = 256 };
 
 /* The command being read. Row k of argp's options is flags[k], unless it is a heading. */

@@ -49,6 +49,8 @@ void cli_do(lm_status status)
 
 lm_mat cli_mat(lm_mat m) { return cli_do(lmc_made(m)), m; }
 
+int64_t cli_number(int64_t n) { return cli_do(n < 0 ? lm_last_status() : LM_OK), n; }
+
 /* The chain of blocks holds on to it. */
 void *cli_got(void *object)
 {

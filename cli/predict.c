@@ -1,7 +1,6 @@
 /* lazymat predict: its arguments, and which code runs the model. */
 #include <sys/stat.h>
 
-#include "cli.h"
 #include "flags.h"
 
 #define FIELD(member) LMC_FIELD(cli_request, member)

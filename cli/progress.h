@@ -2,8 +2,6 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include <lazymat/cluster.h>
-
 #include "cli.h"
 
 /* On stderr: a bar on a terminal, else a line for each of at most 20 epochs. */
@@ -38,7 +36,7 @@ bool cli_watch(const lm_progress *progress, void *context);
 /* Whether a signal has stopped a run, which is then unfinished. */
 bool cli_stopped(void);
 
-/* For work other than training: whether a signal has come, which then counts as stopping it. */
+/* For work without epochs: whether a signal has come to any member, which then stops it. */
 bool cli_stop_if_signalled(void);
 
 /* The log so far, whether or not a file was asked for. */

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "progress.h"
 
@@ -24,9 +23,7 @@ static atomic_llong caught_at;
 /* A second signal ends the program at once, unless it is an echo: timeout(1) sends two. */
 static void note_signal(int number)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    const long long milliseconds = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+    const long long milliseconds = (long long)(1000 * cli_now());
     if (!caught) {
         caught_at = milliseconds;
         caught = number;
@@ -45,10 +42,8 @@ static void handle_signals(void (*handler)(int))
 
 static bool caught_by_any(void)
 {
-    if (lm_cluster_size() == 1)
-        return caught;
-    LM_AUTO const lm_mat count = cli_mat(LM_MATRIX(LM_F64, 1, 1, caught != 0));
-    if (lm_cluster_sum(count) != LM_OK || !(lm_value(count) > 0))
+    double count = caught != 0;
+    if (lmc_add_up(&count, 1) != LM_OK || count == 0)
         return false;
     if (!caught)
         caught = SIGTERM;
@@ -57,7 +52,7 @@ static bool caught_by_any(void)
 
 bool cli_stopped(void) { return watch.stopped; }
 
-bool cli_stop_if_signalled(void) { return watch.stopped = caught; }
+bool cli_stop_if_signalled(void) { return watch.stopped = caught_by_any(); }
 
 /* ---- The log -------------------------------------------------------------------------------- */
 
@@ -111,14 +106,16 @@ void cli_watch_begin(const char *log_path, const char *earlier_log, bool quiet)
 
 void cli_watch_end(void)
 {
-    cli_leave_cluster();
     handle_signals(SIG_DFL);
     if (watch.file && fclose(watch.file) != 0 && !watch.error)
         watch.error = errno;
     if (watch.error)
         lm_raise(LM_ERR_FILE, "%s: cannot write: %s", watch.path, strerror(watch.error));
-    if (watch.stopped)
-        raise(caught), exit(EXIT_FAILURE);
+    if (!watch.stopped)
+        return;
+    cli_leave_cluster();
+    raise(caught);
+    exit(EXIT_FAILURE);
 }
 
 void cli_watch_fold(int64_t fold, int64_t folds)

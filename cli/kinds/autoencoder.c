@@ -32,7 +32,9 @@ static const char doc[] =
 static void *make(const void *context, const lm_prepared *data)
 {
     const settings *s = context;
-    return lm_autoencoder_new(data->samples, s->hidden.of, s->hidden.count, &s->model);
+    lm_autoencoder_options options = s->model;
+    options.cluster = data->cluster;
+    return lm_autoencoder_new(data->samples, s->hidden.of, s->hidden.count, &options);
 }
 
 static lm_status train(const void *context, void *model, const lm_prepared *data,

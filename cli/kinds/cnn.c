@@ -1,5 +1,4 @@
 /* lazymat train cnn. */
-#include "cli.h"
 #include "study/study.h"
 
 typedef struct {
@@ -70,14 +69,16 @@ static void *make(const void *context, const lm_prepared *data)
                  "%s",
                  d.shift < side ? "--elastic" : "--shift", layout.height, layout.width,
                  d.shift < side ? "; Simard's alpha of 34 is --elastic 1.4" : "");
-    return lm_cnn_new(data->samples, layout, lm_classes_count(data->classes), s->net, &s->model);
+    lm_cnn_options options = s->model;
+    options.cluster = data->cluster;
+    return lm_cnn_new(data->samples, layout, lm_classes_count(data->classes), s->net, &options);
 }
 
 static lm_status train(const void *context, void *model, const lm_prepared *data,
                        const lm_prepared *held_out, lm_train_options steps)
 {
     (void)context, (void)held_out;
-    return lm_cnn_train(model, data->samples, data->labels, &steps);
+    return lm_cnn_train(model, data->samples, data->own_labels, &steps);
 }
 
 /* The images are mirrored at their border, so that they keep their size. */

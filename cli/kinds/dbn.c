@@ -58,7 +58,6 @@ static void settle(settings *s)
         cli_refuse("--hidden takes up to 64 sizes");
     if (s->job.stack)
         check_stack(s, descends);
-    s->model.rbm = &s->job.units;
     s->model.label_units |= classifier == LM_DBN_REGENERATE;
     s->how.pretrain = !s->job.stack;
     s->job.shape =
@@ -69,8 +68,12 @@ static void settle(settings *s)
 static void *make(const void *context, const lm_prepared *data)
 {
     const settings *s = context;
+    lm_rbm_options units = s->job.units;
+    lm_dbn_options options = s->model;
+    units.cluster = data->cluster;
+    options.rbm = &units;
     return lm_dbn_new(data->samples, cli_given("hidden") ? s->hidden.of : NULL, s->hidden.count,
-                      data->classes ? lm_classes_count(data->classes) : 0, &s->model);
+                      data->classes ? lm_classes_count(data->classes) : 0, &options);
 }
 
 static lm_status train(const void *context, void *dbn, const lm_prepared *data,
@@ -81,13 +84,13 @@ static lm_status train(const void *context, void *dbn, const lm_prepared *data,
     lm_dbn_train_options how = s->how;
     how.cd = &cd;
     if (!cli_given("classifier-epochs"))
-        how.classifier_epochs =
-            cli_enough_epochs(how.classifier_epochs, steps.batch, lm_cols(data->samples));
+        how.classifier_epochs = cli_enough_epochs(how.classifier_epochs, steps.batch,
+                                                  lm_examples_count(data->examples));
     if (held_out)
         cd.held_out = held_out->samples;
     if (held_out && held_out->classes && cli_count_strangers(held_out) == 0)
         how.held_out_labels = held_out->labels;
-    return lm_dbn_train(dbn, data->samples, data->labels, &how, &steps);
+    return lm_dbn_train(dbn, data->samples, data->own_labels, &how, &steps);
 }
 
 void cli_train_dbn(int argc, char **argv)

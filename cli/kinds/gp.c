@@ -1,7 +1,5 @@
 /* lazymat train gp, and lazymat predict on what it saves. */
-#include "cli.h"
 #include "gp_model.h"
-#include "progress.h"
 #include "study/study.h"
 
 typedef struct {
@@ -91,10 +89,11 @@ static void read_arguments(settings *s, int argc, char **argv)
 {
     cli_job *job = &s->job;
     job->type = LM_F64;
-    const cli_group groups[] = {{NULL, flags, s, NULL},
-                                CLI_JOB("For every kind of model:", job, "test|seed|output|quiet"),
-                                CLI_TABLES(job, "text-columns"),
-                                {0}};
+    const cli_group groups[] = {
+        {NULL, flags, s, NULL},
+        CLI_JOB("For every kind of model:", job, "test|seed|output|quiet|checkpoint|resume"),
+        CLI_TABLES(job, "text-columns"),
+        {0}};
     cli_parse_job(argc, argv, doc, groups, job);
     cli_check_name(s->plot, "svg", "--plot writes SVG");
     cli_need("test-labels", job->test, "--test");
@@ -113,13 +112,19 @@ static void read_arguments(settings *s, int argc, char **argv)
     bare.covariance = cli_gp_formula(bare.covariance, NULL, NULL, 0);
     if (lm_gp_check_options(&bare))
         cli_refuse(NULL);
+    job->shape = cli_format("--inducing %" PRId64 " --subset %" PRId64 " --restarts %" PRId64
+                            " --seed %" PRIu64 " --precision %s%s --mean %s --cov %s",
+                            s->model.inducing, s->fit.subset, s->fit.restarts, job->seed,
+                            lm_type_name(job->type), s->no_standardize ? " --no-standardize" : "",
+                            s->model.mean, s->model.covariance);
 }
 
 /* ---- Training ------------------------------------------------------------------------------- */
 
 typedef struct {
     bool quiet;
-    bool cut_short; /* the start that is best so far has reached the limit of iterations */
+    bool cut_short;      /* the start that is best so far has reached the limit of iterations */
+    int64_t starts_left; /* if the fit were resumed now, after one from the best point so far */
 } fit_watch;
 
 static bool watch_fit(const lm_gp_progress *p, void *context)
@@ -128,8 +133,9 @@ static bool watch_fit(const lm_gp_progress *p, void *context)
     fit_watch *watch = context;
     if (p->nll <= p->best_nll)
         watch->cut_short = p->iteration == p->iterations;
-    if (watch->quiet)
-        return true;
+    watch->starts_left = p->starts - p->start + (p->nll > p->best_nll);
+    if (cli_stop_if_signalled() || watch->quiet)
+        return !cli_stopped();
     char text[160];
     snprintf(text, sizeof text, "start %" PRId64 "/%" PRId64 "  iteration %" PRId64 "  nll %.8g",
              p->start, p->starts, p->iteration, p->nll);
@@ -183,7 +189,7 @@ static void report(const settings *s, const cli_gp *model, cli_gp_data test, dou
     double nll, rmse = NAN, nlpd = NAN;
     cli_do(lm_gp_nll(model->gp, &nll, NULL, 0));
     if (s->job.output && lm_cluster_rank() == 0)
-        cli_gp_save(model, s->job.output);
+        lm_model_file_write(cli_gp_to_file(model), s->job.output);
     const bool scored = s->job.test && score(model->gp, test, &rmse, &nlpd) == LM_OK;
     if (s->plot)
         cli_gp_plot(model, test, s->plot);
@@ -193,8 +199,31 @@ static void report(const settings *s, const cli_gp *model, cli_gp_data test, dou
     printf("seconds: %.3f\n", seconds);
 }
 
-static void fit(const settings *s, lm_gp *gp)
+static const char starts_key[] = "fit.starts_left";
+
+static bool are_equal(lm_mat made, lm_mat other)
 {
+    LM_AUTO const lm_mat a = cli_mat(made), b = cli_mat(other);
+    return lm_rows(a) == lm_rows(b) && lm_cols(a) == lm_cols(b) &&
+           lm_value(lm_max(lm_ne(a, b))) == 0;
+}
+
+/* libLBFGS cannot hand over its history, so the search starts afresh from the best point. */
+static void resume(settings *s, cli_gp *model, const lm_model_file *file)
+{
+    lm_gp *made = model->gp, *saved = cli_got(lm_model_file_gp(file, ""));
+    if (lm_gp_type(made) != lm_gp_type(saved) || !are_equal(lm_gp_x(made), lm_gp_x(saved)) ||
+        !are_equal(lm_gp_y(made), lm_gp_y(saved)) ||
+        !are_equal(lm_gp_known_noise(made), lm_gp_known_noise(saved)))
+        CLI_FAIL(LM_ERR_ARGUMENT, "%s: its run had other data", s->job.checkpoint);
+    cli_do(lm_model_file_integer(file, starts_key, 0, INT32_MAX, &s->fit.restarts));
+    model->gp = saved;
+    lm_gp_free(made);
+}
+
+static void fit(const settings *s, const cli_gp *model, const cli_place *place)
+{
+    lm_gp *gp = model->gp;
     if (!s->job.quiet && !s->job.target && lm_gp_target_name(gp))
         fprintf(stderr, "the target is the last column, %s\n", lm_gp_target_name(gp));
     fit_watch watch = {.quiet = s->job.quiet};
@@ -202,7 +231,14 @@ static void fit(const settings *s, lm_gp *gp)
     how.seed = s->job.seed;
     how.progress = watch_fit;
     how.context = &watch;
+    cli_watch_begin(NULL, NULL, true);
     cli_do(lm_gp_fit(gp, &how));
+    if (cli_stopped()) {
+        lm_model_file *file = cli_gp_to_file(model);
+        lm_model_file_add_number(file, starts_key, (double)watch.starts_left);
+        cli_give_up(&s->job, place, file);
+    }
+    cli_watch_end();
     if (!watch.quiet && how.iterations > 0)
         cli_show_share(1, "fitted", false);
     if (watch.cut_short)
@@ -215,19 +251,23 @@ void cli_train_gp(int argc, char **argv)
     settings s = {cli_job_defaults(), .model = lm_gp_defaults(), .fit = lm_gp_fit_defaults()};
     const cli_job *job = &s.job;
     read_arguments(&s, argc, argv);
-    cli_check_job_output(job, job->output);
+    const cli_place place = cli_place_open(&s.job, "gp", CLI_GP_VERSION);
     cli_check_job_output(job, s.plot);
     if (!cli_may_be_table(job->labels))
         cli_check_table_flags(&job->table, job->data, job->test);
 
-    const cli_gp model = cli_gp_make(job, s.noise, s.model);
+    cli_gp model = cli_gp_make(job, s.noise, s.model);
     cli_do(lm_gp_check_memory(model.gp));
     if (s.hyp.count > 0)
         cli_do(lm_gp_set_hyp(model.gp, s.hyp.of, s.hyp.count));
+    if (job->resume)
+        resume(&s, &model, place.file);
     const cli_gp_data test = job->test ? cli_gp_read_test(&model, job) : (cli_gp_data){0};
     const double start = cli_now();
-    fit(&s, model.gp);
+    fit(&s, &model, &place);
     report(&s, &model, test, cli_now() - start);
+    cli_leave_cluster();
+    cli_place_close(job);
 }
 
 /* ---- Prediction ----------------------------------------------------------------------------- */

@@ -1,5 +1,4 @@
 /* From the columns that a covariance lists to a model's inputs. */
-#include "cli.h"
 #include "gp_model.h"
 
 /* "3", or "3:5" for the units of a column's categories, which follow each other; or NULL. */
@@ -43,8 +42,7 @@ static const char *list_inputs(const char *list, const lm_table *table,
                                const lm_preprocessing *coding, int64_t inputs)
 {
     int64_t *columns = cli_allocate(lm_table_cols(table), sizeof *columns);
-    const int64_t count = lm_table_columns(table, without_ranges(list, table), columns);
-    cli_do(count < 0 ? lm_last_status() : LM_OK);
+    const int64_t count = cli_number(lm_table_columns(table, without_ranges(list, table), columns));
     const char *text = "";
     for (int64_t k = 0; k < count; k++) {
         const char *name = lm_table_name(table, columns[k]),

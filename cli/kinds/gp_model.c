@@ -18,7 +18,7 @@ static lm_mat less_origin(const cli_gp *model, lm_mat targets, lm_type type)
     return cli_mat(lm_eval(lm_cast(lm_sub(targets, model->origin), type)));
 }
 
-/* The examples that have a variance in the column. */
+/* The examples that have a variance in the column, in place of all. */
 static lm_examples *with_variances(lm_examples *examples, int64_t column, const char *path,
                                    lm_missing missing)
 {
@@ -40,7 +40,9 @@ static lm_examples *with_variances(lm_examples *examples, int64_t column, const 
     if (count < all)
         lm_warn(path, "%" PRId64 " of %" PRId64 " samples lack their variance, and are left out",
                 all - count, all);
-    return cli_got(lm_examples_select(examples, kept, count));
+    lm_examples *left = cli_got(lm_examples_select(examples, kept, count));
+    lm_examples_free(examples);
+    return left;
 }
 
 /* A new row of the examples' variances, from a column of their table. */
@@ -51,20 +53,14 @@ static lm_mat read_noise(const lm_examples *examples, int64_t column, const char
     int64_t *rows = cli_allocate(count, sizeof *rows);
     for (int64_t k = 0; k < count; k++)
         rows[k] = lm_examples_origin(examples, k);
-    const lm_table *table = cli_got(lm_table_select(lm_examples_table(examples), rows, count));
+    lm_table *table = cli_got(lm_table_select(lm_examples_table(examples), rows, count));
     const lm_mat noise = cli_mat(lm_table_samples(table, &column, 1, type));
     if (lm_value(lm_min(noise)) < 0)
         CLI_FAIL(LM_ERR_FORMAT,
                  "%s: line %" PRId64 ", column %" PRId64 ": a variance cannot be negative", path,
                  lm_table_line(table, (int64_t)*cli_values(lm_rowwise_argmin(noise))), column + 1);
+    lm_table_free(table);
     return noise;
-}
-
-static int64_t column_named(const lm_table *table, const char *name)
-{
-    const int64_t column = lm_table_column(table, name);
-    cli_do(column < 0 ? lm_last_status() : LM_OK);
-    return column;
 }
 
 /* By its name if both tables have names, and else by its place in one of the same width; or -1. */
@@ -73,7 +69,8 @@ static int64_t find_test_noise(const cli_gp *model, const lm_table *table, const
     const bool by_name = *model->noise_name && lm_table_has_header(table);
     if (by_name ? lm_table_has_column(table, model->noise_name)
                 : lm_table_cols(table) == lm_gp_table_columns(model->gp))
-        return by_name ? column_named(table, model->noise_name) : model->noise_column;
+        return by_name ? cli_number(lm_table_column(table, model->noise_name))
+                       : model->noise_column;
     lm_warn(path, "it lacks the column of --noise, so test_nlpd counts the learned noise alone");
     return -1;
 }
@@ -154,8 +151,8 @@ static lm_examples *read_training(cli_gp *model, const cli_job *job, const char 
     if (!noise)
         return examples;
     const lm_table *table = lm_examples_table(examples);
-    model->noise_column = column_named(table, noise);
-    model->noise_name = lm_table_name(table, model->noise_column);
+    model->noise_column = cli_number(lm_table_column(table, noise));
+    model->noise_name = cli_format("%s", lm_table_name(table, model->noise_column));
     return with_variances(examples, model->noise_column, job->data, job->missing);
 }
 
@@ -165,7 +162,7 @@ cli_gp cli_gp_make(const cli_job *job, const char *noise, lm_gp_options options)
     lm_coding_options coding = lm_coding_defaults();
     coding.numbers = narrow && may_centre_inputs(&options) ? LM_NUMBERS_CENTERED : LM_NUMBERS_PLAIN;
     cli_gp model = {0};
-    const lm_examples *examples = read_training(&model, job, noise);
+    lm_examples *examples = read_training(&model, job, noise);
     model.preprocessing = cli_got(lm_preprocessing_learn(examples, &coding));
     LM_AUTO const lm_mat x = cli_gp_points(&model, examples, job->data);
     LM_AUTO const lm_mat targets = cli_mat(lm_examples_targets(examples));
@@ -179,22 +176,19 @@ cli_gp cli_gp_make(const cli_job *job, const char *noise, lm_gp_options options)
     LM_AUTO const lm_mat variances =
         noise ? read_noise(examples, model.noise_column, job->data, job->type) : LM_NONE;
     model.gp = new_process(&model, examples, (cli_gp_data){x, y, variances}, options);
+    lm_examples_free(examples); /* whose text takes several times the memory of the points */
     return model;
 }
 
 /* ---- Files ---------------------------------------------------------------------------------- */
 
-static const char kind[] = "gp";
-enum { VERSION = 3 };
-
-void cli_gp_save(const cli_gp *model, const char *path)
+lm_model_file *cli_gp_to_file(const cli_gp *model)
 {
-    lm_model_file *file = cli_got(lm_model_file_new(kind, VERSION));
-    if (lm_model_file_add_gp(file, "", model->gp))
-        return;
+    lm_model_file *file = cli_got(lm_model_file_new("gp", CLI_GP_VERSION));
+    cli_do(lm_model_file_add_gp(file, "", model->gp));
     lm_model_file_add_preprocessing(file, preprocessing_key, model->preprocessing);
     lm_model_file_add_number(file, origin_key, model->origin);
-    lm_model_file_write(file, path);
+    return file;
 }
 
 /* For a process that was saved by itself. If it did not come from a file, its table is taken to
@@ -215,7 +209,7 @@ static lm_preprocessing *coding_of_process(const lm_gp *gp)
 
 cli_gp cli_gp_load(const char *path)
 {
-    const lm_model_file *file = cli_got(lm_model_file_open(path, kind, VERSION));
+    const lm_model_file *file = cli_got(lm_model_file_open(path, "gp", CLI_GP_VERSION));
     cli_gp model = {.gp = cli_got(lm_model_file_gp(file, ""))};
     const bool coded = lm_model_file_has_text(file, preprocessing_key);
     if (coded)

@@ -2,7 +2,6 @@
 #ifndef CLI_GP_MODEL_H
 #define CLI_GP_MODEL_H
 
-#include <lazymat/cluster.h>
 #include <lazymat/gp.h>
 
 #include "study/job.h"
@@ -30,8 +29,9 @@ cli_gp_data cli_gp_read_test(const cli_gp *model, const cli_job *job);
 /* A new matrix of the points, which are finite. */
 lm_mat cli_gp_points(const cli_gp *model, const lm_examples *examples, const char *path);
 
-/* A failure in saving is only reported. */
-void cli_gp_save(const cli_gp *model, const char *path);
+/* A file that is ready to write, and a model that is read from one. */
+enum { CLI_GP_VERSION = 3 };
+lm_model_file *cli_gp_to_file(const cli_gp *model);
 cli_gp cli_gp_load(const char *path);
 
 /* For --plot. With one input: the data, the mean and a 95% band. Else predicted against actual

@@ -21,7 +21,9 @@ static const char doc[] =
 static void *make(const void *context, const lm_prepared *data)
 {
     const settings *s = context;
-    return lm_rbm_new(data->samples, s->hidden, &s->job.units);
+    lm_rbm_options units = s->job.units;
+    units.cluster = data->cluster;
+    return lm_rbm_new(data->samples, s->hidden, &units);
 }
 
 static lm_status train(const void *context, void *rbm, const lm_prepared *data,

@@ -2,9 +2,6 @@
 #include <lazymat/scene.h>
 #include <lazymat/wavelet.h>
 
-#include "cli.h"
-#include "progress.h"
-#include "study/job.h"
 #include "study/study.h"
 
 typedef struct {
@@ -103,6 +100,9 @@ static void prepare(run *r)
     if (job->test_labels && !job->test && cli_same_place(job->labels, job->test_labels))
         lm_warn(NULL, "the test labels are the training labels");
 
+    const lm_scene_options *o = &r->options;
+    if (!job->quiet && !job->resume && strcmp(o->net, "mlp") == 0 && (!o->window || o->levels < 0))
+        fputs("choosing the textures by cross-validation\n", stderr);
     const double start = cli_now();
     r->model = cli_got(job->resume ? lm_model_file_scene(r->place.file, "")
                                    : lm_scene_new(r->scene, r->labels, &r->options));
@@ -128,6 +128,7 @@ static void train(run *r)
     }
     cli_watch_end();
     cli_do(status);
+    cli_leave_cluster();
 }
 
 /* Their names, or else their codes. */

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli.h"
 #include "progress.h"
 
 static const char arguments_key[] = "study.arguments", folds_key[] = "study.folds_done",

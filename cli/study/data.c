@@ -1,6 +1,4 @@
 /* A study's data: read as its arguments say, checked, and made ready for a model. */
-#include <private/range.h>
-
 #include "study.h"
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -61,16 +59,6 @@ static void check_options(const cli_job *job, const cli_learner *learner,
                                                                 : ", or a folder for each class");
 }
 
-static void point_out_bits(const lm_examples *examples, const char *path)
-{
-    const lm_dataset *data = lm_examples_dataset(examples);
-    lmc_range range;
-    if (lm_examples_kind(examples) == LM_DATA_ARRAY && lm_dataset_divisor(data) > 1 &&
-        !lmc_range_of(lm_dataset_samples(data), &range) && range.high < 1.5 / 255)
-        lm_warn(path, "it holds bytes of 0 and 1, which are divided by 255 as pixels are; save "
-                      "bits as booleans or floats");
-}
-
 /* Less any duplicates, and samples past the cap. */
 static lm_examples *read_chosen(const cli_job *job, const cli_learner *learner,
                                 const lm_model *model)
@@ -82,12 +70,12 @@ static lm_examples *read_chosen(const cli_job *job, const cli_learner *learner,
     options.labeled = learner->kind != LM_MODEL_AUTOENCODER && !job->no_labels;
     options.labels_optional = !learner->classifies && !job->label_map && !job->cap_per_label;
     options.images = &images;
+    options.on_demand = model->cluster == LM_OWN_SAMPLES;
     if (job->target && !job->labels && !cli_may_be_table(job->data))
         options.label_column = NULL; /* for check_options to refuse */
 
     lm_examples *examples = cli_read_examples(job->data, &options, model);
     check_options(job, learner, examples);
-    point_out_bits(examples, job->data);
     if (job->drop_duplicates)
         examples = cli_got(lm_examples_drop_duplicates(examples));
     if (job->cap_per_label)
@@ -189,6 +177,10 @@ void cli_read_training(const cli_job *job, const cli_learner *learner, lm_model 
         model->preprocessing = NULL;
         model->bare = false;
     }
+    /* A codebook draws from all images, and a stack's scale is matched to all values. */
+    if (lm_cluster_size() > 1 && learner->kind != LM_MODEL_CODEBOOK && !job->stack &&
+        !job->all_samples)
+        model->cluster = LM_OWN_SAMPLES;
     lm_examples *examples = read_chosen(job, learner, model);
     if (lm_examples_has_labels(examples) && !model->classes)
         model->classes = learn_classes(job, learner, examples);
@@ -208,7 +200,9 @@ void cli_read_test(const cli_job *job, const cli_learner *learner, const lm_mode
     lm_examples_options options = cli_reading_options(job, true);
     options.labeled = training->classes && (!job->labels || job->test_labels ||
                                             lm_data_kind_of(job->test) != LM_DATA_TABLE);
-    cli_do(lm_prepare(test, model, cli_read_examples(job->test, &options, model)));
+    lm_model alone = *model;
+    alone.cluster = LM_ALONE;
+    cli_do(lm_prepare(test, &alone, cli_read_examples(job->test, &options, model)));
     if (learner->classifies && !test->classes)
         CLI_FAIL(LM_ERR_ARGUMENT, "%s: the test samples need labels: give --test-labels FILE%s",
                  job->test,

@@ -1,6 +1,5 @@
 #include "job.h"
 
-#include "cli.h"
 #include "progress.h"
 
 #define FIELD(member) LMC_FIELD(cli_job, member)
@@ -53,6 +52,8 @@ const lmc_field cli_job_flags[] = {
     {FIELD(sample_steps), LMC_AT_LEAST(1), .help = "With --pictures, Gibbs steps for samples.png"},
     {FIELD(image_size), .value = "N|HxW", .parse = cli_as_size,
      .help = "Resize the images of a folder"},
+    {FIELD(all_samples),
+     .help = "Under mpirun, keep all samples in each process, which then need not send any"},
     {FIELD(stack), .value = "MODEL",
      .help = "Take the RBMs of a saved net, and train only a classifier"},
     {0}};

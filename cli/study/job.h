@@ -25,7 +25,7 @@ typedef struct {
     lm_rbm_options units;
     lm_cd_options cd;
     const char *checkpoint, *log, *pictures;
-    bool resume;
+    bool resume, all_samples;
     int64_t folds, sample_steps;
     cli_size image_size;
     const char *stack; /* a saved model to train further, with its preprocessing and classes */
@@ -46,9 +46,10 @@ extern const lmc_field cli_job_flags[];
     {                                                            \
         heading, lmc_train_options.fields, &(job)->descent, only \
     }
-#define CLI_NETWORK(job)               \
-    CLI_JOB("For every network:", job, \
-            "test|precision|folds|pictures|image-size|seed|output|quiet|checkpoint|resume|log")
+#define CLI_NETWORK(job)                                                                        \
+    CLI_JOB("For every network:", job,                                                          \
+            "test|precision|folds|pictures|image-size|seed|output|quiet|checkpoint|resume|log|" \
+            "all-samples")
 #define CLI_MACHINE(job)                                                     \
     CLI_DESCENT("Minibatches:", job, "epochs|batch|rate|schedule|momentum"), \
         {"Visible units:", lmc_rbm_options.fields, &(job)->units, NULL},     \
@@ -82,8 +83,8 @@ int64_t cli_enough_epochs(int64_t usual, int64_t batch, int64_t samples);
 /* "--hidden 500,500", which starts most shapes. */
 const char *cli_shape_of_layers(const cli_sizes *hidden);
 
-/* A run's checkpoint is the file of its unfinished model, with the log and the folds so far. */
-/* Where a run stands. All zero is its start. */
+/* Where a run stands; all zero is its start. Its checkpoint is the file of its unfinished model,
+ * with the log and the folds so far. */
 typedef struct {
     lm_model_file *file; /* of the checkpoint that it resumes */
     const char *log;     /* from that */

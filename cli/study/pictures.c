@@ -1,6 +1,5 @@
 /* The pictures that --pictures asks for. One that does not apply removes an earlier run's. */
 
-#include "progress.h"
 #include "study.h"
 
 enum { MOST_ORIGINALS = 16, MOST_TILES = 144, CHAINS = 64, POINTS = 4000, TILE_PIXELS = 64 };
@@ -9,6 +8,7 @@ typedef struct {
     const cli_job *job;
     const lm_model *model;
     const lm_prepared *data;
+    lm_mat outcomes;
     lm_image_layout layout;
     const char *path;
 } picture;
@@ -36,11 +36,31 @@ static void write_tiles(picture p, lm_expr images, lm_png_options options)
     cli_do(lm_write_png_tiles(p.path, tiles, p.layout, &options));
 }
 
+/* A new matrix of the samples that a row of numbers names. Those of other members are read again.
+ */
+static lm_mat samples_at(picture p, lm_expr numbers)
+{
+    if (p.data->cluster != LM_OWN_SAMPLES)
+        return cli_mat(lm_eval(lm_take_cols(p.data->samples, numbers)));
+    LM_AUTO const lm_mat row = cli_mat(lm_eval(lm_cast(numbers, LM_I64)));
+    int64_t *chosen = cli_allocate(lm_cols(row), sizeof *chosen);
+    cli_do(lm_to_col_major(row, chosen));
+    const lm_examples *some = cli_got(lm_examples_select(p.data->examples, chosen, lm_cols(row)));
+    return cli_mat(lm_preprocessing_apply(p.model->preprocessing, some));
+}
+
+/* As lmc_spaced_cols chooses them. */
+static lm_mat spaced_samples(picture p, int64_t most)
+{
+    const int64_t last = lm_examples_count(p.data->examples) - 1, step = last / most + 1;
+    return samples_at(p, lm_mul(step, lm_col_index(1, last / step + 1)));
+}
+
 /* ---- Of models that reconstruct or encode --------------------------------------------------- */
 
 static void draw_reconstructions(picture p)
 {
-    const lm_mat x = lmc_spaced_cols(p.data->samples, MOST_ORIGINALS);
+    LM_AUTO const lm_mat x = spaced_samples(p, MOST_ORIGINALS);
     LM_AUTO const lm_mat y =
         cli_mat(lm_model_apply(p.model, LM_RESULT_RECONSTRUCTIONS, &(lm_prepared){.samples = x}));
     lm_png_options options = tile_options(p.layout, LM_RANGE_WHOLE);
@@ -62,9 +82,9 @@ static void draw_fields(picture p)
                          : lm_rbm_weights(of_patches                ? lm_codebook_rbm(m->codebook)
                                           : m->kind == LM_MODEL_DBN ? lm_dbn_layer(m->dbn, 0)
                                                                     : m->rbm);
-    const lm_mat x = of_patches
-                         ? cli_mat(lm_codebook_descriptors(m->codebook, p.data->bags, 2048, 0))
-                         : p.data->samples;
+    LM_AUTO const lm_mat x =
+        of_patches ? cli_mat(lm_codebook_descriptors(m->codebook, p.data->bags, 2048, 0))
+                   : spaced_samples(p, POINTS);
     LM_AUTO const lm_mat statistics = cli_mat(lm_feature_statistics(x));
     const lm_mat first = lm_block(W, 0, 0, lmc_least(lm_rows(W), MOST_TILES), lm_rows(x));
     write_tiles(p, lm_mul(lm_cast(lm_transpose(first), LM_F64), lm_col(statistics, 1)),
@@ -75,9 +95,8 @@ static void draw_fields(picture p)
 static void draw_samples(picture p)
 {
     const lm_model *m = p.model;
-    const lm_mat x = p.data->samples;
+    LM_AUTO const lm_mat x = spaced_samples(p, POINTS), chains = spaced_samples(p, CHAINS);
     lm_rng *rng = cli_got(lm_rng_new(p.job->seed));
-    LM_AUTO const lm_mat chains = cli_mat(lm_eval(lmc_spaced_cols(x, CHAINS)));
     if (m->kind == LM_MODEL_RBM)
         cli_do(lm_rbm_gibbs(m->rbm, chains, p.job->sample_steps, rng));
     LM_AUTO const lm_mat samples =
@@ -108,7 +127,7 @@ static void draw_components(picture p)
     const lm_prepared *data = p.data;
     const lm_prepared some = p.model->kind == LM_MODEL_CODEBOOK
                                  ? *data
-                                 : (lm_prepared){.samples = lmc_spaced_cols(data->samples, POINTS)};
+                                 : (lm_prepared){.samples = spaced_samples(p, POINTS)};
     LM_AUTO const lm_mat codes = cli_mat(lm_model_apply(p.model, LM_RESULT_CODES, &some));
     LM_AUTO const lm_mat found = cli_mat(
         lm_principal_components(lmc_spaced_cols(codes, POINTS), lmc_least(2, lm_rows(codes))));
@@ -152,10 +171,7 @@ static void draw_filters(picture p)
  * its class and that other one. They are in the order of the last two. */
 static lm_mat find_misread(picture p)
 {
-    lm_scores scores;
-    cli_do(lm_model_score(p.model, p.data, &scores));
-    LM_AUTO const lm_mat taken = scores.outcomes;
-    const lm_mat labels = p.data->labels;
+    const lm_mat taken = p.outcomes, labels = p.data->labels;
     const int64_t count = (int64_t)*cli_values(lm_sum(lm_ne(labels, taken)));
     if (count == 0)
         return cli_mat(lm_new(LM_F64, 3, 0));
@@ -200,9 +216,10 @@ static void draw_misread(picture p)
     if (lm_cols(misread) == 0 || (p.layout.channels != 1 && p.layout.channels != 3))
         remove(p.path);
     else
-        write_tiles(p,
-                    lm_take_cols(p.data->samples, lmc_spaced_cols(lm_row(misread, 0), MOST_TILES)),
-                    options);
+        write_tiles(
+            p,
+            lm_operand(samples_at(p, lm_operand(lmc_spaced_cols(lm_row(misread, 0), MOST_TILES)))),
+            options);
 }
 
 /* ---- All of them ---------------------------------------------------------------------------- */
@@ -219,11 +236,11 @@ static const struct {
            {"misread.png", draw_misread}};
 
 void cli_draw(const cli_job *job, const cli_learner *learner, const lm_prepared *training,
-              const lm_model *model, const lm_prepared *data)
+              const lm_model *model, const lm_prepared *data, lm_mat outcomes)
 {
     if (!job->pictures || lm_cluster_rank() > 0)
         return;
-    picture p = {job, model, .data = data};
+    picture p = {job, model, data, .outcomes = outcomes};
     const char *names = learner->pictures;
     const lm_dataset *set = lm_examples_dataset(training->examples);
     if (learner->find_layout)

@@ -1,5 +1,4 @@
 /* lazymat predict on any kind of network. */
-#include "progress.h"
 #include "study.h"
 
 /* The columns are the label and p_CLASS. A model that was saved without classes has their numbers.

@@ -1,8 +1,5 @@
 #include "study.h"
 
-#include "cli.h"
-#include "progress.h"
-
 void cli_check_result(const cli_request *request, const char *kind, const lm_model *network)
 {
     if ((request->codes || request->errors) &&
@@ -44,8 +41,8 @@ static void add_texts(lm_csv_options *csv, const cli_request *request, const lm_
     if (request->keep && !table)
         CLI_MISUSED("%s: --keep needs a table", request->data);
     int64_t *kept = cli_allocate(table ? lm_table_cols(table) : 0, sizeof *kept);
-    const int64_t count = request->keep ? lm_table_columns(table, request->keep, kept) : 0;
-    cli_do(count < 0 ? lm_last_status() : LM_OK);
+    const int64_t count =
+        request->keep ? cli_number(lm_table_columns(table, request->keep, kept)) : 0;
     const bool files = set && lm_dataset_file_count(set) > 0;
     const int64_t rows = lm_examples_count(examples), cols = count + files + (labels != NULL);
     const char **name = cli_allocate(cols, sizeof *name);

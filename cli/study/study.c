@@ -1,15 +1,12 @@
 #include "study.h"
 
-#include "cli.h"
-#include "job.h"
-#include "progress.h"
-
 typedef struct {
     const cli_job *job;
     const cli_learner *learner;
     lm_model whole; /* what is learned from all of the training data */
     lm_model saved; /* the checkpoint's, until it is trained */
     lm_prepared data, test;
+    lm_scores of_data, of_test;
     cli_place place;
     double seconds;
 } run;
@@ -41,7 +38,8 @@ static lm_status fit(lm_model *model, const lm_prepared *data, const lm_prepared
     run *r = context;
     const bool is_whole = model == &r->whole;
     cli_watch_fold(is_whole ? 0 : r->place.folds.done + 1, r->job->folds);
-    lm_train_options steps = cli_train_options(r->job, lm_cols(data->samples));
+    lm_train_options steps = cli_train_options(r->job, lm_examples_count(data->examples));
+    steps.cluster = data->cluster;
     steps.resume = r->saved.any != NULL;
     const double start = cli_now();
     model->kind = r->learner->kind;
@@ -71,16 +69,11 @@ static void train(run *r)
         cli_do(lm_cross_validate(&r->place.folds, &r->data, job->folds, job->seed,
                                  cli_coding(job, r->learner->kind), fit, r));
     if (!job->folds || job->output || job->test || job->pictures)
-        fit(&r->whole, &r->data, job->test ? &r->test : NULL, r);
+        fit(&r->whole, &r->data, r->test.examples ? &r->test : NULL, r);
     cli_watch_end();
 }
 
 /* ---- Results -------------------------------------------------------------------------------- */
-
-static bool score(const run *r, const char *name, const lm_prepared *data, lm_scores *scores)
-{
-    return lm_model_score(&r->whole, data, scores) == LM_OK && cli_print_score(name, scores);
-}
 
 static void print_tables(const run *r, const char *name, const lm_prepared *data, lm_scores scores)
 {
@@ -94,17 +87,16 @@ static void print_tables(const run *r, const char *name, const lm_prepared *data
 static void print_results(const run *r)
 {
     const cli_job *job = r->job;
-    lm_scores train = {0}, test = {0};
     cli_print_sizes(lm_examples_count(r->data.examples), lm_rows(r->data.samples));
     if ((job->folds && !cli_print_fold_scores(&r->place.folds)) ||
-        (r->whole.any && !score(r, "train", &r->data, &train)) ||
-        (job->test && !score(r, "test", &r->test, &test)))
+        (r->whole.any && !cli_print_score("train", &r->of_data)) ||
+        (job->test && !cli_print_score("test", &r->of_test)))
         return;
     printf("seconds: %.3f\n", r->seconds);
     print_tables(r, "cv", &r->data, r->place.folds.all);
-    print_tables(r, "test", &r->test, test);
+    print_tables(r, "test", &r->test, r->of_test);
     if (!job->folds && !job->test)
-        print_tables(r, "train", &r->data, train);
+        print_tables(r, "train", &r->data, r->of_data);
 }
 
 void cli_run_study(cli_job *job, const cli_learner *learner)
@@ -120,15 +112,21 @@ void cli_run_study(cli_job *job, const cli_learner *learner)
     if (job->resume)
         cli_do(lm_model_from_file(&r->saved, r->place.file));
     cli_read_training(job, learner, &r->whole, &r->data);
-    if (job->test)
+    if (job->test && lm_cluster_rank() == 0)
         cli_read_test(job, learner, &r->whole, &r->data, &r->test);
-    cli_draw(job, learner, &r->data, NULL, NULL);
+    cli_draw(job, learner, &r->data, NULL, NULL, LM_NONE);
     train(r);
 
     /* One output's failure does not cost the others. */
-    if (job->output)
+    if (job->output && lm_cluster_rank() == 0)
         lm_model_save(&r->whole, job->output);
+    if (r->whole.any)
+        cli_do(lm_model_score(&r->whole, &r->data, &r->of_data));
+    cli_leave_cluster();
+    if (job->test)
+        cli_do(lm_model_score(&r->whole, &r->test, &r->of_test));
     print_results(r);
-    cli_draw(job, learner, &r->data, &r->whole, job->test ? &r->test : &r->data);
+    cli_draw(job, learner, &r->data, &r->whole, job->test ? &r->test : &r->data,
+             (job->test ? r->of_test : r->of_data).outcomes);
     cli_place_close(job);
 }

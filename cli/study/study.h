@@ -5,7 +5,6 @@
 
 #include <lazymat/plot.h>
 
-#include "cli.h"
 #include "job.h"
 #include "progress.h"
 
@@ -14,7 +13,7 @@ typedef struct {
     lm_model_kind kind;
     bool classifies;
     void *(*make)(const void *settings, const lm_prepared *data);
-    /* `steps` are for lm_cols(data->samples), and say whether to resume. `held_out` may be NULL.
+    /* `steps` are for the data, and say whether to resume. `held_out` may be NULL.
      * Before a second run on the same model, ask cli_stopped. */
     lm_status (*train)(const void *settings, void *model, const lm_prepared *data,
                        const lm_prepared *held_out, lm_train_options steps);
@@ -49,12 +48,13 @@ void cli_read_test(const cli_job *job, const cli_learner *learner, const lm_mode
 lm_plot *cli_plot(const char *title, const char *x, const char *y, int64_t width, int64_t height);
 
 /* Draws the learner's pictures of a model. With none, it only checks that the data allows some of
- * them, and that those can be written. `training` gives the form of the images. */
+ * them, and that those can be written. `training` gives the form of the images, and
+ * `outcomes` are those of `data`. */
 void cli_draw(const cli_job *job, const cli_learner *learner, const lm_prepared *training,
-              const lm_model *model, const lm_prepared *data);
+              const lm_model *model, const lm_prepared *data, lm_mat outcomes);
 
-/* Printing how well a model did. A `name` is "train", "test" or "cv", and starts the results'
- * names. */
+/* ---- How well a model did, in scores.c. A `name` is "train", "test" or "cv" ----------------- */
+
 /* The results that every kind starts with: the device, and the size of the training data. */
 void cli_print_device(void);
 void cli_print_sizes(int64_t samples, int64_t inputs);
@@ -78,7 +78,8 @@ void cli_print_map_accuracy(const char *name, const lm_classes *classes, lm_mat 
 void cli_print_by_label(const char *name, const lm_prepared *data, lm_mat outcomes,
                         const lm_examples *training);
 
-/* What `lazymat predict` does for every kind that writes a row for each sample. */
+/* ---- Predicting a row for each sample, in prediction.c -------------------------------------- */
+
 /* That a model has what --codes or --errors asks for. `network` is NULL if it is none. */
 void cli_check_result(const cli_request *request, const char *kind, const lm_model *network);
 

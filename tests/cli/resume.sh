@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A real signal stops each kind of network, and --resume reaches the unbroken run's very bytes.
+# A real signal stops each kind of model, and for a network --resume reaches the unbroken run's very bytes.
 # shellcheck source=tests/cli/common.bash
 . "${srcdir:?}/tests/cli/common.bash"
 
@@ -98,6 +98,36 @@ a_cnn() {
     resumes "${cnn[@]}"
 }
 
+# A Gaussian process has no log. Its progress is a pipe that is already full, so it waits at the first
+# line until the signal has come. It resumes to the same optimum, by another path.
+a_gp() {
+    local status=0
+    export LAZYMAT_DEVICE=cpu
+    first_nll() { awk '/iteration 1 / { print $NF; exit }' err; }
+    awk 'BEGIN { for (k = 0; k < 40; k++) print k / 8 "," sin(k / 8) + sin(k * k) / 10 }' >wave.csv
+    gp=(train gp wave.csv --target 2 --cov seiso --restarts 1 -o model)
+    exec 3<>pipe
+    head -c 65536 /dev/zero >&3
+    "$lazymat" "${gp[@]}" >out 2>pipe 3>&- &
+    until grep -qE '^SigCgt:.*[4-7c-f]...$' "/proc/$!/status" || ! kill -0 $!; do sleep 0.05; done # SIGTERM
+    kill -s TERM $!
+    exec 4<pipe 3>&-
+    tr -d '\0' <&4 >err
+    wait $! || status=$?
+    ((status == 128 + $(kill -l TERM))) || fail "a stopped fit exited with $status"
+    has err 'saved model.checkpoint'
+    [[ ! -e model && ! -s out ]] || fail "a stopped fit gave results"
+    exits 0 predict model.checkpoint wave.csv
+    refuses 1 'seiso.*rqiso' "${gp[@]}" --resume --cov rqiso
+    refuses 1 'other data' "${gp[@]}" --resume --target 1
+    exits 0 "${gp[@]}" --resume
+    [[ ! -e model.checkpoint ]] || fail "the checkpoint was left"
+    resumed=$(result nll) first=$(first_nll)
+    exits 0 "${gp[@]}"
+    agree 1e-5 "$resumed" "$(result nll)"
+    holds "$first < $(first_nll)"
+}
+
 a_scene() {
     has_gdal || return 0
     fields 0 >scene.tif
@@ -156,4 +186,4 @@ check_kind() {
     "$1"
 }
 
-side_by_side check_kind a_scene an_rbm a_dbn folds a_codebook an_autoencoder a_cnn a_full_disk
+side_by_side check_kind a_scene an_rbm a_dbn folds a_codebook an_autoencoder a_cnn a_gp a_full_disk

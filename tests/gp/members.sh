@@ -34,3 +34,13 @@ exits 0 predict model wave.csv
 alone=$(column 2)
 launch 2 "$lazymat" predict model wave.csv >out 2>err || fail "predict failed"
 agree 1e-9 "$(column 2)" "$alone"
+
+# A signal to one member stops all.
+slow=(train gp wave.csv --cov seiso --restarts 1000 -o resumed)
+# shellcheck disable=SC2016 # each member expands it
+launch 2 bash -c 'echo $$ >>members && exec "$@"' - "$lazymat" "${slow[@]}" >out 2>err &
+until grep -q 'start 1/' err || ! kill -0 $!; do sleep 0.05; done
+kill -s TERM "$(tail -n 1 members)"
+! wait $! || fail "a stopped fit claims success"
+has err 'saved resumed.checkpoint'
+[[ ! -e resumed && ! -s out ]] || fail "a stopped fit gave results"
