@@ -35,7 +35,7 @@ static uint8_t emit_arithmetic(lmi_planner *planner, lmi_value *value, lmi_frame
     uint8_t of[LMI_MAX_OPERANDS] = {0};
     for (int k = 0; k < value->arity; k++)
         of[k] = lmi_emit_value(planner, value->operands[k], frame, value->type);
-    return lmi_emit(planner->plan, value->op->opcode, value->type, of[0], of[1], of[2]);
+    return lmi_emit_once(planner->plan, value->op->opcode, value->type, of[0], of[1], of[2]);
 }
 
 #define ROW(NAME, lower_name, its_types, more_traits, constants)                       \

@@ -135,6 +135,28 @@ static const lmi_node *behind_stand_ins(const lmi_node *node)
     return node;
 }
 
+/* Whether it is simple arithmetic on matrices and numbers, with no more nodes than `room`. */
+static bool is_brief(const lmi_node *node, int *room)
+{
+    if (--*room < 0 || !lmi_slot_of(node)->serial)
+        return false;
+    if (lmi_node_has(node, LMI_IS_MATRIX | LMI_IS_NUMBER))
+        return true;
+    bool is = lmi_node_has(node, LMI_IS_ARITHMETIC) && lmi_node_has(node, LMI_IS_LIGHT);
+    for (int k = 0; is && k < node->arity; k++)
+        is = is_brief(node->operands[k], room);
+    return is;
+}
+
+/* Large parts of parts multiply with each level, as in a stencil of a stencil of a stencil. So a
+ * part is stored, unless to compute it again costs less than a pass over memory. */
+static bool is_worth_repeating(const lmi_node *value, const lmi_part *part)
+{
+    enum { MOST_REPEATED = 20 };
+    return 2 * part->rows * part->cols <= value->rows * value->cols ||
+           is_brief(value, &(int){MOST_REPEATED});
+}
+
 static lm_expr part_of(descent *d, const lmi_node *node, lmi_part part, int depth);
 
 /* The same operation on other operands, which give it the shape of the part. */
@@ -187,7 +209,7 @@ static lm_expr part_of(descent *d, const lmi_node *node, lmi_part part, int dept
     const bool is_last = lmi_node_has(seen, LMI_IS_MATRIX | LMI_IS_NUMBER) || depth == MOST_DEPTH ||
                          !lmi_slot_of(seen)->serial;
     if (d->visits == MOST_NODES || is_last ||
-        (seen != node && depth > 0 && 2 * part.rows * part.cols > node->rows * node->cols))
+        (seen != node && depth > 0 && !is_worth_repeating(seen, &part)))
         return lmi_viewed(d->name, lmi_expr_of(is_last ? seen : node), part);
     d->visits++;
     const lm_expr result =

@@ -57,8 +57,36 @@ static lmi_weight weight_as_operand(const lmi_value *value)
                                    : value->weight;
 }
 
-/* Counts a shared value once in each frame, as the formula will have it. */
-static lmi_weight exact_weight(lmi_value *value, lmi_frame frame, int stamp)
+/* A formula that is being weighed, and the matrices that it loads so far. */
+typedef struct {
+    int stamp, count;
+    struct {
+        const lmi_operand *place;
+        lmi_frame frame;
+    } loads[LMI_MAX_INPUTS];
+} trial;
+
+static lmi_operand seen_in(lmi_operand place, lmi_frame frame)
+{
+    place.window.frame = lmi_frame_within(place.window.frame, frame);
+    return place;
+}
+
+/* The same matrix often appears as separate nodes, as in the overlapping parts of a stencil. */
+static bool is_loaded_already(trial *t, const lmi_value *matrix, lmi_frame frame)
+{
+    const lmi_operand seen = seen_in(matrix->place, frame);
+    for (int n = 0; n < t->count; n++)
+        if (lmi_is_same_place(t->loads[n].place, t->loads[n].frame, &seen))
+            return true;
+    if (t->count < LMI_MAX_INPUTS) {
+        t->loads[t->count].place = &matrix->place;
+        t->loads[t->count++].frame = frame;
+    }
+    return false;
+}
+
+static lmi_weight weight_in(trial *t, lmi_value *value, lmi_frame frame)
 {
     lmi_weight weight = own_weight(value);
     if (lmi_has(value, LMI_IS_FRAME))
@@ -66,14 +94,20 @@ static lmi_weight exact_weight(lmi_value *value, lmi_frame frame, int stamp)
     for (int k = 0; k < fused_operands(value); k++) {
         lmi_value *operand = value->operands[k];
         const lmi_frame inner = own_frame(operand, frame);
-        uint8_t *counted = instruction_in(operand, inner, stamp);
-        if (*counted)
+        uint8_t *counted = instruction_in(operand, inner, t->stamp);
+        if (*counted || (lmi_has(operand, LMI_IS_MATRIX) && is_loaded_already(t, operand, inner)))
             continue;
         *counted = 1;
         weight = plus(weight, lmi_is_in_memory(operand) ? weight_as_operand(operand)
-                                                        : exact_weight(operand, inner, stamp));
+                                                        : weight_in(t, operand, inner));
     }
     return weight;
+}
+
+/* Counts a shared value once in each frame, as the formula will have it. */
+static lmi_weight exact_weight(lmi_planner *planner, lmi_value *value)
+{
+    return weight_in(&(trial){.stamp = ++planner->stamp}, value, LMI_UPRIGHT);
 }
 
 static lmi_value *heaviest_operand(const lmi_value *value, bool by_temporaries)
@@ -112,8 +146,7 @@ static bool weigh(lmi_planner *planner, lmi_value *value)
         weight = plus(weight, weight_as_operand(value->operands[k]));
     bool has_cut = is_repeated_too_often(value);
     value->is_stored |= has_cut;
-    while (!fits(planner, weight) &&
-           !fits(planner, weight = exact_weight(value, LMI_UPRIGHT, ++planner->stamp))) {
+    while (!fits(planner, weight) && !fits(planner, weight = exact_weight(planner, value))) {
         heaviest_operand(value, weight.temporaries > LMI_MOST_AWAITED)->is_stored = true;
         has_cut = true;
     }
@@ -156,12 +189,10 @@ uint8_t lmi_add_stored(lmi_plan *plan, const lmi_value *value, int k, lmi_role r
                            own_frame(value->operands[k], frame));
 }
 
-/* The same matrix often appears twice as separate nodes, and need not be read twice. */
 static uint8_t emit_load(lmi_plan *plan, lmi_operand place, lmi_frame frame)
 {
     const lmi_step *step = &plan->steps.items[plan->steps.count - 1];
-    lmi_operand seen = place;
-    seen.window.frame = lmi_frame_within(seen.window.frame, frame);
+    const lmi_operand seen = seen_in(place, frame);
     for (int c = 0; place.storage && c < step->code.count; c++) {
         const lmi_instruction earlier = plan->code.items[step->code.first + c];
         if (earlier.op != LMI_OP_LOAD)

@@ -152,6 +152,8 @@ void lmi_place_in_target(const lmi_planner *planner, lmi_value *value, int root)
 lmi_step *lmi_begin_step(const lmi_planner *planner, lmi_task_kind kind, lmi_operand out);
 uint8_t lmi_add_operand(lmi_plan *plan, lmi_operand operand, lmi_role role, lmi_frame frame);
 uint8_t lmi_emit(lmi_plan *plan, lmi_opcode op, int type, int a, int b, int c);
+/* The same, but gives an earlier instruction of the step if that is just like it. */
+uint8_t lmi_emit_once(lmi_plan *plan, lmi_opcode op, int type, int a, int b, int c);
 void lmi_set_coefficient(const lmi_planner *planner, int use, lmi_coefficient coefficient);
 void lmi_end_step(const lmi_planner *planner);
 

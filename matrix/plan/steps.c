@@ -146,6 +146,17 @@ uint8_t lmi_emit(lmi_plan *plan, lmi_opcode op, int type, int a, int b, int c)
     return (uint8_t)last_step(plan)->code.count++;
 }
 
+uint8_t lmi_emit_once(lmi_plan *plan, lmi_opcode op, int type, int a, int b, int c)
+{
+    const lmi_span code = last_step(plan)->code;
+    for (int n = 0; n < code.count; n++) {
+        const lmi_instruction *old = &plan->code.items[code.first + n];
+        if (old->op == op && old->type == type && old->a == a && old->b == b && old->c == c)
+            return (uint8_t)n;
+    }
+    return lmi_emit(plan, op, type, a, b, c);
+}
+
 void lmi_set_coefficient(const lmi_planner *planner, int use, lmi_coefficient c)
 {
     lmi_plan *plan = planner->plan;

@@ -47,6 +47,21 @@ TEST(a_diagonal_passes_through_maps_to_products)
     check(unary(TRACE, binary(MATMUL, any(6, 3), any(3, 1))));
 }
 
+static lm_expr neighbours(lm_expr x)
+{
+    const int64_t m = lm_rows(x) - 2, n = lm_cols(x) - 2;
+    return lm_add(lm_block(x, 0, 1, m, n), lm_block(x, 2, 1, m, n), lm_block(x, 1, 0, m, n),
+                  lm_block(x, 1, 2, m, n));
+}
+
+/* Its 64 loads are of 16 windows. */
+TEST(a_stencil_of_a_stencil_is_one_pass)
+{
+    const lm_mat m = EVAL(lm_cast(lm_square(lm_row_index(12, 11)), precision)), out = zeros(6, 5);
+    assert_kernels(1, lm_assign(out, neighbours(neighbours(neighbours(lm_operand(m))))));
+    assert_elements(out, 64 * (i + 3) * (i + 3) + 96);
+}
+
 TEST(a_loop_over_parts_plans_once)
 {
     const lm_mat m = EVAL(lm_cast(lm_col_index(4, 9), precision)), total = zeros(4, 1);
