@@ -6,11 +6,9 @@
 #if BITS == 32
 #define AVX512(name) _mm512_##name##_ps
 #define COMPARE _mm512_cmp_ps_mask
-typedef __mmask16 lane_mask;
 #else
 #define AVX512(name) _mm512_##name##_pd
 #define COMPARE _mm512_cmp_pd_mask
-typedef __mmask8 lane_mask;
 #endif
 
 /* (exp(scale r) - 1) / scale, for a scale of 1 or 2. */
@@ -49,18 +47,17 @@ INLINE vector tanh_of_vector(vector x)
 
 INLINE vector sigmoid_of_vector(vector x) { return 1 / (1 + exp_of_vector(-x)); }
 
-#define DEFINE_AVX512(name)                                                                 \
-    BULKY void avx512_##name##_four(cursor at)                                              \
-    {                                                                                       \
-        UNROLLED                                                                            \
-        for (int k = 0; k < 4 * LANES; k += LANES)                                          \
-            *(vector *)(at.out + k) = name##_of_vector(load(at.a + k));                     \
-    }                                                                                       \
-    BULKY void avx512_##name##_few(cursor at, int count)                                    \
-    {                                                                                       \
-        const lane_mask few = (lane_mask)((1U << count) - 1);                               \
-        AVX512(mask_storeu)(at.out, few, name##_of_vector(AVX512(maskz_loadu)(few, at.a))); \
-    }                                                                                       \
+#define DEFINE_AVX512(name)                                                       \
+    BULKY void avx512_##name##_four(cursor at)                                    \
+    {                                                                             \
+        UNROLLED                                                                  \
+        for (int k = 0; k < 4 * LANES; k += LANES)                                \
+            *(vector *)(at.out + k) = name##_of_vector(load(at.a + k));           \
+    }                                                                             \
+    BULKY void avx512_##name##_few(cursor at, int count)                          \
+    {                                                                             \
+        store_first(at.out, count, name##_of_vector(load_first(at.a, count, 0))); \
+    }                                                                             \
     DEFINE_WALK(avx512_##name, true)
 DEFINE_AVX512(exp)
 DEFINE_AVX512(tanh)

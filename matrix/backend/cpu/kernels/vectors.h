@@ -91,9 +91,33 @@ INLINE void store(T *to, vector x) { *(vector *)to = x; }
               (~(bit_vector)(condition) & (bit_vector)(b))))
 
 /* The first of these reads only the first `count` elements, if any, and the other lanes are
- * `filler`. GCC would make its AVX2 form of two halves, which meet slowly on the stack. */
-#if VECTOR_BITS == 256 && BITS >= 32
+ * `filler`. GCC would make them of two halves, which meet slowly on the stack. */
 #define LANE_NUMBER(lane, first) ((first) + (lane))
+#if VECTOR_BITS == 512 && BITS >= 32
+#define MASKED(name) JOIN(_mm512_mask_##name##_epi, BITS)
+#if BITS == 32
+typedef __mmask16 lane_mask;
+#else
+typedef __mmask8 lane_mask;
+#endif
+
+INLINE lane_mask first_lanes(int count)
+{
+    typedef int numbers __attribute__((vector_size(64)));
+    const numbers lanes = {EIGHT_LANES(LANE_NUMBER, 0, 0), EIGHT_LANES(LANE_NUMBER, 8, 0)};
+    return (lane_mask)_mm512_cmplt_epi32_mask((__m512i)lanes, _mm512_set1_epi32(count));
+}
+
+INLINE vector load_first(const T *x, int count, T filler)
+{
+    return (vector)MASKED(loadu)((__m512i)splat(filler), first_lanes(count), x);
+}
+
+INLINE void store_first(T *to, int count, vector x)
+{
+    MASKED(storeu)(to, first_lanes(count), (__m512i)x);
+}
+#elif VECTOR_BITS == 256 && BITS >= 32
 #define MASKED(name) JOIN(_mm256_##name##_epi, BITS)
 #if BITS == 32
 typedef int masked_element;
