@@ -106,6 +106,29 @@ TEST(functions_are_within_a_few_ulp_everywhere)
     }
 }
 
+/* The error of a logarithm is multiplied by the exponent, so the results span the whole range. */
+TEST(powers_are_within_an_ulp_and_whole_ones_are_exact)
+{
+    const function power = {POW, NULL, powl, 0.8, 4, 0, 0},
+                   whole_power = {POW, NULL, powl, 0, 4, 0, 0};
+    const double reach = precision == LM_F32 ? 105 : 750;
+    double *x = scratch(SAMPLES, sizeof *x), *y = scratch(SAMPLES, sizeof *y);
+    for (int k = 0; k < SAMPLES; k++) {
+        x[k] = rounded(precision, k % 3 == 0   ? fabs(of_any_size())
+                                  : k % 3 == 1 ? random_between(0.7, 1.42)
+                                               : 1 + ldexp(random_between(-1, 1), -(k % 24)));
+        y[k] = random_between(-reach, reach) / log(x[k]);
+    }
+    check_function(&power, SAMPLES, x, y);
+    x = scratch(SAMPLES, sizeof *x), y = scratch(SAMPLES, sizeof *y);
+    for (int k = 0; k < SAMPLES; k++) {
+        const double root = (double)random_below(precision == LM_F32 ? 60 : 9000);
+        x[k] = k % 2 ? root * root : -root;
+        y[k] = k % 2 ? (double)random_below(5) / 2 : (double)random_below(5);
+    }
+    check_function(&whole_power, SAMPLES, x, y);
+}
+
 TEST(special_values_and_their_neighbours_are_as_in_c)
 {
     const bool is_f32 = precision == LM_F32;

@@ -24,7 +24,7 @@ static int cost_of(const lmi_formula *formula, lmi_instruction instruction)
         [LMI_OP_MOD] = 60,           [LMI_OP_DIV] = 3,         [LMI_OP_RECIP] = 3,
         [LMI_OP_SQRT] = 4,           [LMI_OP_EXP] = 6,         [LMI_OP_TANH] = 7,
         [LMI_OP_SIGMOID] = 8,        [LMI_OP_LOG] = 9,         [LMI_OP_LOG1P] = 11,
-        [LMI_OP_SIN] = 12,           [LMI_OP_COS] = 12,        [LMI_OP_POW] = 100,
+        [LMI_OP_SIN] = 12,           [LMI_OP_COS] = 12,        [LMI_OP_POW] = 40,
         [LMI_OP_SOFTPLUS] = 20,      [LMI_OP_UNIFORM] = 20,    [LMI_OP_PERMUTE] = 255,
         [LMI_OP_TAKE] = 6,           [LMI_OP_RESHAPE] = 2,     [LMI_OP_PATCH] = 12,
         [LMI_OP_MAX_POOL] = 30,      [LMI_OP_MEAN_POOL] = 20,  [LMI_OP_MAX_POOL_GRAD] = 20,

@@ -121,8 +121,7 @@ INLINE void put_four(T *out, T first, T second, T third, T fourth)
 #define DEFINE_LOOP(name, in_fours) DEFINE_LANES(name, OF_THREE) DEFINE_WALK(name, in_fours)
 
 /* These have work enough in one vector, and four more copies would only take room. */
-#define IS_LONG(op) \
-    ((op) == LMI_OP_MOD || (op) == LMI_OP_POW || ((op) >= LMI_OP_SIN && (op) <= LMI_OP_LGAMMA))
+#define IS_LONG(op) ((op) == LMI_OP_MOD || ((op) >= LMI_OP_SIN && (op) <= LMI_OP_LGAMMA))
 #define DEFINE_SINGLE(NAME, name, operands, formula) DEFINE_LOOP(name, !IS_LONG(LMI_OP_##NAME))
 LMI_REAL_OPS(DEFINE_SINGLE)
 
