@@ -3,7 +3,6 @@
 #include "model.h"
 
 #include <float.h>
-#include <unistd.h>
 
 #define MOST_JITTER 1e-2     /* of the diagonal's mean */
 #define MOST_CORRECTION 1e-2 /* of r' K^-1 r */
@@ -161,10 +160,8 @@ lm_status lm_gp_check_memory(const lm_gp *gp)
 {
     enum { SPARSE_SQUARES = 8 };
     LMC_TRY(lmc_require(gp, __func__, "model"));
-    const double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    const double limit = (double)lm_get_stats().bytes_limit;
-    const double room =
-        lm_get_device() == LM_GPU || limit == 0 ? fmax(host, limit) : fmin(host, limit);
+    const lm_stats memory = lm_get_stats();
+    const double room = fmax((double)memory.host_bytes_limit, (double)memory.bytes_limit);
     const double n = (double)lmg_count(gp), M = (double)gp->inducing;
     const double bytes = gp->inducing ? SPARSE_SQUARES * M * M * sizeof(double)
                                       : (double)lm_type_size(gp->type) * n *

@@ -782,6 +782,7 @@ typedef struct {
     /* Host memory for expressions. It keeps growing if they reach no statement or lm_discard. */
     uint64_t expression_bytes;
     uint64_t plans; /* statements that were planned afresh, having no kept plan to reuse */
+    uint64_t host_bytes_limit; /* as bytes_limit, but on the host whichever device is in use */
 } lm_stats;
 
 /* Fills the first `size` bytes of *stats, so that the struct can grow. */

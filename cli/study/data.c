@@ -167,6 +167,21 @@ int64_t cli_count_strangers(const lm_prepared *data)
     return count;
 }
 
+/* A GPU would spend longer on fetching each minibatch from the others than on learning from it. So
+ * there the members keep all samples, if each has plenty of room. */
+static bool needs_all_samples(const lm_model *model, const lm_examples *examples)
+{
+    enum { ROOM_PER_VALUE = 32 }; /* bytes */
+    const lm_stats memory = lm_get_stats();
+    const double room = fmin((double)memory.bytes_limit, (double)memory.host_bytes_limit);
+    const double values =
+        (double)lm_examples_count(examples) * (double)lm_preprocessing_inputs(model->preprocessing);
+    const bool does = lm_get_device() == LM_GPU && ROOM_PER_VALUE * values <= room;
+    LM_AUTO const lm_mat against = cli_mat(LM_MATRIX(LM_F32, 1, 1, !does));
+    cli_do(lm_cluster_sum(against));
+    return lm_value(against) == 0;
+}
+
 void cli_read_training(const cli_job *job, const cli_learner *learner, lm_model *model,
                        lm_prepared *data)
 {
@@ -186,6 +201,9 @@ void cli_read_training(const cli_job *job, const cli_learner *learner, lm_model 
         model->classes = learn_classes(job, learner, examples);
     if (!model->preprocessing)
         model->preprocessing = lm_preprocessing_learn(examples, cli_coding(job, learner->kind));
+    if (model->cluster == LM_OWN_SAMPLES && model->preprocessing &&
+        needs_all_samples(model, examples))
+        model->cluster = LM_SAME_SAMPLES;
     cli_do(lm_prepare(data, model, examples));
     if (!job->stack || !learner->classifies || cli_count_strangers(data) == 0)
         return;

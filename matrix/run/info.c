@@ -46,6 +46,7 @@ void lm_fill_stats(lm_stats *stats, size_t size)
         .plans = lmi_runtime.plans,
         .graph_builds = lmi_runtime.graph_builds,
         .bytes_limit = bytes_limit(device),
+        .host_bytes_limit = bytes_limit(LM_CPU),
         .expression_bytes = lmi_arena_bytes(),
     };
     lmi_unlock();

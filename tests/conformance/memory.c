@@ -93,6 +93,7 @@ TEST(the_counters_follow_matrices_and_temporaries)
                              .peak_bytes = before,
                              .bytes_reserved = now.bytes_reserved,
                              .bytes_limit = now.bytes_limit,
+                             .host_bytes_limit = now.host_bytes_limit,
                              .expression_bytes = now.expression_bytes};
     assert_memory_equal(&now, &wanted, sizeof now);
 }

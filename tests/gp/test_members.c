@@ -2,6 +2,7 @@
  * and at the end leaves and computes it again alone. */
 #include <lazymat/cluster.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tests/fake_gpu.h"
 #include "tests/gp/common.h"
@@ -127,9 +128,11 @@ TEST(members_with_different_test_points_are_told)
 
 TEST(members_share_the_memory_of_their_machine)
 {
+    const uint64_t share = lm_get_stats().host_bytes_limit;
+    const double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    assert_in_range(share, 1, machine / lm_cluster_size());
     if (lm_get_device() != LM_CPU)
         return;
-    const uint64_t share = lm_get_stats().bytes_limit;
     assert_ok(lm_set_memory_limit(SIZE_MAX));
     const uint64_t whole = lm_get_stats().bytes_limit;
     assert_int_equal(share, whole / (uint64_t)lm_cluster_size());
