@@ -244,6 +244,11 @@ typedef struct {
 LM_API lm_status lm_map(lm_mat m, lm_device where, lm_access access, lm_mapping *mapping);
 LM_API lm_status lm_unmap(lm_mat m);
 
+/* From now on, all of m's storage acts as if lm_wrap had made it of the host's copy, which is thus
+ * always the truth. So an address from lm_map on LM_CPU can be read and written after lm_unmap,
+ * until the matrix is freed. It is an error if m wraps memory of the GPU. */
+LM_API lm_status lm_keep_on_host(lm_mat m);
+
 /* ---- Evaluate ------------------------------------------------------------------------------- */
 
 /* m = x, m += x and so on, element by element. x broadcasts to m; m is never resized. */
@@ -743,6 +748,7 @@ LM_BUILDER lm_expr lm_with_grad(lm_expr value, int count, const lm_expr *inputs,
 
 /* Starts recording this thread's statements. */
 LM_API lm_status lm_record_begin(void);
+LM_API bool lm_is_recording(void);
 
 /* NULL if any error was reported on this thread since lm_record_begin. */
 LM_BUILDER lm_program *lm_record_end(void);

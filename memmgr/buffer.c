@@ -21,6 +21,13 @@ void lmi_buffer_wrap(lmi_buffer *buffer, void *data, int64_t stride, lm_device h
     buffer->home = home;
 }
 
+void lmi_buffer_keep_on_host(lmi_buffer *buffer)
+{
+    buffer->copies[LM_GPU].is_current = false;
+    buffer->is_wrapped = true;
+    buffer->home = LM_CPU;
+}
+
 static void unlist(lmi_buffer *buffer)
 {
     *(buffer->older ? &buffer->older->newer : &lmi_memory.oldest) = buffer->newer;

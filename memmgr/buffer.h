@@ -52,6 +52,9 @@ size_t lmi_buffer_bytes(const lmi_buffer *buffer, lm_device device);
 
 void lmi_buffer_wrap(lmi_buffer *buffer, void *data, int64_t stride, lm_device home);
 
+/* Makes it a wrapped buffer on its host's copy, which is current, and which it goes on owning. */
+void lmi_buffer_keep_on_host(lmi_buffer *buffer);
+
 /* Gives the buffer memory on `device` if it has none. When the GPU is full, the buffers that are
  * not held and have gone unused for longest move to the host. False if there is no room even so. */
 bool lmi_buffer_reserve(lmi_buffer *buffer, lm_device device);

@@ -15,15 +15,19 @@
 /* A blank matrix up to this size is filled on the host, and later crosses the bus in one piece. */
 enum { FILLED_ON_HOST_BYTES = 1 << 20 };
 
-static lm_status open_window(const lmi_window *window, lm_access access, lmi_storage **storage)
+static lm_status open_storage(const lmi_window *window, lm_access access, lmi_storage **storage)
 {
     lm_status status;
     if ((status = lmi_refuse_while_recording()) || (status = lmi_find_storage(window, storage)) ||
-        (status = lmi_check_single(window->rows, window->cols, window->count)))
-        return status;
-    if ((status = lmi_check_unmapped(*storage, access)))
+        (status = lmi_check_unmapped(*storage, access)))
         return status;
     return (*storage)->place_in_queue ? lmi_flush() : LM_OK;
+}
+
+static lm_status open_window(const lmi_window *window, lm_access access, lmi_storage **storage)
+{
+    const lm_status status = open_storage(window, access, storage);
+    return status ? status : lmi_check_single(window->rows, window->cols, window->count);
 }
 
 static lmi_extent extent_of(const lmi_window *window)
@@ -252,4 +256,32 @@ lm_status lm_unmap(lm_mat m)
     const lmi_window window = lmi_window_of(m);
     lmi_lock();
     return lmi_leave(__func__, unmap(&window));
+}
+
+/* Plans that were made before stay good, since no other matrix can have lain on this memory. */
+static lm_status keep_on_host(const lmi_window *window)
+{
+    lmi_storage *storage;
+    lm_status status = open_storage(window, LM_READ, &storage);
+    if (status)
+        return status;
+    lmi_buffer *buffer = &storage->buffer;
+    if (buffer->is_wrapped && buffer->home == LM_GPU)
+        return lmi_fail(LM_ERR_ARGUMENT,
+                        "the " LMI_SHAPE " matrix wraps memory of the GPU, and cannot leave it",
+                        buffer->extent.rows, buffer->extent.cols);
+    if (buffer->is_wrapped || !lmi_buffer_bytes(buffer, LM_CPU))
+        return LM_OK;
+    if ((status = bring(buffer, LM_CPU)) || (status = lmi_finish(true)))
+        return status;
+    lmi_buffer_keep_on_host(buffer);
+    storage->was_mapped_on_host = true; /* so that no older plan's statement waits */
+    return LM_OK;
+}
+
+lm_status lm_keep_on_host(lm_mat m)
+{
+    const lmi_window window = lmi_window_of(m);
+    lmi_lock();
+    return lmi_leave(__func__, keep_on_host(&window));
 }

@@ -79,6 +79,8 @@ lm_status lm_record_begin(void)
     return LM_OK;
 }
 
+bool lm_is_recording(void) { return lmi_is_recording; }
+
 static lm_status make_program(uint64_t *handle)
 {
     lmi_plan all = {0}, *one;

@@ -337,6 +337,34 @@ TEST(a_wrapped_buffer_crosses_for_each_statement_and_its_copy_never)
     assert_transfers(0, 0);
 }
 
+TEST(a_matrix_that_is_kept_on_the_host_holds_the_truth_there)
+{
+    for (int variant = 0; variant < WINDOW_COUNT; variant++) {
+        const mirror x = window(variant);
+        lm_mapping lent;
+        assert_ok(lm_keep_on_host(x.m));
+        assert_ok(lm_map(x.m, LM_CPU, LM_READ, &lent) | lm_unmap(x.m));
+        store(precision, lent.data, 0, element_of(x, 0, 0)->value = 3);
+        assert_seen_everywhere(x);
+        assert_ok(lm_mul_assign(x.m, 2));
+        assert_exactly(load(precision, lent.data, 0), 6);
+    }
+}
+
+TEST(a_blank_stack_is_kept_on_the_host_until_it_is_freed)
+{
+    const uint64_t before = lm_get_stats().bytes_in_use;
+    const lm_mat stack = lm_new_stack(precision, 70, 2, 3), empty = zeros(0, 3);
+    assert_ok(lm_keep_on_host(stack) | lm_keep_on_host(stack) | lm_keep_on_host(empty));
+    lm_reset_stats();
+    assert_ok(lm_add_assign(stack, 1));
+    assert_transfers(1, 1);
+    assert_filled(lm_layer(stack, 2), 1);
+    assert_ok(lm_free(stack));
+    assert_int_equal(lm_get_stats().bytes_in_use, before);
+    assert_fails(lm_keep_on_host(stack), LM_ERR_STALE, "lm_keep_on_host");
+}
+
 /* A mapping is the one way to device memory that needs no CUDA call. */
 TEST(a_device_buffer_can_be_wrapped)
 {
@@ -350,6 +378,8 @@ TEST(a_device_buffer_can_be_wrapped)
         assert_non_null(lent.stream);
     x.m = kept(lm_wrap(precision, 66, 65, lent.data, lent.col_stride, tested_device()));
     assert_exactly(lm_get(x.m, 3, 4), element_of(x, 3, 4)->value);
+    assert_fails(lm_keep_on_host(view), LM_ERR_BUSY, "mapped");
+    assert_fails(lm_keep_on_host(x.m), tested_device() == LM_GPU ? LM_ERR_ARGUMENT : LM_OK, "");
 
     const statement square = {x, ASSIGN, binary(MATMUL, leaf(x), any(65, 65))};
     const statement shift = {block_of(x, 1, 1, 3, 60), ADD, number(1)};

@@ -329,7 +329,7 @@ TEST(a_statement_on_the_callers_memory_never_waits)
     }
 }
 
-/* As lazymat.hpp does, which maps again before each statement and after one that writes. */
+/* As lazymat.hpp does for elements: it maps again after each statement on a GPU. */
 TEST_IN(LM_F32, an_address_on_the_host_may_be_kept)
 {
     enum { N = 800 };

@@ -171,12 +171,46 @@ static void a_pointer_holds_across_statements_in_c(void **)
     const Program mixed([&] { B *= 3, lm_assign(B.mat(), (B + B).expr()); });
     mixed(), mixed();
     assert_true(q[7] == 36);
+}
 
-    MatrixXd C = MatrixXd::Ones(5, 3);
-    const lm_mat seen_first = C.mat();
-    C.data()[0] = 2;
-    lm_assign(seen_first, (C * 2).expr());
-    assert_true(C.data()[0] == 4 && C.sum() == 32);
+/* The statement and the program have run often enough to be launched as graphs. */
+static void a_pointer_holds_if_c_saw_the_matrix_first(void **)
+{
+    MatrixXd A = MatrixXd::Zero(70, 3);
+    const lm_mat seen_first = A.mat();
+    LM_AUTO lm_mat theirs = lm_new(LM_F64, 70, 3);
+    const auto step = [&] { lm_add_assign(seen_first, 1), lm_add_assign(theirs, seen_first); };
+    lm_record_begin();
+    step();
+    lm_program *program = lm_record_end();
+    for (int round = 0; round < 50; round++)
+        step();
+    assert_ok(lm_replay(program));
+    step();
+
+    double *p = A.data(), *q = Map<MatrixXd>(lm_col(theirs, 2)).data();
+    assert_true(p[209] == 52 && q[69] == 26 * 53);
+    for (int round = 0; round < 40; round++) {
+        p[209] = round, q[69] = 100;
+        round % 4 ? step() : assert_ok(lm_replay(program));
+        assert_true(p[0] == 53 + round && p[209] == round + 1 && q[69] == 101 + round);
+    }
+    assert_true(A.data() == p && A(69, 2) == 40 && lm_get(theirs, 69, 2) == 140);
+    lm_program_free(program);
+}
+
+static void elements_follow_a_replay_that_c_starts(void **)
+{
+    VectorXd x = ramp(3, 1), y = x;
+    lm_record_begin();
+    y += x;
+    lm_program *program = lm_record_end();
+    for (int round = 1; round <= 3; round++) {
+        x(2) = round;
+        assert_ok(lm_replay(program));
+        assert_true(y(2) == 3 + round * (round + 1) / 2.0);
+    }
+    lm_program_free(program);
 }
 
 static void mistakes_throw_and_change_nothing(void **)
@@ -328,6 +362,8 @@ int main(int, char **argv)
         cmocka_unit_test(auto_is_safe),
         cmocka_unit_test(aliasing_is_safe),
         cmocka_unit_test(a_pointer_holds_across_statements_in_c),
+        cmocka_unit_test(a_pointer_holds_if_c_saw_the_matrix_first),
+        cmocka_unit_test(elements_follow_a_replay_that_c_starts),
         cmocka_unit_test(mistakes_throw_and_change_nothing),
         cmocka_unit_test(a_failed_factorisation_gives_no_result),
         cmocka_unit_test(no_node_is_left_behind),

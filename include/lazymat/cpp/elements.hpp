@@ -191,7 +191,7 @@ template <class Derived> class EigenBase
         static_assert(std::is_same_v<Scalar, Element>, "a matrix of bool has no data()");
         if (size() == 0)
             return nullptr;
-        term_.storage->lend(access);
+        term_.storage->lend();
         return address(0, 0, access);
     }
 

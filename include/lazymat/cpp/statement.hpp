@@ -22,7 +22,12 @@ class Statement
 {
   public:
     enum Issuer { BY_CPP, BY_C };
-    explicit Statement(Issuer issuer = BY_CPP) : issuer_(issuer) {}
+
+    /* What C records, C will replay. */
+    explicit Statement(Issuer issuer = BY_CPP)
+        : issuer_(!Recording::current && lm_is_recording() ? BY_C : issuer)
+    {
+    }
 
     /* A node that is used twice is built once, so the planner sees that it is shared. */
     lm_expr expr(const Term &x)
@@ -49,27 +54,13 @@ class Statement
         if (!x.storage)
             return lm_raise(LM_ERR_ARGUMENT, "an expression or an empty matrix has no lm_mat"),
                    lm_invalid();
-        has_wrapped_ |= x.storage->is_wrapped();
-        has_lent_ |= x.storage->is_lent();
-        try {
-            if (issuer_ == BY_C || recording_) /* a program may have lines in C further on */
-                x.storage->keep_on_host_if_lent();
-            if (issuer_ == BY_C)
-                x.storage->show_to_c();
-            if (recording_)
-                recording_->used.emplace_back(x.storage, x.storage->mat());
-            else if (is_on_gpu_)
-                x.storage->before_use_on_gpu();
-        } catch (const Error &) {
-            return lm_invalid();
-        }
+        if (issuer_ == BY_C)
+            x.storage->show_to_c();
+        if (recording_)
+            recording_->used.emplace_back(x.storage, x.storage->mat());
+        else if (is_on_gpu_)
+            x.storage->before_use_on_gpu();
         return mat_of(x);
-    }
-
-    /* The library cannot tell that a Map lies on the data() of a matrix. */
-    bool may_hide_alias_of(const Storage &target) const
-    {
-        return (target.is_wrapped() && has_lent_) || (target.is_lent() && has_wrapped_);
     }
 
     /* To be called once the statement is issued, and also if it has failed. */
@@ -95,7 +86,6 @@ class Statement
     const Issuer issuer_;
     const bool is_on_gpu_ = lm_get_device() == LM_GPU;
     Recording *const recording_ = Recording::current;
-    bool has_wrapped_ = false, has_lent_ = false;
     size_t count_ = 0;
     Built few_[FEW];
     std::vector<Built> more_;
@@ -108,13 +98,6 @@ inline void assign(const Term &target, const Term &value)
         return;
     Statement statement;
     const lm_expr x = statement.expr(value);
-    if (statement.may_hide_alias_of(*target.storage)) {
-        lm_discard(x);
-        const Term between =
-            new_matrix(lm_mat_type_of(target.storage->mat()), value.rows, value.cols);
-        assign(between, value);
-        return assign(target, between);
-    }
     const lm_status status = lm_assign(statement.mat(target), x);
     statement.wrote(target);
     check(status);
@@ -125,23 +108,14 @@ inline void assign_together(const std::vector<Term> &targets, const std::vector<
     std::vector<lm_mat> matrices(targets.size());
     std::vector<lm_expr> built(targets.size());
     Statement statement;
-    bool may_hide_alias = false;
-    for (size_t t = 0; t < targets.size(); t++)
-        built[t] = statement.expr(values[t]);
-    for (const Term &target : targets)
-        may_hide_alias |= target.storage && statement.may_hide_alias_of(*target.storage);
-    std::vector<Term> between = targets;
     for (size_t t = 0; t < targets.size(); t++) {
-        if (may_hide_alias)
-            between[t] = new_matrix(lm_type_of(built[t]), values[t].rows, values[t].cols);
-        matrices[t] = statement.mat(between[t]);
+        built[t] = statement.expr(values[t]);
+        matrices[t] = statement.mat(targets[t]);
     }
     const lm_status status = lm_assign_all(int(targets.size()), matrices.data(), built.data());
-    for (const Term &target : between)
+    for (const Term &target : targets)
         statement.wrote(target);
     check(status);
-    for (size_t t = 0; may_hide_alias && t < targets.size(); t++)
-        assign(targets[t], between[t]);
 }
 
 inline void exchange_elements(const Term &a, const Term &b)

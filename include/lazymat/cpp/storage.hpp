@@ -45,8 +45,6 @@ class Storage
     ~Storage()
     {
         const Quiet quiet;
-        if (has_twin_)
-            lm_free(state_.twin);
         if (!state_.is_borrowed)
             lm_free(state_.mat);
     }
@@ -54,14 +52,11 @@ class Storage
     void swap(Storage &other) noexcept
     {
         std::swap(state_, other.state_);
-        has_twin_ = other.has_twin_.exchange(has_twin_);
-        lent_ = other.lent_.exchange(lent_);
         readable_ = other.readable_.exchange(readable_);
         writable_ = other.writable_.exchange(writable_);
     }
 
     lm_mat mat() const { return state_.mat; }
-    lm_mat operand() const { return has_twin_ ? state_.twin : state_.mat; }
     Index rows() const { return state_.rows; }
     Index cols() const { return state_.cols; }
 
@@ -76,41 +71,27 @@ class Storage
     {
         return row * state_.row_stride + col * state_.col_stride;
     }
-    bool is_wrapped() const { return state_.is_wrapped; }
-    bool is_lent() const { return lent_; }
     bool is_borrowed() const { return state_.is_borrowed; }
 
     /* The caller keeps the address, so from now on the host's copy must always be the truth. */
-    void *lend(lm_access access)
+    void lend()
     {
         const std::lock_guard<std::mutex> lock(mutex());
-        state_.lent_at = state_.is_wrapped ? writable_.load() : open(access);
-        lent_ |= access;
-        return state_.lent_at;
-    }
-
-    /* Nothing tells us of a statement in C, so if an address is lent, all statements from now on
-     * use a twin that wraps the host's copy. It is too late for that once C holds the matrix
-     * itself, since the library would take the two for different matrices. */
-    void keep_on_host_if_lent()
-    {
-        if (!lent_ || has_twin_)
-            return;
-        const std::lock_guard<std::mutex> lock(mutex());
-        if (has_twin_ || state_.is_wrapped || state_.is_known_to_c)
+        if (state_.is_wrapped)
             return;
         const Quiet quiet;
-        state_.twin = checked(lm_wrap(lm_mat_type_of(state_.mat), state_.rows, state_.cols,
-                                      state_.lent_at, state_.col_stride, LM_CPU));
-        lent_ |= LM_READ_WRITE;
-        has_twin_ = true;
+        check(lm_keep_on_host(state_.mat));
+        if (state_.is_borrowed) /* C code may free it, so each use must still ask */
+            return;
+        readable_ = writable_ = open(LM_READ);
+        state_.is_wrapped = true;
     }
 
     /* C code may move the data at any time, so from now on each use of the host's copy asks. */
     void show_to_c()
     {
         const std::lock_guard<std::mutex> lock(mutex());
-        if (state_.is_wrapped || has_twin_)
+        if (state_.is_wrapped)
             return;
         state_.is_known_to_c = true;
         readable_ = writable_ = nullptr;
@@ -121,8 +102,6 @@ class Storage
         const std::lock_guard<std::mutex> lock(mutex());
         if (state_.is_wrapped)
             return;
-        if (lent_ & LM_WRITE)
-            open(LM_READ_WRITE);
         state_.may_be_on_gpu = true;
         writable_ = nullptr;
     }
@@ -130,11 +109,8 @@ class Storage
     void after_write_on_gpu()
     {
         const std::lock_guard<std::mutex> lock(mutex());
-        if (state_.is_wrapped)
-            return;
-        readable_ = nullptr;
-        if (lent_)
-            open(LM_READ);
+        if (!state_.is_wrapped)
+            readable_ = nullptr;
     }
 
   private:
@@ -177,12 +153,8 @@ class Storage
         lm_mat mat;
         Index rows, cols, row_stride = 1, col_stride = rows;
         bool may_be_on_gpu = false, is_wrapped = false, is_borrowed = false, is_known_to_c = false;
-        void *lent_at = nullptr;
-        lm_mat twin{};
     } state_;
-    std::atomic<bool> has_twin_{false};
     std::atomic<void *> readable_{nullptr}, writable_{nullptr};
-    std::atomic<int> lent_{0}; /* the lm_access of the addresses that callers hold */
 };
 
 } // namespace lm::detail

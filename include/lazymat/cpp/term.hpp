@@ -101,7 +101,7 @@ inline lm_mat mat_of(const Term &x)
 {
     if (x.is_outdated())
         return lm_raise(LM_ERR_STALE, "%s", OUTDATED), lm_invalid();
-    const lm_mat whole = x.storage->operand();
+    const lm_mat whole = x.storage->mat();
     const auto [start, down, across, storage_rows, storage_cols] = x.window;
     if (x.rows == storage_rows && x.cols == storage_cols && down.row == 1 && across.col == 1 &&
         !down.col && !across.row)
