@@ -67,6 +67,7 @@ static const lm_sliding_window GROUPED = {2, 2, 2, 2, .groups = 2},
     X(small_layers, lm_matmul(A, B), {3, 4, 2}, {4, 2, 1})                                         \
     X(large_layers, lm_matmul(A, B), {2, 17, 1}, {17, 2, 2})                                       \
     X(distances, lm_exp(lm_neg(lm_sqdist(small(A), small(B)))), {3, 4, 2}, {3, 5, 1})              \
+    X(flat_distances, lm_exp(lm_neg(lm_sqdist(small(A), small(B)))), {2, 4, 1}, {2, 5, 3}) \
     X(own_distances, lm_mul(lm_sqdist(A, A), B), {3, 4, 1}, {4, 4, 1})                             \
     X(gram, lm_mul(lm_gram(A), lm_symmetric(lm_add(lm_lower(B), lm_upper(B)))), {3, 4, 1}, {4, 4, 1}) \
     X(diagonals, lm_mul(lm_diagonal(lm_matmul(A, B)), lm_add(lm_diagonal(lm_exp(A)), lm_diagonal(lm_exp(B)))), {3, 4, 1}, {4, 3, 1}) \

@@ -81,6 +81,15 @@ TEST(distances_keep_their_digits_in_clusters_far_apart)
         assert_near(lm_get(gradient, 0, j), (j % 3 ? -2 : 2) * exp(-0.25), 1e-6);
 }
 
+TEST(distances_in_a_few_layers_take_no_kernel_for_each_coordinate)
+{
+    const lm_mat x = lm_tiles(filled(300, 8, 3), 300, 4), y = filled(300, 5, 1);
+    lm_reset_stats();
+    const lm_mat gradient = GRAD(lm_layerwise_sum(lm_sum(lm_sqdist(x, y))), x);
+    assert_in_range(lm_get_stats().kernels, 1, 20);
+    assert_filled(lm_layer(gradient, 1), 20);
+}
+
 TEST(types_follow_x)
 {
     const lm_mat h = kept(LM_MATRIX(LM_BF16, 1, 2, 3, 5)), x = MATRIX(1, 2, 1, 2);

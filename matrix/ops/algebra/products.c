@@ -35,8 +35,17 @@ static lm_expr pull(lm_expr g, lm_expr own, lm_expr others)
     return lm_rowwise_sum(lm_mul(g, lm_sub(lm_broadcast(own, lm_rows(g), lm_cols(g)), others)));
 }
 
+/* The same for all coordinates of a single matrix, with each of them as a layer. */
+static lm_expr pull_all(lm_expr g, lm_expr own, lm_expr others)
+{
+    const int64_t n = lm_rows(own), d = lm_cols(own);
+    return lm_untile(pull(g, lm_tiles(own, n, 1), lm_tiles(others, 1, lm_cols(others))), n, d);
+}
+
+static lm_expr layer_of(lm_expr x, int64_t k) { return lm_count(x) > 1 ? lm_expr_layer(x, k) : x; }
+
 /* It comes from differences as the value does, since products would lose the digits of nearby
- * points. Each coordinate is a layer, unless there are layers already. */
+ * points. A stack is taken a layer or a coordinate at a time, whichever it has fewer of. */
 static lm_expr derivative_of_sqdist(const lmi_backward *b, int k)
 {
     const lmi_node *node = b->node;
@@ -46,15 +55,17 @@ static lm_expr derivative_of_sqdist(const lmi_backward *b, int k)
     const lm_expr g = k ? lm_transpose(kept) : kept;
     const lm_expr own = lm_transpose(lmi_factor(b, k)), others = lmi_factor(b, !k);
     const int64_t n = lm_rows(own), d = lm_cols(own);
-    lm_expr all = {{0}};
-    if (node->count == 1)
-        all = lm_untile(pull(g, lm_tiles(own, n, 1), lm_tiles(others, 1, lm_cols(others))), n, d);
-    for (int64_t c = 0; node->count > 1 && c < d; c++) {
-        const lmi_window column =
-            lmi_window_part(lmi_whole_stack((lm_type)node->type, n, d, node->count),
-                            &(lmi_part){0, c, n, 1, 1, 1, 0, node->count});
-        all = lmi_added_in_window(all, lmi_whole_part(n, d, node->count), column,
-                                  pull(g, lm_expr_col(own, c), lm_expr_row(others, c)));
+    const int64_t count = node->count;
+    const bool by_layers = count < d;
+    lm_expr all = count == 1 ? pull_all(g, own, others) : (lm_expr){{0}};
+    for (int64_t c = 0; count > 1 && c < (by_layers ? count : d); c++) {
+        const lmi_part part =
+            by_layers ? (lmi_part){0, 0, n, d, 1, 1, c, 1} : (lmi_part){0, c, n, 1, 1, 1, 0, count};
+        all = lmi_added_in_window(
+            all, lmi_whole_part(n, d, count),
+            lmi_window_part(lmi_whole_stack((lm_type)node->type, n, d, count), &part),
+            by_layers ? pull_all(layer_of(g, c), layer_of(own, c), layer_of(others, c))
+                      : pull(g, lm_expr_col(own, c), lm_expr_row(others, c)));
     }
     return lm_mul(lmi_real(2), lm_transpose(all));
 }
