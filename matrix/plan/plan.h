@@ -115,6 +115,7 @@ typedef struct {
 
     int exchange_count;          /* of its steps, with other members of a cluster */
     struct lmi_overlap *overlap; /* of those, in the present run on the CPU; see run/exchanges.h */
+    int exchanges_due;           /* in the present run on a GPU, step by step */
 
     bool has_had_effect; /* the present run has changed a matrix, or reached an outcome */
     bool has_homes;      /* the present run is a GPU graph; see run/homes.h */

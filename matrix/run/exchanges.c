@@ -108,10 +108,10 @@ static lm_status exchange_through_host(const lmi_general *exchange)
 
 lm_status lmi_exchange_from_gpu(const lmi_task *task)
 {
-    lm_status status = check_membership();
-    if (status || !links.made)
-        return status ? status : exchange_through_host(&task->general);
-    return (status = agree(&task->general)) ? status : lmi_runtime.gpu->run(task);
+    const lm_status status = check_membership();
+    if (status)
+        return status;
+    return links.made ? lmi_runtime.gpu->run(task) : exchange_through_host(&task->general);
 }
 
 static lmi_general exchange_of(const lmi_plan *plan, const lmi_step *step, lm_device device)
@@ -124,7 +124,7 @@ static lmi_general exchange_of(const lmi_plan *plan, const lmi_step *step, lm_de
 lm_status lmi_agree_on_exchanges(const lmi_plan *plan)
 {
     lm_status status = LM_OK;
-    for (int s = 0; s < plan->steps.count && !status; s++) {
+    for (int s = 0; links.made && s < plan->steps.count && !status; s++) {
         if (lmi_is_exchange(&plan->steps.items[s])) {
             const lmi_general exchange = exchange_of(plan, &plan->steps.items[s], LM_GPU);
             status = agree(&exchange);
@@ -229,7 +229,7 @@ lm_status lmi_reach_steps(const lmi_plan *plan, lmi_span steps)
 lm_status lmi_end_overlap(lmi_plan *plan, lm_status status)
 {
     char cause[LMI_MESSAGE_SIZE];
-    if (status && plan->overlap && plan->overlap->posted < plan->overlap->count)
+    if (plan->overlap ? plan->overlap->posted < plan->overlap->count : plan->exchanges_due > 0)
         lmi_abandon_cluster(status);
     snprintf(cause, sizeof cause, "%s", status ? lmi_recorded_message() : "");
     lm_status later = LM_OK;

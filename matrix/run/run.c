@@ -221,6 +221,7 @@ static lm_status run_task(lmi_plan *plan, const lmi_task *task, const lmi_member
         status = device == LM_GPU ? lmi_exchange_from_gpu(task) : LM_OK;
     else
         status = device == LM_GPU ? lmi_runtime.gpu->run(task) : run_on_cpu(task);
+    plan->exchanges_due -= device == LM_GPU && lmi_is_exchange_task(task);
     lmi_runtime.kernels++;
     if (lmi_is_fault(status)) {
         *noted = noted->task ? *noted : (fault){task, status};
@@ -468,8 +469,9 @@ lm_status lmi_run_steps(lmi_plan *plan, lm_device device)
     fault noted = {0};
     if (!status && plan->temporaries.count)
         status = lmi_size_scratch(plan, device);
-    if (!status && plan->exchange_count && device == LM_CPU)
-        status = lmi_begin_overlap(plan);
+    plan->exchanges_due = device == LM_GPU ? plan->exchange_count : 0;
+    if (!status && plan->exchange_count)
+        status = device == LM_CPU ? lmi_begin_overlap(plan) : lmi_agree_on_exchanges(plan);
     for (int s = 0; s < plan->steps.count && !status;) {
         const lmi_span batch = batch_from(plan, s, device);
         status = run_batch(plan, batch, device, &noted);

@@ -9,8 +9,23 @@ static const char *wanted;
 
 static bool is(const char *name) { return lm_cluster_rank() == 1 && strcmp(wanted, name) == 0; }
 
+/* Member 1 does not reach the program's sum, and its next sum must not be taken for that one. */
+static lm_status replay(lm_mat m)
+{
+    LM_AUTO const lm_mat a = LM_MATRIX(LM_F32, 1, 1, is("replay") ? -1 : 1);
+    lm_record_begin();
+    lm_cholesky(a);
+    lm_cluster_sum(m);
+    lm_program *program = lm_record_end();
+    const lm_status status = lm_replay(program);
+    lm_program_free(program);
+    return status == LM_ERR_INDEFINITE ? lm_cluster_sum(m) : status;
+}
+
 static lm_status go_wrong(lm_mat m)
 {
+    if (strcmp(wanted, "replay") == 0)
+        return replay(m);
     if (is("slow"))
         sleep(2);
     if (is("dead"))

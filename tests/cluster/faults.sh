@@ -17,6 +17,7 @@ expect shares "member 1 shares a 2 x 3 f32 matrix from member 0, but member 0 su
 expect argument "member 1 failed: .*there is no member 9 in a cluster of 3"
 expect leaves "member 1 has left the cluster after an error: the disk is full"
 expect index "from 0 to 8"
+LAZYMAT_TEST_BACKEND=fake expect replay "member 1 failed: .*positive definite"
 LAZYMAT_CLUSTER_PATIENCE=1 expect slow "done"
 LAZYMAT_CLUSTER_PATIENCE=1 expect dead "member 1 has given no sign of life for 1 s"
 

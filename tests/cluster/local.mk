@@ -11,8 +11,10 @@ tests_cluster_training_CFLAGS = $(TEST_CFLAGS)
 tests_cluster_training_LDADD = nn/libnn.la io/libio.la $(CONFORMANCE_LIBS)
 
 check_PROGRAMS += tests/cluster/faults tests/cluster/own_mpi
+tests_cluster_faults_SOURCES = tests/cluster/faults.c tests/cpp/choose_fake_gpu.c
+tests_cluster_faults_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_cluster_faults_CFLAGS = $(TEST_CFLAGS)
-tests_cluster_faults_LDADD = liblazymat.la
+tests_cluster_faults_LDADD = $(TEST_LIBS)
 tests_cluster_own_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 tests_cluster_own_mpi_CFLAGS = $(TEST_CFLAGS)
 tests_cluster_own_mpi_LDADD = liblazymat.la $(MPI_LIBS)

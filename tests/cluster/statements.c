@@ -173,6 +173,20 @@ TEST(a_replay_keeps_the_order_of_what_it_exchanges)
     assert_elements(c, (i ? 1 : size) * (size - 1 + sum_at(i, j)));
 }
 
+/* Member 0 works on its own memory, and so cannot launch a graph as the others do. */
+TEST(members_may_replay_in_different_ways)
+{
+    const lm_mat a = own_matrix(3, 2), b = zeros(3, 2);
+    if (rank == 0)
+        assert_ok(lm_keep_on_host(b));
+    assert_ok(lm_record_begin());
+    assert_ok(lm_assign(b, a));
+    assert_ok(lm_cluster_sum(b));
+    assert_ok(lm_cluster_share(lm_col(b, 0), 0));
+    assert_ok(lm_replay(end_recording()));
+    assert_elements(b, sum_at(i, j));
+}
+
 TEST_IN(LM_F32, a_member_joins_once_and_may_leave)
 {
     assert_fails(lm_cluster_join(), LM_ERR_ARGUMENT, "already");
