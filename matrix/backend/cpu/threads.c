@@ -170,12 +170,14 @@ static void *keep_idlers(void *nothing)
     return nothing;
 }
 
-int64_t lmi_nanoseconds(void)
+static int64_t time_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (int64_t)now.tv_sec * 1000 * MILLISECOND + now.tv_nsec;
 }
+
+int64_t lmi_nanoseconds(void) { return time_on(CLOCK_MONOTONIC); }
 
 static void stop_spinning(int threads)
 {
@@ -201,24 +203,35 @@ void lmi_note_stall(int threads, int64_t lost)
         stop_spinning(threads);
 }
 
-/* We cannot time a library's own regions, so a thread counts how often ours lose a processor. */
+/* We cannot time a library's own regions, so a thread counts how often ours lose a processor. The
+ * system's own brief tasks cause that too, so they must also have gone short of time. */
 static atomic_int watched_threads;
 
-static long preemptions(void)
+typedef struct {
+    long preemptions;
+    int64_t elapsed, worked; /* in nanoseconds */
+} usage;
+
+static usage usage_so_far(void)
 {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_nivcsw;
+    struct rusage all = {0};
+    getrusage(RUSAGE_SELF, &all);
+    return (usage){all.ru_nivcsw, lmi_nanoseconds(), time_on(CLOCK_PROCESS_CPUTIME_ID)};
 }
 
 static void *watch(void *calls)
 {
-    do {
-        const long before = preemptions();
+    for (bool is_called = true; is_called;) {
+        const usage before = usage_so_far();
         nanosleep(&(struct timespec){.tv_nsec = WATCH / 2}, NULL);
-        if (preemptions() - before > 4 + watched_threads / 2 && !idlers)
+        const usage after = usage_so_far();
+        const int64_t lost =
+            watched_threads * (after.elapsed - before.elapsed) - (after.worked - before.worked);
+        is_called = *(atomic_int *)calls;
+        if (is_called && after.preemptions - before.preemptions > 4 + watched_threads / 2 &&
+            lost > WATCH / 8 && !idlers)
             stop_spinning(watched_threads);
-    } while (*(atomic_int *)calls);
+    }
     watched_threads = 0;
     return NULL;
 }
