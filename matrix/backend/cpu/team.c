@@ -56,9 +56,7 @@ lmi_team *lmi_team_for(double cost, int64_t units)
     lmi_team *team = lmi_own_team();
     const int threads = units > 1 && cost >= LMI_TEAM_COST ? lmi_cpu_threads() : 1;
     const double saved = threads > 1 ? cost - cost / (double)lmi_least(units, threads) : 0;
-    const double spent = (double)(LMI_TEAM_COST + LMI_MEMBER_COST * threads) *
-                         (lmi_threads_are_polite() ? WAKING_FACTOR : 1);
-    const int size = saved >= spent ? threads : 1;
+    const int size = saved >= (double)(LMI_TEAM_COST + LMI_MEMBER_COST * threads) ? threads : 1;
     if (!team)
         return NULL;
     /* Short of memory for the others, one thread gives the same results. */
@@ -69,10 +67,11 @@ lmi_team *lmi_team_for(double cost, int64_t units)
 
 bool lmi_cpu_reserve(void) { return (own_team && own_team->capacity) || lmi_team_for(0, 1); }
 
-/* Every other sweep starts from the end, where the last one's matrices are still in the caches. */
+/* Every other sweep starts from the end, where the last one's matrices are still in the caches.
+ * Only a sweep's team may depend on how busy the machine is, since its results cannot. */
 lmi_team *lmi_team_to_sweep(double cost, int64_t units, bool outgrows_cache)
 {
-    lmi_team *team = lmi_team_for(cost, units);
+    lmi_team *team = lmi_team_for(lmi_threads_are_polite() ? cost / WAKING_FACTOR : cost, units);
     if (team && outgrows_cache)
         team->goes_back = team->sweeps++ % 2;
     return team;
