@@ -35,18 +35,19 @@ static lm_expr periodic(lm_expr r2, lm_mat a)
 #define ELL {"ell", LMG_LENGTH}
 #define ELLS {"ell", LMG_LENGTHS}
 #define SF {"sf", LMG_SIGNAL}
+enum { SMOOTH, CORNER };
 
 const lmg_covariance lmg_covariances[] = {
-    {"seiso",      se,       {ELL, SF}},
-    {"seard",      se,       {ELLS, SF}},
-    {"matern1iso", matern1,  {ELL, SF}},
-    {"matern1ard", matern1,  {ELLS, SF}},
-    {"matern3iso", matern3,  {ELL, SF}},
-    {"matern3ard", matern3,  {ELLS, SF}},
-    {"matern5iso", matern5,  {ELL, SF}},
-    {"matern5ard", matern5,  {ELLS, SF}},
-    {"rqiso",      rq,       {ELL, SF, {"alpha", LMG_SHAPE}}},
-    {"periodic",   periodic, {{"ell", LMG_SHAPE}, {"p", LMG_PERIOD}, SF}},
+    {"seiso",      se,       {ELL, SF}, SMOOTH},
+    {"seard",      se,       {ELLS, SF}, SMOOTH},
+    {"matern1iso", matern1,  {ELL, SF}, CORNER},
+    {"matern1ard", matern1,  {ELLS, SF}, CORNER},
+    {"matern3iso", matern3,  {ELL, SF}, SMOOTH},
+    {"matern3ard", matern3,  {ELLS, SF}, SMOOTH},
+    {"matern5iso", matern5,  {ELL, SF}, SMOOTH},
+    {"matern5ard", matern5,  {ELLS, SF}, SMOOTH},
+    {"rqiso",      rq,       {ELL, SF, {"alpha", LMG_SHAPE}}, SMOOTH},
+    {"periodic",   periodic, {{"ell", LMG_SHAPE}, {"p", LMG_PERIOD}, SF}, SMOOTH},
     {.name = "lin"},
 };
 /* clang-format on */

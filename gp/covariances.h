@@ -21,7 +21,8 @@ typedef struct {
     struct {
         const char *name;
         lmg_role role;
-    } hyp[4]; /* in GPML's order, until a NULL name */
+    } hyp[4];        /* in GPML's order, until a NULL name */
+    bool has_corner; /* its slope by r2 has no bound near 0, and magnifies any cancellation */
 } lmg_covariance;
 
 extern const lmg_covariance lmg_covariances[];

@@ -174,7 +174,8 @@ static lm_expr squared_distances(const lmg_kernel *kernel, const lmg_term *term,
     const lm_expr r2 = lm_sqdist(lm_transpose(a), lm_transpose(b));
     if (!is_varied)
         return r2;
-    return (pairs.by_products ? with_fast_gradients : with_exact_gradients)(kernel, term, r2, a, b);
+    const bool may_be_fast = pairs.by_products && !term->kind->has_corner;
+    return (may_be_fast ? with_fast_gradients : with_exact_gradients)(kernel, term, r2, a, b);
 }
 
 /* ---- Values --------------------------------------------------------------------------------- */

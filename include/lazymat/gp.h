@@ -66,8 +66,9 @@ typedef struct {
     const char *likelihood; /* "gauss", the only one */
 
     /* true: the process sees each input and the target less its mean, over its deviation (the
-     * root of the mean square; 1 for a constant). Hyperparameters and the likelihood are those of
-     * what it sees; points, targets and predictions are always in the data's own units. */
+     * root of the mean square; for a constant target 1, and for a constant input its size if that
+     * is more). Hyperparameters and the likelihood are those of what it sees; points, targets and
+     * predictions are always in the data's own units. */
     bool standardize;
 
     /* true: when the kernel matrix is not positive definite as rounded, add to its diagonal a

@@ -174,6 +174,18 @@ TEST(gradients_agree_with_differences)
     }
 }
 
+TEST(so_they_do_just_beside_the_corners)
+{
+    lm_gp *gp = uneven_model(LM_F64, "matern1iso", M, 17);
+    double hyp[MOST_HYP] = {0}, gradient[MOST_HYP];
+    nll_with(gp, lm_mul(kept(lm_gp_inducing_points(gp)), 1 + 1e-14));
+    nll_of(gp, gradient);
+    assert_ok(lm_gp_get_hyp(gp, hyp, lm_gp_hyp_count(gp, LM_GP_ALL)));
+    for (int h = 0; h < lm_gp_hyp_count(gp, LM_GP_ALL); h++)
+        assert_near(gradient[h],
+                    (nll_moved(gp, hyp, h, 1e-6) - nll_moved(gp, hyp, h, -1e-6)) / 2e-6, 1e-5);
+}
+
 TEST(a_fit_spreads_crowded_points_over_the_data)
 {
     const data_set data = wavy_data(LM_F64, 1, 200, 1), test = wavy_data(LM_F64, 1, 100, 2);
@@ -315,6 +327,7 @@ int main(int argc, char **argv)
         TIDY_TEST(with_all_points_it_is_the_exact_model),
         TIDY_TEST(so_it_is_where_the_kernel_matrix_is_singular),
         TIDY_TEST(gradients_agree_with_differences),
+        TIDY_TEST(so_they_do_just_beside_the_corners),
         TIDY_TEST(a_fit_spreads_crowded_points_over_the_data),
         TIDY_TEST(a_fit_goes_on_after_a_line_search_that_hits_a_wall),
         TIDY_TEST(the_first_points_are_distinct_points_of_the_data),
