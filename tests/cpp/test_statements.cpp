@@ -201,14 +201,16 @@ static void a_pointer_holds_if_c_saw_the_matrix_first(void **)
 
 static void elements_follow_a_replay_that_c_starts(void **)
 {
-    VectorXd x = ramp(3, 1), y = x;
+    VectorXd x = ramp(3, 1), y = x, z = x;
+    const Program doubling([&] { z *= 2; });
     lm_record_begin();
     y += x;
+    doubling();
     lm_program *program = lm_record_end();
     for (int round = 1; round <= 3; round++) {
         x(2) = round;
         assert_ok(lm_replay(program));
-        assert_true(y(2) == 3 + round * (round + 1) / 2.0);
+        assert_true(y(2) == 3 + round * (round + 1) / 2.0 && z(0) == 1 << round);
     }
     lm_program_free(program);
 }

@@ -95,6 +95,9 @@ class Program
             outer->written.insert(outer->written.end(), uses_.written.begin(), uses_.written.end());
             return detail::check(lm_replay(program_.get()));
         }
+        if (lm_is_recording()) /* C will replay it */
+            for (const auto &use : uses_.used)
+                use.first->show_to_c();
         if (lm_get_device() == LM_CPU)
             return detail::check(lm_replay(program_.get()));
         for (const auto &use : uses_.used)
