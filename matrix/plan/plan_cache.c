@@ -384,7 +384,8 @@ static slot *find_slot(plan_cache *cache, bool *is_known)
 static void pass_arguments(lmi_plan *plan, const lmi_graph *graph)
 {
     const lmi_vertex *vertices = graph->vertices.items;
-    for (lmi_operand *o = plan->operands.items, *end = o + plan->operands.count; o < end; o++) {
+    for (int n = 0; n < plan->operands.count; n++) {
+        lmi_operand *o = &plan->operands.items[n];
         if (!o->storage)
             continue;
         const lmi_window *given = &vertices[o->index].node->with.window;

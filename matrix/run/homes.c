@@ -113,9 +113,10 @@ void lmi_move_in(const lmi_plan *plan, const lmi_homes *homes)
 {
     static _Alignas(1024) char nowhere[1];
     char *memory = homes->memory.copies[LM_GPU].data;
-    for (lmi_temporary *t = plan->temporaries.items;
-         t < plan->temporaries.items + plan->temporaries.count; t++)
+    for (int n = 0; n < plan->temporaries.count; n++) {
+        lmi_temporary *t = &plan->temporaries.items[n];
         t->buffer.copies[LM_GPU] = (lmi_copy){
             .data = t->home && memory ? memory + homes->starts.items[t->home - 1] : nowhere,
             .stride = lmi_padded(t->buffer.extent.rows, LM_GPU)};
+    }
 }

@@ -38,12 +38,13 @@ static lm_status size_scratch_of(lmi_plan *plan, const lmi_step *step, lm_device
 
 lm_status lmi_size_scratch(lmi_plan *plan, lm_device device)
 {
-    const lmi_step *end = plan->steps.items + plan->steps.count;
     lm_status status = LM_OK;
-    for (const lmi_step *step = plan->steps.items; step < end && !status; step++)
+    for (int s = 0; s < plan->steps.count && !status; s++) {
+        const lmi_step *step = &plan->steps.items[s];
         if (lmi_is_factorisation(step) ||
             (step->kind == LMI_GENERAL && lmi_has_workspace(step->kernel)))
             status = size_scratch_of(plan, step, device);
+    }
     return status;
 }
 

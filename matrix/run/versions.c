@@ -97,11 +97,13 @@ static void find_edges(const lmi_plan *plan, int after, const lmi_storage *stora
 /* An edge computes the body's elements again, so those must be cheap and always good. */
 static bool may_be_body(const lmi_plan *plan, const lmi_step *step)
 {
+    if (step->kind != LMI_MAP)
+        return false;
     const lmi_instruction *code = &plan->code.items[step->code.first];
     for (int c = 0; c < step->code.count; c++)
         if (lmi_opcode_has(code[c].op, LMI_GATHERS) || lmi_may_fault(code, c))
             return false;
-    return step->kind == LMI_MAP && step->count == 1 && step->operands.count &&
+    return step->count == 1 && step->operands.count &&
            step->operands.count <= LMI_MAX_MERGED_INPUTS &&
            step->numbers.count <= LMI_MAX_MERGED_NUMBERS;
 }
