@@ -44,11 +44,10 @@ def measured_again(results: Results, ours: str, row: list[str]) -> list[str]:
     if not times:
         return row
     best = min(times, key=times.__getitem__)
-    missing = ", ".join(peer for peer in peers if peer not in times)
     return [
         row[0],
         rounded(time),
-        f"{best} (no figure for {missing})" if missing else best,
+        best if len(times) == len(peers) else f"{best} †",
         rounded(times[best]),
         f"{times[best] / time:.2f}",
         machine_of(results, ours),

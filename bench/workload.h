@@ -1,5 +1,7 @@
-/* A workload of lazymat-bench. To add one, write its functions in a file of workloads/, and list
- * that file's table in catalog.c. Errors of lazymat reach note_failure() by themselves. */
+/* A workload of lazymat-bench. To add one, write its functions in a file of workloads/ or
+ * outside/; a capital letter in its name stands for a number. List a new file's table in catalog.c,
+ * and the file in local.mk. To compare it, add the same work in peers/, a race to goals.py, and an
+ * empty row to docs/performance.md. Errors of lazymat reach note_failure() by themselves. */
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 

@@ -166,7 +166,7 @@ printf '%s\n' ',,GPU,NVIDIA X9 80GB' ',,CPU,Chip' 'lstm_train_plain,lazymat GPU,
     'lstm_train,PyTorch eager,microseconds,5' >>outside.csv
 run 0 "${compare[@]}" --from outside.csv --manual manual
 has manual/performance.md '^\| .lu_700. \| 10.0 \| JAX \| 13.0 \| 1.30 \| X9 \|$'
-has manual/performance.md '^\| .lstm_train_plain. .*\(no figure for PyTorch eager . graph\) \| 5.00 \| 0.50 '
+has manual/performance.md '^\| .lstm_train_plain. .* † \| 5.00 \| 0.50 '
 has manual/performance.md '^\| geometric mean [ |]*2.00 '
 cmp <(grep gemm_f64 "$srcdir/docs/performance.md") <(grep gemm_f64 manual/performance.md) ||
     fail "a row that was not measured has changed"
