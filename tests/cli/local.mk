@@ -15,6 +15,7 @@ EXTRA_DIST += \
     tests/cli/models/dbn-1.safetensors \
     tests/cli/models/dbn-checkpoint-1.safetensors \
     tests/cli/models/gp-1.safetensors \
+    tests/cli/models/gp-checkpoint-3.safetensors \
     tests/cli/models/gp-coded-1.safetensors \
     tests/cli/models/rbm-1.safetensors \
     tests/cli/models/rbm-checkpoint-1.safetensors \

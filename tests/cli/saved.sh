@@ -48,6 +48,12 @@ exits 0 train rbm bars.idx --hidden 2 --epochs 1300 --persistent --resume -o rbm
 cp "$models/dbn-checkpoint-1.safetensors" dbn.checkpoint
 exits 0 train dbn flows.csv --hidden 2 --epochs 3 --classifier-epochs 3000 --resume -o dbn
 has out '^train_accuracy: 1.0+$'
+seq 0 11 | awk '{ print $1 "," $1 * 7 % 5 + $1 }' >steps.csv
+exits 0 train gp steps.csv --target 2 --restarts 1
+unbroken=$(result nll)
+cp "$models/gp-checkpoint-3.safetensors" gp.checkpoint
+exits 0 train gp steps.csv --target 2 --restarts 1 --resume -o gp
+agree 1e-4 "$(result nll)" "$unbroken"
 
 echo "a newer version of any kind is refused"
 for model in "$models"/*.safetensors "$srcdir"/tests/nn/models/{net,logistic}-1.safetensors; do
