@@ -25,9 +25,10 @@ typedef struct {
     lm_gp_progress progress;
     int64_t count; /* of the values that move */
     double *first, *steps, *trial, *best, *gradient;
-    double reached;  /* at this start's latest iteration; NaN before it is evaluated */
-    int64_t earlier; /* iterations of this start before the search was last resumed */
-    int stalled;     /* iterations in a row that gained next to nothing */
+    double reached;    /* at this start's latest iteration; NaN before it is evaluated */
+    int64_t earlier;   /* iterations of this start before the search was last resumed */
+    int stalled;       /* iterations in a row that gained next to nothing */
+    bool holds_points; /* for now, only the hyperparameters move */
     bool is_stopped;
     lm_status status;
 } search;
@@ -49,8 +50,9 @@ static double evaluate(void *context, const double *u, double *gradient, int cou
         lmg_set_hyp(s->gp, s->trial, count);
         status = lmg_gradient(s->gp, s->gradient);
     }
+    const int64_t moving = s->holds_points ? s->gp->hyp_count : count;
     for (int h = 0; h < count; h++)
-        gradient[h] = status ? 0 : s->gradient[h] * s->steps[h] / n;
+        gradient[h] = status || h >= moving ? 0 : s->gradient[h] * s->steps[h] / n;
     if (status) {
         s->status = lmg_blames_hyp(status) ? LM_OK : status;
         return isnan(s->reached) ? 0 : s->reached + 1 + fabs(s->reached);
@@ -105,10 +107,23 @@ static lm_status scatter(const search *s, lm_rng *rng, double *u)
     return LM_OK;
 }
 
+static bool has_corner(const lmg_kernel *kernel)
+{
+    for (int t = 0; t < kernel->formula.term_count; t++)
+        if (kernel->terms[t].kind->has_corner)
+            return true;
+    return false;
+}
+
 /* However the line search ends, the best point so far stands. The bound of a sparse model has walls
- * so steep that one can end it early, and the search then resumes with no history. */
+ * so steep that one can end it early, and the search then resumes with no history.
+ *
+ * A covariance with a corner gives the bound a kink wherever an inducing point meets a sample, as
+ * all do at first. That can end a search far from the best hyperparameters. So searches of all
+ * values take turns with those of the hyperparameters alone, until a later turn gains nothing. */
 static lm_status descend(search *s, double *u)
 {
+    const bool takes_turns = s->count > s->gp->hyp_count && has_corner(&s->gp->kernel);
     lbfgs_parameter_t parameters;
     lbfgs_parameter_init(&parameters);
     parameters.m = HISTORY;
@@ -117,15 +132,19 @@ static lm_status descend(search *s, double *u)
     s->reached = NAN;
     s->stalled = 0;
     s->progress.iteration = 0;
-    for (bool resumes = true; resumes && !s->status;) {
+    s->holds_points = false;
+    for (bool resumes = true, is_first = true; resumes && !s->status; is_first = false) {
         s->earlier = s->progress.iteration;
         parameters.max_iterations = (int)lmc_least(s->options.iterations - s->earlier, INT_MAX - 1);
         const int result = lbfgs((int)s->count, u, NULL, evaluate, after_iteration, s, &parameters);
         if (result == LBFGSERR_OUTOFMEMORY)
             return lm_raise(LM_ERR_MEMORY, "lm_gp_fit: out of memory for the search");
-        resumes = s->gp->inducing && result < 0 && !s->stalled &&
-                  s->earlier < s->progress.iteration &&
-                  s->progress.iteration < s->options.iterations;
+        const bool has_gained = s->progress.iteration - s->earlier > s->stalled;
+        resumes = takes_turns ? !s->is_stopped && (has_gained || is_first)
+                              : s->gp->inducing && result < 0 && !s->stalled && has_gained;
+        resumes &= s->progress.iteration < s->options.iterations;
+        s->holds_points = takes_turns && !s->holds_points;
+        s->stalled = 0;
     }
     return s->status;
 }

@@ -235,6 +235,26 @@ TEST(a_fit_goes_on_after_a_line_search_that_hits_a_wall)
     assert_true(last > 5 && last <= how.iterations);
 }
 
+TEST(corners_at_the_samples_do_not_end_a_fit)
+{
+    const int64_t sizes[][2] = {{2, 2}, {30, 30}, {30, 24}}; /* points, and inducing ones */
+    lm_gp_options options = plain_options("zero", "matern1iso", 0);
+    for (int s = 0; s < COUNT(sizes); s++) {
+        int64_t last = 0;
+        double gradient[MOST_HYP];
+        lm_gp_fit_options how = lm_gp_fit_defaults();
+        how.restarts = 0;
+        how.progress = note_iteration;
+        how.context = &last;
+        options.inducing = sizes[s][1];
+        lm_gp *gp = model_of(wavy_data(LM_F64, 1, sizes[s][0], 1), options, NULL);
+        assert_ok(lm_gp_fit(gp, &how));
+        nll_of(gp, gradient);
+        for (int h = 0; h < lm_gp_hyp_count(gp, LM_GP_ALL); h++)
+            assert_near(gradient[h], 0, 0.05);
+    }
+}
+
 TEST(the_first_points_are_distinct_points_of_the_data)
 {
     const data_set data = {kept(lm_eval(lm_mod(lm_col_index(1, 60), 10))),
@@ -330,6 +350,7 @@ int main(int argc, char **argv)
         TIDY_TEST(so_they_do_just_beside_the_corners),
         TIDY_TEST(a_fit_spreads_crowded_points_over_the_data),
         TIDY_TEST(a_fit_goes_on_after_a_line_search_that_hits_a_wall),
+        TIDY_TEST(corners_at_the_samples_do_not_end_a_fit),
         TIDY_TEST(the_first_points_are_distinct_points_of_the_data),
         TIDY_TEST(memory_does_not_grow_with_the_points),
         TIDY_TEST(added_points_count),
