@@ -389,7 +389,8 @@ LM_BUILDER lm_expr lm_shift_right(lm_expr x, lm_expr count);
 /* Sums are at least as accurate as pairwise ones, and run in a fixed order. NaN propagates through
  * min and max; in an arg-reduction the first NaN, else the first of equals, wins. Of no elements,
  * the sum is 0, the mean NaN and logsumexp -infinity; min, max and their args are errors.
- * Integers have sums, least and greatest values, and their args. */
+ * Integers have sums, least and greatest values, and their args. A norm or a variance takes an
+ * untyped operand in f64. */
 
 /* 1 x 1, for each layer */
 LM_BUILDER lm_expr lm_sum(lm_expr x);

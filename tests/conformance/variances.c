@@ -19,6 +19,14 @@ TEST(it_divides_by_the_count)
     assert_matrix(EVAL(lm_colwise_variance(EVAL(lm_cast(x, LM_BF16)))), 4, 0, 9, 9);
 }
 
+/* Draws in f32 lie up to 2^-24 away, which shows in the variance of two that are close. */
+TEST(a_bare_draw_is_made_in_f64)
+{
+    mirror_rng *rng = mirror_rng_new(1);
+    check(unary(COLWISE_VARIANCE, uniform(rng, 2, 500)));
+    check(unary(ROWWISE_VARIANCE, uniform(rng, 500, 2)));
+}
+
 TEST(an_offset_costs_no_digits)
 {
     const double steps[] = {2, 20, 1e3, 1e6};

@@ -117,6 +117,12 @@ static bool meets_its_user(const node *user, int k)
     return !is_arg(user->op) && !(k == 1 && (user->op == TAKE_COLS || user->op == SUM_COLS_BY));
 }
 
+/* These convert their operand to f64, so an untyped one meets that. */
+static bool widens_operand(const node *user)
+{
+    return user->op == NORM || user->op == COLWISE_VARIANCE || user->op == ROWWISE_VARIANCE;
+}
+
 enum { HAS_INDEX = 1, HAS_DRAW = 2, IS_WIDE = 4 };
 
 /* What an untyped node is made from. Arithmetic on indices is wide: it is done in f64. */
@@ -189,8 +195,9 @@ static void evaluate(node *n, lm_type met, int walk)
     node seen = *n, given[3] = {0}, layers[3];
     for (int k = 0; k < 3 && n->operands[k]; k++) {
         const bool keeps = !is_wide || ancestry(n->operands[k]) & HAS_DRAW;
-        evaluate(n->operands[k], meets_its_user(n, k) && keeps ? met : LM_F64, walk);
-        given[k] = seen_in(meets_its_user(n, k) ? computed(type) : LM_F64, n->operands[k]);
+        const bool meets = meets_its_user(n, k) && !widens_operand(n);
+        evaluate(n->operands[k], meets && keeps ? met : LM_F64, walk);
+        given[k] = seen_in(meets ? computed(type) : LM_F64, n->operands[k]);
         seen.operands[k] = &layers[k];
     }
     n->walk = walk;
