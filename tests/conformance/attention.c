@@ -13,7 +13,8 @@ typedef enum {
     WINDOW,
     PADDED, /* causal, and a matrix hides some keys from all queries */
     BIASED,
-    IN_ROWS, /* causal, with a token in each row */
+    CAUSAL_BIASED, /* -1e9 is added, and then the bias */
+    IN_ROWS,       /* causal, with a token in each row */
     SPELLINGS
 } spelling;
 
@@ -33,6 +34,8 @@ static const int64_t REACH = 40;
 
 static int64_t offset_of(sizes n) { return n.keys > n.queries ? n.keys - n.queries : 0; }
 
+static bool has_bias(spelling how) { return how == BIASED || how == CAUSAL_BIASED; }
+
 /* ---- Expressions ---------------------------------------------------------------------------- */
 
 static lm_expr masked_scores(const problem *p)
@@ -50,6 +53,8 @@ static lm_expr masked_scores(const problem *p)
         return lm_mul(lm_where(lm_lt(j, i), -INFINITY, dots), SCALE);
     if (p->how == CAUSAL_ADDED)
         return lm_add(dots, lm_where(lm_le(i, j), 0, -INFINITY));
+    if (p->how == CAUSAL_BIASED)
+        return lm_add(lm_mul(SCALE, dots), lm_where(lm_le(i, j), 0, -1e9), p->x[BIAS].m);
     lm_expr seen = lm_ge(j, i);
     if (p->how == WINDOW)
         seen = lm_mul(seen, lm_lt(lm_sub(j, i), REACH));
@@ -84,7 +89,7 @@ static problem problem_of(sizes n, spelling how, lm_type type, bool any_layout)
     problem p = {n, how, .padding = sample(n.keys, 1)};
     for (int k = Q; k <= SLOPES; k++) {
         const lm_type own = k <= V ? type : lm_type_of(p.padding.m);
-        const int64_t rows = k == BIAS && how != BIASED ? 1 : shapes[k][0];
+        const int64_t rows = k == BIAS && !has_bias(how) ? 1 : shapes[k][0];
         const int64_t layers = k == BIAS ? 1 : n.layers;
         p.x[k] = any_layout ? in_any_layout(own, rows, shapes[k][1], layers)
                             : stack_of(own, TILES_OF_MATRIX, WHOLE, rows, shapes[k][1], layers);
@@ -111,9 +116,9 @@ static results evaluated(const problem *p, bool drops_nan)
     const lm_expr y = total_of(drops_nan ? lm_where(lm_isnan(mixed), 0, terms) : terms);
     for (int k = Q; k <= SLOPES; k++) {
         targets[k] = kept(lm_new_stack(precision, p->x[k].rows, p->x[k].cols, p->x[k].count));
-        values[k] = k == SLOPES                     ? mixed
-                    : k == BIAS && p->how != BIASED ? lm_operand(0)
-                                                    : lm_grad(y, p->x[k].m);
+        values[k] = k == SLOPES                      ? mixed
+                    : k == BIAS && !has_bias(p->how) ? lm_operand(0)
+                                                     : lm_grad(y, p->x[k].m);
     }
     assert_ok(lm_assign_all(SLOPES + 1, targets, values));
     results r;
@@ -160,7 +165,7 @@ static results expected(const problem *p)
         const double *q = x.of[Q] + query * d, *g = x.of[SLOPES] + query * e;
         double total = 0, mean = 0;
         for (int64_t i = 0; i < T; i++) {
-            const double bias = p->how == BIASED ? x.of[BIAS][i + j * T] : 0;
+            const double bias = has_bias(p->how) ? x.of[BIAS][i + j * T] : 0;
             total += weights[i] = is_seen(p, i, j)
                                       ? exp(SCALE * dot(q, x.of[K] + (first + i) * d, d) + bias)
                                   : p->how == CAUSAL_FINITE ? exp(LOW_SCORE)
@@ -177,7 +182,7 @@ static results expected(const problem *p)
             add_multiple(r.of[V] + key * e, weights[i], g, e);
             add_multiple(r.of[Q] + query * d, SCALE * of_score, x.of[K] + key * d, d);
             add_multiple(r.of[K] + key * d, SCALE * of_score, q, d);
-            if (p->how == BIASED)
+            if (has_bias(p->how))
                 r.of[BIAS][i + j * T] += of_score;
         }
     }
@@ -414,7 +419,7 @@ TEST_IN(LM_F32, no_scores_are_stored_in_either_direction)
 {
     const sizes n = {4, 4, 1000, 1000, 1};
     for (spelling how = 0; how < SPELLINGS; how++) {
-        if (how == BIASED)
+        if (has_bias(how))
             continue;
         const problem p = problem_of(n, how, precision, false);
         const lm_expr y = total_of(lm_square(attention(&p)));
