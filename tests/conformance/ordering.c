@@ -172,6 +172,28 @@ TEST(scans_at_every_size)
     }
 }
 
+/* A GPU cuts columns that lie side by side into runs, and turns the matrix that lies the other way.
+ */
+TEST(scans_go_from_either_way_of_lying_to_either)
+{
+    const int64_t sizes[][3] = {{40, 70, 1}, {255, 9, 1}, {257, 33, 3}, {70001, 9, 1}};
+    for (int s = 0; s < COUNT(sizes); s++) {
+        const int64_t rows = sizes[s][0], cols = sizes[s][1], count = sizes[s][2];
+        const lm_mat down = kept(lm_new_stack(precision, rows, cols, count));
+        const lm_mat across = lm_transpose(kept(lm_new_stack(precision, cols, rows, count)));
+        const lm_mat both[] = {down, across};
+        for (int way = 0; way < 4; way++) {
+            const lm_mat x = both[way / 2], sums = both[way % 2];
+            set_context("size %d, way %d", s, way);
+            assert_ok(
+                lm_assign(x, lm_add(lm_mod(lm_row_index(rows, cols), 2), lm_col_index(1, cols))));
+            assert_ok(lm_assign(sums, lm_colwise_cumsum(x)));
+            const lm_mat last = EVAL(lm_layer(sums, count - 1));
+            assert_elements(last, floor((i + 1.0) / 2) + (i + 1.0) * j);
+        }
+    }
+}
+
 TEST(scans_of_special_values)
 {
     assert_matrix(EVAL(lm_rowwise_cummax(MATRIX(1, 4, -INFINITY, 2, NAN, 3))), -INFINITY, 2, NAN,

@@ -196,7 +196,7 @@ static void run_stacks(lm_type type, int n)
     lm_mat b = lm_new_stack(type, n, n, 6), column = lm_new_stack(type, n, 1, 6);
     assert_ok(lm_assign(a, lm_add(lm_tiles(whole, n, n), lm_identity(n))));
     assert_ok(lm_assign(b, lm_sub(lm_transpose(a), lm_colwise_sum(lm_tiles(whole, n, n)))));
-    assert_ok(lm_assign(column, lm_rowwise_max(a)));
+    assert_ok(lm_assign(column, lm_rowwise_max(lm_pow(a, -1.5))));
     assert_ok(lm_assign(lm_block(whole, 0, 0, n, n), lm_layerwise_sum(a)));
     assert_ok(lm_assign(b, lm_sum_cols_by(a, lm_zeros(n, 1), n)));
     assert_ok(lm_assign(b, lm_matmul(a, a)));
@@ -222,6 +222,10 @@ static void run_orderings(lm_type type)
     assert_ok(lm_assign(x, lm_searchsorted(x, lm_colwise_cumsum(x))));
     assert_ok(lm_assign(lm_block(x, 0, 0, 3, 1), lm_colwise_top(lm_block(x, 0, 0, 999, 1), 3)));
     assert_ok(lm_assign(table, lm_colwise_cummax(lm_colwise_sort(table))));
+    lm_mat wide = lm_new(computed, 9, 300), tall = lm_new(computed, 300, 9);
+    assert_ok(lm_assign(wide, lm_rowwise_cumprod(lm_transpose(tall))));
+    assert_ok(lm_assign(tall, lm_colwise_cumsum(lm_transpose(wide))));
+    lm_free(wide), lm_free(tall);
     assert_ok(lm_assign(lm_block(table, 0, 0, 1, 7), lm_sum_cols_by(1, labels, 7)));
     assert_ok(lm_add_to_cols(table, few, 1));
     assert_ok(lm_add_to_cols(table, labels, 1));

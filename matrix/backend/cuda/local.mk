@@ -16,6 +16,7 @@ KERNEL_FILES = \
     matrix/backend/cuda/kernels/launch.h matrix/backend/cuda/kernels/layer_call.cu \
     matrix/backend/cuda/kernels/map.cu matrix/backend/cuda/kernels/maths.cuh \
     matrix/backend/cuda/kernels/passes.cuh matrix/backend/cuda/kernels/passes.h \
+    matrix/backend/cuda/kernels/running_totals.cuh matrix/backend/cuda/kernels/scan_runs.cu \
     matrix/backend/cuda/kernels/scan.cu matrix/backend/cuda/kernels/scatter.cu \
     matrix/backend/cuda/kernels/searchsorted.cu matrix/backend/cuda/kernels/segments.cu \
     matrix/backend/cuda/kernels/select.cu matrix/backend/cuda/kernels/set_draws.cu \

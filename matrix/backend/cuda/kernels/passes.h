@@ -29,13 +29,22 @@ typedef struct {
 
 enum { LMI_SCAN_TILE_BYTES = 32768, LMI_SCAN_WORDS = 4 };
 
-enum { LMI_SCAN_BY_THREADS, LMI_SCAN_BY_WARPS, LMI_SCAN_BY_TILES };
+enum { LMI_SCAN_BY_WARPS, LMI_SCAN_BY_TILES };
 
 typedef struct {
     lmi_matrix in, out;
     int64_t columns, tiles, groups;
     uint64_t *board; /* [column][tile, and then group][word], all 0 at the start */
 } lmi_scan_launch;
+
+enum { LMI_TOTALS_OF_RUNS, LMI_STARTS_OF_RUNS, LMI_SCAN_RUNS };
+
+/* If a column has several runs, their length is a whole number of batches. */
+typedef struct {
+    lmi_matrix in, out;
+    int64_t columns, runs, length;
+    void *totals; /* [column][run] */
+} lmi_scan_runs;
 
 /* ---- Scatters ------------------------------------------------------------------------------- */
 

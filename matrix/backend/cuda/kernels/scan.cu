@@ -1,81 +1,9 @@
-/* Running totals of the KIND of lmi_scan, by a thread or a warp for each column, or by tiles.
+/* Running totals of columns that run down memory, by a warp for each, or by tiles.
  *
  * Tiles take one pass. Each posts its own total on a board, and the last of a group posts the
  * group's. A tile then adds up the earlier tiles of its group and the earlier groups, in a fixed
  * order. It waits only for blocks that started before it. */
-#include "matrix/backend/cuda/kernels/passes.cuh"
-#include "matrix/backend/cuda/kernels/passes.h"
-
-/* `+` continues a total with what comes after it. */
-template <int kind, bool is_integer> struct TotalOf;
-
-template <> struct TotalOf<LMI_CUMSUM, false> {
-    double value;
-    static LMI_INLINE TotalOf nothing() { return {-0.0}; }
-    static LMI_INLINE TotalOf of(Out x) { return {(double)x}; }
-    LMI_INLINE TotalOf operator+(TotalOf b) const { return {value + b.value}; }
-    LMI_INLINE Out result() const { return (Out)value; }
-};
-
-template <> struct TotalOf<LMI_CUMPROD, false> {
-    lmi_running_product value;
-    static LMI_INLINE TotalOf nothing() { return {{1, 0}}; }
-    static LMI_INLINE TotalOf of(Out x) { return {lmi_running_product_of(x, 0)}; }
-    LMI_INLINE TotalOf operator+(TotalOf b) const
-    {
-        return {lmi_running_product_times(value, b.value)};
-    }
-    LMI_INLINE Out result() const { return (Out)lmi_running_product_value(value); }
-};
-
-template <> struct TotalOf<LMI_CUMMAX, false> {
-    Out value;
-    static LMI_INLINE TotalOf nothing() { return {Type<Out>::of_real(-LMI_INFINITY)}; }
-    static LMI_INLINE TotalOf of(Out x) { return {x}; }
-    LMI_INLINE TotalOf operator+(TotalOf b) const
-    {
-        return b.value > value || b.value != b.value ? b : *this;
-    }
-    LMI_INLINE Out result() const { return value; }
-};
-
-template <int kind> struct TotalOf<kind, true> {
-    typedef Unsigned<Out>::type U;
-    U value;
-    static LMI_INLINE TotalOf nothing()
-    {
-        return {kind == LMI_CUMMAX ? (U)1 << Type<Out>::DIGITS : kind == LMI_CUMPROD};
-    }
-    static LMI_INLINE TotalOf of(Out x) { return {(U)x}; }
-    LMI_INLINE TotalOf operator+(TotalOf b) const
-    {
-        return {kind == LMI_CUMSUM    ? value + b.value
-                : kind == LMI_CUMPROD ? value * b.value
-                                      : (U)max((Out)value, (Out)b.value)};
-    }
-    LMI_INLINE Out result() const { return (Out)value; }
-};
-
-typedef TotalOf<KIND, Type<Out>::IS_INTEGER> Total;
-
-LMI_INLINE void scan_by_thread(const lmi_scan_launch &scan, int64_t column)
-{
-    const int BATCH = 8;
-    const Column<Out> in(scan.in, column), out(scan.out, column);
-    Total total = Total::nothing();
-    for (int64_t first = 0; first < scan.in.rows; first += BATCH) {
-        Out batch[BATCH];
-        UNROLLED
-        for (int b = 0; b < BATCH; b++)
-            batch[b] = first + b < scan.in.rows ? in[first + b] : 0;
-        UNROLLED
-        for (int b = 0; b < BATCH; b++) {
-            total = total + Total::of(batch[b]);
-            if (first + b < scan.in.rows)
-                out[first + b] = total.result();
-        }
-    }
-}
+#include "matrix/backend/cuda/kernels/running_totals.cuh"
 
 LMI_INLINE void scan_by_warp(const lmi_scan_launch &scan, int64_t column)
 {
@@ -238,8 +166,6 @@ extern "C" __global__ void __launch_bounds__(LMI_BLOCK) lazymat(const lmi_scan_l
     await_inputs();
     if constexpr (PASS == LMI_SCAN_BY_TILES)
         scan_tile(scan);
-    else if (PASS == LMI_SCAN_BY_WARPS && warp_index() < scan.columns)
+    else if (warp_index() < scan.columns)
         scan_by_warp(scan, warp_index());
-    else if (PASS == LMI_SCAN_BY_THREADS && thread_index() < scan.columns)
-        scan_by_thread(scan, thread_index());
 }
