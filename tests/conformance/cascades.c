@@ -9,10 +9,10 @@ typedef struct {
 
 /* These take one kernel for any number of reductions. */
 static const shape on_chip[] = {
-    {1, 5, false},       {3, 700, false},    {10, 128, false},   {33, 1, false},
-    {130, 67, false},    {1024, 2, false},   {1500, 600, false}, {4099, 3, false},
-    {12000, 140, false}, {17001, 64, false}, {2, 9, true},       {7, 1030, true},
-    {64, 68, true},      {301, 1, true},     {301, 21, true},    {1000, 6, true}};
+    {1, 5, false},    {3, 700, false},    {10, 128, false}, {33, 1, false},      {130, 67, false},
+    {1024, 2, false}, {1500, 600, false}, {4099, 3, false}, {12000, 140, false}, {17001, 64, false},
+    {2, 9, true},     {7, 1030, true},    {64, 68, true},   {301, 1, true},      {301, 21, true},
+    {1000, 6, true},  {1000, 999, true}};
 static const shape off_chip[] = {
     {70001, 1, false}, {20000, 3, false}, {5003, 5, true}, {2100, 132, true}};
 

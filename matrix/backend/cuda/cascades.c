@@ -83,14 +83,17 @@ static layout crossed(int64_t packs, int64_t lines, bool wraps, int64_t wave)
 }
 
 /* A whole warp along i reads best. A quarter leaves enough threads to hold a short line, and with
- * few rows it leaves fewer blocks to share each. */
+ * few rows it leaves fewer blocks to share each. If the teams would still leave multiprocessors
+ * idle, a block has only enough of them to read whole sectors. */
 static layout across(int64_t teams, int64_t length, bool shares, bool crosses, int64_t wave)
 {
     const int64_t quarter = LMI_WARP / 4;
     const bool is_small = teams * length < wave * LMI_BLOCK * USUAL_PACKS;
     const bool is_narrow =
         is_small || crosses || teams <= 2 * LMI_BLOCK || length <= LMI_BLOCK / quarter * MOST_PACKS;
-    const int64_t height = covering(teams, is_narrow ? quarter : LMI_WARP);
+    int64_t height = covering(teams, is_narrow ? quarter : LMI_WARP);
+    while (!shares && height > 2 && 2 * groups(teams, height) * LMI_RESIDENT_BLOCKS <= wave)
+        height /= 2;
     layout l = {teams, .sharers = 1, .shares = shares};
     l.width = covering(groups(length, is_small ? USUAL_PACKS : MOST_PACKS), LMI_BLOCK / height);
     l.height = LMI_BLOCK / l.width;
