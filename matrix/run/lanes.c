@@ -11,6 +11,8 @@ enum { LIBRARY_LANES = 4 };
 
 enum { LOOK_AHEAD = 4, LEAST_FOLLOWED = 4 << 20 }; /* tasks; bytes */
 
+enum { CHAIN_PER_STRAY = 12, LARGEST_SLIGHT = 1 << 16 }; /* tasks; elements */
+
 static bool draws_from(const lmi_plan *plan, const lmi_group *group, int generator)
 {
     for (int m = 0; m < group->count; m++) {
@@ -111,6 +113,33 @@ static void follow_data(const lmi_plan *plan, int latest)
     }
 }
 
+static bool is_slight(const lmi_plan *plan, int task)
+{
+    if (task >= plan->groups.count)
+        return true;
+    const lmi_group *group = &plan->groups.items[task];
+    return group->is_open && group->head < 0 &&
+           group->rows * group->cols * group->count_of_layers <= LARGEST_SLIGHT;
+}
+
+/* A graph that is one chain costs least to launch, so a few slight tasks are not worth a fork. */
+static void straighten(const lmi_plan *plan, int count)
+{
+    lmi_task *tasks = plan->tasks.items;
+    int loads[LMI_LANES] = {0}, busiest = 0;
+    for (int t = 0; t < count; t++)
+        if (++loads[tasks[t].lane] > loads[busiest])
+            busiest = tasks[t].lane;
+    for (int t = 0; t < count; t++)
+        if (tasks[t].lane != busiest &&
+            (!is_slight(plan, t) || loads[busiest] < CHAIN_PER_STRAY * (count - loads[busiest])))
+            return;
+    for (int t = 0; t < count; t++) {
+        tasks[t].lane = 0;
+        memset(tasks[t].after, -1, sizeof tasks[t].after);
+    }
+}
+
 void lmi_schedule(const lmi_plan *plan, int count)
 {
     lmi_task *tasks = plan->tasks.items;
@@ -144,4 +173,5 @@ void lmi_schedule(const lmi_plan *plan, int count)
         known.last[task->lane] = tails.last[task->lane] = s;
         recent[s % LOOK_BACK] = known;
     }
+    straighten(plan, count);
 }
