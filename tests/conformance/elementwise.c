@@ -87,19 +87,6 @@ TEST(functions_keep_their_digits_over_many_magnitudes)
     assert_plain_results(POW, a, b);
 }
 
-TEST(powers_of_a_number)
-{
-    const double exponents[] = {0, 1, 2, 3, -1, 0.5, -0.5};
-    const lm_mat x = MATRIX(1, 6, 0, 4, -4, INFINITY, -INFINITY, NAN);
-    for (int e = 0; e < COUNT(exponents); e++) {
-        const double *got = values_of(EVAL(lm_pow(x, exponents[e])));
-        for (int k = 0; k < 6; k++) {
-            const double wanted = pow(lm_get(x, 0, k), exponents[e]);
-            assert_near(got[k], wanted, 5 * epsilon_of(precision) * fabs(wanted));
-        }
-    }
-}
-
 TEST(sizes_around_the_tile_edges)
 {
     const int64_t edges[] = {2, 4, 8, 16, 32, 64, 256, 1024, 4096};

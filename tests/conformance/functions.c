@@ -64,15 +64,11 @@ static long double allowed_error(const function *f, double x, double wanted)
     return (on_real_gpu() && f->gpu_ulps >= 1 ? f->gpu_ulps + 0.5 : f->cpu_ulps) * ulp;
 }
 
-static void check_function(const function *f, int64_t count, const double *first,
-                           const double *second)
+static void check_results(const function *f, lm_mat a, lm_mat b, lm_mat results)
 {
-    const lm_mat a = with_values(sample(count, 1), first).m;
-    const lm_mat b = with_values(sample(count, 1), second).m;
     const operation_entry *entry = &operations[f->op];
-    const double *x = values_of(a), *y = values_of(b);
-    const double *got = values_of(
-        EVAL(f->unary ? entry->unary(lm_operand(a)) : entry->binary(lm_operand(a), lm_operand(b))));
+    const double *x = values_of(a), *y = values_of(b), *got = values_of(results);
+    const int64_t count = lm_rows(a);
     for (int64_t k = 0; k < count; k++) {
         const long double exact = f->unary ? f->unary(x[k]) : f->binary(x[k], y[k]);
         const double wanted = rounded(precision, (double)exact);
@@ -83,6 +79,17 @@ static void check_function(const function *f, int64_t count, const double *first
         if (!is_right)
             FAIL("lm_%s(%a, %a) is %a, wanted %a", entry->name, x[k], y[k], got[k], wanted);
     }
+}
+
+static void check_function(const function *f, int64_t count, const double *first,
+                           const double *second)
+{
+    const lm_mat a = with_values(sample(count, 1), first).m;
+    const lm_mat b = with_values(sample(count, 1), second).m;
+    const operation_entry *entry = &operations[f->op];
+    check_results(
+        f, a, b,
+        EVAL(f->unary ? entry->unary(lm_operand(a)) : entry->binary(lm_operand(a), lm_operand(b))));
     release_kept();
 }
 
@@ -127,6 +134,21 @@ TEST(powers_are_within_an_ulp_and_whole_ones_are_exact)
         y[k] = k % 2 ? (double)random_below(5) / 2 : (double)random_below(5);
     }
     check_function(&whole_power, SAMPLES, x, y);
+}
+
+/* Those that are common have shortcuts. */
+TEST(so_are_powers_with_one_exponent_for_all)
+{
+    const function power = {POW, NULL, powl, 0.8, 4, 0, 0};
+    const double special[] = {0, -0.0, 1, -1, 4, -4, INFINITY, -INFINITY, NAN};
+    double *x = scratch(SAMPLES, sizeof *x);
+    for (int k = 0; k < SAMPLES; k++)
+        x[k] = k < COUNT(special) ? special[k] : k % 2 ? random_between(-1, 9) : of_any_size();
+    const lm_mat a = with_values(sample(SAMPLES, 1), x).m, b = zeros(SAMPLES, 1);
+    for (int halves = -6; halves <= 10; halves++) {
+        assert_ok(lm_assign(b, halves / 2.0));
+        check_results(&power, a, b, EVAL(lm_pow(a, halves / 2.0)));
+    }
 }
 
 TEST(special_values_and_their_neighbours_are_as_in_c)

@@ -92,6 +92,21 @@ TEST(aliasing_across_layers_is_safe)
     check_assign(m, resized(UNTILE, leaf(transpose_of(tiles_of(m, 4, 4))), 12, 12));
 }
 
+/* A GPU finds one offset for the inputs that lie alike. */
+TEST(a_large_stencil_may_mix_stacks_that_lie_in_different_ways)
+{
+    enum { ROWS = 70, COLS = 41, LAYERS = 12 };
+    const mirror u = stack_of(precision, OWN_STACK, WHOLE, ROWS, COLS, LAYERS + 2);
+    for (stacking kind = 0; kind < STACKING_COUNT; kind++) {
+        const mirror rates = stack_of(precision, kind, BLOCK, ROWS, COLS, LAYERS);
+        node *change = binary(SUB, leaf(layers_of(u, 0, LAYERS)), leaf(layers_of(u, 2, LAYERS)));
+        node *source = binary(MUL, leaf(layers_of(u, 3, 1)), any_stack(ROWS, 1, LAYERS));
+        check_assign(stack_of(precision, kind, WHOLE, ROWS, COLS, LAYERS),
+                     binary(ADD, binary(MUL, leaf(rates), change),
+                            binary(SUB, leaf(layers_of(u, 1, LAYERS)), source)));
+    }
+}
+
 TEST(products_of_every_size_and_stacking)
 {
     const int64_t sizes[][4] = {{8, 8, 8, 700},  {3, 3, 1, 130},   {4, 16, 5, 9},

@@ -44,6 +44,12 @@ static void write_value(FILE *out, const lmi_variant *variant, lmi_instruction c
     case LMI_OP_RESULT:
         fputs("result", out);
         break;
+    case LMI_OP_POW:
+        if (variant->code[c.b].op == LMI_OP_NUMBER && !lmi_is_integer(c.type))
+            fprintf(out, "power(v%d, v%d.at[0])", c.a, c.b);
+        else
+            write_scalar_op(out, c);
+        break;
     case LMI_OP_NUMBER:
         fprintf(out, "repeat(numbers.at[%d].%s)", c.a, lmi_type_name(c.type));
         break;
@@ -145,7 +151,13 @@ static void write_preamble(FILE *out, const lmi_variant *variant)
             variant->number_count ? variant->number_count : 1);
     fprintf(out, "const int STACKED = %d, PLANAR = %d, SQUARE = %d, PAIRS = %d;\n",
             variant->is_stacked, variant->is_planar, variant->square, variant->has_pairs);
-    fprintf(out, "const int CLOSE = %d, STORED = %d;\n", variant->is_close, variant->stored);
+    fprintf(out, "const int CLOSE = %d, STORED = %d, EVEN = %d;\n", variant->is_close,
+            variant->stored, variant->is_even);
+    fputs("LMI_INLINE int like(int n) { return ", out);
+    for (int n = 0; n < LMI_MAX_STACKED_INPUTS; n++)
+        if (variant->likes[n])
+            fprintf(out, "n == %d ? %d : ", n, n - variant->likes[n]);
+    fputs("n; }\n", out);
     fputs(INCLUDE("formula.cuh"), out);
 }
 

@@ -10,6 +10,7 @@ enum {
     LARGEST_SQUARE = 4,
     MOST_TILES = 2,            /* more would leave room for too few blocks */
     SMALLEST_FITTED = 1 << 15, /* elements of a map that is worth a kernel for its own strides */
+    FEWEST_ALIKE = 5,          /* inputs of a stack's map, for one that shares their offsets */
     SMALLEST_TILED = 16        /* thinner matrices fill too little of a tile */
 };
 
@@ -130,7 +131,9 @@ static void begin_variant(const lmi_formula *f, int pack, lmi_variant *variant)
     variant->number_count = (uint8_t)f->number_count;
     memcpy(variant->code, f->code, (size_t)f->length * sizeof *f->code);
     variant->pack = (uint8_t)pack;
-    variant->is_stacked = f->layers != NULL;
+    variant->is_even = variant->is_stacked = f->layers != NULL;
+    for (int n = 0; f->layers && n < f->input_count; n++)
+        variant->is_even &= f->layers[n].down.value <= 1 && !f->layers[n].first;
 }
 
 /* `out` is where the value goes, or NULL. Only a map can turn its inputs in tiles. */
@@ -183,13 +186,11 @@ static uint8_t pattern_of_stores(const lmi_task *task, int pack)
     return least;
 }
 
-void lmi_variant_of_map(const lmi_task *task, lmi_variant *variant)
+static void fit_patterns(const lmi_task *task, lmi_variant *variant)
 {
     const lmi_formula *f = &task->formula;
-    lmi_variant_of(task, variant);
     const int pack = only_streams_halves(task) ? 8 : variant->pack;
-    if (variant->tiles || (variant->is_packed && pack == variant->pack) || f->rows < 4 * pack ||
-        f->rows * f->cols * task->count < SMALLEST_FITTED)
+    if ((variant->is_packed && pack == variant->pack) || f->rows < 4 * pack)
         return;
     begin_variant(f, pack, variant);
     variant->stored = pattern_of_stores(task, pack);
@@ -202,6 +203,27 @@ void lmi_variant_of_map(const lmi_task *task, lmi_variant *variant)
         uint8_t *pattern = n < f->input_count ? &variant->patterns[n] : &variant->stored;
         *pattern = *pattern == LMI_VECTOR ? LMI_ADJACENT : *pattern;
     }
+}
+
+/* A stencil over layers would otherwise spend most of its instructions on addresses. */
+static void find_likes(const lmi_formula *f, lmi_variant *variant)
+{
+    for (int n = 0; n < f->input_count; n++)
+        for (int m = 0; m < n && !variant->likes[n]; m++)
+            if (f->inputs[m].dj == f->inputs[n].dj &&
+                f->layers[m].across_step == f->layers[n].across_step)
+                variant->likes[n] = (uint8_t)(n - m);
+}
+
+void lmi_variant_of_map(const lmi_task *task, lmi_variant *variant)
+{
+    const lmi_formula *f = &task->formula;
+    lmi_variant_of(task, variant);
+    if (variant->tiles || f->rows * f->cols * task->count < SMALLEST_FITTED)
+        return;
+    fit_patterns(task, variant);
+    if (variant->is_even && f->input_count >= FEWEST_ALIKE)
+        find_likes(f, variant);
 }
 
 /* A pack is always of neighbouring rows, so each input has its own pattern. */

@@ -16,6 +16,9 @@ typedef enum {
 /* It is all bytes, so that two compare with memcmp, up to lmi_variant_size. */
 typedef struct {
     uint8_t pack, is_packed, is_stacked, tiles;
+    uint8_t is_even; /* the layers of each input lie evenly spaced */
+    /* How far back there is an input with the same steps between columns and layers, or 0. */
+    uint8_t likes[LMI_MAX_STACKED_INPUTS];
     uint8_t is_planar, square, has_pairs; /* shortcuts for its image operations; see images.cuh */
     uint8_t is_close, stored; /* a pack is of neighbouring rows; the pattern of its stores */
     uint8_t is_cascade, keeping;

@@ -266,6 +266,12 @@ DEFINE_PATCHED(near_mod, 2,
                    (inline_fabs(b) == (T)INFINITY),
                mod_of(a, b, b))
 
+static void any_pow_loop(LOOP_PARAMETERS)
+{
+    const bool squares = !b->step && !b->dj && *(const T *)b->data == 2;
+    (squares ? square_loop : pow_loop)(pass, a, b, c, d);
+}
+
 #define LIST_SINGLE(NAME, name, operands, formula)                                          \
     [LMI_OP_##NAME] = LMI_OP_##NAME == LMI_OP_EXP              ? JOIN(BEST(exp), _loop)     \
                       : LMI_OP_##NAME == LMI_OP_SIGMOID        ? JOIN(BEST(sigmoid), _loop) \
@@ -273,6 +279,7 @@ DEFINE_PATCHED(near_mod, 2,
                       : LMI_OP_##NAME == LMI_OP_SIN            ? any_sin_loop               \
                       : LMI_OP_##NAME == LMI_OP_COS            ? any_cos_loop               \
                       : LMI_OP_##NAME == LMI_OP_TAN            ? any_tan_loop               \
+                      : LMI_OP_##NAME == LMI_OP_POW            ? any_pow_loop               \
                       : LMI_OP_##NAME == LMI_OP_LGAMMA         ? any_lgamma_loop            \
                       : LMI_OP_##NAME == LMI_OP_MOD && HAS_FMA ? any_near_mod_loop          \
                                                                : name##_loop,

@@ -2,9 +2,10 @@
  * to each other if CLOSE, and otherwise a row of threads apart. If PACKED, they are close and no
  * pack passes the column's end.
  *
- * The generated source defines those, STORED (the pattern of its stores), STACKED, TILE, INPUTS and
- * NUMBERS, includes this file, and writes the formula: once for the task's own, and once in the
- * namespace `lazy` for an epilogue. */
+ * The generated source defines those, STORED (the pattern of its stores), STACKED, EVEN, TILE,
+ * INPUTS, NUMBERS and like(n) (the first input with the steps of input n). It includes this file,
+ * and writes the formula: once for the task's own, and once in the namespace `lazy` for an
+ * epilogue. */
 
 #define EACH(k) _Pragma("unroll") for (int k = 0; k < N; k++)
 
@@ -25,7 +26,10 @@ template <class All> LMI_INLINE LayerInputs in_layer(const All &all, int64_t lay
 #pragma unroll
     for (int n = 0; n < INPUTS; n++) {
         own.at[n] = all.at[n];
-        own.at[n].data = lmi_in_layer(all.at[n].data, &all.layers[n], layer);
+        own.at[n].dj = all.at[like(n)].dj;
+        own.at[n].data =
+            EVEN ? (const char *)all.at[n].data + (uint32_t)layer * all.layers[like(n)].across_step
+                 : lmi_in_layer(all.at[n].data, &all.layers[n], layer);
     }
     return own;
 }
@@ -82,6 +86,35 @@ LMI_INLINE Site site_at(int64_t i, int64_t column, int step, const lmi_launch &l
     }
 LMI_REAL_OPS(DEFINE)
 
+/* The usual exponents need no logarithm, and keep within the error of CUDA's pow. */
+template <class T> LMI_INLINE Pack<T> power(Pack<T> x, T p)
+{
+    Pack<T> y;
+    if (p == 1 || p == 2 || p == 3 || p == 4) {
+        y = op_square(x);
+        return p == 1 ? x : p == 2 ? y : op_mul(y, p == 3 ? x : y);
+    }
+    if (p == -1 || p == -2) {
+        y = op_recip(x);
+        return p == -1 ? y : op_square(y);
+    }
+    const bool is_root = fabs(p) == (T)0.5;
+    if (!is_root && fabs(p) != (T)1.5) {
+        EACH (k)
+            y.at[k] = ::pow(x.at[k], p);
+        return y;
+    }
+    EACH (k) /* as in C, -0 and -infinity lose their signs */
+        x.at[k] = x.at[k] == 0 || x.at[k] == -(T)LMI_INFINITY ? fabs(x.at[k]) : x.at[k];
+    if (p > 0) {
+        y = op_sqrt(x);
+        return is_root ? y : op_mul(y, x);
+    }
+    EACH (k)
+        y.at[k] = ::rsqrt(x.at[k]);
+    return is_root ? y : op_div(y, x);
+}
+
 #define LMI_DIVISOR(x) ((x) == 0 ? (launch.faults->limits[LMI_ZERO_DIVISOR] = 1) : (x))
 #define DEFINE_WHOLE(NAME, name, operands, formula)                                               \
     template <class T>                                                                            \
@@ -126,14 +159,15 @@ template <class T> LMI_INLINE Pack<T> repeat(T value)
 template <class T, int pattern>
 LMI_INLINE Pack<T> load(const lmi_input &input, const Site &site, int64_t offset = 0)
 {
-    const T *column = (const T *)input.data + site.j * input.dj + offset;
+    const T *data = (const T *)input.data;
+    const int64_t column = site.j * input.dj + offset;
     if (pattern == LMI_ONCE)
-        return (repeat<T>)(*column); /* this namespace's, whatever T's is */
+        return (repeat<T>)(data[column]); /* this namespace's, whatever T's is */
     if (pattern == LMI_VECTOR && (PACKED || site.count == N))
-        return *(const Pack<T> *)(column + site.i[0]);
+        return *(const Pack<T> *)(data + (column + site.i[0]));
     Pack<T> result;
     EACH (k)
-        result.at[k] = column[pattern == LMI_APART ? site.i[k] * input.di : site.i[k]];
+        result.at[k] = data[column + (pattern == LMI_APART ? site.i[k] * input.di : site.i[k])];
     return result;
 }
 
