@@ -61,6 +61,24 @@ TEST_IN(LM_F64, division_rounds_down)
     assert_integers(lm_pow(I32(3, -1, 2, -2, 0), I32(4, -3, -1, -1, 0)), 81, -1, 0, -1, 1);
 }
 
+TEST_IN(LM_F64, division_is_exact_at_the_ends_of_i32)
+{
+    const lm_mat x = I32(INT32_MIN, INT32_MIN + 1, -46341, -3, -2, -1, 1, 2, 3, 46341, 1 << 30,
+                         INT32_MAX - 1, INT32_MAX);
+    const int64_t n = lm_rows(x);
+    const lm_mat a = EVAL(lm_broadcast(x, n, n)), b = EVAL(lm_broadcast(lm_transpose(x), n, n));
+    const lm_mat quotients = EVAL(lm_div(a, b)), rests = EVAL(lm_mod(a, b));
+    for (int64_t j = 0; j < n; j++) {
+        for (int64_t i = 0; i < n; i++) {
+            const int64_t p = (int64_t)lm_get(x, i, 0), q = (int64_t)lm_get(x, j, 0);
+            const int64_t rest = (p % q + q) % q, quotient = (p - rest) / q;
+            assert_exactly(lm_get(rests, i, j), (double)rest);
+            assert_exactly(lm_get(quotients, i, j),
+                           quotient > INT32_MAX ? INT32_MIN : (double)quotient);
+        }
+    }
+}
+
 /* SplitMix64's first outputs from the seed 0, as its authors publish them. */
 TEST_IN(LM_F64, bit_operations_make_a_hash)
 {

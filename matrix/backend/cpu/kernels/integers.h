@@ -10,6 +10,17 @@ typedef int64_t whole_sum __attribute__((may_alias));
 
 #define LMI_DIVISOR(x) (*has_zero |= (x) == 0, (x) == 0 ? 1 : (x))
 
+#if BITS == 32
+/* Vectors can divide only reals. In f64, no quotient of two i32 rounds across a whole number. */
+INLINE T floor_quotient(T a, T b)
+{
+    const T divisor = b == -1 ? 1 : b; /* the one case that can overflow */
+    const T toward_zero = (T)((double)a / divisor), rest = a - toward_zero * divisor;
+    return b == -1 ? (T)(0 - (U)a) : toward_zero - ((rest != 0) & ((rest ^ b) < 0));
+}
+#define lmi_floor_quotient floor_quotient
+#endif
+
 /* An operand that is the same all over a tile is only LMI_SPLAT elements long, hence the runs. */
 #define DEFINE_LOOP(NAME, name, operands, formula)                                        \
     INLINE T name##_of(T a, T b, T c, int *has_zero)                                      \

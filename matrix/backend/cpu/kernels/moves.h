@@ -60,6 +60,10 @@ INLINE void copy_run(T *out, int64_t out_step, const T *from, int64_t step, int 
         FOR_EACH(k, count, out[k] = from[k]);
     else if (out_step == 1 && step == 0)
         fill_run(out, *from, count);
+    else if (out_step == 1 && step == 2)
+        SIMD for (ptrdiff_t k = 0; k < count; k++) out[k] = from[2 * k];
+    else if (out_step == 1 && step == -1)
+        SIMD for (ptrdiff_t k = 0; k < count; k++) out[k] = from[-k];
     else
 #pragma GCC unroll 4
         for (int k = 0; k < count; k++)
