@@ -54,6 +54,12 @@ static void transpose(T *out, int64_t out_dj, const T *from, int64_t di, int row
 
 INLINE void fill_run(T *out, T value, int count) { FOR_EACH(k, count, out[k] = value); }
 
+/* For a small step that is known when this is compiled. */
+INLINE void shuffle_run(T *out, const T *from, ptrdiff_t step, int count)
+{
+    SIMD for (ptrdiff_t k = 0; k < count; k++) out[k] = from[k * step];
+}
+
 INLINE void copy_run(T *out, int64_t out_step, const T *from, int64_t step, int count)
 {
     if (out_step == 1 && step == 1)
@@ -61,9 +67,9 @@ INLINE void copy_run(T *out, int64_t out_step, const T *from, int64_t step, int 
     else if (out_step == 1 && step == 0)
         fill_run(out, *from, count);
     else if (out_step == 1 && step == 2)
-        SIMD for (ptrdiff_t k = 0; k < count; k++) out[k] = from[2 * k];
+        shuffle_run(out, from, 2, count);
     else if (out_step == 1 && step == -1)
-        SIMD for (ptrdiff_t k = 0; k < count; k++) out[k] = from[-k];
+        shuffle_run(out, from, -1, count);
     else
 #pragma GCC unroll 4
         for (int k = 0; k < count; k++)
