@@ -188,6 +188,7 @@ void lmi_add_down(const lmi_routine *routine, lmi_scratch *scratch, const lmi_ti
     const lmi_values result = {scratch->results[0], 1, tile->rows};
     lmi_values plain;
     const lmi_values *a = &plain, *b = &plain;
+    /* Going through the interpreter would hold up the loads of a plain matrix. */
     if (routine->formula->length == 1 && routine->steps->way == LMI_POINT_AT_INPUT) {
         plain = input_at(routine, 0, tile->i, tile->j);
     } else if (routine->term == LMI_TERM_PLAIN) {

@@ -266,6 +266,7 @@ DEFINE_PATCHED(near_mod, 2,
                    (inline_fabs(b) == (T)INFINITY),
                mod_of(a, b, b))
 
+/* Of the shortcuts for whole exponents, only the square is as accurate as pow. */
 static void any_pow_loop(LOOP_PARAMETERS)
 {
     const bool squares = !b->step && !b->dj && *(const T *)b->data == 2;
