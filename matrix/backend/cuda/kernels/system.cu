@@ -89,7 +89,14 @@ PASS(settle_rows)
     }
 }
 
-LMI_INLINE int highest_exponent(const lmi_system &s, lmi_dense m, int j)
+/* The optimiser of CUDA 12 may never end if it can see this within `gather`. */
+#if __CUDACC_VER_MAJOR__ < 13
+#define OUTLINED_BEFORE_13 __device__ __noinline__
+#else
+#define OUTLINED_BEFORE_13 LMI_INLINE
+#endif
+
+OUTLINED_BEFORE_13 int highest_exponent(const lmi_system &s, lmi_dense m, int j)
 {
     int highest = LMI_NO_EXPONENT;
     DOWN_COLUMN (i)
